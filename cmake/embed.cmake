@@ -1,4 +1,5 @@
 # Embeds each kernels/NAME.cl in include/samebits/generated/NAME.hpp, so that `-I include` is enough.
+# The host runs the elementary functions' text too: NAME.inc is that text, respelt as C++.
 #   cmake -P cmake/embed.cmake             renews the headers
 #   cmake -DCHECK=ON -P cmake/embed.cmake  fails if one is stale
 get_filename_component(root "${CMAKE_CURRENT_LIST_DIR}" DIRECTORY)
@@ -31,4 +32,13 @@ namespace samebits::kernels {
 inline constexpr std::string_view ${name} = R\"cl(${code})cl\";
 }  // namespace samebits::kernels
 ")
+  if(name MATCHES "^(elementary|wide)_")
+    string(REPLACE "\nstatic inline " "\n[[gnu::always_inline]] inline " code "${code}")
+    string(REPLACE "\nstatic " "\ninline " code "${code}")
+    string(REPLACE "\n__constant " "\ninline constexpr " code "${code}")
+    string(REPLACE "__constant " "const " code "${code}")
+    string(REPLACE "#pragma unroll\n" "#pragma unroll 8\n" code "${code}")
+    string(REPLACE "#pragma unroll" "#pragma GCC unroll" code "${code}")
+    emit(${name}.inc "// Made from kernels/${name}.cl by cmake/embed.cmake. Do not edit.\n${code}")
+  endif()
 endforeach()

@@ -1,0 +1,64 @@
+// Made from kernels/wide_double.cl by cmake/embed.cmake. Do not edit.
+// The wide type as a double: eps = 2^-53. elementary_functions.cl states what a backing promises.
+// Every bound here holds whether or not `fma` rounds its product, as it does on some hosts.
+
+typedef double sb_wide;
+
+[[gnu::always_inline]] inline sb_wide sb_wide_of(float x) { return (double)x; }
+
+[[gnu::always_inline]] inline sb_wide sb_wide_of_angle(sb_math_angle a) {
+  return fma((double)a.high, 0x1p-31, fma((double)a.middle, 0x1p-63, (double)a.low * 0x1p-95));
+}
+
+[[gnu::always_inline]] inline sb_wide sb_wide_ln2(void) {
+  return (double)sb_math_ln2[0] + ((double)sb_math_ln2[1] + (double)sb_math_ln2[2]);
+}
+
+[[gnu::always_inline]] inline float sb_wide_estimate(sb_wide a) { return (float)a; }
+
+[[gnu::always_inline]] inline sb_wide sb_wide_negate_if(bool c, sb_wide a) {
+  return as_double(as_ulong(a) ^ (ulong)c << 63);
+}
+
+[[gnu::always_inline]] inline sb_wide sb_wide_add(sb_wide a, sb_wide b) { return a + b; }
+
+[[gnu::always_inline]] inline sb_wide sb_wide_mul(sb_wide a, sb_wide b) { return a * b; }
+
+// A guess at 1 / b good to 5.1%, a step of third order and one of fourth: 6 eps in all.
+// Unlike a GPU's own division, it has no branch.
+[[gnu::always_inline]] inline sb_wide sb_wide_div(sb_wide a, sb_wide b) {
+  const double guess = as_double(((ulong)0x7fde6238u - (as_ulong(b) >> 32)) << 32);
+  const double d = fma(-b, guess, 1.0);
+  const double inverse = fma(guess, fma(d, d, d), guess);
+  const double e = fma(-b, inverse, 1.0);
+  const double q = a * inverse;
+  return fma(q, fma(fma(e, e, e), e, e), q);
+}
+
+typedef struct {
+  sb_wide r;
+  int k;
+} sb_wide_reduced;
+
+// Adding 1.5 * 2^52 leaves k in the low bits. Taking off k times the head of ln 2 is exact.
+[[gnu::always_inline]] inline sb_wide_reduced sb_wide_reduce(sb_wide t) {
+  const double shifted = fma(t, (double)sb_math_log2_e, 0x1.8p52);
+  const double k = shifted - 0x1.8p52;
+  const double head = fma(k, -(double)sb_math_ln2[0], t);
+  const double r = fma(k, -((double)sb_math_ln2[1] + (double)sb_math_ln2[2]), head);
+  const sb_wide_reduced reduced = {r, (int)(uint)as_ulong(shifted)};
+  return reduced;
+}
+
+// Rounds both ends of the interval, widened by 4 eps for the roundings made here.
+[[gnu::always_inline]] inline float sb_wide_round_scaled(sb_wide a, int exponent, float error) {
+  const double margin = (double)(error + 4.0f) * 0x1p-53;
+  const ulong scale = (ulong)(uint)exponent << 52;
+  const float inner = (float)(a * as_double(as_ulong(1.0 - margin) + scale));
+  const float outer = (float)(a * as_double(as_ulong(1.0 + margin) + scale));
+  return sb_math_if(inner == outer, inner, sb_math_unsettled());
+}
+
+[[gnu::always_inline]] inline float sb_wide_round(sb_wide a, float error) {
+  return sb_wide_round_scaled(a, 0, error);
+}

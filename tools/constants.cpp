@@ -1,0 +1,240 @@
+// Remakes the constants and series of the elementary functions: `samebits-constants kernels`.
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <cstdio>
+#include <filesystem>
+#include <fstream>
+#include <iostream>
+#include <string>
+#include <vector>
+
+#include "fit.hpp"
+#include "real.hpp"
+
+namespace samebits::tools {
+namespace {
+
+/// A series, and the relative error, in bits, at which each backing cuts it off.
+struct series {
+  const char* name;
+  const char* formula;
+  curve exact;
+  int double_bits, pair_bits, fixed_bits;
+};
+
+std::vector<series> all_series() {
+  const auto exp = [](const real& x) { return real::of(mpfr_exp, x); };
+  const auto expm1 = [](const real& x) { return real::of(mpfr_expm1, x) / x; };
+  const auto log = [](const real& x) {
+    const real s = real::of(mpfr_sqrt, x);
+    return 2 * real::of(mpfr_atanh, s) / s;
+  };
+  const auto sin = [](const real& x) {
+    const real f = real::of(mpfr_sqrt, x);
+    return real::of(mpfr_sin, real::of(mpfr_const_pi) * f) / f;
+  };
+  const auto erf = [](const real& x) {
+    const real a = real::of(mpfr_sqrt, 8 * (x + 1));
+    return real::of(mpfr_erf, a) / a;
+  };
+  const auto erfc = [](const real& x) {
+    const real q = x + 0.5;
+    const real a = 3 / q - 3;
+    return real::of(mpfr_erfc, a) * real::of(mpfr_exp, a * a) / q;
+  };
+  const auto rsqrt = [](const real& x) { return real::of(mpfr_rec_sqrt, 1 + x); };
+  // pow needs 128 bits of exp, and 7 more of log. For the others, the sweep shows that 72 suffice.
+  return {
+      {"exp", "e^x", {exp, -0.3467, 0.3467}, 50, 45, 130},
+      {"expm1", "(e^x - 1) / x", {expm1, -0.3467, 0.3467}, 47, 45, 72},
+      {"log", "2 atanh(s) / s, where x = s^2", {log, 0, 0.02945}, 49, 45, 137},
+      {"sin", "sin(pi f) / f, where x = f^2", {sin, 0, 0.25}, 47, 44, 72},
+      {"erf", "erf(a) / a, where x = a^2 / 8 - 1", {erf, -1, 0.938}, 46, 43, 72},
+      {"erfc",
+       "e^(a^2) erfc(a) / q, where x + 1/2 = q = 3 / (a + 3)",
+       {erfc, -0.2715, 0.5},
+       46,
+       43,
+       72},
+      {"rsqrt", "(1 + x)^(-1/2)", {rsqrt, -1.2e-5, 1e-6}, 49, 45, 72},
+  };
+}
+
+template <class... Arguments>
+std::string format(const char* pattern, Arguments... arguments) {
+  std::string text(256, '\0');
+  text.resize(std::size_t(std::snprintf(text.data(), text.size(), pattern, arguments...)));
+  return text;
+}
+
+std::string literal(const real& x) { return format("%af", double{x.to_float()}); }
+
+/// `count` words of x in two's complement, the first being its integer part.
+std::string words(real x, int count) {
+  std::string text;
+  for (int i = 0; i < count; ++i) {
+    const real whole = real::of(mpfr_rint_floor, x);
+    text += format(" 0x%08xu,", std::uint32_t(std::int64_t(whole.to_double())));
+    x = (x - whole) * 0x1p32;
+  }
+  return text;
+}
+
+/// The definitions of a series' error bound and of its function.
+std::string define(const series& s, double error_in_eps, const std::string& body) {
+  return format("\n__constant float sb_wide_%s_series_error = %.1ff;\n", s.name,
+                std::ceil(error_in_eps)) +
+         format("\n// %s.\n", s.formula) +
+         format("static inline sb_wide sb_wide_%s_series(sb_wide x) {\n", s.name) + body + "}\n";
+}
+
+/// The largest relative error of Horner's rule on p: that of p itself, and a running bound on the
+/// roundings. `step_error(i, |x|, |product|, |sum|)` bounds the one that adds coefficient i.
+template <class StepError>
+double horner_error(const curve& exact, const polynomial& p, const StepError& step_error) {
+  double worst = 0;
+  for (const curve::point& at : exact.grid()) {
+    StepError step = step_error;
+    const double x = std::abs(at.x.to_double());
+    real sum = p.front();
+    double bound = 0;
+    for (std::size_t i = 1; i < p.size(); ++i) {
+      const real product = sum * at.x;
+      sum = product + p[i];
+      bound = bound * x + step(i, x, std::abs(product.to_double()), std::abs(sum.to_double()));
+    }
+    worst = std::max(worst, curve::error(p, at) + bound / std::abs(at.y.to_double()));
+  }
+  return worst;
+}
+
+std::string double_series(const series& s) {
+  polynomial p = s.exact.fit(s.double_bits);
+  std::string body;
+  for (real& coefficient : p) {
+    coefficient = coefficient.to_double();
+    body += format(body.empty() ? "  double p = %a;\n" : "  p = fma(p, x, %a);\n",
+                   coefficient.to_double());
+  }
+  const auto unfused = [](std::size_t, double, double product, double sum) {
+    return 0x1p-53 * (product + sum);
+  };
+  return define(s, horner_error(s.exact, p, unfused) * 0x1p53, body + "  return p;\n");
+}
+
+/// The largest magnitude of the product to which Horner's rule adds coefficient i.
+double largest_product(const curve& exact, polynomial p, std::size_t i) {
+  p.resize(i);
+  double largest = 0;
+  for (const curve::point& at : exact.grid()) {
+    largest = std::max(largest, std::abs((evaluate(p, at.x) * at.x).to_double()));
+  }
+  return largest;
+}
+
+/// The terms that are small enough run in plain floats, and the rest through sb_wide_step.
+std::string pair_series(const series& s) {
+  constexpr double u = 0x1p-24;
+  polynomial p = s.exact.fit(s.pair_bits);
+  const auto harmless_in_float = [&](std::size_t i) {
+    polynomial leading(p.size());
+    std::copy_n(p.begin(), i + 1, leading.begin());
+    return std::ranges::all_of(s.exact.grid(), [&](const curve::point& at) {
+      const double share = std::abs((evaluate(leading, at.x) / at.y).to_double());
+      return 2 * u * share <= std::ldexp(1, -s.pair_bits);
+    });
+  };
+  std::size_t narrow = 1;
+  while (harmless_in_float(narrow)) ++narrow;
+
+  std::string body;
+  for (std::size_t i = 0; i < narrow; ++i) {
+    p[i] = p[i].to_float();
+    body += (i == 0 ? "  float tail = " : "  tail = fma(tail, x.high, ") + literal(p[i]) +
+            (i == 0 ? ";\n" : ");\n");
+  }
+  body += "  sb_wide p = sb_wide_of(tail);\n";
+  std::vector<double> lows(p.size());
+  for (std::size_t i = narrow; i < p.size(); ++i) {
+    const double ulp = std::ldexp(1, std::ilogb(1.01 * largest_product(s.exact, p, i)) - 23);
+    const real high = (real::of(mpfr_rint, p[i] / ulp) * ulp).to_float();
+    lows[i] = (p[i] - high).to_float();
+    p[i] = high + lows[i];
+    body += "  p = sb_wide_step(p, x, " + literal(high) + ", " + literal(lows[i]) + ");\n";
+  }
+
+  const auto step = [&, low = 0.0](std::size_t i, double x, double product, double sum) mutable {
+    if (i < narrow) return u * (product + sum);
+    // Bounds on the four values that sb_wide_step rounds, and on the term that it leaves out.
+    const double lost = u * (product + sum);
+    const double with_x = lost + u * product;
+    const double with_coefficient = with_x + std::abs(lows[i]);
+    const double left_out = low * x;
+    low = with_coefficient + low * x;
+    return u * (lost + with_x + with_coefficient + low + left_out);
+  };
+  return define(s, horner_error(s.exact, p, step) * 0x1p48,
+                body + "  return sb_wide_ordered_sum(p.high, p.low);\n");
+}
+
+std::string table(const std::string& name, const std::vector<std::string>& rows) {
+  std::string text = "__constant uint " + name + "[] = {\n";
+  for (const std::string& row : rows) text += "   " + row + '\n';
+  return text + "};\n";
+}
+
+std::string fixed_series(const series& s) {
+  const polynomial p = s.exact.fit(s.fixed_bits);
+  std::vector<std::string> rows;
+  for (const real& coefficient : p) rows.push_back(words(coefficient, 7));
+  const std::string name = format("sb_wide_%s_coefficients", s.name);
+  return format("\n// Relative error: 2^-%d.\n", s.fixed_bits) + table(name, rows) +
+         define(s, 0, format("  return sb_wide_polynomial(x, %s, %zu);\n", name.c_str(), p.size()));
+}
+
+std::string shared_constants() {
+  const real ln2 = real::of(mpfr_const_log2);
+  const real first = ln2.to_float();
+  const real second = (ln2 - first).to_float();
+  const std::string inverse_pi = words(0x1p-23 / real::of(mpfr_const_pi), 9);
+  const std::size_t split = inverse_pi.size() / 9 * 5;
+  return "\n__constant float sb_math_log2_e = " + literal(1 / ln2) + ";\n" +
+         "\n// ln 2 as a sum of floats.\n__constant float sb_math_ln2[] = {" + literal(first) +
+         ", " + literal(second) + ", " + literal(ln2 - first - second) + "};\n" +
+         "\n// floor(2^192 ln 2).\n" + table("sb_math_ln2_limbs", {words(ln2, 7)}) +
+         "\n// floor(2^233 / pi).\n" +
+         table("sb_math_inverse_pi", {inverse_pi.substr(0, split), inverse_pi.substr(split)});
+}
+
+bool write(const std::filesystem::path& path, const std::string& text) {
+  std::ofstream file(path);
+  file << "// Made by tools/constants.cpp. Do not edit.\n" << text << std::flush;
+  if (!file) std::cerr << "cannot write " << path << '\n';
+  return file.good();
+}
+
+bool write_all(const std::filesystem::path& folder) {
+  std::string as_double, as_pair, as_fixed;
+  for (const series& s : all_series()) {
+    as_double += double_series(s);
+    as_pair += pair_series(s);
+    as_fixed += fixed_series(s);
+  }
+  return write(folder / "elementary_constants.cl", shared_constants()) &&
+         write(folder / "wide_double_series.cl", as_double) &&
+         write(folder / "wide_pair_series.cl", as_pair) &&
+         write(folder / "wide_fixed_series.cl", as_fixed);
+}
+
+}  // namespace
+}  // namespace samebits::tools
+
+int main(int argc, char** argv) {
+  if (argc != 2) {
+    std::cerr << "usage: samebits-constants KERNELS_FOLDER\n";
+    return 2;
+  }
+  return samebits::tools::write_all(argv[1]) ? 0 : 1;
+}
