@@ -10,9 +10,13 @@ static inline float sb_math_infinity(void) { return as_float(0x7f800000u); }
 static inline float sb_math_nan(void) { return as_float(0x7fc00000u); }
 
 // c ? a : b. Given the operator, g++ moves arithmetic into branches and then cannot vectorise it.
-static inline float sb_math_if(bool c, float a, float b) {
+static inline uint sb_math_bits_if(bool c, uint a, uint b) {
   const uint mask = 0u - (uint)c;
-  return as_float((as_uint(a) & mask) | (as_uint(b) & ~mask));
+  return (a & mask) | (b & ~mask);
+}
+
+static inline float sb_math_if(bool c, float a, float b) {
+  return as_float(sb_math_bits_if(c, as_uint(a), as_uint(b)));
 }
 
 // min(x, limit), and limit for NaN.
@@ -32,6 +36,11 @@ static inline float sb_math_signed(float magnitude, uint sign) {
 
 // 2^n, for n in [-126, 127].
 static inline float sb_math_exp2(int n) { return as_float((uint)(n + 127) << 23); }
+
+// 2^-n, for n >= -127, but never below 2^-100: beside 1, neither matters.
+static inline float sb_math_inverse_exp2(int n) {
+  return sb_math_exp2(-(int)sb_math_bits_if(n < 100, (uint)n, 100u));
+}
 
 // Infinity counts as an even integer.
 static inline bool sb_math_is_integer(float x) {
@@ -74,10 +83,9 @@ typedef struct {
 
 // The n-th of five words, without a table in memory.
 static inline uint sb_math_nth(uint n, uint a, uint b, uint c, uint d, uint e) {
-  const uint ab = n < 1 ? a : b;
-  const uint cd = n < 3 ? c : d;
-  const uint abcd = n < 2 ? ab : cd;
-  return n < 4 ? abcd : e;
+  const uint ab = sb_math_bits_if(n < 1, a, b);
+  const uint cd = sb_math_bits_if(n < 3, c, d);
+  return sb_math_bits_if(n < 4, sb_math_bits_if(n < 2, ab, cd), e);
 }
 
 // Word i + block of 1 / pi, for a constant i.

@@ -8,7 +8,7 @@ typedef struct {
 
 static inline bool sb_wide_is_negative(sb_wide a) { return a.limb[0] >> 31 != 0; }
 
-static sb_wide sb_wide_negate_if(bool c, sb_wide a) {
+static inline sb_wide sb_wide_negate_if(bool c, sb_wide a) {
   ulong carry = c;
 #pragma unroll
   for (int i = 6; i >= 0; --i) {
@@ -20,7 +20,7 @@ static sb_wide sb_wide_negate_if(bool c, sb_wide a) {
 }
 
 // Exact, modulo 2^32.
-static sb_wide sb_wide_of(float x) {
+static inline sb_wide sb_wide_of(float x) {
   const int exponent = (int)(as_uint(x) >> 23 & 0xffu);
   const uint fraction = as_uint(x) & 0x7fffffu;
   const ulong significand = exponent == 0 ? fraction << 1 : fraction | 0x800000u;
@@ -46,7 +46,7 @@ static inline sb_wide sb_wide_load(__constant uint* limbs) {
 
 static inline sb_wide sb_wide_ln2(void) { return sb_wide_load(sb_math_ln2_limbs); }
 
-static sb_wide sb_wide_add(sb_wide a, sb_wide b) {
+static inline sb_wide sb_wide_add(sb_wide a, sb_wide b) {
   ulong carry = 0;
 #pragma unroll
   for (int i = 6; i >= 0; --i) {
@@ -58,7 +58,7 @@ static sb_wide sb_wide_add(sb_wide a, sb_wide b) {
 }
 
 // The product of the magnitudes, less its terms of weight 2^-256 and below: within 2^-189.
-static sb_wide sb_wide_mul(sb_wide a, sb_wide b) {
+static inline sb_wide sb_wide_mul(sb_wide a, sb_wide b) {
   const bool negative = sb_wide_is_negative(a) != sb_wide_is_negative(b);
   a = sb_wide_negate_if(sb_wide_is_negative(a), a);
   b = sb_wide_negate_if(sb_wide_is_negative(b), b);
@@ -80,7 +80,7 @@ static sb_wide sb_wide_mul(sb_wide a, sb_wide b) {
 }
 
 // An integer division gives 27 bits of 1 / b, and three Newton steps all but the last few.
-static sb_wide sb_wide_div(sb_wide a, sb_wide b) {
+static inline sb_wide sb_wide_div(sb_wide a, sb_wide b) {
   const ulong guess = ((ulong)1 << 60) / (b.limb[0] << 28 | b.limb[1] >> 4);
   sb_wide inverse = {{(uint)(guess >> 32), (uint)guess, 0, 0, 0, 0, 0}};
 #pragma unroll 1
@@ -93,7 +93,7 @@ static sb_wide sb_wide_div(sb_wide a, sb_wide b) {
 }
 
 // Horner's rule, on coefficients of seven limbs each from the highest power down.
-static sb_wide sb_wide_polynomial(sb_wide x, __constant uint* coefficients, int count) {
+static inline sb_wide sb_wide_polynomial(sb_wide x, __constant uint* coefficients, int count) {
   sb_wide p = sb_wide_load(coefficients);
 #pragma unroll 1
   for (int i = 1; i < count; ++i) {
@@ -104,7 +104,7 @@ static sb_wide sb_wide_polynomial(sb_wide x, __constant uint* coefficients, int 
 }
 
 // Exact ties never come here, so the lowest bit is set to stand for all that follow it.
-static float sb_wide_round_scaled(sb_wide a, int exponent, float error) {
+static inline float sb_wide_round_scaled(sb_wide a, int exponent, float error) {
   (void)error;
   const sb_wide magnitude = sb_wide_negate_if(sb_wide_is_negative(a), a);
   ulong leading = 0;
@@ -129,7 +129,7 @@ typedef struct {
   int k;
 } sb_wide_reduced;
 
-static sb_wide_reduced sb_wide_reduce(sb_wide t) {
+static inline sb_wide_reduced sb_wide_reduce(sb_wide t) {
   const float k = (sb_wide_estimate(t) * sb_math_log2_e + 0x1.8p23f) - 0x1.8p23f;
   const sb_wide r = sb_wide_add(t, sb_wide_mul(sb_wide_of(-k), sb_wide_ln2()));
   const sb_wide_reduced reduced = {r, (int)k};

@@ -11,9 +11,13 @@
 [[gnu::always_inline]] inline float sb_math_nan(void) { return as_float(0x7fc00000u); }
 
 // c ? a : b. Given the operator, g++ moves arithmetic into branches and then cannot vectorise it.
-[[gnu::always_inline]] inline float sb_math_if(bool c, float a, float b) {
+[[gnu::always_inline]] inline uint sb_math_bits_if(bool c, uint a, uint b) {
   const uint mask = 0u - (uint)c;
-  return as_float((as_uint(a) & mask) | (as_uint(b) & ~mask));
+  return (a & mask) | (b & ~mask);
+}
+
+[[gnu::always_inline]] inline float sb_math_if(bool c, float a, float b) {
+  return as_float(sb_math_bits_if(c, as_uint(a), as_uint(b)));
 }
 
 // min(x, limit), and limit for NaN.
@@ -33,6 +37,11 @@
 
 // 2^n, for n in [-126, 127].
 [[gnu::always_inline]] inline float sb_math_exp2(int n) { return as_float((uint)(n + 127) << 23); }
+
+// 2^-n, for n >= -127, but never below 2^-100: beside 1, neither matters.
+[[gnu::always_inline]] inline float sb_math_inverse_exp2(int n) {
+  return sb_math_exp2(-(int)sb_math_bits_if(n < 100, (uint)n, 100u));
+}
 
 // Infinity counts as an even integer.
 [[gnu::always_inline]] inline bool sb_math_is_integer(float x) {
@@ -75,10 +84,9 @@ typedef struct {
 
 // The n-th of five words, without a table in memory.
 [[gnu::always_inline]] inline uint sb_math_nth(uint n, uint a, uint b, uint c, uint d, uint e) {
-  const uint ab = n < 1 ? a : b;
-  const uint cd = n < 3 ? c : d;
-  const uint abcd = n < 2 ? ab : cd;
-  return n < 4 ? abcd : e;
+  const uint ab = sb_math_bits_if(n < 1, a, b);
+  const uint cd = sb_math_bits_if(n < 3, c, d);
+  return sb_math_bits_if(n < 4, sb_math_bits_if(n < 2, ab, cd), e);
 }
 
 // Word i + block of 1 / pi, for a constant i.

@@ -35,11 +35,11 @@ static inline float sb_wide_exp(float x) {
   return sb_math_if(x != x, x, sb_wide_round_scaled(sb_wide_exp_series(t.r), t.k, error));
 }
 
-// (e^t - 1) / 2^k = (e^r - 1) + (1 - 2^-k), for k >= -26. Past k = 100, 2^-k no longer matters.
+// (e^t - 1) / 2^k = (e^r - 1) + (1 - 2^-k), for k >= -26.
 // The sum cancels most at k = 1, where its terms are 1.42 and 2.42 times its size. Error:
 // 1.42 (series + 6) for the first term, 12 eps for the sum, and 11 eps from r and the second term.
 static inline sb_wide sb_wide_scaled_expm1(sb_wide_reduced t) {
-  const sb_wide offset = sb_wide_plus(sb_wide_of(1.0f), -sb_math_exp2(t.k < 100 ? -t.k : -100));
+  const sb_wide offset = sb_wide_plus(sb_wide_of(1.0f), -sb_math_inverse_exp2(t.k));
   return sb_wide_add(sb_wide_mul(t.r, sb_wide_expm1_series(t.r)), offset);
 }
 
@@ -91,13 +91,13 @@ static inline float sb_wide_log(float x) {
   return sb_math_log_or(x, sb_wide_round(y, sb_wide_logarithm_error()));
 }
 
-// 1 + x = sum + lost, exactly. Past e = 100, what was lost no longer matters.
+// 1 + x = sum + lost, exactly.
 static inline float sb_wide_log1p(float x) {
   const float bounded = sb_math_at_most(sb_math_at_least(x, -0x1.fffffep-1f), 0x1.fffffep127f);
   const float sum = 1.0f + bounded;
   const float lost = sb_math_at_most(bounded, 1.0f) - (sum - sb_math_at_least(bounded, 1.0f));
   const sb_math_parts m = sb_math_split_around_one(sum);
-  const float scale = sb_math_exp2(m.exponent < 100 ? -m.exponent : -100);
+  const float scale = sb_math_inverse_exp2(m.exponent);
   const sb_wide f = sb_wide_plus(sb_wide_of(m.significand - 1.0f), lost * scale);
   const float y = sb_wide_round(sb_wide_logarithm(f, m.exponent), sb_wide_logarithm_error());
   return sb_math_if(fabs(x) < 0x1p-25f, x, sb_math_log_or(1.0f + x, y));
@@ -157,7 +157,7 @@ static inline float sb_wide_cos(float x) {
 static inline float sb_wide_erf(float x) {
   const float a = sb_math_at_most(fabs(x), 3.9375f);
   const sb_wide v = sb_wide_plus(sb_wide_times(sb_wide_of(a), 0.125f * a), -1.0f);
-  const int exponent = a < 0x1p-64f ? -64 : 0;
+  const int exponent = -(int)sb_math_bits_if(a < 0x1p-64f, 64u, 0u);
   const sb_wide scaled = sb_wide_times(sb_wide_erf_series(v), a * sb_math_exp2(-exponent));
   const float y = sb_wide_round_scaled(scaled, exponent, sb_wide_erf_series_error + 11.0f);
   return sb_math_if(x != x, x, sb_math_signed(y, as_uint(x)));

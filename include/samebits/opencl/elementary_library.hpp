@@ -19,6 +19,16 @@
 namespace samebits::detail {
 namespace elementary_text {
 
+// What `static inline` becomes. One call left in a loop keeps PoCL from vectorising it, and LLVM 15
+// miscompiles a loop that passes structs to a call. Oclgrind cannot run what inlining leaves.
+inline constexpr std::string_view forced_inline = R"cl(
+#if defined(__SPIR__) && !defined(__OPTIMIZE__)
+#define sb_math_inline static
+#else
+#define sb_math_inline static __attribute__((always_inline))
+#endif
+)cl";
+
 inline constexpr std::string_view unary_entries = R"cl(
 static inline float sb_NAME_quick(float x) { return sb_wide_NAME(x); }
 
@@ -51,10 +61,10 @@ inline std::string replaced(std::string_view text, std::string_view from, std::s
 /// 0xffffffff. `sb_NAME` is slow, and always returns the result. See docs/elementary.md.
 inline void add_elementary_functions(linker& library, bool use_double) {
   using namespace elementary_text;
-  // One call left in a loop would keep a CPU's compiler from vectorising it.
   const auto add = [&](std::string_view text) {
-    library.add(replaced(text, "\nstatic inline ", "\n__attribute__((always_inline)) static "));
+    library.add(replaced(text, "\nstatic inline ", "\nsb_math_inline "));
   };
+  add(forced_inline);
   add(kernels::elementary_constants);
   add(kernels::elementary_bits);
   add(kernels::elementary_exact_pow);
