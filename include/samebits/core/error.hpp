@@ -1,0 +1,30 @@
+#pragma once
+
+#include <stdexcept>
+#include <string_view>
+
+#include "samebits/core/text.hpp"
+
+namespace samebits {
+
+/// The base of every exception that samebits throws.
+class error : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+namespace detail {
+
+[[noreturn, gnu::cold]] inline void raise(std::string_view who, std::string_view pattern,
+                                          std::initializer_list<piece> pieces) {
+  throw error(std::string(who) + ": " + fill(pattern, pieces));
+}
+
+/// Throws "who: message".
+template <class... Args>
+[[noreturn]] void fail(std::string_view who, std::string_view pattern, const Args&... args) {
+  raise(who, pattern, {piece(args)...});
+}
+
+}  // namespace detail
+}  // namespace samebits

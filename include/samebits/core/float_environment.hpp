@@ -1,0 +1,59 @@
+#pragma once
+
+#include <bit>
+#include <cfenv>
+#include <cstdint>
+
+#include "samebits/core/error.hpp"
+
+#if defined(__FAST_MATH__) || (defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__) || \
+    (defined(__GCC_IEC_559) && __GCC_IEC_559 == 0)
+#error \
+    "samebits needs IEEE 754 arithmetic to give the same bits: compile this file without -ffast-math, -Ofast and their parts"
+#endif
+
+namespace samebits::detail {
+
+/// Rounds to nearest and keeps subnormals while it lives, whatever the caller has set.
+class default_float_environment {
+ public:
+  default_float_environment() {
+    std::fegetenv(&saved_);
+    std::fesetenv(FE_DFL_ENV);
+  }
+  ~default_float_environment() { std::fesetenv(&saved_); }
+  default_float_environment(const default_float_environment&) = delete;
+  default_float_environment& operator=(const default_float_environment&) = delete;
+
+ private:
+  std::fenv_t saved_{};
+};
+
+/// f(x...) in the default environment. Compilers move arithmetic across `fesetenv`, but not
+/// across a volatile access.
+template <class F, class... Xs>
+auto in_default_environment(F f, Xs... xs) {
+  const default_float_environment environment;
+  const auto pinned = [](auto x) {
+    const volatile auto copy = x;
+    return copy;
+  };
+  return pinned(f(pinned(xs)...));
+}
+
+/// Refuses a build with one of the parts of -ffast-math that Clang announces with no macro.
+inline void require_ieee_arithmetic() {
+  const volatile float operands[] = {0x1p24F, -0.F, 5.F, std::bit_cast<float>(0x7fc00000U)};
+  const float big = operands[0];
+  const float negative_zero = operands[1];
+  const float five = operands[2];
+  const float nan = operands[3];
+  const bool in_order = (big + 1.F) - big == 0.F;
+  const bool signed_zeros = std::bit_cast<std::uint32_t>(negative_zero + 0.F) == 0;
+  const bool divides = std::bit_cast<std::uint32_t>(five / 3.F) == 0x3fd55555;
+  if (!in_order || !signed_zeros || !divides || nan == nan) {
+    fail("samebits", "this program was compiled with a part of -ffast-math, which changes results");
+  }
+}
+
+}  // namespace samebits::detail

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <new>
+
+#include "samebits/core/dtype.hpp"
+#include "samebits/core/layout.hpp"
+
+namespace boost::compute {
+class buffer;
+}  // namespace boost::compute
+
+namespace samebits::detail {
+
+/// Memory on the host or on a device, owned or borrowed.
+struct storage {
+  storage() = default;
+  storage(const storage&) = delete;
+  storage& operator=(const storage&) = delete;
+  virtual ~storage() = default;
+
+  std::byte* host = nullptr;
+  const boost::compute::buffer* buffer = nullptr;  ///< Null on the host.
+
+  /// Two storages can share bytes only if `space` is equal; `origin` places them within it.
+  const void* space = nullptr;
+  std::int64_t origin = 0;
+
+  /// The caller has seen `buffer` and may still hold it, so no pool may hand it out again.
+  std::atomic<bool> exposed = false;
+};
+
+/// The caller's memory. `keep` is whatever must live as long as it is used.
+inline std::shared_ptr<storage> borrow_host(const void* data, std::shared_ptr<void> keep = {}) {
+  struct host_storage : storage {
+    std::shared_ptr<void> owner;
+  };
+  auto memory = std::make_shared<host_storage>();
+  memory->host = static_cast<std::byte*>(const_cast<void*>(data));
+  memory->origin = reinterpret_cast<std::intptr_t>(data);
+  memory->owner = std::move(keep);
+  return memory;
+}
+
+inline std::shared_ptr<storage> allocate_host(std::int64_t bytes) {
+  constexpr std::align_val_t cache_line{64};
+  void* data = ::operator new(static_cast<std::size_t>(bytes), cache_line, std::nothrow);
+  if (data == nullptr) fail("allocate", "the host has no room for {} bytes", bytes);
+  return borrow_host(data, {data, [=](void* p) { ::operator delete(p, cache_line); }});
+}
+
+/// A tensor whose dtype is a run-time value.
+struct array {
+  std::shared_ptr<storage> memory;
+  detail::layout layout;
+  dtype type = dtype::u8;
+
+  const samebits::shape& shape() const { return layout.shape; }
+  std::int64_t bytes() const { return layout.shape.count() * size_of(type); }
+  bool on_device() const { return memory && memory->buffer != nullptr; }
+
+  /// The first element, on the host.
+  std::byte* data() const { return memory->host + layout.offset * size_of(type); }
+
+  array with(const detail::layout& other) const { return {memory, other, type}; }
+  array as_bits() const { return {memory, layout, bits_of_size(facts(type).size)}; }
+};
+
+/// How an input lies against an output.
+enum class overlap : std::uint8_t {
+  none,
+  aligned,  ///< They start at the same byte, with elements of one size.
+  partial,
+};
+
+inline overlap overlap_of(const array& a, const array& b) {
+  if (a.bytes() == 0 || b.bytes() == 0 || a.memory->space != b.memory->space) return overlap::none;
+  const auto byte = [](const array& x, std::int64_t position) {
+    return x.memory->origin + position * size_of(x.type);
+  };
+  const auto [a_low, a_high] = a.layout.span();
+  const auto [b_low, b_high] = b.layout.span();
+  if (byte(a, a_high) <= byte(b, b_low) || byte(b, b_high) <= byte(a, a_low)) return overlap::none;
+  const bool aligned =
+      size_of(a.type) == size_of(b.type) && byte(a, a.layout.offset) == byte(b, b.layout.offset);
+  return aligned ? overlap::aligned : overlap::partial;
+}
+
+}  // namespace samebits::detail

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+#include <utility>
+
+#include "samebits/core/tensor.hpp"
+#include "samebits/graph/node.hpp"
+
+namespace samebits {
+
+/// An immutable lazy expression. It keeps owned storage alive, and reads it when it is evaluated.
+template <class T>
+class expr {
+ public:
+  using value_type = T;
+  static_assert(element<T>,
+                "samebits: an expression holds bool, an integer, half, bfloat16, float, double, "
+                "qs8 or qs16");
+
+  expr(const tensor<T>& x) : node_(detail::make_leaf(x.untyped())) {}
+  expr(const tensor<const T>& x) : node_(detail::make_leaf(x.untyped())) {}
+  explicit expr(detail::node_ptr untyped) : node_(std::move(untyped)) {}
+
+  const samebits::shape& shape() const { return node_->shape; }
+  std::size_t rank() const { return shape().size(); }
+  std::int64_t size() const { return shape().count(); }
+
+  const detail::node_ptr& untyped() const { return node_; }
+
+ private:
+  detail::node_ptr node_;
+};
+
+template <class T>
+expr(tensor<T>) -> expr<std::remove_const_t<T>>;
+
+namespace detail {
+
+template <class X>
+inline constexpr bool is_expr = false;
+template <class T>
+inline constexpr bool is_expr<expr<T>> = true;
+
+template <class X>
+struct element_of : std::type_identity<X> {};
+template <class T>
+struct element_of<expr<T>> : std::type_identity<T> {};
+template <class T>
+struct element_of<tensor<T>> : std::remove_const<T> {};
+
+}  // namespace detail
+
+/// A tensor or an expression.
+template <class X>
+concept operand = detail::is_tensor<X> || detail::is_expr<X>;
+
+/// The element type of a tensor or an expression; of a scalar, its own.
+template <class X>
+using dtype_of = typename detail::element_of<X>::type;
+
+namespace detail {
+
+template <operand X>
+node_ptr node_of(const X& x) {
+  return expr<dtype_of<X>>(x).untyped();
+}
+
+}  // namespace detail
+
+/// A tensor of `shape` with `value` everywhere, which takes no memory.
+template <element T>
+expr<T> constant(T value, const shape& shape = {}) {
+  return expr<T>(detail::make_constant(detail::dtype_for<T>, detail::to_bits(value), shape));
+}
+
+}  // namespace samebits

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <cstdint>
+
+#include "samebits/graph/expr.hpp"
+
+// Views of a tensor are tensors, and views of an expression are expressions. None copies.
+// Negative axes and indices count from the end.
+
+namespace samebits {
+namespace detail {
+
+template <operand X, class Change>
+X viewed(const X& x, Change change) {
+  if constexpr (is_tensor<X>) {
+    return X(x.untyped().with(change(x.untyped().layout)));
+  } else {
+    return X(make_view(x.untyped(), change));
+  }
+}
+
+}  // namespace detail
+
+/// x[start:stop:step] along `axis`, clipped as in Python. `sb::end` is an open stop.
+template <operand X>
+X slice(const X& x, std::int64_t axis, std::int64_t start, std::int64_t stop,
+        std::int64_t step = 1) {
+  return detail::viewed(
+      x, [&](const detail::layout& from) { return from.sliced(axis, start, stop, step); });
+}
+
+template <operand X>
+X flip(const X& x, std::int64_t axis) {
+  return detail::viewed(x, [&](const detail::layout& from) { return from.flipped(axis); });
+}
+
+/// Axis i of the result is axis axes[i] of `x`.
+template <operand X>
+X transpose(const X& x, const dims& axes) {
+  return detail::viewed(x, [&](const detail::layout& from) { return from.transposed(axes); });
+}
+
+/// Reverses the order of the axes.
+template <operand X>
+X transpose(const X& x) {
+  dims axes;
+  for (std::size_t axis = x.rank(); axis-- > 0;) axes.push_back(axis);
+  return transpose(x, axes);
+}
+
+template <operand X>
+X broadcast_to(const X& x, const shape& to) {
+  return detail::viewed(
+      x, [&](const detail::layout& from) { return from.broadcast("broadcast_to", to); });
+}
+
+/// The same elements in row-major order. One extent may be -1.
+template <operand X>
+X reshape(const X& x, const dims& extents) {
+  const shape to = detail::resolve_shape(x.shape(), extents);
+  if constexpr (detail::is_tensor<X>) {
+    const auto layout = x.untyped().layout.reshaped(to);
+    if (!layout) {
+      detail::fail("reshape",
+                   "shape {} with strides {} cannot become {} without a copy; eval() the tensor "
+                   "first, or reshape sb::expr(tensor)",
+                   x.shape().str(), x.strides().str(), to.str());
+    }
+    return X(x.untyped().with(*layout));
+  } else {
+    return X(detail::make_reshape(x.untyped(), to));
+  }
+}
+
+/// Inserts an extent of 1, which becomes axis `axis` of the result.
+template <operand X>
+X expand_dims(const X& x, std::int64_t axis) {
+  if (x.rank() == max_rank) {
+    detail::fail("expand_dims", "shape {} already has the most axes, {}", x.shape().str(),
+                 max_rank);
+  }
+  const std::size_t at = detail::checked_axis("expand_dims", axis, x.rank() + 1);
+  dims extents;
+  for (std::size_t i = 0; i <= x.rank(); ++i) {
+    extents.push_back(i == at ? 1 : x.shape()[i < at ? i : i - 1]);
+  }
+  return reshape(x, extents);
+}
+
+}  // namespace samebits
