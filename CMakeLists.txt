@@ -1,0 +1,30 @@
+cmake_minimum_required(VERSION 3.21)
+project(samebits VERSION 0.1.0 LANGUAGES CXX
+        DESCRIPTION "Tensor expressions with the same bits on every OpenCL device and on the CPU")
+
+include(GNUInstallDirs)
+
+find_package(Boost 1.74 CONFIG REQUIRED)
+find_package(xtensor CONFIG REQUIRED)
+find_package(Threads REQUIRED)
+find_package(OpenCL QUIET)
+
+# <samebits/cpu.hpp>
+add_library(samebits_cpu INTERFACE)
+add_library(samebits::cpu ALIAS samebits_cpu)
+target_compile_features(samebits_cpu INTERFACE cxx_std_20)
+target_include_directories(samebits_cpu INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_link_libraries(samebits_cpu INTERFACE Boost::headers xtensor Threads::Threads)
+
+# <samebits/samebits.hpp>
+if(OpenCL_FOUND)
+  add_library(samebits INTERFACE)
+  add_library(samebits::samebits ALIAS samebits)
+  target_link_libraries(samebits INTERFACE samebits::cpu OpenCL::OpenCL)
+else()
+  message(STATUS "samebits: no OpenCL, so samebits::cpu is the only target")
+endif()
+
+if(PROJECT_IS_TOP_LEVEL AND OpenCL_FOUND)
+  include(cmake/development.cmake)
+endif()

@@ -1,0 +1,52 @@
+# The tests, examples, tools and benchmarks. A project that only uses samebits never reads this.
+option(SAMEBITS_BUILD_TESTS "Build the tests, examples and tools" ON)
+option(SAMEBITS_BUILD_BENCH "Build the benchmarks" OFF)
+option(SAMEBITS_WERROR "Treat warnings in our own code as errors" ON)
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+add_compile_options(-Wall -Wextra -Wpedantic $<$<BOOL:${SAMEBITS_WERROR}>:-Werror>)
+
+# Defines the target `name` if an optional dependency's header and libraries are installed, and
+# otherwise says what is left out.
+function(samebits_find_optional name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "HEADER;NEEDED_FOR" "LIBRARIES;DEFINITIONS")
+  find_path(${name}_INCLUDE_DIR ${arg_HEADER})
+  set(libraries "")
+  foreach(library IN LISTS arg_LIBRARIES)
+    find_library(${name}_${library}_LIBRARY ${library})
+    list(APPEND libraries ${${name}_${library}_LIBRARY})
+  endforeach()
+  if("${${name}_INCLUDE_DIR};${libraries}" MATCHES "-NOTFOUND")
+    message(STATUS "samebits: ${name} not found; skipping ${arg_NEEDED_FOR}")
+    return()
+  endif()
+  add_library(${name} INTERFACE IMPORTED GLOBAL)
+  target_include_directories(${name} INTERFACE ${${name}_INCLUDE_DIR})
+  target_link_libraries(${name} INTERFACE ${libraries})
+  target_compile_definitions(${name} INTERFACE ${arg_DEFINITIONS})
+endfunction()
+
+samebits_find_optional(MPFR HEADER mpfr.h LIBRARIES mpfr gmp DEFINITIONS SAMEBITS_HAS_MPFR
+                       NEEDED_FOR "the checks against MPFR, and samebits-constants")
+samebits_find_optional(STB HEADER stb/stb_image.h NEEDED_FOR "the demo and the examples")
+
+set(folders "")
+if(SAMEBITS_BUILD_TESTS)
+  enable_testing()
+  add_test(NAME generated-headers
+           COMMAND ${CMAKE_COMMAND} -DCHECK=ON -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
+  list(APPEND folders tools examples test)
+endif()
+if(SAMEBITS_BUILD_BENCH)
+  list(APPEND folders bench)
+endif()
+foreach(folder IN LISTS folders)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+    add_subdirectory(${folder})
+  endif()
+endforeach()
