@@ -90,38 +90,55 @@ std::string define(const series& s, double error_in_eps, const std::string& body
          format("static inline sb_wide sb_wide_%s_series(sb_wide x) {\n", s.name) + body + "}\n";
 }
 
-/// The largest relative error of Horner's rule on p: that of p itself, and a running bound on the
-/// roundings. `step_error(i, |x|, |product|, |sum|)` bounds the one that adds coefficient i.
-template <class StepError>
-double horner_error(const curve& exact, const polynomial& p, const StepError& step_error) {
+double magnitude(const real& x) { return std::abs(x.to_double()); }
+
+/// The largest relative error of p, whose evaluation at x adds at most `rounding_error(x)`.
+template <class RoundingError>
+double worst_error(const curve& exact, const polynomial& p, const RoundingError& rounding_error) {
   double worst = 0;
   for (const curve::point& at : exact.grid()) {
-    StepError step = step_error;
-    const double x = std::abs(at.x.to_double());
-    real sum = p.front();
-    double bound = 0;
-    for (std::size_t i = 1; i < p.size(); ++i) {
-      const real product = sum * at.x;
-      sum = product + p[i];
-      bound = bound * x + step(i, x, std::abs(product.to_double()), std::abs(sum.to_double()));
-    }
-    worst = std::max(worst, curve::error(p, at) + bound / std::abs(at.y.to_double()));
+    worst = std::max(worst, curve::error(p, at) + rounding_error(at.x) / magnitude(at.y));
   }
   return worst;
 }
 
-std::string double_series(const series& s) {
-  polynomial p = s.exact.fit(s.double_bits);
-  std::string body;
-  for (real& coefficient : p) {
-    coefficient = coefficient.to_double();
-    body += format(body.empty() ? "  double p = %a;\n" : "  p = fma(p, x, %a);\n",
-                   coefficient.to_double());
+/// A running bound on the roundings of Horner's rule. `step_error(i, |product|, |sum|)` bounds
+/// those of the step that adds coefficient i.
+template <class StepError>
+double horner_error(const polynomial& p, const real& x, StepError step_error) {
+  real sum = p.front();
+  double bound = 0;
+  for (std::size_t i = 1; i < p.size(); ++i) {
+    const real product = sum * x;
+    sum = product + p[i];
+    bound = bound * magnitude(x) + step_error(i, magnitude(product), magnitude(sum));
   }
-  const auto unfused = [](std::size_t, double, double product, double sum) {
-    return 0x1p-53 * (product + sum);
+  return bound;
+}
+
+/// even(x^2) + x odd(x^2): two short chains keep a CPU busier than one long one.
+std::string double_series(const series& s) {
+  constexpr double u = 0x1p-53;
+  polynomial p = s.exact.fit(s.double_bits);
+  polynomial even, odd;
+  std::string body = "  const double square = x * x;\n";
+  for (std::size_t i = 0; i < p.size(); ++i) {
+    const double coefficient = p[i].to_double();
+    const bool is_even = (p.size() - i) % 2 == 1;
+    const char* name = is_even ? "even" : "odd";
+    body += i < 2 ? format("  double %s = %a;\n", name, coefficient)
+                  : format("  %s = fma(%s, square, %a);\n", name, name, coefficient);
+    (is_even ? even : odd).push_back(p[i] = coefficient);
+  }
+
+  // A product is rounded if `fma` is not fused, and so is the square in it.
+  const auto step = [](std::size_t, double product, double sum) { return u * (2 * product + sum); };
+  const auto rounding_error = [&](const real& x) {
+    return horner_error(even, x * x, step) + horner_error(odd, x * x, step) * magnitude(x) +
+           u * (magnitude(evaluate(odd, x * x) * x) + magnitude(evaluate(p, x)));
   };
-  return define(s, horner_error(s.exact, p, unfused) * 0x1p53, body + "  return p;\n");
+  return define(s, worst_error(s.exact, p, rounding_error) / u,
+                body + "  return fma(odd, x, even);\n");
 }
 
 /// The largest magnitude of the product to which Horner's rule adds coefficient i.
@@ -129,7 +146,7 @@ double largest_product(const curve& exact, polynomial p, std::size_t i) {
   p.resize(i);
   double largest = 0;
   for (const curve::point& at : exact.grid()) {
-    largest = std::max(largest, std::abs((evaluate(p, at.x) * at.x).to_double()));
+    largest = std::max(largest, magnitude(evaluate(p, at.x) * at.x));
   }
   return largest;
 }
@@ -142,8 +159,7 @@ std::string pair_series(const series& s) {
     polynomial leading(p.size());
     std::copy_n(p.begin(), i + 1, leading.begin());
     return std::ranges::all_of(s.exact.grid(), [&](const curve::point& at) {
-      const double share = std::abs((evaluate(leading, at.x) / at.y).to_double());
-      return 2 * u * share <= std::ldexp(1, -s.pair_bits);
+      return 2 * u * magnitude(evaluate(leading, at.x) / at.y) <= std::ldexp(1, -s.pair_bits);
     });
   };
   std::size_t narrow = 1;
@@ -165,17 +181,20 @@ std::string pair_series(const series& s) {
     body += "  p = sb_wide_step(p, x, " + literal(high) + ", " + literal(lows[i]) + ");\n";
   }
 
-  const auto step = [&, low = 0.0](std::size_t i, double x, double product, double sum) mutable {
-    if (i < narrow) return u * (product + sum);
-    // Bounds on the four values that sb_wide_step rounds, and on the term that it leaves out.
-    const double lost = u * (product + sum);
-    const double with_x = lost + u * product;
-    const double with_coefficient = with_x + std::abs(lows[i]);
-    const double left_out = low * x;
-    low = with_coefficient + low * x;
-    return u * (lost + with_x + with_coefficient + low + left_out);
+  const auto rounding_error = [&](const real& x) {
+    double low = 0;
+    return horner_error(p, x, [&](std::size_t i, double product, double sum) {
+      const double lost = u * (product + sum);
+      if (i < narrow) return lost;
+      // Bounds on the other three values that sb_wide_step rounds, and on the term it leaves out.
+      const double with_x = lost + u * product;
+      const double with_coefficient = with_x + std::abs(lows[i]);
+      const double carried = low * magnitude(x);
+      low = with_coefficient + carried;
+      return u * (lost + with_x + with_coefficient + low + carried);
+    });
   };
-  return define(s, horner_error(s.exact, p, step) * 0x1p48,
+  return define(s, worst_error(s.exact, p, rounding_error) / (u * u),
                 body + "  return sb_wide_ordered_sum(p.high, p.low);\n");
 }
 
