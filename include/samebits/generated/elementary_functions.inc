@@ -108,7 +108,8 @@
 }
 
 // |x|^y = e^t, with t = y log |x|. Error: exp's, and |t| times that of t, which is log's + 3 eps.
-// Where a rough t is 0 * infinity or NaN, t = 0 gives the 1 that C asks for.
+// Where a rough t is 0 * infinity or NaN, t = 0 gives the 1 that C asks for. A square is one
+// product, because those of 16-bit integers are often ties.
 [[gnu::always_inline]] inline float sb_wide_pow(float x, float y) {
   const sb_math_parts m = sb_math_split_around_one(fabs(x));
   const sb_wide log_x = sb_wide_logarithm(sb_wide_of(m.significand - 1.0f), m.exponent);
@@ -119,7 +120,8 @@
                       sb_math_if(in_range, fabs(rough), 0.0f) * (sb_wide_logarithm_error() + 3.0f);
   const float power = sb_wide_round_scaled(sb_wide_exp_series(t.r), t.k, error);
   const float limit = sb_math_if(rough > 0.0f, sb_math_infinity(), 0.0f);
-  return sb_math_signed_pow(x, y, sb_math_if(fabs(rough) >= 110.0f, limit, power));
+  const float magnitude = sb_math_if(fabs(rough) >= 110.0f, limit, power);
+  return sb_math_signed_pow(x, y, sb_math_if(y == 2.0f, x * x, magnitude));
 }
 
 // sin(pi a), with its sign flipped by the top bit of `sign`. The angle folds to f in [0, 1/2], and
