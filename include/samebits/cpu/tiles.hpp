@@ -8,7 +8,7 @@
 #include <span>
 #include <vector>
 
-#include "samebits/cpu/strided_copy.hpp"
+#include "samebits/core/strided_copy.hpp"
 #include "samebits/graph/fusion.hpp"
 
 namespace samebits::detail {
