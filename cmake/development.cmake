@@ -14,8 +14,8 @@ add_compile_options(-Wall -Wextra -Wpedantic $<$<BOOL:${SAMEBITS_WERROR}>:-Werro
 # Defines the target `name` if an optional dependency's header and libraries are installed, and
 # otherwise says what is left out.
 function(samebits_find_optional name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "HEADER;NEEDED_FOR" "LIBRARIES;DEFINITIONS")
-  find_path(${name}_INCLUDE_DIR ${arg_HEADER})
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "HEADER;SUBFOLDER;NEEDED_FOR" "LIBRARIES;DEFINITIONS")
+  find_path(${name}_INCLUDE_DIR ${arg_HEADER} PATH_SUFFIXES ${arg_SUBFOLDER})
   set(libraries "")
   foreach(library IN LISTS arg_LIBRARIES)
     find_library(${name}_${library}_LIBRARY ${library})
@@ -40,7 +40,7 @@ if(SAMEBITS_BUILD_TESTS)
   enable_testing()
   add_test(NAME generated-headers
            COMMAND ${CMAKE_COMMAND} -DCHECK=ON -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
-  list(APPEND folders tools examples test)
+  list(APPEND folders tools examples test test/onnx)
 endif()
 if(SAMEBITS_BUILD_BENCH)
   list(APPEND folders bench)

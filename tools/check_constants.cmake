@@ -1,0 +1,12 @@
+# Fails unless PROGRAM makes the files in KERNELS again, byte for byte.
+set(remade "${CMAKE_CURRENT_BINARY_DIR}/remade")
+file(MAKE_DIRECTORY "${remade}")
+execute_process(COMMAND "${PROGRAM}" "${remade}" COMMAND_ERROR_IS_FATAL ANY)
+file(GLOB names RELATIVE "${remade}" "${remade}/*")
+foreach(name IN LISTS names)
+  file(READ "${remade}/${name}" fresh)
+  file(READ "${KERNELS}/${name}" committed)
+  if(NOT fresh STREQUAL committed)
+    message(SEND_ERROR "kernels/${name} is stale: run samebits-constants kernels")
+  endif()
+endforeach()

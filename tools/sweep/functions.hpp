@@ -1,0 +1,69 @@
+#pragma once
+
+#include <array>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "inputs.hpp"
+#include "samebits/cpu.hpp"
+
+namespace samebits::tools {
+
+inline std::string hex(float x) { return detail::hex(bits_of(x), sizeof x); }
+
+/// An elementary function, as a user reaches it.
+struct function {
+  std::string_view name;
+  expr<float> (*of)(const expr<float>& x, const expr<float>& y);
+  bool binary = false;
+
+  /// A sweep covers every float, or 2^30 random pairs.
+  std::uint64_t sweep_size() const { return std::uint64_t{1} << (binary ? 30 : 32); }
+
+  inputs sweep_inputs(std::uint64_t first, std::size_t count) const {
+    return binary ? random_pow_pairs(first, count) : consecutive_floats(first, count);
+  }
+
+  std::vector<float> run(const backend& on, const inputs& in) const {
+    std::vector<float> results(in.size());
+    on.download(on.eval(of(on.upload(in.x), on.upload(in.y))), results);
+    return results;
+  }
+
+  std::string mismatch(const inputs& in, std::size_t i, float got, float want) const {
+    return format("{}({}{}) is {}, not {}", name, hex(in.x[i]), binary ? ", " + hex(in.y[i]) : "",
+                  hex(got), hex(want));
+  }
+
+  /// Describes the first result whose bits are wrong. Empty if there is none.
+  std::string first_mismatch(const backend& on, const inputs& in,
+                             const std::vector<float>& want) const {
+    const std::vector<float> got = run(on, in);
+    for (std::size_t i = 0; i < in.size(); ++i) {
+      if (bits_of(got[i]) != bits_of(want[i])) return mismatch(in, i, got[i], want[i]);
+    }
+    return {};
+  }
+};
+
+inline constexpr function pow_function{"pow", [](auto& x, auto& y) { return pow(x, y); }, true};
+
+inline constexpr std::array<function, 11> functions{{
+    {"exp", [](auto& x, auto&) { return exp(x); }},
+    {"expm1", [](auto& x, auto&) { return expm1(x); }},
+    {"log", [](auto& x, auto&) { return log(x); }},
+    {"log1p", [](auto& x, auto&) { return log1p(x); }},
+    {"sin", [](auto& x, auto&) { return sin(x); }},
+    {"cos", [](auto& x, auto&) { return cos(x); }},
+    {"tanh", [](auto& x, auto&) { return tanh(x); }},
+    {"erf", [](auto& x, auto&) { return erf(x); }},
+    {"erfc", [](auto& x, auto&) { return erfc(x); }},
+    {"rsqrt", [](auto& x, auto&) { return rsqrt(x); }},
+    pow_function,
+}};
+
+}  // namespace samebits::tools
