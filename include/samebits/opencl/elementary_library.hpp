@@ -1,9 +1,9 @@
 #pragma once
 
-#include <cstddef>
 #include <string>
 #include <string_view>
 
+#include "samebits/core/text.hpp"
 #include "samebits/generated/elementary_bits.hpp"
 #include "samebits/generated/elementary_constants.hpp"
 #include "samebits/generated/elementary_exact_pow.hpp"
@@ -14,20 +14,10 @@
 #include "samebits/generated/wide_fixed_series.hpp"
 #include "samebits/generated/wide_pair.hpp"
 #include "samebits/generated/wide_pair_series.hpp"
-#include "samebits/opencl/linker.hpp"
+#include "samebits/opencl/inlining.hpp"
 
 namespace samebits::detail {
 namespace elementary_text {
-
-// What `static inline` becomes. One call left in a loop keeps PoCL from vectorising it, and LLVM 15
-// miscompiles a loop that passes structs to a call. Oclgrind cannot run what inlining leaves.
-inline constexpr std::string_view forced_inline = R"cl(
-#if defined(__SPIR__) && !defined(__OPTIMIZE__)
-#define sb_math_inline static
-#else
-#define sb_math_inline static __attribute__((always_inline))
-#endif
-)cl";
 
 inline constexpr std::string_view unary_entries = R"cl(
 static inline float sb_NAME_quick(float x) { return sb_wide_NAME(x); }
@@ -44,15 +34,6 @@ __attribute__((noinline)) float sb_pow(float x, float y) {
 }
 )cl";
 
-inline std::string replaced(std::string_view text, std::string_view from, std::string_view to) {
-  std::string result;
-  for (std::size_t at = text.find(from); at != std::string_view::npos; at = text.find(from)) {
-    result.append(text.substr(0, at)).append(to);
-    text.remove_prefix(at + from.size());
-  }
-  return result.append(text);
-}
-
 }  // namespace elementary_text
 
 /// Adds two entry points for each of exp, expm1, log, log1p, pow, sin, cos, tanh, erf, erfc, rsqrt.
@@ -61,10 +42,7 @@ inline std::string replaced(std::string_view text, std::string_view from, std::s
 /// 0xffffffff. `sb_NAME` is slow, and always returns the result. See docs/elementary.md.
 inline void add_elementary_functions(linker& library, bool use_double) {
   using namespace elementary_text;
-  const auto add = [&](std::string_view text) {
-    library.add(replaced(text, "\nstatic inline ", "\nsb_math_inline "));
-  };
-  add(forced_inline);
+  const auto add = [&](std::string_view text) { add_inlined(library, text); };
   add(kernels::elementary_constants);
   add(kernels::elementary_bits);
   add(kernels::elementary_exact_pow);
@@ -73,11 +51,11 @@ inline void add_elementary_functions(linker& library, bool use_double) {
   add(kernels::elementary_functions);
   for (const std::string_view text :
        {kernels::wide_fixed, kernels::wide_fixed_series, kernels::elementary_functions}) {
-    add(replaced(text, "sb_wide", "sb_fixed"));
+    add(replace_all(std::string(text), "sb_wide", "sb_fixed"));
   }
   for (const std::string_view name :
        {"exp", "expm1", "log", "log1p", "sin", "cos", "tanh", "erf", "erfc", "rsqrt"}) {
-    add(replaced(unary_entries, "NAME", name));
+    add(replace_all(std::string(unary_entries), "NAME", name));
   }
   add(pow_entries);
 }

@@ -1,0 +1,17 @@
+// Made from kernels/native_arithmetic.cl by cmake/embed.cmake. Do not edit.
+#pragma once
+
+#include <string_view>
+
+namespace samebits::kernels {
+inline constexpr std::string_view native_arithmetic = R"cl(// The device's own division, square root and fused multiply-add, for float and for double.
+// soft_divide.cl and soft_fma.cl take their place where they are not known to round correctly.
+typedef float TYPE;
+
+static inline TYPE sb_divide_TYPE(TYPE a, TYPE b) { return a / b; }
+
+static inline TYPE sb_sqrt_TYPE(TYPE x) { return sqrt(x); }
+
+static inline TYPE sb_fma_TYPE(TYPE a, TYPE b, TYPE c) { return fma(a, b, c); }
+)cl";
+}  // namespace samebits::kernels

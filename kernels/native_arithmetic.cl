@@ -1,0 +1,9 @@
+// The device's own division, square root and fused multiply-add, for float and for double.
+// soft_divide.cl and soft_fma.cl take their place where they are not known to round correctly.
+typedef float TYPE;
+
+static inline TYPE sb_divide_TYPE(TYPE a, TYPE b) { return a / b; }
+
+static inline TYPE sb_sqrt_TYPE(TYPE x) { return sqrt(x); }
+
+static inline TYPE sb_fma_TYPE(TYPE a, TYPE b, TYPE c) { return fma(a, b, c); }
