@@ -9,14 +9,19 @@
 #include "samebits/graph/backend.hpp"
 
 namespace samebits {
+namespace detail {
+
+/// How a configured function is run.
+struct cpu_run_options {
+  samebits::window window{};  ///< The part of the output to compute.
+};
+
+}  // namespace detail
 
 /// The reference backend: xtensor on the calling thread. It has no state.
 class cpu : public backend {
  public:
-  /// How a configured function is run.
-  struct run_options {
-    samebits::window window{};  ///< The part of the output to compute.
-  };
+  using run_options = detail::cpu_run_options;
 
   template <class Out, class... Ins>
   class configured {

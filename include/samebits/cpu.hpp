@@ -1,0 +1,12 @@
+#pragma once
+
+// All of samebits but OpenCL: tensors, every operator and the reference backend.
+
+#include "samebits/core/digest.hpp"
+#include "samebits/cpu/backend.hpp"
+#include "samebits/ops/apply.hpp"
+#include "samebits/ops/assembly.hpp"
+#include "samebits/ops/elementary.hpp"
+#include "samebits/ops/operators.hpp"
+#include "samebits/ops/quantization.hpp"
+#include "samebits/ops/real.hpp"

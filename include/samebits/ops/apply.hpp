@@ -1,0 +1,30 @@
+#pragma once
+
+#include "samebits/ops/operands.hpp"
+
+namespace samebits {
+namespace detail {
+
+template <class Op, class Out, class... Ins, class... Xs>
+expr<Out> apply_as(Out (* /*signature*/)(Ins...), const Xs&... xs) {
+  static_assert(sizeof...(Ins) == sizeof...(Xs),
+                "samebits: apply needs one argument for each parameter of the signature");
+  return expr<Out>(make_map(op_for<Op>, {as_expr<Ins>(Op::name, xs).untyped()...}));
+}
+
+}  // namespace detail
+
+/// The element-wise operator `Op` over arguments that broadcast. `Op` has four members:
+///
+///     using signature = Out(Ins...);
+///     static constexpr std::string_view name;
+///     static std::string opencl(std::string_view...);  // a scalar OpenCL C expression
+///     static auto reference(const auto&...);           // an xtensor expression
+///
+/// Every operator of the library is made this way. See docs/extending.md.
+template <class Op, argument... Xs>
+expr<typename detail::faces<Op>::result_type> apply(const Xs&... xs) {
+  return detail::apply_as<Op>(static_cast<typename Op::signature*>(nullptr), xs...);
+}
+
+}  // namespace samebits

@@ -1,0 +1,156 @@
+#pragma once
+
+#include <concepts>
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "samebits/ops/cast.hpp"
+
+namespace samebits {
+namespace detail::ops {
+
+template <class T>
+struct bitwise_not {
+  using signature = T(T);
+  static constexpr std::string_view name = "bitwise_not";
+  static std::string opencl(std::string_view x) {
+    return spell::as<T>(format(std::same_as<T, bool> ? "!{}" : "~{}", x));
+  }
+  static auto reference(const auto& x) {
+    if constexpr (std::same_as<T, bool>) {
+      return !x;
+    } else {
+      return ~x;
+    }
+  }
+};
+
+template <class T, word Name, word Symbol, class Function>
+struct bitwise {
+  using signature = T(T, T);
+  static constexpr std::string_view name = Name;
+  static std::string opencl(std::string_view a, std::string_view b) {
+    return spell::as<T>(format("({} {} {})", a, Symbol.letters, b));
+  }
+  static auto reference(const auto& a, const auto& b) { return Function()(a, b); }
+};
+
+template <class T>
+using bitwise_and = bitwise<T, "bitwise_and", "&", std::bit_and<>>;
+template <class T>
+using bitwise_or = bitwise<T, "bitwise_or", "|", std::bit_or<>>;
+template <class T>
+using bitwise_xor = bitwise<T, "bitwise_xor", "^", std::bit_xor<>>;
+
+/// Whether shifting a T by `count` can leave any of its bits.
+template <class T>
+constexpr bool within_width(T count) {
+  return static_cast<bits_t<T>>(count) < width<T>;
+}
+
+template <class T>
+struct shift_left {
+  using signature = T(T, T);
+  static constexpr std::string_view name = "shift_left";
+  static std::string opencl(std::string_view x, std::string_view count) {
+    return spell::as<T>(format("({0} < {1} ? {2} << {0} : 0)", spell::as<bits_t<T>>(count),
+                               width<T>, spell::as<bits_t<T>>(x)));
+  }
+  static auto reference(const auto& x, const auto& count) {
+    return each([](T v, T n) { return within_width(n) ? static_cast<T>(v << n) : T{}; }, x, count);
+  }
+};
+
+template <class T>
+struct shift_right {
+  using signature = T(T, T);
+  static constexpr std::string_view name = "shift_right";
+  static std::string opencl(std::string_view x, std::string_view count) {
+    return spell::as<T>(
+        format("({0} < {1} ? {2} >> {0} : -({2} < 0))", spell::as<bits_t<T>>(count), width<T>, x));
+  }
+  static auto reference(const auto& x, const auto& count) {
+    return each(
+        [](T v, T n) {
+          if (within_width(n)) return static_cast<T>(v >> n);
+          return static_cast<T>(v >> (width<T> - 1) >> 1);
+        },
+        x, count);
+  }
+};
+
+}  // namespace detail::ops
+
+namespace detail {
+
+template <template <class> class Face, class... Xs, class T = common_dtype<Xs...>>
+expr<T> on_bits(const Xs&... xs) {
+  static_assert(integer<T> || std::same_as<T, bool>,
+                "samebits: bitwise operators are for integers and bool");
+  return compute<T, Face<T>>(xs...);
+}
+
+template <template <class> class Face, class... Xs>
+expr<bool> on_truths(const Xs&... xs) {
+  static_assert((std::same_as<dtype_of<Xs>, bool> && ...),
+                "samebits: logical operators are for bool; compare with 0, or cast<bool>()");
+  return compute<bool, Face<bool>>(xs...);
+}
+
+template <template <class> class Face, class A, class B, class T = common_dtype<A, B>>
+expr<T> shift(const A& x, const B& count) {
+  static_assert(integer<T>, "samebits: shifts are for integers");
+  return compute<T, Face<T>>(x, count);
+}
+
+}  // namespace detail
+
+template <operand X>
+expr<dtype_of<X>> bitwise_not(const X& x) {
+  return detail::on_bits<detail::ops::bitwise_not>(x);
+}
+
+template <argument A, beside<A> B>
+expr<common_dtype<A, B>> bitwise_and(const A& a, const B& b) {
+  return detail::on_bits<detail::ops::bitwise_and>(a, b);
+}
+
+template <argument A, beside<A> B>
+expr<common_dtype<A, B>> bitwise_or(const A& a, const B& b) {
+  return detail::on_bits<detail::ops::bitwise_or>(a, b);
+}
+
+template <argument A, beside<A> B>
+expr<common_dtype<A, B>> bitwise_xor(const A& a, const B& b) {
+  return detail::on_bits<detail::ops::bitwise_xor>(a, b);
+}
+
+template <operand X>
+expr<bool> logical_not(const X& x) {
+  return detail::on_truths<detail::ops::bitwise_not>(x);
+}
+
+template <argument A, beside<A> B>
+expr<bool> logical_and(const A& a, const B& b) {
+  return detail::on_truths<detail::ops::bitwise_and>(a, b);
+}
+
+template <argument A, beside<A> B>
+expr<bool> logical_or(const A& a, const B& b) {
+  return detail::on_truths<detail::ops::bitwise_or>(a, b);
+}
+
+/// A count that is negative or at least the width gives 0.
+template <argument A, beside<A> B>
+expr<common_dtype<A, B>> shift_left(const A& x, const B& count) {
+  return detail::shift<detail::ops::shift_left>(x, count);
+}
+
+/// Arithmetic for signed types. A count that is negative or at least the width leaves the sign.
+template <argument A, beside<A> B>
+expr<common_dtype<A, B>> shift_right(const A& x, const B& count) {
+  return detail::shift<detail::ops::shift_right>(x, count);
+}
+
+}  // namespace samebits

@@ -1,0 +1,136 @@
+#pragma once
+
+#include <cmath>
+#include <concepts>
+#include <limits>
+#include <string>
+#include <string_view>
+
+#include "samebits/graph/op.hpp"
+#include "samebits/ops/spelling.hpp"
+
+// The faces from which `cast` is composed.
+
+namespace samebits::detail::ops {
+
+template <class Out, class In>
+struct conversion : nan_blind {
+  using signature = Out(In);
+  static constexpr std::string_view name = "cast";
+};
+
+/// What C does: from bool, to bool, and to float or double with one rounding.
+template <class Out, class In>
+struct convert : conversion<Out, In> {
+  static std::string opencl(std::string_view x) {
+    return std::same_as<Out, bool> ? format("(uchar)({} != 0)", x) : spell::as<Out>(x);
+  }
+  static auto reference(const auto& x) {
+    return each([](In v) { return static_cast<Out>(v); }, x);
+  }
+};
+
+template <narrow_float In>
+struct widen : conversion<float, In> {
+  static std::string opencl(std::string_view x) {
+    return format("sb_{}_to_float({})", facts(dtype_for<In>).name, x);
+  }
+  static auto reference(const auto& x) {
+    return each([](In v) { return static_cast<float>(v); }, x);
+  }
+};
+
+/// A device goes through float, rounding to odd where float cannot hold every In.
+template <narrow_float Out, class In>
+struct narrow : conversion<Out, In> {
+  static std::string opencl(std::string_view x) {
+    std::string single(x);
+    if constexpr (std::same_as<In, double>) {
+      single = format("sb_double_to_odd_float({})", x);
+    } else if constexpr (integer<In> && sizeof(In) > 2 && std::same_as<Out, bfloat16>) {
+      single = format("sb_{}_to_odd_float({})", has_sign<In> ? "long" : "ulong", x);
+    }
+    return format("sb_float_to_{}({})", facts(dtype_for<Out>).name, single);
+  }
+  static auto reference(const auto& x) {
+    return each([](In v) { return Out(v); }, x);
+  }
+};
+
+template <integer Out, integer In, overflow Policy>
+struct resize : conversion<Out, In> {
+  static std::string opencl(std::string_view x) {
+    return spell::fit<Out, Policy, In>(std::string(x));
+  }
+  static auto reference(const auto& x) {
+    return each([](In v) { return fit<Out, Policy>(v); }, x);
+  }
+};
+
+/// Rounds and saturates. NaN gives 0.
+template <integer Out, std::floating_point In, rounding Mode>
+struct round_saturating : conversion<Out, In> {
+  /// The highest Out that is also an In.
+  static constexpr int lost = std::max(digits<Out> - std::numeric_limits<In>::digits, 0);
+  static constexpr Out top = highest<Out> >> lost << lost;
+
+  static std::string opencl(std::string_view x) {
+    const std::string high = spell::literal<In>(top);
+    const std::string number = has_sign<Out> ? format("{0} == {0} ? {0} : 0", x) : std::string(x);
+    std::string value = spell::call<In>("limit", number, spell::literal<In>(lowest<Out>), high);
+    if constexpr (Mode == nearest_even && sizeof(Out) <= 2 && std::same_as<In, float>) {
+      value = format("sb_nearest_small_int({})", value);
+    } else if constexpr (Mode != toward_zero) {
+      value = spell::call<In>(name_of(Mode), value);
+    }
+    if constexpr (lost == 0) return spell::as<Out>(value);
+    return format("{} > {} ? {} : {}", x, high, spell::literal<Out>(highest<Out>),
+                  spell::as<Out>(value));
+  }
+
+  static auto reference(const auto& x) {
+    return each(
+        [](In v) {
+          using whole = std::conditional_t<sizeof(Out) <= 2, int, Out>;
+          const In inside = std::min(std::max(v == v ? v : 0, In{lowest<Out>}), In{top});
+          const auto rounded = static_cast<Out>(round_to<whole, Mode>(inside));
+          return lost != 0 && v > In{top} ? highest<Out> : rounded;
+        },
+        x);
+  }
+};
+
+/// Rounds and keeps the low bits. Infinity gives 0.
+template <integer Out, rounding Mode>
+struct round_wrapping : conversion<Out, float> {
+  static std::string opencl(std::string_view x) {
+    const bool truncates = Mode == toward_zero && sizeof(Out) != 2;
+    const std::string whole = truncates ? std::string(x) : spell::call<float>(name_of(Mode), x);
+    using low = std::conditional_t<sizeof(Out) <= 2, bits_t<Out>, std::uint64_t>;
+    return spell::as<Out>(format("sb_low_{}({})", opencl_type<low>, whole));
+  }
+
+  static auto reference(const auto& x) {
+    // A float too large for this type is a multiple of 2^width<Out>.
+    using whole = signed_with<23 + width<Out>>;
+    return each(
+        [](float v) {
+          constexpr auto limit = static_cast<float>(uint128{1} << digits<whole>);
+          return static_cast<Out>(round_to<whole, Mode>(std::fabs(v) < limit ? v : 0));
+        },
+        x);
+  }
+};
+
+/// Multiplies by a power of two, to move between a fixed-point value and its raw integer.
+template <std::floating_point T>
+struct rescale : nan_blind {
+  using signature = T(T, T);
+  static constexpr std::string_view name = "cast";
+  static std::string opencl(std::string_view x, std::string_view factor) {
+    return format("{} * {}", x, factor);
+  }
+  static auto reference(const auto& x, const auto& factor) { return x * factor; }
+};
+
+}  // namespace samebits::detail::ops

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <concepts>
+#include <string>
+#include <string_view>
+
+#include "samebits/ops/cast.hpp"
+
+namespace samebits {
+namespace detail::ops {
+
+template <std::floating_point T>
+struct divide : nan_blind {
+  using signature = T(T, T);
+  static constexpr std::string_view name = "divide";
+  static std::string opencl(std::string_view a, std::string_view b) {
+    return spell::call<T>(name, a, b);
+  }
+  static auto reference(const auto& a, const auto& b) { return a / b; }
+};
+
+/// A type in which no division of two Ts overflows, nor twice its remainder.
+template <class T>
+using quotient_t = signed_with<digits<T> + 1>;
+
+template <integer T, rounding Mode>
+struct integer_divide {
+  using signature = T(T, T);
+  static constexpr std::string_view name = "divide";
+  static std::string opencl(std::string_view a, std::string_view b) {
+    return spell::call<T>(name, a, b, spell::mode(Mode));
+  }
+  static auto reference(const auto& a, const auto& b) {
+    return each(
+        [](quotient_t<T> x, quotient_t<T> y) {
+          if (y == 0) return T{};
+          const int sign = y < 0 ? -1 : 1;
+          return static_cast<T>(round_from<Mode>(x / y, x % y * 2 * sign, y * sign));
+        },
+        a, b);
+  }
+};
+
+/// What is left by a quotient that is rounded toward zero, or downward.
+template <class T, rounding Mode>
+struct modulo {
+  using signature = T(T, T);
+  static constexpr std::string_view name = Mode == downward ? "remainder" : "fmod";
+  static std::string opencl(std::string_view a, std::string_view b) {
+    return spell::call<T>(name, a, b);
+  }
+  static auto reference(const auto& a, const auto& b) {
+    return each(
+        [](quotient_t<T> x, quotient_t<T> y) {
+          if (y == 0) return T{};
+          return static_cast<T>(Mode == downward ? (x % y + y) % y : x % y);
+        },
+        a, b);
+  }
+};
+
+}  // namespace detail::ops
+
+/// IEEE division of floats. Of integers the exact quotient, rounded and wrapped; by zero, 0.
+template <argument A, beside<A> B, detail::rounding_policy R = detail::known<toward_zero>>
+expr<common_dtype<A, B>> divide(const A& a, const B& b, R mode = {}) {
+  using namespace detail;
+  using T = common_dtype<A, B>;
+  static_assert(number<T>, "samebits: divide is for integers and floats; cast<T>() the operands");
+  if constexpr (floating<T>) {
+    return compute<T, ops::divide<working_t<T>>>(a, b);
+  } else if constexpr (integer<T>) {
+    return dispatch(mode, [&]<rounding Mode>(known<Mode>) {
+      return compute<T, ops::integer_divide<T, Mode>>(a, b);
+    });
+  }
+}
+
+/// The remainder with the sign of `a`, as in C++. By zero it is 0.
+template <argument A, beside<A> B>
+expr<common_dtype<A, B>> fmod(const A& a, const B& b) {
+  using T = common_dtype<A, B>;
+  static_assert(integer<T>, "samebits: fmod and % are for integers");
+  return detail::compute<T, detail::ops::modulo<T, toward_zero>>(a, b);
+}
+
+/// The remainder with the sign of `b`, as in NumPy. By zero it is 0.
+template <argument A, beside<A> B>
+expr<common_dtype<A, B>> remainder(const A& a, const B& b) {
+  using T = common_dtype<A, B>;
+  static_assert(integer<T>, "samebits: remainder is for integers");
+  return detail::compute<T, detail::ops::modulo<T, downward>>(a, b);
+}
+
+}  // namespace samebits

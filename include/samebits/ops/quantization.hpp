@@ -1,0 +1,72 @@
+#pragma once
+
+#include <algorithm>
+#include <concepts>
+#include <string>
+#include <string_view>
+
+#include "samebits/ops/division.hpp"
+
+namespace samebits {
+namespace detail::ops {
+
+/// A float that is already divided by the scale: rounded, plus `zero`, saturated.
+template <class Q>
+struct quantize : nan_blind {
+  using signature = Q(float, Q);
+  static constexpr std::string_view name = "quantize";
+
+  static std::string opencl(std::string_view x, std::string_view zero) {
+    const std::string inside =
+        spell::call<float>("limit", format("{0} == {0} ? {0} : 0", x),
+                           format("{} - {}", lowest<Q>, zero), format("{} - {}", highest<Q>, zero));
+    return spell::as<Q>(format("(sb_nearest_small_int({}) + {})", inside, zero));
+  }
+  static auto reference(const auto& x, const auto& zero) {
+    return each(
+        [](float v, Q offset) {
+          const float near = std::clamp(v == v ? v : 0, -0x1p20F, 0x1p20F);
+          return fit<Q, saturate>(round_to<int, nearest_even>(near) + offset);
+        },
+        x, zero);
+  }
+};
+
+template <class Q>
+struct dequantize : nan_blind {
+  using signature = float(Q, float, Q);
+  static constexpr std::string_view name = "dequantize";
+
+  static std::string opencl(std::string_view q, std::string_view scale, std::string_view zero) {
+    return format("(float)({} - {}) * {}", q, zero, scale);
+  }
+  static auto reference(const auto& q, const auto& scale, const auto& zero) {
+    return each([](float v, float step, float offset) { return (v - offset) * step; }, q, scale,
+                zero);
+  }
+};
+
+}  // namespace detail::ops
+
+/// x / scale in float, ties to even, plus `zero`, saturated. NaN gives `zero`. `scale` (float)
+/// and `zero` (Q) are scalars, or tensors that broadcast.
+template <class Q, operand X, argument Scale, argument Zero>
+expr<Q> quantize(const X& x, const Scale& scale, const Zero& zero) {
+  using namespace detail;
+  static_assert(integer<Q> && sizeof(Q) <= 2, "samebits: quantize gives an 8 or 16-bit integer");
+  static_assert(std::same_as<working_t<dtype_of<X>>, float>,
+                "samebits: quantize is for float, half and bfloat16; cast<float>() first");
+  require_broadcast("quantize", x, scale, zero);
+  const auto steps = samebits::apply<ops::divide<float>>(cast_if_needed<float>(x), scale);
+  return samebits::apply<ops::quantize<Q>>(steps, zero);
+}
+
+/// The exact q - zero, times `scale`.
+template <operand X, argument Scale, argument Zero>
+expr<float> dequantize(const X& q, const Scale& scale, const Zero& zero) {
+  using Q = dtype_of<X>;
+  static_assert(integer<Q> && sizeof(Q) <= 2, "samebits: dequantize takes an 8 or 16-bit integer");
+  return samebits::apply<detail::ops::dequantize<Q>>(q, scale, zero);
+}
+
+}  // namespace samebits

@@ -1,0 +1,112 @@
+#pragma once
+
+#include <cmath>
+#include <concepts>
+#include <string>
+#include <string_view>
+
+#include "samebits/ops/cast.hpp"
+
+// The IEEE 754 operations on floats, beyond the four of arithmetic.
+
+namespace samebits {
+namespace detail::ops {
+
+template <class T, word Name>
+struct real_function : nan_blind {
+  using signature = T(T);
+  static constexpr std::string_view name = Name;
+};
+
+template <class T>
+struct floor : real_function<T, "floor"> {
+  static std::string opencl(std::string_view x) { return spell::call<T>("downward", x); }
+  static auto reference(const auto& x) { return xt::floor(x); }
+};
+
+template <class T>
+struct ceil : real_function<T, "ceil"> {
+  static std::string opencl(std::string_view x) {
+    return format("-{}", spell::call<T>("downward", format("-{}", x)));
+  }
+  static auto reference(const auto& x) { return xt::ceil(x); }
+};
+
+template <class T>
+struct trunc : real_function<T, "trunc"> {
+  static std::string opencl(std::string_view x) { return spell::call<T>("toward_zero", x); }
+  static auto reference(const auto& x) { return xt::trunc(x); }
+};
+
+template <class T>
+struct round : real_function<T, "round"> {
+  static std::string opencl(std::string_view x) { return spell::call<T>("nearest_even", x); }
+  static auto reference(const auto& x) { return xt::rint(x); }
+};
+
+template <class T>
+struct sqrt : real_function<T, "sqrt"> {
+  static std::string opencl(std::string_view x) { return spell::call<T>("sqrt", x); }
+  static auto reference(const auto& x) { return xt::sqrt(x); }
+};
+
+template <class T>
+struct fma : nan_blind {
+  using signature = T(T, T, T);
+  static constexpr std::string_view name = "fma";
+  static std::string opencl(std::string_view a, std::string_view b, std::string_view c) {
+    return spell::call<T>(name, a, b, c);
+  }
+  static auto reference(const auto& a, const auto& b, const auto& c) {
+    return each([](T x, T y, T z) { return std::fma(x, y, z); }, a, b, c);
+  }
+};
+
+}  // namespace detail::ops
+
+namespace detail {
+
+template <template <class> class Face, class X, class T = dtype_of<X>>
+expr<T> on_reals(const X& x) {
+  static_assert(floating<T>,
+                "samebits: floor, ceil, trunc, round and sqrt are for floats; cast<float>() first");
+  return compute<T, Face<working_t<T>>>(x);
+}
+
+}  // namespace detail
+
+template <operand X>
+expr<dtype_of<X>> floor(const X& x) {
+  return detail::on_reals<detail::ops::floor>(x);
+}
+
+template <operand X>
+expr<dtype_of<X>> ceil(const X& x) {
+  return detail::on_reals<detail::ops::ceil>(x);
+}
+
+template <operand X>
+expr<dtype_of<X>> trunc(const X& x) {
+  return detail::on_reals<detail::ops::trunc>(x);
+}
+
+/// The nearest integer, ties to even.
+template <operand X>
+expr<dtype_of<X>> round(const X& x) {
+  return detail::on_reals<detail::ops::round>(x);
+}
+
+template <operand X>
+expr<dtype_of<X>> sqrt(const X& x) {
+  return detail::on_reals<detail::ops::sqrt>(x);
+}
+
+/// a * b + c, rounded once.
+template <argument A, argument B, beside<A, B> C>
+expr<common_dtype<A, B, C>> fma(const A& a, const B& b, const C& c) {
+  using T = common_dtype<A, B, C>;
+  static_assert(std::floating_point<T>, "samebits: fma is for float and double");
+  return detail::compute<T, detail::ops::fma<T>>(a, b, c);
+}
+
+}  // namespace samebits
