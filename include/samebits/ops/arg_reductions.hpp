@@ -1,0 +1,98 @@
+#pragma once
+
+#include <cmath>
+#include <concepts>
+#include <cstdint>
+#include <limits>
+#include <string>
+#include <string_view>
+#include <type_traits>
+
+#include "samebits/graph/views.hpp"
+#include "samebits/ops/assembly.hpp"
+#include "samebits/ops/reduced_axes.hpp"
+
+namespace samebits {
+namespace detail {
+
+enum class seeking : std::uint8_t { least, greatest };
+
+/// An unsigned integer that is smaller the better x is, and smallest for a NaN.
+template <class T, seeking Goal>
+struct search_key : nan_blind {
+  using key = bits_t<T>;
+  using signature = key(T);
+  static constexpr std::string_view name = Goal == seeking::least ? "argmin" : "argmax";
+  static constexpr key top = key{1} << (8 * sizeof(T) - 1);
+
+  static std::string opencl(std::string_view x) {
+    constexpr std::string_view type = opencl_type<key>;
+    constexpr std::string_view order = Goal == seeking::least ? "" : "~";
+    if constexpr (integer<T>) {
+      return format("({})({}({} ^ {}))", type, order, x,
+                    hex(std::is_signed_v<T> ? top : 0, sizeof(T)));
+    } else {
+      return format("({0} != {0} ? 0 : {1}(as_{2}({0}) ^ ((as_{3}({0}) >> {4}) | {5})))", x, order,
+                    type, opencl_type<std::make_signed_t<key>>, 8 * sizeof(T) - 1,
+                    hex(top, sizeof(T)));
+    }
+  }
+
+  static auto reference(const auto& xs) {
+    const auto place = [](T x) -> key {
+      if constexpr (integer<T>) {
+        return to_bits(x) - to_bits(std::numeric_limits<T>::min());
+      } else {
+        return std::signbit(x) ? top - 1 - to_bits(-x) : top + to_bits(x);
+      }
+    };
+    return each(
+        [place](T x) -> key {
+          if (floating<T> && std::isnan(x)) return 0;
+          return Goal == seeking::least ? place(x) : std::numeric_limits<key>::max() - place(x);
+        },
+        xs);
+  }
+};
+
+/// The index of the first least key along `axis`.
+template <std::unsigned_integral Key>
+expr<std::int64_t> first_least(std::string_view who, const expr<Key>& keys, std::int64_t axis,
+                               keepdims_t keep) {
+  using u64 = std::uint64_t;
+  const reduction over = reduction(who, keys.shape(), axis, keep).not_empty();
+  expr<u64> index = arange<u64>(over.length());
+  for (auto i = checked_axis(who, axis, keys.rank()) + 1; i < keys.rank(); ++i) {
+    index = expand_dims(index, -1);
+  }
+  // One pass if a key and an index fit in one word.
+  if (sizeof(Key) <= 4 && over.length() <= std::int64_t{1} << 32) {
+    return cast<std::int64_t>(over.min((cast_if_needed<u64>(keys) << 32) | index) & 0xffffffffU);
+  }
+  const auto is_least = keys == over.keeping_dims().min(keys);
+  return cast<std::int64_t>(over.min(where(is_least, index, std::numeric_limits<u64>::max())));
+}
+
+template <seeking Goal, operand X>
+expr<std::int64_t> search(const X& x, std::int64_t axis, keepdims_t keep) {
+  using key_op = search_key<working_t<dtype_of<X>>, Goal>;
+  return first_least(key_op::name, samebits::apply<key_op>(to_working_type(x)), axis, keep);
+}
+
+}  // namespace detail
+
+/// The index of the first least element (-0 < +0), or of the first NaN.
+template <operand X>
+expr<std::int64_t> argmin(const X& x, std::int64_t axis, keepdims_t keep = detail::dropdims) {
+  static_assert(number<dtype_of<X>>, "samebits: argmin is for integers and floats; cast() first");
+  return detail::search<detail::seeking::least>(x, axis, keep);
+}
+
+/// The index of the first greatest element (-0 < +0), or of the first NaN.
+template <operand X>
+expr<std::int64_t> argmax(const X& x, std::int64_t axis, keepdims_t keep = detail::dropdims) {
+  static_assert(number<dtype_of<X>>, "samebits: argmax is for integers and floats; cast() first");
+  return detail::search<detail::seeking::greatest>(x, axis, keep);
+}
+
+}  // namespace samebits

@@ -1,0 +1,130 @@
+#pragma once
+
+#include <algorithm>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+#include "samebits/ops/folds.hpp"
+
+namespace samebits {
+
+/// Whether reduced axes stay, with extent 1. `keepdims_t(flag)` decides at run time.
+struct keepdims_t {
+  constexpr explicit keepdims_t(bool keep) : value(keep) {}
+  bool value;
+};
+
+inline constexpr keepdims_t keepdims{true};
+
+/// The axes of a reduction: a braced list or a range, in any order. `{}` is none.
+class axis_list {
+ public:
+  template <std::integral... Is>
+  axis_list(Is... axes) : listed_(axes...) {}
+
+  template <detail::integer_range R>
+  axis_list(const R& axes) : listed_(axes) {}
+
+  static axis_list all() {
+    axis_list every;
+    every.all_ = true;
+    return every;
+  }
+
+  /// Checked against `rank`, and ascending.
+  dims resolve(std::string_view who, std::size_t rank) const {
+    const dims spared = detail::other_axes(detail::checked_axes(who, listed_, rank), rank);
+    return all_ ? spared : detail::other_axes(spared, rank);
+  }
+
+ private:
+  dims listed_;
+  bool all_ = false;
+};
+
+namespace detail {
+
+inline constexpr keepdims_t dropdims{false};
+
+/// Checked axes of one shape, over which any number of expressions of that shape can be folded.
+class reduction {
+ public:
+  reduction(std::string_view who, const shape& from, const axis_list& axes, keepdims_t keep)
+      : who_(who), from_(from), axes_(axes.resolve(who, from.size())) {
+    dims extents;
+    for (std::size_t axis = 0; axis < from.size(); ++axis) {
+      const bool reduced = std::count(axes_.begin(), axes_.end(), axis) != 0;
+      if (reduced) length_ *= from[axis];
+      if (!reduced || keep.value) extents.push_back(reduced ? 1 : from[axis]);
+    }
+    to_ = extents;
+  }
+
+  /// The number of elements that go into one result.
+  std::int64_t length() const { return length_; }
+
+  /// The same axes, with results that broadcast against the operand.
+  reduction keeping_dims() const { return {who_, from_, axes_, keepdims}; }
+
+  const reduction& not_empty() const {
+    if (length_ == 0) fail(who_, "axes {} of shape {} hold no element", axes_.str(), from_.str());
+    return *this;
+  }
+
+  template <class T>
+  expr<T> sum(const expr<T>& x) const {
+    return folded(length_ == 0 ? sum_from_zero_fold<T> : sum_fold<T>, x);
+  }
+
+  template <class T>
+  expr<T> prod(const expr<T>& x) const {
+    return folded(product_fold<T>, x);
+  }
+
+  template <class T>
+  expr<T> min(const expr<T>& x) const {
+    return folded(min_fold<T>, x);
+  }
+
+  template <class T>
+  expr<T> max(const expr<T>& x) const {
+    return folded(max_fold<T>, x);
+  }
+
+  /// In the working type, as is the variance.
+  template <class T>
+  auto mean(const expr<T>& x) const {
+    using W = working_t<mean_t<T>>;
+    return cast_if_needed<W>(sum(cast_if_needed<mean_accumulator_t<T>>(x))) /
+           nearest_real<W>(length_);
+  }
+
+  template <class T>
+  auto deviation(const expr<T>& x) const {
+    return cast_if_needed<working_t<mean_t<T>>>(x) - keeping_dims().mean(x);
+  }
+
+  template <class T>
+  expr<T> folded(const fold& by, const expr<T>& x) const {
+    return expr<T>(node_for(by, x.untyped()));
+  }
+
+ private:
+  node_ptr node_for(const fold& by, const node_ptr& x) const {
+    if (from_.count() == 0) return make_constant(x->type, by.identity, to_);
+    if (length_ > 1) return make_node(reduce_node{by, axes_}, x->type, to_, {x});
+    // A lone element still passes through the operator, which makes its NaN canonical.
+    return make_map(*by.function, {make_reshape(x, to_), make_constant(x->type, by.identity)});
+  }
+
+  std::string_view who_;
+  shape from_;
+  dims axes_;
+  shape to_;
+  std::int64_t length_ = 1;
+};
+
+}  // namespace detail
+}  // namespace samebits

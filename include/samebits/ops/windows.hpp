@@ -1,0 +1,114 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "samebits/ops/elementary.hpp"
+#include "samebits/ops/folds.hpp"
+#include "samebits/ops/real.hpp"
+#include "samebits/ops/window_geometry.hpp"
+
+// A window's sum starts from +0 and adds one by one in ascending row-major order, skipping what
+// lies outside the tensor.
+
+namespace samebits {
+
+struct lrn_options {
+  dims axes = {1};        ///< One or two. Channels first is {1}, and channels last {-1}.
+  std::int64_t size = 5;  ///< The window reaches (size - 1) / 2 back and size / 2 ahead.
+  float alpha = 1e-4F;
+  float beta = 0.75F;
+  float bias = 1.F;
+  bool scaled = true;  ///< Divide alpha by the number of elements in a full window.
+};
+
+namespace detail {
+
+template <class T>
+expr<T> window_sum(const window_geometry& geometry, const expr<T>& x) {
+  return fold_windows(sum_from_zero_fold<T>, geometry, x);
+}
+
+/// The number of elements in each window, in a shape that broadcasts against the windows.
+template <class W>
+expr<W> window_counts(window_geometry geometry, std::size_t rank, bool count_padding) {
+  shape extents = std::vector<int>(rank, 1);
+  dims sizes;
+  for (window_axis& along : geometry) {
+    if (count_padding) along = along.over_padding();
+    extents = extents.with(along.axis, along.extent);
+    sizes.push_back(along.size);
+  }
+  if (std::all_of(geometry.begin(), geometry.end(),
+                  [](const window_axis& along) { return along.all_taps_inside(); })) {
+    return constant(nearest_real<W>(shape(sizes).count()));
+  }
+  return cast<W>(window_sum(geometry, constant<std::int64_t>(1, extents)));
+}
+
+inline window_geometry lrn_geometry(const shape& x, const lrn_options& options) {
+  const std::int64_t size = options.size;
+  if (options.axes.empty() || options.axes.size() > 2) {
+    fail("lrn", "axes {} must name one or two axes", options.axes.str());
+  }
+  if (size < 1 || size > max_window_parameter) {
+    fail("lrn", "size {} must be from 1 to {}", size, max_window_parameter);
+  }
+  window_geometry geometry;
+  for (const std::int64_t given : checked_axes("lrn", options.axes, x.size())) {
+    const auto axis = static_cast<std::size_t>(given);
+    geometry.push_back({axis, x[axis], size, 1, 1, (size - 1) / 2, size / 2, x[axis]});
+  }
+  return geometry;
+}
+
+inline float lrn_coefficient(const lrn_options& options) {
+  if (!options.scaled) return options.alpha;
+  const std::int64_t count = options.size * (options.axes.size() == 2 ? options.size : 1);
+  return in_default_environment([](float alpha, float n) { return alpha / n; }, options.alpha,
+                                nearest_real<float>(count));
+}
+
+}  // namespace detail
+
+/// Local response normalization: x / (the window's sum of x * x, * coeff + bias)^beta.
+template <operand X>
+expr<dtype_of<X>> lrn(const X& x, const lrn_options& options = {}) {
+  static_assert(detail::works_in_float<dtype_of<X>>,
+                "samebits: lrn is for half, bfloat16 and float; cast<float>() first");
+  const detail::window_geometry geometry = detail::lrn_geometry(x.shape(), options);
+  return detail::in_working_type(x, [&](const auto& w) {
+    const auto base =
+        detail::window_sum(geometry, w * w) * detail::lrn_coefficient(options) + options.bias;
+    if (options.beta != 0.75F) return w / pow(base, options.beta);
+    const auto root = sqrt(base);
+    return w / (root * sqrt(root));
+  });
+}
+
+/// NaN propagates, and -0 < +0. Padding never wins.
+template <operand X, class T = dtype_of<X>>
+expr<T> max_pool(const X& x, const pool_options& options) {
+  static_assert(number<T>, "samebits: max_pool is for integers and floats; cast() first");
+  const detail::window_geometry geometry = detail::pool_geometry("max_pool", x.shape(), options);
+  return detail::in_working_type(x, [&](const auto& w) {
+    return detail::fold_windows(detail::max_fold<detail::working_t<T>>, geometry, w);
+  });
+}
+
+/// Of integers it is a float.
+template <operand X, class T = dtype_of<X>>
+expr<detail::mean_t<T>> avg_pool(const X& x, const pool_options& options) {
+  static_assert(number<T>, "samebits: avg_pool is for integers and floats; cast<float>() first");
+  using W = detail::working_t<detail::mean_t<T>>;
+  const detail::window_geometry geometry = detail::pool_geometry("avg_pool", x.shape(), options);
+  const auto sums =
+      detail::window_sum(geometry, detail::cast_if_needed<detail::mean_accumulator_t<T>>(x));
+  return detail::cast_if_needed<detail::mean_t<T>>(
+      detail::cast_if_needed<W>(sums) /
+      detail::window_counts<W>(geometry, x.rank(), options.count_padding));
+}
+
+}  // namespace samebits
