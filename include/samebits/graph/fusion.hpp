@@ -205,6 +205,8 @@ class fuser {
   bool expand_reduce(step& s, const reduce_node& reduce) {
     const layout whole = layout::dense(s.source->operands[0]->shape);
     const layout row = whole.only(reduce.axes);
+    const layout kept = whole.only(other_axes(reduce.axes, whole.rank()));
+    if (reduce.segment > 0) return is_target(s.source) && expand_segments(s, reduce, kept, row);
     std::vector<variable_id> unused = unused_axes(s.at);
     if (out_.reduced.empty() && unused.empty()) {
       for (const std::int64_t extent : row.shape) {
@@ -218,8 +220,20 @@ class fuser {
       return false;
     }
     s.does = action::reduce;
-    affine index = space().through(whole.only(other_axes(reduce.axes, whole.rank())), s.at);
+    affine index = space().through(kept, s.at);
     index.add(space().through(row, space().index_over(out_.reduced)));
+    s.operands = {request(s.source->operands[0].get(), 0, index)};
+    return true;
+  }
+
+  bool expand_segments(step& s, const reduce_node& reduce, const layout& kept, const layout& row) {
+    out_.reduced = {space().add({role::axis, reduce.segment})};
+    affine place = affine::of(out_.reduced[0]);
+    place.add(coordinate(s.source->shape, reduce.segment_axis, s.at), reduce.segment);
+    s.does = action::reduce;
+    s.guard = space().add({role::bounded, row.shape.count(), place});
+    affine index = space().through(kept, coordinate(s.source->shape, 1 - reduce.segment_axis, s.at));
+    index.add(space().through(row, affine::of(s.guard)));
     s.operands = {request(s.source->operands[0].get(), 0, index)};
     return true;
   }

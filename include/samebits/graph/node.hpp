@@ -50,6 +50,11 @@ struct fold {
 struct reduce_node {
   fold by;
   dims axes;
+
+  /// Plans cut a long tree into subtrees of `segment` elements, a power of two. Such a node has two
+  /// axes: `segment_axis` counts the subtrees, and the other the elements that are not reduced.
+  std::int64_t segment = 0;
+  std::size_t segment_axis = 0;
 };
 
 /// A fold, from the identity and in row-major order, of the taps that lie inside the operand.

@@ -1,0 +1,66 @@
+// Made from kernels/access.cl by cmake/embed.cmake. Do not edit.
+#pragma once
+
+#include <string_view>
+
+namespace samebits::kernels {
+inline constexpr std::string_view access = R"cl(// Indexing and memory access for generated kernels. A kernel defines sb_index and sb_unsigned.
+
+// A position, clamped into its tensor. Loads are never guarded: what lies outside is not used.
+#define sb_clamp(at, last) min((sb_unsigned)(at), (sb_unsigned)(last))
+
+// Chunk `at` of x, as words.
+#define sb_load16(words, x, at) vstore4(((__global const uint4*)(x))[at], 0, words)
+
+#define sb_load8(words, x, at) vstore2(((__global const uint2*)(x))[at], 0, words)
+
+#define sb_load4(words, x, at) ((words)[0] = ((__global const uint*)(x))[at])
+
+#define sb_store16(x, at, words) (((__global uint4*)(x))[at] = vload4(0, words))
+
+#define sb_store8(x, at, words) (((__global uint2*)(x))[at] = vload2(0, words))
+
+#define sb_store4(x, at, words) (((__global uint*)(x))[at] = (words)[0])
+
+// The word that starts `bits` into `low`.
+static inline uint sb_funnel(uint low, uint high, uint bits) {
+  return (uint)(upsample(high, low) >> bits);
+}
+
+// Element i, of 1, 2, 4 or 8 bytes, of some words.
+static inline uchar sb_get1(const uint* words, int i) { return words[i / 4] >> i % 4 * 8; }
+
+static inline ushort sb_get2(const uint* words, int i) { return words[i / 2] >> i % 2 * 16; }
+
+static inline uint sb_get4(const uint* words, int i) { return words[i]; }
+
+static inline ulong sb_get8(const uint* words, int i) {
+  return upsample(words[2 * i + 1], words[2 * i]);
+}
+
+// Sets element i of words that start as zeros.
+static inline void sb_put1(uint* words, int i, uchar x) { words[i / 4] |= (uint)x << i % 4 * 8; }
+
+static inline void sb_put2(uint* words, int i, ushort x) { words[i / 2] |= (uint)x << i % 2 * 16; }
+
+static inline void sb_put4(uint* words, int i, uint x) { words[i] = x; }
+
+static inline void sb_put8(uint* words, int i, ulong x) {
+  words[2 * i] = x;
+  words[2 * i + 1] = x >> 32;
+}
+
+// The one NaN.
+static inline ushort sb_canonical_half(ushort x) { return (x & 0x7fff) > 0x7c00 ? 0x7e00 : x; }
+
+static inline ushort sb_canonical_bfloat16(ushort x) { return (x & 0x7fff) > 0x7f80 ? 0x7fc0 : x; }
+
+static inline float sb_canonical_float(float x) {
+  return as_float(x != x ? 0x7fc00000u : as_uint(x));
+}
+
+static inline double sb_canonical_double(double x) {
+  return as_double(x != x ? 0x7ff8000000000000ul : as_ulong(x));
+}
+)cl";
+}  // namespace samebits::kernels

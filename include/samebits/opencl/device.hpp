@@ -1,0 +1,113 @@
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <boost/algorithm/string/predicate.hpp>
+#include <cstdint>
+#include <cstdlib>
+#include <locale>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "samebits/opencl/compute.hpp"
+#include "samebits/opencl/profile.hpp"
+
+namespace samebits {
+
+/// None of these changes a result. They choose among paths that give the same bits.
+struct opencl_options {
+  bool use_double = true;                  ///< False treats the device as having no `double`.
+  std::optional<bool> double_functions{};  ///< By default, where `double` is fast.
+  bool native_divide = true;               ///< False uses our own divide, square root and fma.
+  std::optional<bool> gpu_style{};         ///< Kernels shaped for a GPU; by default, on a GPU.
+  int work_group_size = 0;                 ///< For that style: a power of two, or 0 to choose.
+};
+
+namespace detail {
+
+inline std::vector<compute::device> all_devices() {
+  std::vector<compute::device> devices;
+  for (const compute::platform& platform : compute::system::platforms()) {
+    for (const compute::device& device : platform.devices()) devices.push_back(device);
+  }
+  return devices;
+}
+
+/// The strongest device, among those that SAMEBITS_DEVICE names if it is set.
+inline compute::device best_device() {
+  std::vector<compute::device> devices = all_devices();
+  if (devices.empty()) {
+    fail("opencl", "no OpenCL device was found; install a driver, such as PoCL for the CPU");
+  }
+  if (const char* wanted = std::getenv("SAMEBITS_DEVICE")) {
+    std::vector<std::string> names;
+    std::erase_if(devices, [&](const compute::device& device) {
+      names.push_back(format("{} ({})", device.name(), device.platform().name()));
+      return !boost::icontains(names.back(), wanted, std::locale::classic());
+    });
+    if (devices.empty()) {
+      fail("opencl", "SAMEBITS_DEVICE={} matches none of: {}", wanted, join(names, "; "));
+    }
+  }
+  const auto strength = [](const compute::device& device) {
+    const bool gpu = (device.type() & CL_DEVICE_TYPE_GPU) != 0;
+    const bool cpu = (device.type() & CL_DEVICE_TYPE_CPU) != 0;
+    const bool own_memory = !device.get_info<bool>(CL_DEVICE_HOST_UNIFIED_MEMORY);
+    return std::tuple(!cpu, gpu, own_memory, device.compute_units());
+  };
+  return *std::max_element(devices.begin(), devices.end(),
+                           [&](const auto& a, const auto& b) { return strength(a) < strength(b); });
+}
+
+/// OpenCL has no query for this. CPUs, and NVIDIA's data-centre generations x.0, run `double` at
+/// half the rate of `float`; most other devices at a sixteenth or less.
+inline bool has_fast_double(const compute::device& device) {
+  if ((device.type() & CL_DEVICE_TYPE_CPU) != 0) return true;
+  if (!device.supports_extension("cl_nv_device_attribute_query")) return false;
+  constexpr cl_device_info capability_major = 0x4000;
+  constexpr cl_device_info capability_minor = 0x4001;
+  const auto major = device.get_info<cl_uint>(capability_major);
+  return major >= 6 && major <= 10 && device.get_info<cl_uint>(capability_minor) == 0;
+}
+
+inline device_profile profile_of(const compute::device& device, const opencl_options& options) {
+  if (!device.check_version(1, 2) || !device.get_info<bool>(CL_DEVICE_ENDIAN_LITTLE)) {
+    fail("opencl", "{} is not a little-endian device of OpenCL 1.2 or later", device.name());
+  }
+  const auto floats = device.get_info<cl_device_fp_config>(CL_DEVICE_SINGLE_FP_CONFIG);
+  const auto has = [&](cl_device_fp_config flags) { return (floats & flags) == flags; };
+  const auto most_items = std::min(
+      device.max_work_group_size(),
+      device.get_info<std::vector<std::size_t>>(CL_DEVICE_MAX_WORK_ITEM_SIZES).front());
+  const auto group = static_cast<std::size_t>(options.work_group_size);
+  if (group != 0 && (!std::has_single_bit(group) || group > most_items)) {
+    fail("opencl", "work_group_size {} is not a power of two up to {}, the limit of {}",
+         options.work_group_size, most_items, device.name());
+  }
+
+  device_profile profile{device.name()};
+  profile.has_double = options.use_double && device.supports_extension("cl_khr_fp64");
+  profile.float_is_exact = has(CL_FP_DENORM | CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST);
+  profile.library = {
+      .gpu = options.gpu_style.value_or((device.type() & CL_DEVICE_TYPE_GPU) != 0 || group != 0),
+      .double_functions =
+          profile.has_double && options.double_functions.value_or(has_fast_double(device)),
+      .native_divide = options.native_divide && has(CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT),
+      .native_fma = options.native_divide && has(CL_FP_FMA)};
+  if (profile.gpu()) {
+    // Devices that stop short of 1024 items have few registers for each of them, too.
+    const auto largest = most_items >= 1024 ? 512 : std::min<std::size_t>(most_items, 128);
+    profile.largest_group = static_cast<std::int64_t>(group != 0 ? group : std::bit_floor(largest));
+    profile.usual_group =
+        group != 0 ? profile.largest_group : std::min<std::int64_t>(profile.largest_group, 256);
+  }
+  profile.local_bytes = static_cast<std::int64_t>(device.local_memory_size());
+  profile.parameter_bytes =
+      static_cast<std::int64_t>(device.get_info<std::size_t>(CL_DEVICE_MAX_PARAMETER_SIZE));
+  return profile;
+}
+
+}  // namespace detail
+}  // namespace samebits
