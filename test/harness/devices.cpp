@@ -1,0 +1,56 @@
+#include <array>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "harness/harness.hpp"
+#if __has_include("samebits/samebits.hpp")
+#include "samebits/samebits.hpp"
+#else
+class samebits::opencl : public samebits::cpu {
+ public:
+  struct options {
+    bool native_divide = true;
+    std::optional<bool> gpu_style{};
+  };
+  explicit opencl(const options& /*chosen*/) {}
+  const opencl& device() const { return *this; }
+  static std::string name() { return "the host"; }
+};
+#endif
+
+namespace test {
+namespace {
+
+std::map<style, sb::opencl> open_devices;
+
+sb::opencl::options options_for(style how) {
+  if (how == style::gpu) return {.gpu_style = true};
+  return {.native_divide = how != style::soft_divide};
+}
+
+}  // namespace
+
+sb::opencl& device(style how) {
+  return open_devices.try_emplace(how, options_for(how)).first->second;
+}
+
+std::string describe(style how) {
+  constexpr std::array notes{"", " in GPU style", " with soft division"};
+  return device(how).device().name() + notes.at(static_cast<std::size_t>(how));
+}
+
+void close_devices() { open_devices.clear(); }
+
+const sb::cpu& reference() {
+  static const sb::cpu backend;
+  return backend;
+}
+
+std::vector<const sb::backend*> backends(const styles& devices) {
+  std::vector<const sb::backend*> all{&reference()};
+  for (const style how : devices) all.push_back(&device(how));
+  return all;
+}
+
+}  // namespace test
