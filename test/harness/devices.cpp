@@ -4,20 +4,7 @@
 #include <vector>
 
 #include "harness/harness.hpp"
-#if __has_include("samebits/samebits.hpp")
 #include "samebits/samebits.hpp"
-#else
-class samebits::opencl : public samebits::cpu {
- public:
-  struct options {
-    bool native_divide = true;
-    std::optional<bool> gpu_style{};
-  };
-  explicit opencl(const options& /*chosen*/) {}
-  const opencl& device() const { return *this; }
-  static std::string name() { return "the host"; }
-};
-#endif
 
 namespace test {
 namespace {

@@ -69,6 +69,10 @@ struct array {
   array as_bits() const { return {memory, layout, bits_of_size(facts(type).size)}; }
 };
 
+inline array allocate_dense(dtype type, const shape& shape) {
+  return {allocate_host(shape.count() * size_of(type)), layout::dense(shape), type};
+}
+
 /// How an input lies against an output.
 enum class overlap : std::uint8_t {
   none,

@@ -166,10 +166,6 @@ inline void evaluate_into(const array& out, const node_ptr& value) {
   tile_evaluator(body, memory, {&out.memory->host, 1}).run();
 }
 
-inline array allocate_dense(dtype type, const shape& shape) {
-  return {allocate_host(shape.count() * size_of(type)), layout::dense(shape), type};
-}
-
 /// Copies every bit between host arrays of one shape that do not overlap.
 inline void copy_bits(const array& to, const array& from) {
   evaluate_into(to.as_bits(), make_leaf(from.as_bits()));

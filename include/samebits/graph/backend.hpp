@@ -47,11 +47,8 @@ class backend {
   /// A copy of anything that `sb::view` takes. It is done with `x` on return.
   template <detail::host_data X>
   auto upload(const X& x) const {
-    const auto source = samebits::view(x);
-    if (source.on_device()) detail::fail("upload", "the tensor is on a device; eval() copies it");
-    auto result = empty<dtype_of<std::remove_const_t<decltype(source)>>>(source.shape());
-    if (source.size() > 0) write(result.untyped(), source.untyped());
-    return result;
+    auto source = samebits::view(x);
+    return tensor<dtype_of<decltype(source)>>(upload_untyped(source.untyped()));
   }
 
   /// Copies into anything that `sb::view` takes, of the same shape and dtype, and waits.
@@ -134,7 +131,21 @@ class backend {
   /// Waits for all work.
   virtual void finish() const = 0;
 
-  /// `eval` and `assign` with run-time dtypes, for tools that make programs.
+  /// `upload`, `download`, `eval` and `assign` with run-time dtypes, for tools that make programs.
+  detail::array upload_untyped(const detail::array& host) const {
+    if (host.on_device()) detail::fail("upload", "the tensor is on a device; eval() copies it");
+    detail::array own = allocate(host.type, host.shape());
+    if (own.bytes() > 0) write(own, host);
+    return own;
+  }
+
+  detail::array download_untyped(const detail::array& own) const {
+    require_resident("download", "the tensor", own);
+    detail::array host = detail::allocate_dense(own.type, own.shape());
+    if (own.bytes() > 0) read(host, own);
+    return host;
+  }
+
   std::vector<detail::array> eval_untyped(std::vector<detail::node_ptr> roots) const {
     const detail::flat_graph graph(std::move(roots));
     require_runnable("eval", graph, graph.tensors());

@@ -5,6 +5,7 @@
 #include <boost/algorithm/string/predicate.hpp>
 #include <cstdint>
 #include <cstdlib>
+#include <filesystem>
 #include <locale>
 #include <optional>
 #include <string>
@@ -23,6 +24,10 @@ struct opencl_options {
   bool native_divide = true;               ///< False uses our own divide, square root and fma.
   std::optional<bool> gpu_style{};         ///< Kernels shaped for a GPU; by default, on a GPU.
   int work_group_size = 0;                 ///< For that style: a power of two, or 0 to choose.
+
+  /// Where built programs are kept between runs: by default SAMEBITS_CACHE_DIR. Empty is nowhere.
+  std::optional<std::filesystem::path> cache_dir{};
+  std::uintmax_t cache_bytes = 256U << 20U;
 };
 
 namespace detail {

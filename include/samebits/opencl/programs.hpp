@@ -1,0 +1,124 @@
+#pragma once
+
+#include <cstdint>
+#include <cstdlib>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "samebits/core/float_environment.hpp"
+#include "samebits/opencl/device.hpp"
+#include "samebits/opencl/disk_cache.hpp"
+
+namespace samebits {
+
+/// Where a backend's programs came from.
+struct program_counts {
+  std::int64_t compiled = 0;
+  std::int64_t loaded = 0;  ///< From the disk cache.
+};
+
+namespace detail {
+
+/// Builds each source once.
+class program_store {
+ public:
+  program_store(const compute::command_queue& queue, const device_profile& profile,
+                const opencl_options& options)
+      : context_(queue.get_context()),
+        device_(queue.get_device()),
+        flags_(profile.library.native_divide ? "-w -cl-fp32-correctly-rounded-divide-sqrt" : "-w") {
+    const char* from_environment = std::getenv("SAMEBITS_CACHE_DIR");
+    const auto directory = options.cache_dir.value_or(from_environment ? from_environment : "");
+    if (!directory.empty()) disk_.emplace(directory, options.cache_bytes);
+  }
+
+  /// A new object for the kernel in `source`.
+  compute::kernel kernel(const std::string& source) {
+    const std::lock_guard lock(mutex_);
+    const default_float_environment environment;
+    return translating_errors("build", [&] {
+      auto program = built_.get(source, flags_);
+      if (!program) built_.insert(source, flags_, *(program = load_or_compile(source)));
+      return program->create_kernel("fused");
+    });
+  }
+
+  program_counts counts() {
+    const std::lock_guard lock(mutex_);
+    return counts_;
+  }
+
+ private:
+  compute::program load_or_compile(const std::string& source) {
+    if (!disk_) return compile(source);
+    const compute::platform platform = device_.platform();
+    const std::string key = join({platform.name(), platform.version(), device_.name(),
+                                  device_.version(), device_.driver_version(), flags_, source},
+                                 "\n");
+    if (const auto binary = disk_->load(key)) {
+      if (auto program = from_binary(*binary)) return *program;
+    }
+    compute::program program = compile(source);
+    disk_->store(key, binary_of(program));
+    return program;
+  }
+
+  /// For our device alone: the context may hold others.
+  bool build(const compute::program& program) const {
+    auto* const id = device_.id();
+    return clBuildProgram(program, 1, &id, flags_.c_str(), nullptr, nullptr) == CL_SUCCESS;
+  }
+
+  compute::program compile(const std::string& source) {
+    auto program = compute::program::create_with_source(source, context_);
+    if (!build(program)) {
+      fail("build", "{} could not compile a kernel; explain() shows its source. The log:\n{}",
+           device_.name(), program.get_build_info<std::string>(CL_PROGRAM_BUILD_LOG, device_));
+    }
+    ++counts_.compiled;
+    return program;
+  }
+
+  std::optional<compute::program> from_binary(const std::string& binary) {
+    auto* const id = device_.id();
+    const std::size_t size = binary.size();
+    const auto* bytes = reinterpret_cast<const unsigned char*>(binary.data());
+    const compute::program program(
+        clCreateProgramWithBinary(context_, 1, &id, &size, &bytes, nullptr, nullptr), false);
+    if (program.get() == nullptr || !build(program)) return std::nullopt;
+    ++counts_.loaded;
+    return program;
+  }
+
+  std::string binary_of(const compute::program& program) const {
+    const auto devices = program.get_info<std::vector<cl_device_id>>(CL_PROGRAM_DEVICES);
+    const auto sizes = program.get_info<std::vector<std::size_t>>(CL_PROGRAM_BINARY_SIZES);
+    std::vector<std::string> binaries(sizes.size());
+    std::vector<char*> targets;
+    for (std::size_t i = 0; i < sizes.size(); ++i) {
+      binaries[i].resize(sizes[i]);
+      targets.push_back(binaries[i].data());
+    }
+    check("build", clGetProgramInfo(program, CL_PROGRAM_BINARIES, targets.size() * sizeof(char*),
+                                    targets.data(), nullptr));
+    const auto ours = std::find(devices.begin(), devices.end(), device_.id()) - devices.begin();
+    return binaries.at(static_cast<std::size_t>(ours));
+  }
+
+  static constexpr std::size_t most_programs = 1024;
+
+  compute::context context_;
+  compute::device device_;
+  std::string flags_;
+  std::optional<disk_cache> disk_;
+
+  std::mutex mutex_;
+  compute::program_cache built_{most_programs};
+  program_counts counts_;
+};
+
+}  // namespace detail
+}  // namespace samebits
