@@ -24,6 +24,13 @@ struct opencl_run_options {
   compute::wait_list after{};
 };
 
+/// A parameter that takes either kind of buffer.
+struct buffer_handle {
+  buffer_handle(cl_mem buffer) : raw(buffer) {}
+  buffer_handle(const compute::buffer& buffer) : raw(buffer.get()) {}
+  cl_mem raw;
+};
+
 }  // namespace detail
 
 /// The OpenCL backend. Its copies share one queue, pool and cache of programs.
@@ -60,22 +67,22 @@ class opencl : public backend {
 
   /// Borrows and retains a `cl_mem` or a `boost::compute::buffer`. Strides and offset are in elements.
   template <class T>
-  tensor<T> view(cl_mem buffer, const shape& shape, const dims& strides,
+  tensor<T> view(detail::buffer_handle buffer, const shape& shape, const dims& strides,
                  std::int64_t offset = 0) const {
     const auto where = detail::layout::checked("view", shape, strides, offset);
     return tensor<T>(detail::translating_errors("view", [&] {
-      return detail::borrow_buffer(buffer, runtime_->context,
+      return detail::borrow_buffer(buffer.raw, runtime_->context,
                                    detail::dtype_for<std::remove_const_t<T>>, where);
     }));
   }
 
   template <class T>
-  tensor<T> view(cl_mem buffer, const shape& shape) const {
+  tensor<T> view(detail::buffer_handle buffer, const shape& shape) const {
     return view<T>(buffer, shape, detail::layout::dense(shape).strides);
   }
 
   template <class T>
-  tensor<T> view_bytes(cl_mem buffer, const shape& shape, const dims& byte_strides,
+  tensor<T> view_bytes(detail::buffer_handle buffer, const shape& shape, const dims& byte_strides,
                        std::int64_t byte_offset = 0) const {
     constexpr detail::dtype type = detail::dtype_for<std::remove_const_t<T>>;
     return view<T>(buffer, shape, detail::strides_from_bytes(byte_strides, byte_offset, type),

@@ -85,7 +85,7 @@ class runtime {
     if (bytes == 0) return queue_keeper::marker(way);
     compute::event done;
     const auto enqueue = [&](auto command) {
-      return command(way.queue, *own.memory->buffer, CL_FALSE, offset, bytes, host.data(),
+      return command(way.queue, own.memory->buffer->get(), CL_FALSE, offset, bytes, host.data(),
                      way.count(), way.events(), &done.get());
     };
     pool->with_room(who, [&] {

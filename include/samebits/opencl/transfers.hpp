@@ -29,7 +29,7 @@ inline void transfer(runtime& on, const array& own, const array& host, bool up) 
   const auto enqueue = [&](std::byte* dense) {
     const default_float_environment environment;
     const auto call = [&](auto command) {
-      return command(on.queue, *own.memory->buffer, CL_TRUE, offset, bytes, dense, 0, nullptr,
+      return command(on.queue, own.memory->buffer->get(), CL_TRUE, offset, bytes, dense, 0, nullptr,
                      nullptr);
     };
     on.pool->with_room(up ? "upload" : "download",
@@ -56,13 +56,13 @@ inline array map_to_host(runtime& on, const array& own, cl_map_flags access) {
   void* data = nullptr;
   on.pool->with_room("map", [&] {
     cl_int status = CL_SUCCESS;
-    data = clEnqueueMapBuffer(on.queue, *own.memory->buffer, CL_TRUE, access, bytes(span.first),
+    data = clEnqueueMapBuffer(on.queue, own.memory->buffer->get(), CL_TRUE, access, bytes(span.first),
                               bytes(span.second - span.first), 0, nullptr, nullptr, &status);
     return status;
   });
   const auto unmap = [queue = on.queue, memory = own.memory](void* mapped) {
     compute::event done;
-    clEnqueueUnmapMemObject(queue, *memory->buffer, mapped, 0, nullptr, &done.get());
+    clEnqueueUnmapMemObject(queue, memory->buffer->get(), mapped, 0, nullptr, &done.get());
     clWaitForEvents(1, &done.get());
   };
   array host{borrow_host(data, {data, unmap}), own.layout, own.type};

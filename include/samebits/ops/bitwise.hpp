@@ -88,20 +88,20 @@ template <template <class> class Face, class... Xs, class T = common_dtype<Xs...
 expr<T> on_bits(const Xs&... xs) {
   static_assert(integer<T> || std::same_as<T, bool>,
                 "samebits: bitwise operators are for integers and bool");
-  return compute<T, Face<T>>(xs...);
+  return apply_working<T, Face<T>>(xs...);
 }
 
 template <template <class> class Face, class... Xs>
 expr<bool> on_truths(const Xs&... xs) {
   static_assert((std::same_as<dtype_of<Xs>, bool> && ...),
                 "samebits: logical operators are for bool; compare with 0, or cast<bool>()");
-  return compute<bool, Face<bool>>(xs...);
+  return apply_working<bool, Face<bool>>(xs...);
 }
 
 template <template <class> class Face, class A, class B, class T = common_dtype<A, B>>
 expr<T> shift(const A& x, const B& count) {
   static_assert(integer<T>, "samebits: shifts are for integers");
-  return compute<T, Face<T>>(x, count);
+  return apply_working<T, Face<T>>(x, count);
 }
 
 }  // namespace detail

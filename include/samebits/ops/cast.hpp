@@ -122,7 +122,7 @@ expr<T> from_working(const expr<working_t<T>>& x) {
 
 /// `Face`, which computes in the working type of T, as an operator on T.
 template <element T, class Face, argument... Xs>
-expr<T> compute(const Xs&... xs) {
+expr<T> apply_working(const Xs&... xs) {
   return from_working<T>(samebits::apply<Face>(to_working<T>(Face::name, xs)...));
 }
 

@@ -105,7 +105,7 @@ expr<T> choose(const A& a, const B& b) {
   static_assert(!std::same_as<T, bool>,
                 "samebits: minimum, maximum and clamp are not for bool; use logical_and() or "
                 "logical_or()");
-  return compute<T, Face<working_t<T>>>(a, b);
+  return apply_working<T, Face<working_t<T>>>(a, b);
 }
 
 }  // namespace detail

@@ -68,10 +68,10 @@ expr<common_dtype<A, B>> divide(const A& a, const B& b, R mode = {}) {
   using T = common_dtype<A, B>;
   static_assert(number<T>, "samebits: divide is for integers and floats; cast<T>() the operands");
   if constexpr (floating<T>) {
-    return compute<T, ops::divide<working_t<T>>>(a, b);
+    return apply_working<T, ops::divide<working_t<T>>>(a, b);
   } else if constexpr (integer<T>) {
     return dispatch(mode, [&]<rounding Mode>(known<Mode>) {
-      return compute<T, ops::integer_divide<T, Mode>>(a, b);
+      return apply_working<T, ops::integer_divide<T, Mode>>(a, b);
     });
   }
 }
@@ -81,7 +81,7 @@ template <argument A, beside<A> B>
 expr<common_dtype<A, B>> fmod(const A& a, const B& b) {
   using T = common_dtype<A, B>;
   static_assert(integer<T>, "samebits: fmod and % are for integers");
-  return detail::compute<T, detail::ops::modulo<T, toward_zero>>(a, b);
+  return detail::apply_working<T, detail::ops::modulo<T, toward_zero>>(a, b);
 }
 
 /// The remainder with the sign of `b`, as in NumPy. By zero it is 0.
@@ -89,7 +89,7 @@ template <argument A, beside<A> B>
 expr<common_dtype<A, B>> remainder(const A& a, const B& b) {
   using T = common_dtype<A, B>;
   static_assert(integer<T>, "samebits: remainder is for integers");
-  return detail::compute<T, detail::ops::modulo<T, downward>>(a, b);
+  return detail::apply_working<T, detail::ops::modulo<T, downward>>(a, b);
 }
 
 }  // namespace samebits

@@ -42,7 +42,7 @@ expr<T> elementary(const Xs&... xs) {
   static_assert(std::same_as<working_t<T>, float>,
                 "samebits: the elementary functions are for float, half and bfloat16; "
                 "cast<float>() first");
-  return compute<T, ops::elementary<Name, Quick, Slow>>(xs...);
+  return apply_working<T, ops::elementary<Name, Quick, Slow>>(xs...);
 }
 
 }  // namespace detail

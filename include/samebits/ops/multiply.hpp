@@ -103,7 +103,7 @@ auto factor(const X& x) {
 
 template <number A, number B, class W = product_float<A, B>>
 expr<W> float_product(const expr<A>& a, const expr<B>& b) {
-  return compute<W, ops::multiply<working_t<W>>>(cast_if_needed<W>(a), cast_if_needed<W>(b));
+  return apply_working<W, ops::multiply<working_t<W>>>(cast_if_needed<W>(a), cast_if_needed<W>(b));
 }
 
 /// k, if `scale` is 2^k and a float product would not give the exact product's result. Below
@@ -177,7 +177,7 @@ expr<detail::result_t<Out, A, B>> multiply(const A& a, const B& b, O policy = {}
   using out = typename types::out;
   if constexpr (fixed<out>) {
     return dispatch(policy, [&]<overflow Policy>(known<Policy>) {
-      return compute<out, ops::fixed_multiply<out, Policy>>(a, b);
+      return apply_working<out, ops::fixed_multiply<out, Policy>>(a, b);
     });
   } else if constexpr (types::integers) {
     return integer_arithmetic<ops::times, out>(factor<out>(a), factor<out>(b), policy);

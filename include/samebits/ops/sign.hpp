@@ -98,10 +98,10 @@ expr<dtype_of<X>> change_sign(const X& x, O policy) {
   static_assert(number<T> || fixed<T>,
                 "samebits: negate and abs are not for bool; logical_not() inverts one");
   if constexpr (floating<T>) {
-    return compute<T, Face<working_t<T>, wrap>>(x);
+    return apply_working<T, Face<working_t<T>, wrap>>(x);
   } else {
     return dispatch(policy, [&]<overflow Policy>(known<Policy>) {
-      return compute<T, Face<working_t<T>, Policy>>(x);
+      return apply_working<T, Face<working_t<T>, Policy>>(x);
     });
   }
 }
@@ -125,7 +125,7 @@ template <argument A, beside<A> B>
 expr<common_dtype<A, B>> absdiff(const A& a, const B& b) {
   using T = common_dtype<A, B>;
   static_assert(number<T>, "samebits: absdiff is for integers and floats");
-  return detail::compute<T, detail::ops::absdiff<detail::working_t<T>>>(a, b);
+  return detail::apply_working<T, detail::ops::absdiff<detail::working_t<T>>>(a, b);
 }
 
 /// -1, +0 or 1, and NaN for NaN.
@@ -133,7 +133,7 @@ template <operand X>
 expr<dtype_of<X>> sign(const X& x) {
   using T = dtype_of<X>;
   static_assert(number<T>, "samebits: sign is for integers and floats");
-  return detail::compute<T, detail::ops::sign<detail::working_t<T>>>(x);
+  return detail::apply_working<T, detail::ops::sign<detail::working_t<T>>>(x);
 }
 
 }  // namespace samebits
