@@ -43,7 +43,8 @@ class piece {
   std::size_t next = 0;
   for (std::size_t at = 0; at < pattern.size(); ++at) {
     const std::string_view rest = pattern.substr(at);
-    const bool numbered = rest.size() > 2 && rest[0] == '{' && rest[2] == '}';
+    const bool numbered =
+        rest.size() > 2 && rest[0] == '{' && rest[1] >= '0' && rest[1] <= '9' && rest[2] == '}';
     const std::size_t which = numbered ? static_cast<std::size_t>(rest[1] - '0') : next;
     if ((numbered || rest.starts_with("{}")) && which < pieces.size()) {
       text += pieces.begin()[which].text();
