@@ -1,0 +1,172 @@
+#include "measure.hpp"
+
+#include <benchmark/benchmark.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cstring>
+#include <iostream>
+#include <map>
+#include <memory>
+#include <optional>
+#include <stdexcept>
+#include <string_view>
+
+#include "samebits/samebits.hpp"
+
+namespace bench {
+namespace {
+
+std::optional<sb::opencl> opened;
+bool checking = true;
+bool failed = false;
+
+double seconds_each(const activity& x, int runs) {
+  const auto before = std::chrono::steady_clock::now();
+  for (int i = 0; i < runs; ++i) x.start();
+  x.finish();
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - before).count() / runs;
+}
+
+/// Warms `x` up, and finds how many runs hide the cost of waiting for them.
+int runs_for(const activity& x) {
+  constexpr double long_enough = 0.004;
+  seconds_each(x, 1);
+  int runs = 1;
+  while (runs < 1024 && seconds_each(x, runs) * runs < long_enough) runs *= 2;
+  return runs;
+}
+
+double median(std::vector<double> values) {
+  std::sort(values.begin(), values.end());
+  return values[values.size() / 2];
+}
+
+void measure(benchmark::State& state, int target, const contest& sides) {
+  const int subject_runs = runs_for(sides.subject);
+  const int baseline_runs = runs_for(sides.baseline);
+  std::vector<double> subject;
+  std::vector<double> baseline;
+  while (state.KeepRunning()) {
+    baseline.push_back(seconds_each(sides.baseline, baseline_runs));
+    subject.push_back(seconds_each(sides.subject, subject_runs));
+    state.SetIterationTime(subject.back());
+  }
+  state.counters["us"] = median(subject) * 1e6;
+  state.counters["GB/s"] = static_cast<double>(sides.bytes) / median(subject) / 1e9;
+  state.counters["share"] = 100 * median(baseline) / median(subject);
+  state.counters["target"] = target;
+}
+
+/// Each input and each result once, whatever the plan moves.
+s64 bytes_of(const results& x) {
+  const sb::detail::flat_graph graph(x.roots);
+  std::map<const void*, s64> inputs;
+  for (const sb::detail::array* input : graph.tensors()) inputs[input->memory.get()] = input->bytes();
+  s64 bytes = 0;
+  for (const auto& input : inputs) bytes += input.second;
+  for (const auto& root : x.roots) bytes += root->shape.count() * size_of(root->type);
+  return bytes;
+}
+
+activity evaluation(const sb::backend& on, const results& x) {
+  if (x.roots.size() > 1) return {[&on, x] { on.eval_untyped(x.roots); }, [&on] { on.finish(); }};
+  return {[&on, x, out = on.eval_untyped(x.roots)[0]] { on.assign_untyped(out, x.roots[0]); },
+          [&on] { on.finish(); }};
+}
+
+bool take_flag(int& argc, char** argv, std::string_view flag) {
+  const auto kept = static_cast<int>(std::remove(argv, argv + argc, flag) - argv);
+  return std::exchange(argc, kept) != kept;
+}
+
+}  // namespace
+
+sb::expr<u32> inputs::noise(const sb::shape& shape) {
+  auto x = (sb::arange<u32>(shape.count()) + ++seed_ * 0x9e3779b9U) * 0x85ebca6bU;
+  x = (x ^ (x >> 15)) * 0xc2b2ae35U;
+  x = (x ^ (x >> 13)) * 0x27d4eb2fU;
+  return sb::reshape(x ^ (x >> 16), shape);
+}
+
+const sb::opencl& device() { return opened.value(); }
+
+s64 large_bytes() { return (device().device().type() & CL_DEVICE_TYPE_GPU) != 0 ? 1 << 28 : 1 << 26; }
+
+activity device_copy(s64 bytes) {
+  const auto from = inputs(device(), 0).random<u8>({bytes / 2});
+  const auto to = device().empty<u8>(from.shape());
+  return {[from, to, queue = device().queue()]() mutable {
+            sb::detail::check("copy", clEnqueueCopyBuffer(
+                queue, from.untyped().memory->buffer->get(), to.untyped().memory->buffer->get(), 0,
+                0, static_cast<std::size_t>(from.size()), 0, nullptr, nullptr));
+          },
+          [] { device().finish(); }};
+}
+
+activity host_copy(s64 bytes) {
+  const auto half = static_cast<std::size_t>(bytes / 2);
+  return {[half, both = std::make_shared<std::vector<u8>>(2 * half, 1)] {
+    std::memcpy(both->data() + half, both->data(), half);
+    benchmark::ClobberMemory();
+  }};
+}
+
+void add_contest(const std::string& name, int target, const std::function<contest()>& prepare) {
+  const auto run = [=](benchmark::State& state) {
+    try {
+      measure(state, target, prepare());
+    } catch (const std::exception& fault) {
+      failed = true;
+      state.SkipWithError(fault.what());
+    }
+  };
+  benchmark::RegisterBenchmark(name.c_str(), run)
+      ->Iterations(9)
+      ->UseManualTime()
+      ->Unit(benchmark::kMicrosecond);
+}
+
+void add_row(const std::string& name, int target, const work& make) {
+  add_contest("device/" + name, target, [=] {
+    inputs in(device(), large_bytes());
+    const results x = make(in);
+    for (std::size_t i = 0; checking && i < x.roots.size(); ++i) {
+      const sb::verification report = sb::detail::verifier(device()).run(x.roots[i]);
+      if (!report) throw std::runtime_error(report.message());
+    }
+    return contest{evaluation(device(), x), device_copy(bytes_of(x)), bytes_of(x)};
+  });
+}
+
+void add_reference_row(const std::string& name, const work& make) {
+  add_contest("reference/" + name, 0, [=] {
+    static const sb::cpu reference;
+    inputs in(reference, 1 << 26);
+    const results x = make(in);
+    return contest{evaluation(reference, x), host_copy(bytes_of(x)), bytes_of(x)};
+  });
+}
+
+}  // namespace bench
+
+int main(int argc, char** argv) try {
+  using namespace bench;
+  checking = !take_flag(argc, argv, "--no-check");
+  opened.emplace(sb::opencl::options{.use_double = !take_flag(argc, argv, "--no-double")});
+  benchmark::Initialize(&argc, argv);
+  if (benchmark::ReportUnrecognizedArguments(argc, argv)) return 2;
+  benchmark::AddCustomContext("device", device().device().name());
+  benchmark::AddCustomContext("driver", device().device().driver_version());
+  add_elementwise_rows();
+  add_elementary_rows();
+  add_reduction_rows();
+  add_job_rows();
+  add_runtime_rows();
+  benchmark::RunSpecifiedBenchmarks();
+  opened.reset();
+  return failed ? 1 : 0;
+} catch (const std::exception& fault) {
+  std::cerr << fault.what() << '\n';
+  return 1;
+}

@@ -1,0 +1,105 @@
+// Launches, transfers and the time to a first result. Each row's baseline is named beside it.
+#include <filesystem>
+#include <memory>
+#include <random>
+
+#include "measure.hpp"
+#include "samebits/samebits.hpp"
+
+namespace bench {
+namespace {
+
+namespace compute = boost::compute;
+
+void finish() { device().finish(); }
+
+/// Sets the arguments of a hand-written subtraction, and launches it.
+activity bare_launch(const sb::tensor<float>& x, bool with_event) {
+  compute::kernel kernel(compute::program::build_with_source(
+                             "__kernel void f(__global float* y, __global const float* a,"
+                             "                __global const float* b) {"
+                             "  const int i = get_global_id(0);"
+                             "  y[i] = a[i] - b[i];"
+                             "}",
+                             device().context()),
+                         "f");
+  const auto out = device().empty<float>(x.shape());
+  return {[=, queue = device().queue(), items = static_cast<std::size_t>(x.size())]() mutable {
+            kernel.set_args(out.buffer(), x.buffer(), x.buffer());
+            compute::event done;
+            clEnqueueNDRangeKernel(queue, kernel, 1, nullptr, &items, nullptr, 0, nullptr,
+                                   with_event ? &done.get() : nullptr);
+          },
+          finish};
+}
+
+contest small_launch(bool configured, bool with_event) {
+  inputs in(device(), 0);
+  const auto a = in.random<float>({256});
+  const auto b = in.random<float>({256});
+  const auto out = device().empty<float>({256});
+  const activity bare = bare_launch(a, with_event);
+  if (!configured) return {{[=] { device().assign(out, a - b); }, finish}, bare};
+  const sb::info<float> like{a.shape()};
+  auto made = device().configure([](auto x, auto y) { return x - y; }, like, like);
+  const auto subtract = std::make_shared<decltype(made)>(std::move(made));
+  return {{[=] { subtract->run(out, a, b); }, finish}, bare};
+}
+
+/// Frames go up, through a kernel and down again, on three queues. The baseline only uploads.
+contest stream_frames() {
+  struct slot {
+    compute::command_queue queue;
+    sb::tensor<u8> in, on_device, out;
+  };
+  const sb::shape frame{2160, 3840, 3};
+  std::vector<slot> slots;
+  for (int i = 0; i < 3; ++i) {
+    slots.push_back({device().new_queue(), device().page_locked<u8>(frame),
+                     device().empty<u8>(frame), device().page_locked<u8>({frame[0], frame[1]})});
+    sb::cpu().assign(slots.back().in, sb::constant(u8{7}));
+  }
+  const auto grey = device().empty<u8>({3, frame[0], frame[1]});
+  auto made = device().configure([](auto x) { return sb::max(x, {2}); }, sb::info<u8>{frame});
+  const auto brightest = std::make_shared<decltype(made)>(std::move(made));
+  const auto streamed = [=] {
+    for (s64 i = 0; const slot& s : slots) {
+      const auto result = sb::reshape(sb::slice(grey, 0, i, i + 1), s.out.shape());
+      device().upload_async(s.on_device, s.in, {.queue = s.queue});
+      brightest->run(result, s.on_device, {.queue = s.queue});
+      device().download_async(result, s.out, {.queue = s.queue});
+      ++i;
+    }
+  };
+  const auto uploaded = [=] {
+    for (const slot& s : slots) device().upload_async(s.on_device, s.in);
+  };
+  return {{streamed, finish}, {uploaded, finish}, 3 * frame.count()};
+}
+
+/// A new backend's first LRN, with its program on disk. The baseline has no disk cache.
+contest first_result() {
+  namespace fs = std::filesystem;
+  const std::shared_ptr<fs::path> directory(
+      new fs::path(fs::temp_directory_path() /
+                   sb::format("samebits-bench-{}", std::random_device()())),
+      [](const fs::path* p) { fs::remove_all(*std::unique_ptr<const fs::path>(p)); });
+  const auto x = inputs(device(), 0).random<float>({1, 96, 55, 55});
+  const auto with_cache = [x](const fs::path& cache) {
+    const sb::opencl fresh(device().queue(), {.cache_dir = cache});
+    fresh.download(fresh.eval(sb::lrn(x)));
+  };
+  return {{[=] { with_cache(*directory); }}, {[=] { with_cache({}); }}};
+}
+
+}  // namespace
+
+void add_runtime_rows() {
+  add_contest("runtime/configured_launch", 80, [] { return small_launch(true, false); });
+  add_contest("runtime/configured_launch_vs_event", 0, [] { return small_launch(true, true); });
+  add_contest("runtime/fresh_assign", 50, [] { return small_launch(false, false); });
+  add_contest("runtime/stream", 80, stream_frames);
+  add_contest("runtime/first_result", 0, first_result);
+}
+
+}  // namespace bench
