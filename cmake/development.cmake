@@ -34,13 +34,16 @@ endfunction()
 samebits_find_optional(MPFR HEADER mpfr.h LIBRARIES mpfr gmp DEFINITIONS SAMEBITS_HAS_MPFR
                        NEEDED_FOR "the checks against MPFR, and samebits-constants")
 samebits_find_optional(STB HEADER stb/stb_image.h NEEDED_FOR "the demo and the examples")
+samebits_find_optional(DLPACK HEADER dlpack/dlpack.h NEEDED_FOR "the DLPack example")
+samebits_find_optional(OPENCV HEADER opencv2/core.hpp SUBFOLDER opencv4 LIBRARIES opencv_core
+                       NEEDED_FOR "the OpenCV example")
 
 set(folders "")
 if(SAMEBITS_BUILD_TESTS)
   enable_testing()
   add_test(NAME generated-headers
            COMMAND ${CMAKE_COMMAND} -DCHECK=ON -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
-  list(APPEND folders tools examples test test/onnx)
+  list(APPEND folders tools tools/check examples test test/onnx)
 endif()
 if(SAMEBITS_BUILD_BENCH)
   list(APPEND folders bench)
