@@ -50,6 +50,15 @@ inline void locate_mismatch(const opencl& device, const function& f) {
   if (!found) std::cout << "the reference differs from the committed digest in the same way\n";
 }
 
+/// Compares pow's special, exact and halfway cases with the reference. No digest covers them.
+inline bool same_on_chosen_pairs(const opencl& device, const std::string& title) {
+  const inputs in = chosen_pow_pairs();
+  const std::string mismatch = pow_function.first_mismatch(device, in, pow_function.run(cpu(), in));
+  std::cout << format("{}: {} chosen pairs, {}\n", title, in.size(),
+                      mismatch.empty() ? "as on the reference" : "WRONG: " + mismatch);
+  return mismatch.empty();
+}
+
 /// Sweeps `f` on each path that the best device has. True if each gives the committed digest.
 inline bool sweep_device(const function& f) {
   const std::uint64_t committed = committed_record(f).digest;
@@ -66,7 +75,7 @@ inline bool sweep_device(const function& f) {
                         digest == committed ? "as committed" : "WRONG")
               << std::endl;
     if (digest != committed) locate_mismatch(device, f);
-    same = same && digest == committed;
+    same = (!f.binary || same_on_chosen_pairs(device, title)) && digest == committed && same;
   }
   return same;
 }

@@ -38,6 +38,10 @@ struct inputs {
     x.push_back(first);
     y.push_back(second);
   }
+  void append(const inputs& more) {
+    x.insert(x.end(), more.x.begin(), more.x.end());
+    y.insert(y.end(), more.y.begin(), more.y.end());
+  }
 };
 
 /// The floats whose bit patterns start at `first`.
@@ -154,6 +158,14 @@ inline inputs powers_near_one() {
   for (std::uint32_t bits = 0x3f800000 - 256; bits <= 0x3f800000 + 256; ++bits) {
     for (int eighths = -1024; eighths <= 1024; ++eighths) in.add(float_of(bits), eighths / 8.F);
   }
+  return in;
+}
+
+/// The pairs that random ones would never meet.
+inline inputs chosen_pow_pairs() {
+  inputs in = special_pow_pairs();
+  in.append(exact_and_halfway_powers());
+  in.append(powers_near_one());
   return in;
 }
 

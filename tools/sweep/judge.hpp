@@ -94,9 +94,7 @@ inline bool sweep_reference(const function& f) {
   });
   if (f.binary) {
     std::cout << "# Random pairs alone, " << mpfr.summary() << '\n';
-    mpfr.check(special_pow_pairs());
-    mpfr.check(exact_and_halfway_powers());
-    mpfr.check(powers_near_one());
+    mpfr.check(chosen_pow_pairs());
   }
   std::cout << "# " << mpfr.summary() << '\n';
   print(std::cout, f, {digest, mpfr.hardest(32)});
