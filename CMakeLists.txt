@@ -25,6 +25,7 @@ else()
   message(STATUS "samebits: no OpenCL, so samebits::cpu is the only target")
 endif()
 
+include(cmake/package.cmake)
 if(PROJECT_IS_TOP_LEVEL AND OpenCL_FOUND)
   include(cmake/development.cmake)
 endif()

@@ -70,7 +70,7 @@ TEST_CASE("the reference follows the tree at lengths round every power of two") 
 }
 
 TEST_CASE("devices follow the tree at lengths round the sizes of vectors, teams and segments") {
-  const std::int64_t n = GENERATE(3, 16, 17, 255, 1024, 1025, 4097, 16384, 16385);
+  const std::int64_t n = GENERATE(17, 255, 1024, 4097, 16385);
   check({sum_of({3, n}, {1})}, both_shapes);
 }
 

@@ -1,0 +1,3 @@
+#include "model.hpp"
+
+int main() { return model_is_right(samebits::cpu()) ? 0 : 1; }

@@ -1,0 +1,25 @@
+#include <samebits/samebits.hpp>
+
+#include "speed.hpp"
+#include "subject.hpp"
+
+namespace samebits::check {
+
+std::vector<subject> devices(bool other_paths) {
+  std::vector<subject> found;
+  for (const boost::compute::device& device : detail::all_devices()) {
+    opencl::options options;
+    if (other_paths) {
+      options = {.double_functions = false,
+                 .native_divide = false,
+                 .gpu_style = (device.type() & CL_DEVICE_TYPE_GPU) == 0};
+    }
+    found.push_back({format("{} ({}, driver {})", device.name(), device.platform().name(),
+                            device.driver_version()),
+                     [=] { return std::make_unique<opencl>(device, options); },
+                     [=] { report_speed(opencl(device, options)); }});
+  }
+  return found;
+}
+
+}  // namespace samebits::check

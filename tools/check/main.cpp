@@ -1,0 +1,104 @@
+#include <boost/algorithm/string/predicate.hpp>
+#include <exception>
+#include <iostream>
+#include <locale>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "caller.hpp"
+#include "subject.hpp"
+
+namespace samebits::check {
+namespace {
+
+constexpr std::string_view usage = R"(usage: samebits-check [OPTION...]
+Runs a fixed set of programs on the reference and on each OpenCL device, and says which give the
+committed digests, which are refused, and how fast the device is.
+
+  --only TEXT     only the backends with TEXT in their name, such as "reference"
+  --no-speed      do not time anything
+  --other-paths   have each device take the code paths that it would not choose
+  --mode MODE     call samebits under flush-to-zero, upward, downward or toward-zero
+  --locale NAME   call samebits under this global locale
+
+The exit status is 1 if a result is wrong, and 2 if nothing could be checked.
+)";
+
+struct settings {
+  std::string only;
+  bool speed = true;
+  bool other_paths = false;
+};
+
+/// Modes and locales take effect at once.
+settings apply_options(const std::vector<std::string>& arguments) {
+  settings result;
+  for (auto next = arguments.begin(); next != arguments.end();) {
+    const std::string& option = *next++;
+    const auto value = [&] {
+      if (next == arguments.end()) detail::fail(option, "a value is missing");
+      return *next++;
+    };
+    if (option == "--only") {
+      result.only = value();
+    } else if (option == "--no-speed") {
+      result.speed = false;
+    } else if (option == "--other-paths") {
+      result.other_paths = true;
+    } else if (option == "--mode") {
+      set_float_mode(value());
+    } else if (option == "--locale") {
+      std::locale::global(std::locale(value()));
+    } else {
+      detail::fail(option, "there is no such option; see --help");
+    }
+  }
+  return result;
+}
+
+bool passes(const subject& given, const settings& options) try {
+  std::cout << given.name << std::endl;
+  const auto mode = float_mode_fingerprint();
+  const auto on = given.open();
+  const bool right = report_digests(*on);
+  if (float_mode_fingerprint() != mode) throw error("the floating-point mode was not restored");
+  if (options.speed && given.report_speed) given.report_speed();
+  return right;
+} catch (const std::exception& fault) {
+  std::cout << "  FAILED   " << fault.what() << '\n';
+  return false;
+}
+
+int run(const settings& options) {
+  std::vector<subject> subjects = {{"reference", [] { return std::make_unique<cpu>(); }}};
+  if (options.only != subjects.front().name) {
+    const std::vector<subject> found = devices(options.other_paths);
+    if (found.empty()) std::cout << "There is no OpenCL device.\n";
+    subjects.insert(subjects.end(), found.begin(), found.end());
+  }
+  std::erase_if(subjects, [&](const subject& s) {
+    return !boost::icontains(s.name, options.only, std::locale::classic());
+  });
+  if (subjects.empty()) detail::fail("--only", "no backend has {} in its name", options.only);
+
+  bool fine = true;
+  for (const subject& given : subjects) fine = passes(given, options) && fine;
+  return fine ? 0 : 1;
+}
+
+}  // namespace
+}  // namespace samebits::check
+
+int main(int count, char** words) try {
+  using namespace samebits::check;
+  const std::vector<std::string> arguments(words + 1, words + count);
+  if (arguments.size() == 1 && arguments[0] == "--help") {
+    std::cout << usage;
+    return 0;
+  }
+  return run(apply_options(arguments));
+} catch (const std::exception& fault) {
+  std::cerr << "samebits-check: " << fault.what() << '\n';
+  return 2;
+}

@@ -1,0 +1,76 @@
+# shellcheck shell=bash
+# Legs that vary the host: its compiler, flags, processor and libraries.
+: "${root:?}"
+declare -a warnings
+
+float_modes=(flush-to-zero upward downward toward-zero)
+
+# Builds samebits-check without OpenCL, as `check`, with this compiler and these flags.
+build_reference() {
+  printf '#include "%s"\n' "$root"/tools/check/{main,no_devices,digests,*_programs}.cpp >check.cpp
+  "$@" -std=c++20 "${warnings[@]}" -I "$root/include" check.cpp -pthread -o check
+}
+
+# Runs a samebits-check command as it is, and then under each of a caller's floating-point modes.
+in_every_mode() {
+  local mode
+  "$@" --no-speed
+  for mode in "${float_modes[@]}"; do "$@" --no-speed --mode "$mode"; done
+}
+
+leg_optimized() {
+  build_reference g++ -O3 -march=native -ffp-contract=fast
+  in_every_mode ./check
+}
+
+leg_clang() {
+  build_reference clang++ -O2 -march=native -ffp-contract=fast
+  in_every_mode ./check
+}
+
+# Here g++ fuses a * b + c with no flag but -O2, and char is unsigned. The host's Boost and
+# xtensor serve, since they are only headers.
+leg_aarch64() {
+  build_reference aarch64-linux-gnu-g++ -O2 -static -idirafter /usr/include
+  in_every_mode qemu-aarch64 ./check
+}
+
+leg_fast_math() {
+  local compiler flag
+  echo '#include <samebits/cpu.hpp>
+        int main() { samebits::cpu().eval(samebits::arange<float>(3) + 1); }' >user.cpp
+  for compiler in g++ clang++; do
+    for flag in -ffast-math -Ofast -ffinite-math-only; do
+      fails_with "samebits needs IEEE 754 arithmetic" \
+        "$compiler" -std=c++20 "$flag" -I "$root/include" -E user.cpp -o /dev/null
+    done
+  done
+  # Clang announces this part with no macro, so it is refused at run time.
+  clang++ -std=c++20 -O1 -funsafe-math-optimizations -I "$root/include" user.cpp -o user
+  fails_with "compiled with a part of -ffast-math" ./user
+}
+
+# Builds all tests and examples with these CMake arguments, and runs them.
+run_suite() {
+  cmake -S "$root" -B suite "$@"
+  cmake --build suite
+  ctest --test-dir suite --output-on-failure -j "$CMAKE_BUILD_PARALLEL_LEVEL"
+}
+
+leg_newest() {
+  conda_packages xtensor=0.27 libboost-devel=1.91 catch2=3
+  run_suite -DCMAKE_PREFIX_PATH="$PWD/conda"
+  grep -c "^\(Boost\|xtensor\|Catch2\)_DIR:PATH=$PWD/conda/" suite/CMakeCache.txt | grep -x 3
+}
+
+leg_sanitizers() {
+  export LSAN_OPTIONS=suppressions=$root/tools/matrix/driver_leaks.txt
+  run_suite -DCMAKE_BUILD_TYPE=None \
+    -DCMAKE_CXX_FLAGS="-fsanitize=address,undefined -fno-sanitize-recover=all"
+}
+
+leg_threads() {
+  g++ -std=c++20 -g1 -fsanitize=thread -I "$root/include" -I "$root/test" \
+    "$root"/test/{harness/{main,compare,devices},threads_test}.cpp -lOpenCL -o threads
+  TSAN_OPTIONS="halt_on_error=1 ignore_noninstrumented_modules=1" ./threads
+}

@@ -1,0 +1,62 @@
+# shellcheck shell=bash
+# Legs that get samebits as a user would.
+: "${root:?}"
+declare -a warnings
+
+# Builds the consumer project in FOLDER with the remaining CMake arguments, and runs PROGRAM.
+consume() {
+  cmake -S consumer -B "$1" "${@:3}"
+  cmake --build "$1" -j 1
+  "$1/$2"
+}
+
+consume_without_cmake() {
+  c++ -std=c++20 "${warnings[@]}" consumer/{on_device,model}.cpp "$@" -o by_hand
+  ./by_hand
+}
+
+leg_packaging() {
+  local flags
+  outside=$(mktemp -d)
+  trap 'rm -rf "$outside"' EXIT
+  cd "$outside" || return
+  cp -r "$root/test/consumer" .
+
+  # An install, moved after it was made.
+  cmake -S "$root" -B library -DSAMEBITS_BUILD_TESTS=OFF
+  cmake --install library --prefix "$PWD/first"
+  mv first installed
+  consume from_install on_device -DCMAKE_PREFIX_PATH="$PWD/installed"
+
+  (cd library && cpack)
+  mkdir unpacked
+  tar -xf library/samebits-*.tar.gz -C unpacked --strip-components 1
+  consume from_archive on_device -DCMAKE_PREFIX_PATH="$PWD/unpacked"
+
+  # A repository of the working tree, so that this tests what is not yet committed too.
+  git init -q -b main repository
+  cp -r "$root"/{CMakeLists.txt,cmake,examples,include,kernels,test,tools} repository
+  git -C repository add .
+  git -C repository -c user.name=test -c user.email=test@example.com commit -qm samebits
+  consume fetched on_device -DSAMEBITS_URL="file://$PWD/repository"
+  [[ ! -e fetched/_deps/samebits-build/test && ! -e fetched/_deps/samebits-build/tools ]]
+
+  read -ra flags < <(PKG_CONFIG_PATH=installed/share/pkgconfig pkg-config --cflags --libs samebits)
+  consume_without_cmake "${flags[@]}"
+  consume_without_cmake -I "$root/include" -lOpenCL
+
+  # As if there were no OpenCL: CMake does not find it, and its headers do not compile.
+  mkdir -p poisoned/CL
+  echo '#error "samebits/cpu.hpp includes OpenCL"' | tee poisoned/CL/{cl,cl_platform,opencl}.h
+  consume no_opencl on_cpu -DCMAKE_PREFIX_PATH="$PWD/installed" \
+    -DCMAKE_DISABLE_FIND_PACKAGE_OpenCL=ON -DCMAKE_CXX_FLAGS="-I$PWD/poisoned"
+}
+
+# Each header is the only one of a source file.
+leg_headers() {
+  local header
+  while read -r header; do
+    clang++ -std=c++20 "${warnings[@]}" -fsyntax-only -I "$root/include" -xc++ - \
+      <<<"#include <$header>"
+  done < <(cd "$root/include" && find samebits -name '*.hpp' | sort)
+}

@@ -1,0 +1,93 @@
+# shellcheck shell=bash
+# `./dev matrix`: runs legs side by side, each in a folder of its own, and prints a verdict for
+# each. A leg is a function leg_NAME, which passes unless one of its commands fails.
+: "${root:?}" "${build:?}"
+
+# shellcheck source=tools/matrix/packaging.sh
+source "$root/tools/matrix/packaging.sh"
+# shellcheck source=tools/matrix/hosts.sh
+source "$root/tools/matrix/hosts.sh"
+# shellcheck source=tools/matrix/drivers.sh
+source "$root/tools/matrix/drivers.sh"
+
+# The longest first, so that the cores finish together.
+ci_legs=(optimized packaging headers aarch64 clang pocl oclgrind threads rusticl fast_math)
+other_legs=(sanitizers newest intel)
+
+# The Debian packages of each leg, beyond the library's own.
+declare -A leg_packages=(
+  [aarch64]="g++-aarch64-linux-gnu qemu-user" [clang]=clang [fast_math]=clang
+  [headers]="clang libdlpack-dev"
+  [oclgrind]=oclgrind [packaging]="git pkg-config" [pocl]=locales [rusticl]=mesa-opencl-icd
+  [sanitizers]=catch2 [threads]=catch2
+)
+
+warnings=(-Wall -Wextra -Wpedantic -Werror)
+skipped=77
+
+skip() {
+  echo "$*"
+  exit "$skipped"
+}
+
+# Succeeds if the command fails, and prints TEXT.
+fails_with() {
+  local output
+  if output=$("${@:2}" 2>&1); then
+    echo "this should have failed: ${*:2}"
+    return 1
+  fi
+  grep -F -- "$1" <<<"$output" || { echo "$output" && return 1; }
+}
+
+# Installs these packages of conda-forge in the folder `conda`.
+conda_packages() {
+  command -v micromamba >/dev/null || skip "it needs micromamba, to install $*"
+  [[ -d conda/conda-meta ]] || micromamba create -y -q -p "$PWD/conda" -c conda-forge "$@"
+}
+
+run_leg() {
+  local folder=$build/matrix/$1 status start=$SECONDS
+  mkdir -p "$folder"
+  rm -f "$folder/fine"
+  set +e
+  (
+    set -ex
+    cd "$folder"
+    "leg_$1"
+  ) >"$folder/log" 2>&1
+  status=$?
+  case $status in
+    0) echo "passed   $1 ($((SECONDS - start)) s)" ;;
+    "$skipped") echo "skipped  $1: $(grep -v '^+' "$folder/log" | tail -n 1)" ;;
+    *)
+      printf 'FAILED   %s; the end of %s:\n%s\n' "$1" "$folder/log" "$(tail -n 60 "$folder/log")"
+      return
+      ;;
+  esac
+  touch "$folder/fine"
+}
+
+matrix() {
+  local leg legs=("$@") packages=() more
+  case $* in
+    "") legs=("${other_legs[@]}" "${ci_legs[@]}") ;;
+    ci) legs=("${ci_legs[@]}") ;;
+  esac
+  for leg in "${legs[@]}"; do
+    if ! declare -F "leg_$leg" >/dev/null; then
+      echo "dev: there is no leg $leg; there are ${ci_legs[*]} ${other_legs[*]}" >&2
+      return 2
+    fi
+    read -ra more <<<"${leg_packages[$leg]:-}"
+    packages+=("${more[@]}")
+  done
+  configure "${packages[@]}"
+  build=$(cd "$build" && pwd)
+  for leg in "${legs[@]}"; do
+    while (($(jobs -rp | wc -l) >= CMAKE_BUILD_PARALLEL_LEVEL)); do wait -n || true; done
+    run_leg "$leg" &
+  done
+  wait
+  for leg in "${legs[@]}"; do [[ -f $build/matrix/$leg/fine ]] || return 1; done
+}
