@@ -24,6 +24,9 @@ void add_windows() {
   add_row("lrn/55x55", 80, lrn({96, 55, 55}));
   add_row("lrn/channels_last", 95, lrn({56, 56, 96}, {.axes = {-1}}));
   add_row("lrn/any_beta", 60, lrn({96, 56, 56}, {.beta = 0.6F}));
+  add_row("lrn/after_relu", 90, [](inputs& in) {
+    return sb::lrn(in.backend().eval(sb::relu(in.random_large<float>({96, 56, 56}))));
+  });
   add_row("lrn/within_map", 0, lrn({96, 56, 56}, {.axes = {2, 3}, .size = 3}));
   add_row("lrn/f16", 0, [](inputs& in) { return sb::lrn(in.random_large<sb::half>({96, 56, 56})); });
   const std::pair<const char*, sb::dims> layers[] = {{"alexnet1", {96, 55, 55}},

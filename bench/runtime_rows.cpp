@@ -43,7 +43,7 @@ contest small_launch(bool configured, bool with_event) {
   const sb::info<float> like{a.shape()};
   auto made = device().configure([](auto x, auto y) { return x - y; }, like, like);
   const auto subtract = std::make_shared<decltype(made)>(std::move(made));
-  return {{[=] { subtract->run(out, a, b); }, finish}, bare};
+  return {{[=] { subtract->run(out, a, b, {.event = with_event}); }, finish}, bare};
 }
 
 /// Frames go up, through a kernel and down again, on three queues. The baseline only uploads.
@@ -96,7 +96,7 @@ contest first_result() {
 
 void add_runtime_rows() {
   add_contest("runtime/configured_launch", 80, [] { return small_launch(true, false); });
-  add_contest("runtime/configured_launch_vs_event", 0, [] { return small_launch(true, true); });
+  add_contest("runtime/configured_launch_with_event", 80, [] { return small_launch(true, true); });
   add_contest("runtime/fresh_assign", 50, [] { return small_launch(false, false); });
   add_contest("runtime/stream", 80, stream_frames);
   add_contest("runtime/first_result", 0, first_result);

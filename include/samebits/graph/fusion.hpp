@@ -198,6 +198,22 @@ class fuser {
     s.inner_scopes = {open_scope(inner, true)};
     const affine index = index_in(operand, s, window.axes, inner.guards);
     s.operands = {request(&operand, s.inner_scopes[0], index)};
+    // An inner window ends this kernel anyway, and so what follows it is computed once.
+    if (reaches_window(operand)) std::erase(open_, s.operands[0]);
+  }
+
+  /// Whether a window is among the nearest maps and views under `x`.
+  bool reaches_window(const node& x) const {
+    constexpr std::size_t nearest = 64;
+    std::vector<const node*> seen{&x};
+    for (std::size_t i = 0; i < std::min(seen.size(), nearest); ++i) {
+      const node& y = *seen[i];
+      if (stored_.contains(&y)) continue;
+      if (y.as<window_node>()) return true;
+      if (!y.as<map_node>() && !y.as<view_node>()) continue;
+      for (const node_ptr& operand : y.operands) seen.push_back(operand.get());
+    }
+    return false;
   }
 
   /// All reductions in a kernel run over the same variables: new ones if the first reduction has

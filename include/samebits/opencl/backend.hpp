@@ -22,6 +22,7 @@ struct opencl_run_options {
   samebits::window window{};  ///< The part of the output to compute.
   compute::command_queue queue{};
   compute::wait_list after{};
+  bool event = true;  ///< False lets `run` return a null event, which saves the driver some time.
 };
 
 /// A parameter that takes either kind of buffer.
@@ -275,11 +276,11 @@ class opencl::configured {
     require_access(tensors, whole);
     const queue_options how{options.queue, options.after};
     if (options.window.start.empty() && options.window.stop.empty()) {
-      return owner_.runtime_->run(recipe_.graph(), {tensors, {&whole, 1}}, &how, &plans_);
+      return owner_.runtime_->run(recipe_.graph(), {tensors, {&whole, 1}}, how, options.event, &plans_);
     }
     const detail::array part = whole.with(detail::cut_window(whole.layout, options.window));
     const detail::flat_graph graph({recipe_.cut(tensors, options.window)});
-    return owner_.runtime_->run(graph, {graph.tensors(), {&part, 1}}, &how);
+    return owner_.runtime_->run(graph, {graph.tensors(), {&part, 1}}, how, options.event);
   }
 
  private:

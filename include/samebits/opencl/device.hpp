@@ -66,15 +66,19 @@ inline compute::device best_device() {
                            [&](const auto& a, const auto& b) { return strength(a) < strength(b); });
 }
 
+/// NVIDIA's compute capability, major and minor, or zeros.
+inline std::pair<cl_uint, cl_uint> compute_capability(const compute::device& device) {
+  if (!device.supports_extension("cl_nv_device_attribute_query")) return {};
+  constexpr cl_device_info capability_major = 0x4000;
+  constexpr cl_device_info capability_minor = 0x4001;
+  return {device.get_info<cl_uint>(capability_major), device.get_info<cl_uint>(capability_minor)};
+}
+
 /// OpenCL has no query for this. CPUs, and NVIDIA's data-centre generations x.0, run `double` at
 /// half the rate of `float`; most other devices at a sixteenth or less.
 inline bool has_fast_double(const compute::device& device) {
-  if ((device.type() & CL_DEVICE_TYPE_CPU) != 0) return true;
-  if (!device.supports_extension("cl_nv_device_attribute_query")) return false;
-  constexpr cl_device_info capability_major = 0x4000;
-  constexpr cl_device_info capability_minor = 0x4001;
-  const auto major = device.get_info<cl_uint>(capability_major);
-  return major >= 6 && major <= 10 && device.get_info<cl_uint>(capability_minor) == 0;
+  const auto [major, minor] = compute_capability(device);
+  return (device.type() & CL_DEVICE_TYPE_CPU) != 0 || (major >= 6 && major <= 10 && minor == 0);
 }
 
 inline device_profile profile_of(const compute::device& device, const opencl_options& options) {
@@ -101,6 +105,7 @@ inline device_profile profile_of(const compute::device& device, const opencl_opt
           profile.has_double && options.double_functions.value_or(has_fast_double(device)),
       .native_divide = options.native_divide && has(CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT),
       .native_fma = options.native_divide && has(CL_FP_FMA)};
+  profile.library.ptx = profile.library.native_divide && compute_capability(device).first >= 8;
   if (profile.gpu()) {
     // Devices that stop short of 1024 items have few registers for each of them, too.
     const auto largest = most_items >= 1024 ? 512 : std::min<std::size_t>(most_items, 128);

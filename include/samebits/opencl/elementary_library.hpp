@@ -8,6 +8,7 @@
 #include "samebits/generated/elementary_constants.hpp"
 #include "samebits/generated/elementary_exact_pow.hpp"
 #include "samebits/generated/elementary_functions.hpp"
+#include "samebits/generated/gpu_tables.hpp"
 #include "samebits/generated/wide_double.hpp"
 #include "samebits/generated/wide_double_series.hpp"
 #include "samebits/generated/wide_fixed.hpp"
@@ -40,10 +41,11 @@ __attribute__((noinline)) float sb_pow(float x, float y) {
 ///
 /// `sb_NAME_quick` has no branch, and returns the correctly rounded result or, rarely, the bits
 /// 0xffffffff. `sb_NAME` is slow, and always returns the result. See docs/elementary.md.
-inline void add_elementary_functions(linker& library, bool use_double) {
+inline void add_elementary_functions(linker& library, bool use_double, bool gpu) {
   using namespace elementary_text;
   const auto add = [&](std::string_view text) { add_inlined(library, text); };
   add(kernels::elementary_constants);
+  if (gpu) add(kernels::gpu_tables);
   add(kernels::elementary_bits);
   add(kernels::elementary_exact_pow);
   add(use_double ? kernels::wide_double : kernels::wide_pair);

@@ -147,7 +147,7 @@ class emitter {
 
   std::string write_body() {
     const std::string place = write_place();
-    step_writer steps(body_, tiles_, device_.gpu(), inputs_);
+    step_writer steps(body_, tiles_, device_, inputs_);
     std::string code = steps.write(0, root_);
     for (std::size_t i = 0; i < body_.stores.size(); ++i) {
       code += write_store(body_.stores[i], steps.value_of(body_.stores[i].value), outputs_[i]);

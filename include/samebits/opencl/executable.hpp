@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <utility>
 #include <vector>
@@ -19,11 +20,12 @@ class executable {
   executable(plan planned, program_store& programs) : plan_(std::move(planned)) {
     for (plan::launch& launch : plan_.launches) {
       kernel_plan& k = launch.kernel;
-      kernels_.push_back(programs.kernel(std::exchange(k.source, {})));
+      kernels_.push_back({programs.kernel(std::exchange(k.source, {})), {}});
       auto slot = static_cast<cl_uint>(k.scalars.size());
       for (const memory_use& use : k.buffers) slot += use.is == memory_use::kind::temporary ? 1 : 2;
+      kernels_.back().values.resize(slot);
       for (const std::string& bytes : k.numbers) {
-        check("build", clSetKernelArg(kernels_.back(), slot++, bytes.size(), bytes.data()));
+        check("build", clSetKernelArg(kernels_.back().object, slot++, bytes.size(), bytes.data()));
       }
     }
   }
@@ -44,7 +46,7 @@ class executable {
       set_arguments(kernels_[i], k, tensors, scalars, temporaries);
       compute::event event;
       pool.with_room("run", [&] {
-        return clEnqueueNDRangeKernel(way.queue, kernels_[i], 1, nullptr, &k.items, &k.group,
+        return clEnqueueNDRangeKernel(way.queue, kernels_[i].object, 1, nullptr, &k.items, &k.group,
                                       way.count(), way.events(), done ? &event.get() : nullptr);
       });
       way.after.clear();
@@ -57,12 +59,21 @@ class executable {
   }
 
  private:
-  static void set_arguments(cl_kernel kernel, const kernel_plan& k, const binding& tensors,
+  struct built_kernel {
+    compute::kernel object;
+    std::vector<std::optional<std::uint64_t>> values;  // of its bases and scalars, by slot
+  };
+
+  static void set_arguments(built_kernel& kernel, const kernel_plan& k, const binding& tensors,
                             std::span<const std::uint64_t> scalars,
                             std::span<const std::shared_ptr<storage>> temporaries) {
     cl_uint slot = 0;
     const auto set = [&](const void* value, std::size_t bytes) {
-      check("run", clSetKernelArg(kernel, slot++, bytes, value));
+      check("run", clSetKernelArg(kernel.object, slot++, bytes, value));
+    };
+    const auto update = [&](std::uint64_t value, std::size_t bytes) {
+      if (std::exchange(kernel.values[slot], value) != value) return set(&value, bytes);
+      ++slot;
     };
     for (const memory_use& use : k.buffers) {
       if (use.is == memory_use::kind::temporary) {
@@ -71,15 +82,14 @@ class executable {
       }
       const array& x =
           use.is == memory_use::kind::input ? tensors.input(use.index) : tensors.output(use.index);
-      const std::int64_t base = binding::base(x);
       set(x.on_device() ? &x.memory->buffer->get() : nullptr, sizeof(cl_mem));
-      set(&base, sizeof base);
+      update(static_cast<std::uint64_t>(binding::base(x)), sizeof(cl_long));
     }
-    for (const auto& [index, type] : k.scalars) set(&scalars[index], facts(type).size);
+    for (const auto& [index, type] : k.scalars) update(scalars[index], facts(type).size);
   }
 
   plan plan_;
-  std::vector<compute::kernel> kernels_;
+  std::vector<built_kernel> kernels_;
 };
 
 }  // namespace samebits::detail

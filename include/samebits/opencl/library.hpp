@@ -9,7 +9,9 @@
 #include "samebits/generated/integer.hpp"
 #include "samebits/generated/long_integer.hpp"
 #include "samebits/generated/native_arithmetic.hpp"
+#include "samebits/generated/ptx_builtins.hpp"
 #include "samebits/generated/real.hpp"
+#include "samebits/generated/shortcuts.hpp"
 #include "samebits/generated/soft_divide.hpp"
 #include "samebits/generated/soft_fma.hpp"
 #include "samebits/opencl/elementary_library.hpp"
@@ -23,6 +25,7 @@ struct library_options {
   bool double_functions;  ///< Elementary functions work in double.
   bool native_divide;     ///< The device rounds float division and square root correctly.
   bool native_fma;
+  bool ptx = false;  ///< NVIDIA's instructions of compute capability 8.0.
 };
 
 /// Every scalar function that an operator's OpenCL face may call. The linker keeps the first
@@ -40,18 +43,20 @@ inline linker make_library(const library_options& options) {
     add_for(text, "double", "ulong");
   };
 
-  add_elementary_functions(library, options.double_functions);
+  add_elementary_functions(library, options.double_functions, options.gpu);
   for (const std::string_view type : {"uchar", "ushort", "uint", "ulong"}) {
     add_for(kernels::integer, type, type);
     add_for(kernels::integer, type.substr(1), type);
   }
   add_inlined(library, kernels::long_integer);
   if (options.gpu) add_inlined(library, kernels::gpu_builtins);
+  if (options.ptx) add_inlined(library, kernels::ptx_builtins);
   add_for_reals(kernels::real);
   add_inlined(library, kernels::conversion);
   if (!options.native_divide) add_inlined(library, kernels::soft_divide);
   if (!options.native_fma) add_inlined(library, kernels::soft_fma);
   add_for_reals(kernels::native_arithmetic);
+  add_inlined(library, kernels::shortcuts);
   return library;
 }
 

@@ -48,14 +48,15 @@ class runtime {
     return plans[identity.bytes()] = std::move(made);
   }
 
-  /// Enqueues a graph. The event is null unless there are `options`.
+  /// Enqueues a graph. The event may be null unless it is `wanted`.
   compute::event run(const flat_graph& graph, const binding& tensors,
-                     const queue_options* options = nullptr, plan_cache* own = nullptr) {
+                     const queue_options& options = {}, bool wanted = false,
+                     plan_cache* own = nullptr) {
     const std::shared_ptr<executable> kernels = prepare(graph, tensors, own);
     const default_float_environment environment;
     std::unique_lock lock(mutex_);
-    const route way = options ? queues_.begin("run", *options) : queues_.begin("run", {});
-    bool tracked = options != nullptr;
+    const route way = queues_.begin("run", options);
+    bool tracked = wanted || way.queue != queue.get();
     tensors.for_each_storage([&](const device_storage& memory) {
       tracked = tracked || (memory.home != nullptr && memory.home != way.queue);
     });

@@ -15,10 +15,12 @@ namespace samebits::detail {
 class step_writer {
  public:
   /// By step, `inputs` has where a load reads from, or the name of a scalar.
-  step_writer(const fused& body, const tiling& tiles, bool gpu, const std::vector<pointer>& inputs)
+  step_writer(const fused& body, const tiling& tiles, const device_profile& device,
+ const std::vector<pointer>& inputs)
       : body_(body),
         tiles_(tiles),
-        gpu_(gpu),
+        gpu_(device.gpu()),
+        fma_(device.library.native_fma),
         inputs_(inputs),
         values_(body.steps.size()),
         uses_(body.steps.size()) {
@@ -48,10 +50,14 @@ class step_writer {
         spread over;
         for (const std::size_t operand : s.operands) over = over | values_[operand].spread;
         values_[id].spread = over;
-        const bool alone = s.source->function()->opencl_quick != nullptr;
-        if (alone || (!maps.empty() && values_[maps[0]].spread != over)) write_maps(maps, in, code);
-        if (alone) write_quick(id, in, code);
-        if (!alone) maps.push_back(id);
+        const bool quick = s.source->function()->opencl_quick != nullptr;
+        const bool shared = shares_operand(id);
+        if (quick || shared || (!maps.empty() && values_[maps[0]].spread != over)) {
+          write_maps(maps, in, code);
+        }
+        if (quick) write_quick(id, in, code);
+        if (shared) write_shared(id, in, code);
+        if (!quick && !shared) maps.push_back(id);
         continue;
       }
       write_maps(maps, in, code);
@@ -67,12 +73,13 @@ class step_writer {
  private:
   using action = step::action;
 
-  std::string call(const step& s, op::opencl_face face) const {
+  std::string call(const step& s, op::opencl_face face, std::string extra = {}) const {
     std::vector<std::string> operands;
     for (const std::size_t id : s.operands) {
       const value& x = values_[id];
       operands.push_back(s.source->function()->ignores_nan_bits ? x.at() : x.exact(x.at()));
     }
+    operands.push_back(std::move(extra));
     return face(operands.data());
   }
 
@@ -115,6 +122,26 @@ class step_writer {
     values_[id] = y;
   }
 
+  bool shares_operand(std::size_t id) const {
+    const step& s = body_.steps[id];
+    return gpu_ && fma_ && s.source->function()->opencl_shared != nullptr &&
+           values_[id].spread.count() >= 4 * values_[s.operands.back()].spread.count();
+  }
+
+  /// The shared face for the whole block, then the full one if that failed anywhere.
+  void write_shared(std::size_t id, frame& in, std::string& code) {
+    const step& s = body_.steps[id];
+    const op& function = *s.source->function();
+    const value y = in.source().declare(code, s.source->type, values_[id].spread, true);
+    const std::string failed = in.source().name("failed");
+    const auto all = [&](op::opencl_face face) {
+      return repeat(y.spread, format("{} = {};\n", y.at(), call(s, face, "&" + failed)));
+    };
+    code += format("bool {} = false;\n", failed) + all(function.opencl_shared);
+    code += when({failed}, all(function.opencl));
+    values_[id] = y;
+  }
+
   static value write_index(const step& s, frame& in, std::string& code) {
     const affine at = in.resolve(s.at);
     value y = in.source().declare(code, s.source->type, in.spread_of(at), false);
@@ -128,6 +155,7 @@ class step_writer {
     std::vector<std::string> inside;
     inside.reserve(guards.size());
     for (const variable_id guard : guards) inside.push_back(format("({})", in.inside(guard)));
+    if (inside.empty()) inside.emplace_back("true");
     value y = in.source().declare(code, x.type, in.block, x.computed);
     code += repeat(y.spread, format("{} = {} ? {} : {};\n", y.at(), join(inside, " & "), x.at(),
                                     literal(x.type, by.identity)));
@@ -136,7 +164,8 @@ class step_writer {
 
   value write_reduce(const step& s, frame& in, std::string& code) const {
     const fold& by = s.source->as<reduce_node>()->by;
-    std::vector<variable_id> guards = body_.reduced;
+    const bool fills = tiles_.reduced_span == body_.space[body_.reduced[0]].extent;
+    std::vector<variable_id> guards = fills ? std::vector<variable_id>() : body_.reduced;
     if (s.guard != no_variable) guards.push_back(s.guard);
     const value leaves = masked(values_[s.operands[0]], by, guards, in, code);
     return tree_writer(in.source(), tiles_, by, code).emit(leaves);
@@ -253,6 +282,7 @@ class step_writer {
   const fused& body_;
   const tiling& tiles_;
   bool gpu_;
+  bool fma_;
   const std::vector<pointer>& inputs_;
   std::vector<value> values_;
   std::vector<std::size_t> uses_;

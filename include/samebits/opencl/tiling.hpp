@@ -13,6 +13,8 @@
 
 namespace samebits::detail {
 
+inline std::int64_t knob(const char* n, std::int64_t d) { const char* v = std::getenv(n); return v ? std::atol(v) : d; }  // TUNING
+
 /// The widest access, in bytes.
 inline constexpr std::int64_t chunk_bytes = 16;
 
@@ -43,6 +45,7 @@ struct tiling {
   /// Blocks start early, by as much as makes the first output's stores aligned.
   bool skewed = false;
 
+  std::int64_t reduced_span = 0;  ///< The elements that a team covers: all, and some padding.
   std::int64_t team = 1;     ///< The work items that share a reduction.
   std::int64_t abreast = 1;  ///< Teams whose members alternate.
   std::int64_t group = 1;
@@ -86,6 +89,7 @@ class tiler {
     } else {
       tile_rows();
     }
+    out_.reduced_span = out_.team * out_.rows * (out_.row_axis == out_.lane_axis ? out_.lanes : 1);
     for (auto v = body_.axes.rbegin(); v != body_.axes.rend(); ++v) {
       if (*v != out_.lane_axis && *v != out_.row_axis) out_.digits.push_back({*v, extent(*v), 1});
     }
@@ -215,15 +219,15 @@ class tiler {
       set_rows(axes.back(), 0);
     } else if (const variable_id sliding = window_axis(along); sliding != no_variable) {
       out_.lanes = aligned;
-      set_rows(sliding, !device_.gpu() || out_.lanes == 1 ? 8 : 4);
+      set_rows(sliding, !device_.gpu() || out_.lanes == 1 ? knob("WR1", 8) : knob("WR", 4));
       tile_lanes = device_.gpu() ? 32 : 0;
     } else if (const variable_id across = transposed_axis(); across != no_variable) {
       out_.lanes = std::min<std::int64_t>(aligned, device_.gpu() && extent(across) > 4 ? 8 : 16);
       const std::int64_t run = std::min<std::int64_t>(chunk_bytes / widest_along(across), 8);
-      set_rows(across, device_.gpu() ? run : 16);
+      set_rows(across, device_.gpu() ? run * knob("TR", 1) : 16);
       if (out_.rows != extent(across)) {
-        tile_lanes = device_.gpu() ? std::max<std::int64_t>(8, 32 / out_.lanes) : 4;
-        tile_rows = device_.gpu() ? 256 / tile_lanes : 4;
+        tile_lanes = device_.gpu() ? std::max<std::int64_t>(knob("TL", 8), knob("TL", 8) * 4 / out_.lanes) : 4;
+        tile_rows = device_.gpu() ? knob("TT", 256) / tile_lanes : 4;
       }
     } else if (aligned < out_.lanes && can_skew()) {
       out_.skewed = true;
@@ -272,7 +276,7 @@ class tiler {
     out_.lanes = aligned_lanes(j, std::min<std::int64_t>(natural_lanes(j), 16));
     const std::int64_t vectors = divide_up(length(), out_.lanes);
     if (device_.gpu()) {
-      const std::int64_t each = std::max<std::int64_t>(16 / out_.lanes, 2);
+      const std::int64_t each = std::max<std::int64_t>(knob("EACH", 16) / out_.lanes, knob("MINEACH", 2));
       out_.team = std::min(power_of_two_from(divide_up(vectors, each)), device_.largest_group);
       out_.group = std::max(out_.group, out_.team);
     }

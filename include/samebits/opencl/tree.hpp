@@ -31,7 +31,7 @@ class tree_writer {
   /// `x` fills the block, with the identity past the end of the reduced axis.
   value emit(value x) {
     x.spread = {x.spread.count() / width_, width_};
-    const std::int64_t own = tiles_.team > 1 && tiles_.row_step > 1 ? tiles_.rows : 1;
+    const std::int64_t own = tiles_.team > 1 && tiles_.row_step > 1 && !by_.any_order ? tiles_.rows : 1;
     while (x.spread.rows > own) x = halved(x, code_);
     return tiles_.team > 1 ? across_team(x) : x;
   }
@@ -57,18 +57,24 @@ class tree_writer {
   }
 
   std::string slot(std::int64_t first, const std::string& index) const {
-    std::string place = tiles_.abreast > 1 ? index : format("{0} + ({0}) / 16", index);
+    return unpadded_slot(first, tiles_.abreast > 1 ? index : format("{0} + ({0}) / 16u", index));
+  }
+
+  std::string unpadded_slot(std::int64_t first, std::string place) const {
     if (first > 0) place = format("{} + {}", first, place);
     if (width_ > 1) place = format("({}) * {} + l", place, width_);
     return format(tiles_.abreast > 1 ? "shared[({}) * {}]" : "shared[{}]", place, tiles_.abreast);
   }
 
-  /// Folds `count` slots from `index` on, of a level of `total` that begins at slot `first`.
+  /// Folds run number `index` of `count` slots, of a level of `total` that begins at slot `first`.
   value gather(dtype type, std::int64_t first, std::int64_t total, const std::string& index,
                std::int64_t count, std::string& code) const {
     value x = source_.declare(code, type, {count, width_}, true);
-    const std::string place = index.empty() ? "r" : index + " + r";
-    std::string element = slot(first, place);
+    const std::string place = index.empty() ? "r" : format("{} * {} + r", index, count);
+    // Sixteen slots lie between two gaps, and spelling that out saves a division for each.
+    std::string element = count == 16 && !index.empty() && tiles_.abreast == 1
+                              ? unpadded_slot(first, index + " * 17 + r")
+                              : slot(first, place);
     if (total % count != 0) {
       element = format("{} < {} ? {} : {}", place, total, element, literal(type, by_.identity));
     }
@@ -90,10 +96,11 @@ class tree_writer {
     for (; count > radix; count = divide_up(count, radix)) {
       const std::int64_t next = first + padded(count);
       std::string level;
-      const value sum = gather(x.type, first, count, format("p * {}", radix), radix, level);
+      const value sum = gather(x.type, first, count, "p", radix, level);
       level += repeat(sum.spread, format("{} = {};\n", slot(next, "p"), sum.at()));
-      body += format("for (int p = member; p < {}; p += {}) {\n{}}\n{}", divide_up(count, radix),
-                     team, level, barrier);
+      const std::int64_t sums = divide_up(count, radix);
+      level = format("const uint p = k * {} + member;\nif (p < {}) {\n{}}\n", team, sums, level);
+      body += repeat("k", divide_up(sums, team), level).append(barrier);
       first = next;
     }
     value result = source_.declare(code_, x.type, {1, width_}, true);
@@ -105,7 +112,7 @@ class tree_writer {
     const std::int64_t bay_slots = ((first + padded(count)) | 1) * width_ * tiles_.abreast;
     const bool reused = source_.scratch_bytes() > 0;
     source_.need_scratch(tiles_.group / bay_items * bay_slots * size_of(x.type));
-    code_ += format("{\nconst int item = get_local_id(0);\nconst int member = item / {} % {};\n",
+    code_ += format("{\nconst uint item = get_local_id(0);\nconst uint member = item / {} % {};\n",
                     tiles_.abreast, team);
     code_ += format("__local {0}* shared = (__local {0}*)scratch + item / {1} * {2} + item % {3};\n",
                     facts(x.type).opencl, bay_items, bay_slots, tiles_.abreast);

@@ -16,6 +16,10 @@ struct divide : nan_blind {
   static std::string opencl(std::string_view a, std::string_view b) {
     return spell::call<T>(name, a, b);
   }
+  static std::string opencl_shared(std::string_view a, std::string_view b,
+                                   std::string_view failed) requires std::same_as<T, float> {
+    return format("sb_divide_shared({}, {}, {})", a, b, failed);
+  }
   static auto reference(const auto& a, const auto& b) { return a / b; }
 };
 

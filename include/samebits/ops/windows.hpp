@@ -26,6 +26,11 @@ struct lrn_options {
 
 namespace detail {
 
+/// `pow`, which on a device is quickest for a positive base and a moderate result.
+auto plain_pow(const operand auto& x, float y) {
+  return elementary<"plain_pow", math::pow_quick, math::pow_slow>(x, y);
+}
+
 template <class T>
 expr<T> window_sum(const window_geometry& geometry, const expr<T>& x) {
   return fold_windows(sum_from_zero_fold<T>, geometry, x);
@@ -82,7 +87,7 @@ expr<dtype_of<X>> lrn(const X& x, const lrn_options& options = {}) {
   return detail::in_working_type(x, [&](const auto& w) {
     const auto base =
         detail::window_sum(geometry, w * w) * detail::lrn_coefficient(options) + options.bias;
-    if (options.beta != 0.75F) return w / pow(base, options.beta);
+    if (options.beta != 0.75F) return w / detail::plain_pow(base, options.beta);
     const auto root = sqrt(base);
     return w / (root * sqrt(root));
   });

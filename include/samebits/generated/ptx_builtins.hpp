@@ -1,0 +1,29 @@
+// Made from kernels/ptx_builtins.cl by cmake/embed.cmake. Do not edit.
+#pragma once
+
+#include <string_view>
+
+namespace samebits::kernels {
+inline constexpr std::string_view ptx_builtins = R"cl(// For NVIDIA's GPUs of compute capability 8.0 and later. These take the place of the definitions
+// of the same names in real.cl and native_arithmetic.cl.
+
+static inline float sb_minimum_float(float a, float b) {
+  float y;
+  asm("min.NaN.f32 %0, %1, %2;" : "=f"(y) : "f"(a), "f"(b));
+  return y;
+}
+
+static inline float sb_maximum_float(float a, float b) {
+  float y;
+  asm("max.NaN.f32 %0, %1, %2;" : "=f"(y) : "f"(a), "f"(b));
+  return y;
+}
+
+// The device takes a slow path for a zero dividend, which half of all values are after a ReLU.
+// The stand-in's quotient is finite unless b is 0 or NaN.
+static inline float sb_divide_float(float a, float b) {
+  const float q = (a == 0.0f ? 0x1p-24f : a) / b;
+  return a == 0.0f ? a * q : q;
+}
+)cl";
+}  // namespace samebits::kernels

@@ -1,0 +1,6 @@
+// A GPU reads a small table faster than it selects among its entries. This takes the place of the
+// definition in elementary_bits.cl.
+
+static inline uint sb_math_inverse_pi_word(int i, uint block) {
+  return sb_math_inverse_pi[i + min(block, 4u)];
+}

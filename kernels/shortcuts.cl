@@ -1,0 +1,36 @@
+// Cheaper ways to the same bits, for the usual operands.
+
+// a / b, for many a that share one b, so that its reciprocal is computed once. One correction
+// makes the quotient exact, barring overflow and underflow (Brisebarre, Muller and Raina, 2004).
+// Overflow shows as NaN. Where *failed is set, the result is of no use.
+static inline float sb_divide_shared(float a, float b, bool* failed) {
+  const float size = fabs(b);
+  const float inverse = sb_divide_float(1.0f, (size > 0x1p-30f) & (size < 0x1p30f) ? size : NAN);
+  const float dividend = a * copysign(1.0f, b);
+  const float guess = dividend * inverse;
+  const float q = sb_fma_float(-sb_fma_float(size, guess, -dividend), inverse, guess);
+  const bool tiny = as_uint(a) * 2u - 1u < as_uint(0x1p-90f) * 2u;
+  *failed |= tiny | (q != q);
+  return q;
+}
+
+// sb_pow_quick without its special cases: unsettled unless x is positive and normal, and
+// |y log x| < 23. The error is as there.
+static inline float sb_plain_pow_quick(float x, float y) {
+  const uint least = as_uint(0x1.6a09e6p-1f);
+  const uint offset = as_uint(x) - least;
+  const int exponent = (int)offset >> 23;
+  const sb_wide f = sb_wide_of(as_float((offset & 0x7fffffu) + least) - 1.0f);
+  const sb_wide_reduced t = sb_wide_reduce(sb_wide_times(sb_wide_logarithm(f, exponent), y));
+  const float error = sb_wide_exp_series_error + 11.0f + 23.0f * (sb_wide_logarithm_error() + 3.0f);
+  const float power = sb_wide_round(sb_wide_exp_series(t.r), error);
+  const bool plain = (as_uint(x) - 0x800000u < 0x7f000000u) &
+                     (fabs(y) * (fabs((float)exponent) + 0.5f) < 32.0f) &
+                     !sb_math_is_unsettled(power);
+  return sb_math_if(plain, as_float(as_uint(power) + ((uint)t.k << 23)), sb_math_unsettled());
+}
+
+__attribute__((noinline)) float sb_plain_pow(float x, float y) {
+  const float quick = sb_pow_quick(x, y);
+  return sb_math_is_unsettled(quick) ? sb_pow(x, y) : quick;
+}
