@@ -44,7 +44,8 @@ results transposed(inputs& in) {
 results preprocess(inputs& in, const sb::shape& frames) {
   const auto planes = sb::transpose(in.random<u8>(frames), {0, 3, 1, 2});
   const auto mean = in.random<float>({3, 1, 1});
-  return sb::cast<sb::half>((sb::cast<float>(planes) / 255.F - mean) / in.random<float>({3, 1, 1}));
+  const auto deviation = in.backend().eval(sb::abs(in.random<float>({3, 1, 1})));
+  return sb::cast<sb::half>((sb::cast<float>(planes) / 255.F - mean) / deviation);
 }
 
 void add_layouts() {

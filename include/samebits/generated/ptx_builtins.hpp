@@ -5,7 +5,7 @@
 
 namespace samebits::kernels {
 inline constexpr std::string_view ptx_builtins = R"cl(// For NVIDIA's GPUs of compute capability 8.0 and later. These take the place of the definitions
-// of the same names in real.cl and native_arithmetic.cl.
+// of the same names in real.cl, native_arithmetic.cl and access.cl.
 
 static inline float sb_minimum_float(float a, float b) {
   float y;
@@ -24,6 +24,12 @@ static inline float sb_maximum_float(float a, float b) {
 static inline float sb_divide_float(float a, float b) {
   const float q = (a == 0.0f ? 0x1p-24f : a) / b;
   return a == 0.0f ? a * q : q;
+}
+
+static inline ushort sb_canonical_half(ushort x) {
+  ushort y;
+  asm("{.reg .pred p; setp.nan.f16 p, %1, %1; selp.b16 %0, 0x7e00, %1, p;}" : "=h"(y) : "h"(x));
+  return y;
 }
 )cl";
 }  // namespace samebits::kernels

@@ -8,16 +8,16 @@ inline constexpr std::string_view shortcuts = R"cl(// Cheaper ways to the same b
 
 // a / b, for many a that share one b, so that its reciprocal is computed once. One correction
 // makes the quotient exact, barring overflow and underflow (Brisebarre, Muller and Raina, 2004).
-// Overflow shows as NaN. Where *failed is set, the result is of no use.
-static inline float sb_divide_shared(float a, float b, bool* failed) {
-  const float size = fabs(b);
-  const float inverse = sb_divide_float(1.0f, (size > 0x1p-30f) & (size < 0x1p30f) ? size : NAN);
-  const float dividend = a * copysign(1.0f, b);
-  const float guess = dividend * inverse;
-  const float q = sb_fma_float(-sb_fma_float(size, guess, -dividend), inverse, guess);
+static inline float sb_divide_shared(float a, float b) {
+  const float inverse = sb_divide_float(1.0f, b);
+  const float guess = a * inverse;
+  return sb_fma_float(-sb_fma_float(b, guess, -a), inverse, guess);
+}
+
+// Nothing overflows or underflows there. A zero keeps its sign if b is positive.
+static inline bool sb_can_divide_shared(float a, float b) {
   const bool tiny = as_uint(a) * 2u - 1u < as_uint(0x1p-90f) * 2u;
-  *failed |= tiny | (q != q);
-  return q;
+  return (b > 0x1p-30f) & (b < 0x1p30f) & (fabs(a) < 0x1p90f) & !tiny;
 }
 
 // sb_pow_quick without its special cases: unsettled unless x is positive and normal, and

@@ -34,9 +34,9 @@ struct op {
   std::string_view opencl_functions;  ///< Definitions that `opencl` calls.
   opencl_face opencl;
   opencl_face opencl_quick;  ///< May be null.
-  /// May be null. For blocks that share the last operand: a face with one more, a `bool*` that it
-  /// sets where the block needs the full face.
+  /// May be null. A face for blocks that share the last operand, and the test of whether it applies.
   opencl_face opencl_shared;
+  opencl_face opencl_can_share;
   void (*reference)(void* out, const void* const* operands, std::size_t count);
 };
 
@@ -93,15 +93,14 @@ struct faces<Op, Out(Ins...), std::index_sequence<I...>> {
   }
 
   static constexpr op describe() {
-    op result{Op::name, dtype_for<Out>, false, {}, nullptr, nullptr, nullptr, &reference};
+    op result{Op::name, dtype_for<Out>, false, {}, nullptr, nullptr, nullptr, nullptr, &reference};
     result.opencl = [](const std::string* x) -> std::string { return Op::opencl(x[I]...); };
     if constexpr (has_quick) {
       result.opencl_quick = [](const std::string* x) { return Op::opencl_quick(x[I]...); };
     }
-    if constexpr (requires { Op::opencl_shared((void(I), "")..., ""); }) {
-      result.opencl_shared = [](const std::string* x) {
-        return Op::opencl_shared(x[I]..., x[sizeof...(I)]);
-      };
+    if constexpr (requires { Op::opencl_shared((void(I), "")...); }) {
+      result.opencl_shared = [](const std::string* x) { return Op::opencl_shared(x[I]...); };
+      result.opencl_can_share = [](const std::string* x) { return Op::opencl_can_share(x[I]...); };
     }
     if constexpr (requires { Op::ignores_nan_bits; }) {
       result.ignores_nan_bits = Op::ignores_nan_bits;

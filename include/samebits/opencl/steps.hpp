@@ -73,13 +73,12 @@ class step_writer {
  private:
   using action = step::action;
 
-  std::string call(const step& s, op::opencl_face face, std::string extra = {}) const {
+  std::string call(const step& s, op::opencl_face face) const {
     std::vector<std::string> operands;
     for (const std::size_t id : s.operands) {
       const value& x = values_[id];
       operands.push_back(s.source->function()->ignores_nan_bits ? x.at() : x.exact(x.at()));
     }
-    operands.push_back(std::move(extra));
     return face(operands.data());
   }
 
@@ -128,17 +127,19 @@ class step_writer {
            values_[id].spread.count() >= 4 * values_[s.operands.back()].spread.count();
   }
 
-  /// The shared face for the whole block, then the full one if that failed anywhere.
+  /// The shared face if it applies to the whole block, and otherwise the full one.
   void write_shared(std::size_t id, frame& in, std::string& code) {
     const step& s = body_.steps[id];
     const op& function = *s.source->function();
     const value y = in.source().declare(code, s.source->type, values_[id].spread, true);
-    const std::string failed = in.source().name("failed");
+    const std::string applies = in.source().name("applies");
     const auto all = [&](op::opencl_face face) {
-      return repeat(y.spread, format("{} = {};\n", y.at(), call(s, face, "&" + failed)));
+      return repeat(y.spread, format("{} = {};\n", y.at(), call(s, face)));
     };
-    code += format("bool {} = false;\n", failed) + all(function.opencl_shared);
-    code += when({failed}, all(function.opencl));
+    code += format("bool {} = true;\n", applies);
+    code += repeat(y.spread, format("{} &= {};\n", applies, call(s, function.opencl_can_share)));
+    code += format("if ({}) {\n{}} else {\n{}}\n", applies, all(function.opencl_shared),
+                   all(function.opencl));
     values_[id] = y;
   }
 

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
+#include <numeric>
 #include <optional>
 #include <vector>
 
@@ -161,7 +162,18 @@ class tiler {
     return widest;
   }
 
+  /// As many lanes as the device wants, or fewer if then one division serves them all.
   std::int64_t natural_lanes(variable_id v) const {
+    const std::int64_t wanted = wanted_lanes(v);
+    std::int64_t lanes = wanted;
+    for (const variable& x : body_.space.variables) {
+      if (x.is != variable::role::digit || direct(x.source)[v] != 1) continue;
+      lanes = std::gcd(lanes, x.divisor == 1 ? x.extent : x.divisor);
+    }
+    return lanes >= 4 ? lanes : wanted;
+  }
+
+  std::int64_t wanted_lanes(variable_id v) const {
     if (device_.gpu()) return std::min(chunk_bytes / widest_along(v), power_of_two_from(extent(v)));
     if (extent(v) % 64 == 0 || extent(v) >= 256) return 64;
     return extent(v) > 8 ? 16 : 4;
@@ -176,14 +188,20 @@ class tiler {
     return bits & -bits;
   }
 
+  /// How far a window moves with each step along `v`, or 0.
+  std::int64_t window_stride(variable_id v) const {
+    for (const scope& s : body_.scopes) {
+      for (std::size_t k = 0; k < s.taps.size(); ++k) {
+        if (const std::int64_t stride = body_.space[s.guards[k]].source[v]; stride > 0) return stride;
+      }
+    }
+    return 0;
+  }
+
   /// The innermost axis but `except` along which a window moves.
   variable_id window_axis(variable_id except) const {
     for (auto v = body_.axes.rbegin(); v != body_.axes.rend(); ++v) {
-      for (const scope& s : body_.scopes) {
-        for (std::size_t k = 0; k < s.taps.size(); ++k) {
-          if (*v != except && body_.space[s.guards[k]].source[*v] > 0) return *v;
-        }
-      }
+      if (*v != except && window_stride(*v) > 0) return *v;
     }
     return no_variable;
   }
@@ -219,15 +237,15 @@ class tiler {
       set_rows(axes.back(), 0);
     } else if (const variable_id sliding = window_axis(along); sliding != no_variable) {
       out_.lanes = aligned;
-      set_rows(sliding, !device_.gpu() || out_.lanes == 1 ? knob("WR1", 8) : knob("WR", 4));
+      set_rows(sliding, !device_.gpu() || out_.lanes == 1 ? 8 : window_stride(sliding) > 1 ? 2 : knob("WR", 4));
       tile_lanes = device_.gpu() ? 32 : 0;
     } else if (const variable_id across = transposed_axis(); across != no_variable) {
       out_.lanes = std::min<std::int64_t>(aligned, device_.gpu() && extent(across) > 4 ? 8 : 16);
-      const std::int64_t run = std::min<std::int64_t>(chunk_bytes / widest_along(across), 8);
-      set_rows(across, device_.gpu() ? run * knob("TR", 1) : 16);
+      const std::int64_t run = std::min<std::int64_t>(2 * chunk_bytes / widest_along(across), 16);
+      set_rows(across, device_.gpu() ? run : 16);
       if (out_.rows != extent(across)) {
-        tile_lanes = device_.gpu() ? std::max<std::int64_t>(knob("TL", 8), knob("TL", 8) * 4 / out_.lanes) : 4;
-        tile_rows = device_.gpu() ? knob("TT", 256) / tile_lanes : 4;
+        tile_lanes = device_.gpu() ? std::max<std::int64_t>(8, 32 / out_.lanes) : 4;
+        tile_rows = device_.gpu() ? 256 / tile_lanes : 4;
       }
     } else if (aligned < out_.lanes && can_skew()) {
       out_.skewed = true;
@@ -276,7 +294,10 @@ class tiler {
     out_.lanes = aligned_lanes(j, std::min<std::int64_t>(natural_lanes(j), 16));
     const std::int64_t vectors = divide_up(length(), out_.lanes);
     if (device_.gpu()) {
-      const std::int64_t each = std::max<std::int64_t>(knob("EACH", 16) / out_.lanes, knob("MINEACH", 2));
+      // Stores of less than a 32-byte sector, from items that each have a row, are slow.
+      const bool short_stores = length() <= 16 && body_.stores[0].at[j] != 0;
+      const std::int64_t elements = short_stores ? 8 : out_.lanes == 1 ? 32 : knob("EACH", 16);
+      const std::int64_t each = std::max<std::int64_t>(elements / out_.lanes, 2);
       out_.team = std::min(power_of_two_from(divide_up(vectors, each)), device_.largest_group);
       out_.group = std::max(out_.group, out_.team);
     }

@@ -16,9 +16,12 @@ struct divide : nan_blind {
   static std::string opencl(std::string_view a, std::string_view b) {
     return spell::call<T>(name, a, b);
   }
-  static std::string opencl_shared(std::string_view a, std::string_view b,
-                                   std::string_view failed) requires std::same_as<T, float> {
-    return format("sb_divide_shared({}, {}, {})", a, b, failed);
+  static std::string opencl_shared(std::string_view a,
+                                   std::string_view b) requires std::same_as<T, float> {
+    return format("sb_divide_shared({}, {})", a, b);
+  }
+  static std::string opencl_can_share(std::string_view a, std::string_view b) {
+    return format("sb_can_divide_shared({}, {})", a, b);
   }
   static auto reference(const auto& a, const auto& b) { return a / b; }
 };
