@@ -32,7 +32,7 @@ namespace samebits::kernels {
 inline constexpr std::string_view ${name} = R\"cl(${code})cl\";
 }  // namespace samebits::kernels
 ")
-  if(name MATCHES "^(elementary|wide)_")
+  if(name MATCHES "^(elementary|wide_double|wide_fixed)")
     string(REPLACE "\nstatic inline " "\n[[gnu::always_inline]] inline " code "${code}")
     string(REPLACE "\nstatic " "\ninline " code "${code}")
     string(REPLACE "\n__constant " "\ninline constexpr " code "${code}")
