@@ -52,11 +52,9 @@ leg_packaging() {
     -DCMAKE_DISABLE_FIND_PACKAGE_OpenCL=ON -DCMAKE_CXX_FLAGS="-I$PWD/poisoned"
 }
 
-# Each header is the only one of a source file.
+# Each header is the only one of a source file. xargs goes on after a failure, and reports it.
 leg_headers() {
-  local header
-  while read -r header; do
-    clang++ -std=c++20 "${warnings[@]}" -fsyntax-only -I "$root/include" -xc++ - \
-      <<<"#include <$header>"
-  done < <(cd "$root/include" && find samebits -name '*.hpp' | sort)
+  find "$root/include" -name '*.hpp' -print0 |
+    xargs -0 -I HEADER clang++ -std=c++20 "${warnings[@]}" -fsyntax-only -I "$root/include" \
+      -include HEADER -xc++ /dev/null
 }
