@@ -10,8 +10,7 @@ namespace samebits::detail {
 
 /// The floats whose working type has the elementary functions.
 template <class T>
-concept works_in_float = std::same_as < working_t<T>,
-float > ;
+concept works_in_float = (std::same_as<working_t<T>, float>);
 
 template <operand X>
 expr<working_t<dtype_of<X>>> to_working_type(const X& x) {
