@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <limits>
 #include <ostream>
+#include <string_view>
 
 #include "samebits/core/error.hpp"
 
@@ -24,12 +25,12 @@ struct fixed_point {
 
   fixed_point() = default;
 
-  /// The nearest number, ties away from zero. It is an error if that does not fit.
-  explicit fixed_point(double x) : raw(0) {
+  /// The nearest number, ties away from zero. If that does not fit, the error names `who`.
+  explicit fixed_point(double x, std::string_view who = "fixed point") : raw(0) {
     const double rounded = std::round(x * (1 << P));
     if (!(rounded >= std::numeric_limits<Raw>::min() &&
           rounded <= std::numeric_limits<Raw>::max())) {
-      detail::fail("fixed point", "{} does not fit in qs{}<{}>", x, 8 * sizeof(Raw), P);
+      detail::fail(who, "the scalar {} does not fit in qs{}<{}>", x, 8 * sizeof(Raw), P);
     }
     raw = static_cast<Raw>(rounded);
   }

@@ -110,13 +110,18 @@ struct arithmetic_types {
   static constexpr bool one_type = std::same_as<a, out> && std::same_as<b, out>;
   static constexpr bool numbers = number<a> && number<b> && number<out>;
   static constexpr bool integers = integer<a> && integer<b> && integer<out>;
+  static constexpr bool known_mix = numbers || (fixed<out> && one_type);
+  static constexpr bool known_result = !numbers || one_type || !std::is_void_v<Named>;
+  static constexpr bool allowed = known_mix && known_result;
 
-  static_assert(numbers || (fixed<out> && one_type),
-                "samebits: add, subtract and multiply are for integers and floats, or for fixed "
-                "point of one type; cast<T>() the operands first");
-  static_assert(!numbers || one_type || !std::is_void_v<Named>,
-                "samebits: the operands' dtypes differ, and nothing is promoted silently; name "
-                "the result's, as in subtract<std::int16_t>(a, b), or cast<T>() one of them");
+  static void require() {
+    static_assert(known_mix,
+                  "samebits: add, subtract and multiply are for integers and floats, or for fixed "
+                  "point of one type; cast<T>() the operands first");
+    static_assert(known_result,
+                  "samebits: the operands' dtypes differ, and nothing is promoted silently; name "
+                  "the result's, as in subtract<std::int16_t>(a, b), or cast<T>() one of them");
+  }
 };
 
 template <class Operation, integer Out, integer A, integer B, overflow_policy O>
@@ -131,7 +136,10 @@ expr<result_t<Named, A, B>> add_or_subtract(const A& a, const B& b, O policy) {
   using types = arithmetic_types<Named, A, B>;
   using Out = typename types::out;
   constexpr std::string_view who = Operation::name;
-  if constexpr (types::integers) {
+  types::require();
+  if constexpr (!types::allowed) {
+    return refused<Out>();
+  } else if constexpr (types::integers) {
     return integer_arithmetic<Operation, Out>(as_expr<typename types::a>(who, a),
                                               as_expr<typename types::b>(who, b), policy);
   } else {

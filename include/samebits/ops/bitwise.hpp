@@ -42,6 +42,10 @@ template <class T>
 using bitwise_or = bitwise<T, "bitwise_or", "|", std::bit_or<>>;
 template <class T>
 using bitwise_xor = bitwise<T, "bitwise_xor", "^", std::bit_xor<>>;
+template <class T>
+using logical_and = bitwise<T, "logical_and", "&", std::bit_and<>>;
+template <class T>
+using logical_or = bitwise<T, "logical_or", "|", std::bit_or<>>;
 
 /// Whether shifting a T by `count` can leave any of its bits.
 template <class T>
@@ -86,22 +90,23 @@ namespace detail {
 
 template <template <class> class Face, class... Xs, class T = common_dtype<Xs...>>
 expr<T> on_bits(const Xs&... xs) {
-  static_assert(integer<T> || std::same_as<T, bool>,
-                "samebits: bitwise operators are for integers and bool");
-  return apply_working<T, Face<T>>(xs...);
+  constexpr bool allowed = integer<T> || std::same_as<T, bool>;
+  static_assert(allowed, "samebits: bitwise operators are for integers and bool");
+  return apply_working<T, Face<T>, allowed>(xs...);
 }
 
 template <template <class> class Face, class... Xs>
 expr<bool> on_truths(const Xs&... xs) {
-  static_assert((std::same_as<dtype_of<Xs>, bool> && ...),
+  constexpr bool allowed = (std::same_as<dtype_of<Xs>, bool> && ...);
+  static_assert(allowed,
                 "samebits: logical operators are for bool; compare with 0, or cast<bool>()");
-  return apply_working<bool, Face<bool>>(xs...);
+  return apply_working<bool, Face<bool>, allowed>(xs...);
 }
 
 template <template <class> class Face, class A, class B, class T = common_dtype<A, B>>
 expr<T> shift(const A& x, const B& count) {
   static_assert(integer<T>, "samebits: shifts are for integers");
-  return apply_working<T, Face<T>>(x, count);
+  return apply_working<T, Face<T>, integer<T>>(x, count);
 }
 
 }  // namespace detail
@@ -133,12 +138,12 @@ expr<bool> logical_not(const X& x) {
 
 template <argument A, beside<A> B>
 expr<bool> logical_and(const A& a, const B& b) {
-  return detail::on_truths<detail::ops::bitwise_and>(a, b);
+  return detail::on_truths<detail::ops::logical_and>(a, b);
 }
 
 template <argument A, beside<A> B>
 expr<bool> logical_or(const A& a, const B& b) {
-  return detail::on_truths<detail::ops::bitwise_or>(a, b);
+  return detail::on_truths<detail::ops::logical_or>(a, b);
 }
 
 /// A count that is negative or at least the width gives 0.

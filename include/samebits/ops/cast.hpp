@@ -120,10 +120,15 @@ expr<T> from_working(const expr<working_t<T>>& x) {
   }
 }
 
-/// `Face`, which computes in the working type of T, as an operator on T.
-template <element T, class Face, argument... Xs>
+/// `Face`, which computes in the working type of T, as an operator on T. `Allowed` is what the
+/// caller has asserted of T.
+template <element T, class Face, bool Allowed = true, argument... Xs>
 expr<T> apply_working(const Xs&... xs) {
-  return from_working<T>(samebits::apply<Face>(to_working<T>(Face::name, xs)...));
+  if constexpr (Allowed) {
+    return from_working<T>(samebits::apply<Face>(to_working<T>(Face::name, xs)...));
+  } else {
+    return refused<T>();
+  }
 }
 
 }  // namespace detail

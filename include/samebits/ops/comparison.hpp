@@ -155,12 +155,18 @@ template <argument C, argument A, beside<C, A> B>
 expr<common_dtype<A, B>> where(const C& condition, const A& a, const B& b) {
   using namespace detail;
   using T = common_dtype<A, B>;
-  static_assert(std::same_as<dtype_of<C>, bool>,
+  constexpr bool has_condition = std::same_as<dtype_of<C>, bool>;
+  constexpr bool has_dtype = beside<A, B> || std::same_as<A, B>;
+  static_assert(has_condition,
                 "samebits: where needs a bool condition; compare with 0, or cast<bool>()");
-  static_assert(beside<A, B> || std::same_as<A, B>,
+  static_assert(has_dtype,
                 "samebits: two scalars in where give the result's dtype, so they must have one");
-  return from_working<T>(samebits::apply<ops::where<working_t<T>>>(
-      condition, to_working<T>("where", a), to_working<T>("where", b)));
+  if constexpr (has_condition && has_dtype) {
+    return from_working<T>(samebits::apply<ops::where<working_t<T>>>(
+        condition, to_working<T>("where", a), to_working<T>("where", b)));
+  } else {
+    return refused<T>();
+  }
 }
 
 /// NaN propagates, and -0 < +0.

@@ -26,6 +26,19 @@ struct divide : nan_blind {
   static auto reference(const auto& a, const auto& b) { return a / b; }
 };
 
+/// For a dividend that is known to be a small whole number.
+struct divide_pixel : divide<float> {
+  static std::string opencl_can_share(std::string_view /*a*/, std::string_view b) {
+    return format("sb_is_plain_divisor({})", b);
+  }
+};
+
+inline bool is_pixel(const expr<float>& x) {
+  const op* const made_by = x.untyped()->function();
+  return made_by == &op_for<convert<float, std::uint8_t>> ||
+         made_by == &op_for<convert<float, std::uint16_t>>;
+}
+
 /// A type in which no division of two Ts overflows, nor twice its remainder.
 template <class T>
 using quotient_t = signed_with<digits<T> + 1>;
@@ -74,12 +87,17 @@ expr<common_dtype<A, B>> divide(const A& a, const B& b, R mode = {}) {
   using namespace detail;
   using T = common_dtype<A, B>;
   static_assert(number<T>, "samebits: divide is for integers and floats; cast<T>() the operands");
+  if constexpr (std::same_as<A, expr<float>> && std::same_as<T, float>) {
+    if (ops::is_pixel(a)) return apply_working<T, ops::divide_pixel>(a, b);
+  }
   if constexpr (floating<T>) {
     return apply_working<T, ops::divide<working_t<T>>>(a, b);
   } else if constexpr (integer<T>) {
     return dispatch(mode, [&]<rounding Mode>(known<Mode>) {
       return apply_working<T, ops::integer_divide<T, Mode>>(a, b);
     });
+  } else {
+    return refused<T>();
   }
 }
 
@@ -88,7 +106,7 @@ template <argument A, beside<A> B>
 expr<common_dtype<A, B>> fmod(const A& a, const B& b) {
   using T = common_dtype<A, B>;
   static_assert(integer<T>, "samebits: fmod and % are for integers");
-  return detail::apply_working<T, detail::ops::modulo<T, toward_zero>>(a, b);
+  return detail::apply_working<T, detail::ops::modulo<T, toward_zero>, integer<T>>(a, b);
 }
 
 /// The remainder with the sign of `b`, as in NumPy. By zero it is 0.
@@ -96,7 +114,7 @@ template <argument A, beside<A> B>
 expr<common_dtype<A, B>> remainder(const A& a, const B& b) {
   using T = common_dtype<A, B>;
   static_assert(integer<T>, "samebits: remainder is for integers");
-  return detail::apply_working<T, detail::ops::modulo<T, downward>>(a, b);
+  return detail::apply_working<T, detail::ops::modulo<T, downward>, integer<T>>(a, b);
 }
 
 }  // namespace samebits

@@ -35,11 +35,9 @@ template <class A, class B>
 using sum_t = signed_with<std::max(digits<A>, digits<B>) + 1 + (has_sign<A> != has_sign<B>)>;
 
 /// A type that holds every product of an A and a B.
-template <class A, class B>
-using product_t =
-    std::conditional_t < has_sign<A> || has_sign<B> ||
-    digits<A> + digits<B><32, signed_with<digits<A> + digits<B> + (has_sign<A> && has_sign<B>)>,
-                          unsigned_with<digits<A> + digits<B>>>;
+template <class A, class B, int Digits = digits<A> + digits<B> + (has_sign<A> && has_sign<B>)>
+using product_t = std::conditional_t<(has_sign<A> || has_sign<B> || Digits <= 31),
+                                     signed_with<Digits>, unsigned_with<Digits>>;
 
 /// Whether an In can lie below, or above, the range of Out.
 template <class Out, class In>
@@ -55,7 +53,9 @@ inline constexpr I highest = std::numeric_limits<I>::max();
 /// An exact result, wrapped or saturated.
 template <class Out, overflow Policy, class In>
 constexpr Out fit(In x) {
-  if constexpr (Policy == saturate && can_underflow<Out, In>) x = x < lowest<Out> ? lowest<Out> : x;
+  if constexpr (Policy == saturate && can_underflow<Out, In>) {
+    x = x < In{lowest<Out>} ? In{lowest<Out>} : x;
+  }
   if constexpr (Policy == saturate && can_overflow<Out, In>) {
     x = x > In{highest<Out>} ? In{highest<Out>} : x;
   }

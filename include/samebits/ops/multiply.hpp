@@ -175,7 +175,10 @@ expr<detail::result_t<Out, A, B>> multiply(const A& a, const B& b, O policy = {}
   using namespace detail;
   using types = arithmetic_types<Out, A, B>;
   using out = typename types::out;
-  if constexpr (fixed<out>) {
+  types::require();
+  if constexpr (!types::allowed) {
+    return refused<out>();
+  } else if constexpr (fixed<out>) {
     return dispatch(policy, [&]<overflow Policy>(known<Policy>) {
       return apply_working<out, ops::fixed_multiply<out, Policy>>(a, b);
     });
@@ -197,8 +200,11 @@ expr<detail::result_t<Out, A, B>> multiply(const A& a, const B& b, float scale, 
   using types = arithmetic_types<Out, A, B>;
   using out = typename types::out;
   static_assert(!fixed<out>, "samebits: fixed point has no scaled multiply; cast<float>() it");
+  types::require();
   require_scale(scale);
-  if constexpr (types::integers) {
+  if constexpr (!types::allowed || fixed<out>) {
+    return refused<out>();
+  } else if constexpr (types::integers) {
     return scaled_integer_product<out>(factor<out>(a), factor<out>(b), scale, policy, mode);
   } else {
     const auto product = float_product(factor<out>(a), factor<out>(b));

@@ -74,7 +74,7 @@ T scalar_as(std::string_view who, S value) {
                   "the tensor first");
     return checked_integer<T>(who, static_cast<std::conditional_t<integer<S>, S, int>>(value));
   } else if constexpr (fixed<T>) {
-    return T(nearest_real<double>(value));
+    return T(nearest_real<double>(value), who);
   } else {
     return T(nearest_real<working_t<T>>(value));
   }
@@ -92,6 +92,10 @@ expr<T> as_expr(std::string_view who, const X& x) {
     return constant(scalar_as<T>(who, x));
   }
 }
+
+/// What an operator returns once its `static_assert` has failed, so that no more errors follow.
+template <class T>
+expr<T> refused();
 
 template <argument X>
 shape shape_of(const X& x) {

@@ -70,7 +70,7 @@ template <template <class> class Face, class X, class T = dtype_of<X>>
 expr<T> on_reals(const X& x) {
   static_assert(floating<T>,
                 "samebits: floor, ceil, trunc, round and sqrt are for floats; cast<float>() first");
-  return apply_working<T, Face<working_t<T>>>(x);
+  return apply_working<T, Face<working_t<T>>, floating<T>>(x);
 }
 
 }  // namespace detail
@@ -106,7 +106,7 @@ template <argument A, argument B, beside<A, B> C>
 expr<common_dtype<A, B, C>> fma(const A& a, const B& b, const C& c) {
   using T = common_dtype<A, B, C>;
   static_assert(std::floating_point<T>, "samebits: fma is for float and double");
-  return detail::apply_working<T, detail::ops::fma<T>>(a, b, c);
+  return detail::apply_working<T, detail::ops::fma<T>, std::floating_point<T>>(a, b, c);
 }
 
 }  // namespace samebits

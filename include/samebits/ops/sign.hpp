@@ -101,7 +101,7 @@ expr<dtype_of<X>> change_sign(const X& x, O policy) {
     return apply_working<T, Face<working_t<T>, wrap>>(x);
   } else {
     return dispatch(policy, [&]<overflow Policy>(known<Policy>) {
-      return apply_working<T, Face<working_t<T>, Policy>>(x);
+      return apply_working < T, Face<working_t<T>, Policy>, number<T> || fixed < T >> (x);
     });
   }
 }
@@ -125,7 +125,7 @@ template <argument A, beside<A> B>
 expr<common_dtype<A, B>> absdiff(const A& a, const B& b) {
   using T = common_dtype<A, B>;
   static_assert(number<T>, "samebits: absdiff is for integers and floats");
-  return detail::apply_working<T, detail::ops::absdiff<detail::working_t<T>>>(a, b);
+  return detail::apply_working<T, detail::ops::absdiff<detail::working_t<T>>, number<T>>(a, b);
 }
 
 /// -1, +0 or 1, and NaN for NaN.
@@ -133,7 +133,7 @@ template <operand X>
 expr<dtype_of<X>> sign(const X& x) {
   using T = dtype_of<X>;
   static_assert(number<T>, "samebits: sign is for integers and floats");
-  return detail::apply_working<T, detail::ops::sign<detail::working_t<T>>>(x);
+  return detail::apply_working<T, detail::ops::sign<detail::working_t<T>>, number<T>>(x);
 }
 
 }  // namespace samebits
