@@ -12,11 +12,13 @@ set(SAMEBITS_TEST_FLAGS -O0 CACHE STRING "Compiler flags of the unit tests, as a
 add_library(samebits-test-main OBJECT harness/main.cpp)
 target_compile_features(samebits-test-main PUBLIC cxx_std_20)
 target_compile_options(samebits-test-main PRIVATE -O0)
+target_compile_definitions(samebits-test-main PUBLIC SAMEBITS_CATCH_MAJOR=${Catch2_VERSION_MAJOR})
 target_include_directories(samebits-test-main PUBLIC .)
 target_link_libraries(samebits-test-main PUBLIC Catch2::Catch2)
 
 file(GLOB tests CONFIGURE_DEPENDS *_test.cpp)
-add_executable(samebits-tests harness/compare.cpp harness/devices.cpp ${tests})
+add_executable(samebits-tests harness/compare.cpp harness/devices.cpp harness/oracle.cpp
+               harness/table.cpp ${tests})
 target_compile_options(samebits-tests PRIVATE ${SAMEBITS_TEST_FLAGS})
 target_compile_definitions(samebits-tests PRIVATE SAMEBITS_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_include_directories(samebits-tests PRIVATE ${PROJECT_SOURCE_DIR}/tools)
@@ -29,3 +31,8 @@ foreach(file IN LISTS tests)
   get_filename_component(name ${file} NAME_WE)
   add_test(NAME ${name} COMMAND samebits-tests --filenames-as-tags "[#${name}]")
 endforeach()
+
+set(folders "$<TARGET_PROPERTY:samebits-tests,INCLUDE_DIRECTORIES>")
+add_test(NAME must-not-compile
+         COMMAND ${CMAKE_COMMAND} "-DCOMPILER=${CMAKE_CXX_COMPILER}" "-DFOLDERS=${folders}"
+                 -P ${CMAKE_CURRENT_SOURCE_DIR}/misuse/check.cmake)

@@ -168,5 +168,33 @@ TEST_CASE("an empty operand gives an empty result") {
   check({{"(0, 3) - (1, 3)", none - tensor<float>({1, 2, 3}, {1, 3}), none}});
 }
 
+TEST_CASE("a tensor can have more than 2^31 elements", "[large]") {
+  const auto column = generate<u8>({65536, 1}, [](int i) { return i % 251; });
+  const auto row = generate<u8>({1, 32769}, [](int j) { return j % 241; });
+  for (const sb::backend* b : backends()) {
+    sb::tensor<u8> all;
+    try {
+      all = b->empty<u8>({65536, 32769});
+    } catch (const sb::error& fault) {
+      WARN("Skipped: " << fault.what());
+      continue;
+    }
+    const auto difference = b->upload(column) - b->upload(row);
+    if (all.on_device()) {
+      b->assign(all, difference);
+    } else {
+      // Not optimised, the reference would take minutes over it all. Copying is quick.
+      b->assign(all, column);
+      const auto last_rows = sb::slice(all, 0, -2, sb::end);
+      b->assign(last_rows, last_rows - row);
+    }
+    const auto at = [&](std::int64_t i, std::int64_t j) {
+      return int{b->item(sb::slice(sb::slice(all, 0, i, i + 1), 1, j, j + 1))};
+    };
+    CHECK(at(65534, 2) == 21);
+    CHECK(at(65535, 32768) == 47);
+  }
+}
+
 }  // namespace
 }  // namespace test

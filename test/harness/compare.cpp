@@ -1,4 +1,6 @@
+#include <algorithm>
 #include <array>
+#include <bit>
 #include <cstring>
 #include <map>
 #include <string>
@@ -45,7 +47,8 @@ array fetch(const sb::backend& from, const array& x) {
 }
 
 /// Evaluates on `on`. Leaves that show the same tensor become one, as a caller's variable would.
-std::vector<array> run(const sb::backend& on, const flat_graph& graph) {
+std::vector<array> run(const sb::backend& on, const std::vector<node_ptr>& values) {
+  const flat_graph graph(values);
   std::map<std::string, node_ptr> leaves;
   const auto roots = graph.rebuild([&](const sb::detail::node& x, std::vector<node_ptr> operands) {
     const auto* leaf = x.as<sb::detail::leaf_node>();
@@ -144,24 +147,85 @@ void report(const std::string& what, const std::string& difference) {
   }
 }
 
-}  // namespace
+/// (row, wanted row, x, otherwise): the bits of x in the wanted row. Only devices run it.
+template <class Bits>
+constexpr sb::detail::op choose_row() {
+  sb::detail::op choose{};
+  choose.name = "choose_row";
+  choose.result = sb::detail::dtype_for<Bits>;
+  choose.opencl = [](const std::string* x) {
+    return sb::format("{1} == {2} ? as_{0}({3}) : as_{0}({4})", sb::opencl_type<Bits>, x[0], x[1],
+                      x[2], x[3]);
+  };
+  return choose;
+}
 
-void check(const subjects& all, const styles& devices) {
+/// The bits of `values`, of one length and element size, as the first rows of a matrix. One loop
+/// computes them all, which builds several times faster than a loop for each.
+node_ptr stacked(const std::vector<node_ptr>& values, const sb::tensor<u8>& rows) {
+  static constexpr std::array choosers{choose_row<u8>(), choose_row<u16>(), choose_row<u32>(),
+                                       choose_row<u64>()};
+  const node_ptr row = sb::detail::node_of(rows);
+  node_ptr matrix = values[0];
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    matrix = make_map(choosers.at(std::countr_zero(facts(values[i]->type).size)),
+                      {row, sb::constant(static_cast<u8>(i)).untyped(), values[i], matrix});
+  }
+  return matrix;
+}
+
+std::vector<array> run_packed(const sb::backend& on, const std::vector<node_ptr>& roots) {
+  using length_and_size = std::pair<std::int64_t, std::int64_t>;
+  const auto kind = [](const node_ptr& x) {
+    return length_and_size(x->shape.count(), size_of(x->type));
+  };
+  std::map<length_and_size, std::vector<node_ptr>> groups;
+  std::vector<std::int64_t> row_of;
+  for (const node_ptr& root : roots) {
+    row_of.push_back(std::ssize(groups[kind(root)]));
+    groups[kind(root)].push_back(root);
+  }
+  // Matrices of one height share a kernel.
+  const std::int64_t height = *std::max_element(row_of.begin(), row_of.end()) + 1;
+  const auto rows = generate<u8>({height, 1}, [](int i) { return i; });
+  std::vector<node_ptr> matrices;
+  matrices.reserve(groups.size());
+  for (const auto& [key, values] : groups) matrices.push_back(stacked(values, rows));
+  const std::vector<array> computed = run(on, matrices);
+
+  std::vector<array> results;
+  for (std::size_t i = 0; i < roots.size(); ++i) {
+    const array& matrix = computed[std::distance(groups.begin(), groups.find(kind(roots[i])))];
+    auto row = sb::detail::layout::dense(roots[i]->shape);
+    row.offset = row_of[i] * roots[i]->shape.count();
+    results.push_back({matrix.memory, row, roots[i]->type});
+  }
+  return results;
+}
+
+void check_with(decltype(run) runner, const subjects& all, const styles& devices) {
   std::vector<node_ptr> roots;
   for (const subject& s : all) roots.push_back(s.value);
-  const flat_graph graph(roots);
   const std::vector<array> on_host = reference().eval_untyped(roots);
   for (std::size_t i = 0; i < all.size(); ++i) {
     if (!all[i].expected) continue;
     report(all[i].label + ", on the reference", mismatch(on_host[i], *all[i].expected, roots[i]));
   }
   for (const style how : devices) {
-    const std::vector<array> on_device = run(*backends({how}).back(), graph);
+    const std::vector<array> on_device = runner(*backends({how}).back(), roots);
     for (std::size_t i = 0; i < all.size(); ++i) {
       report(sb::format("{}, on {} against the reference", all[i].label, describe(how)),
              mismatch(on_device[i], on_host[i], roots[i]));
     }
   }
+}
+
+}  // namespace
+
+void check(const subjects& all, const styles& devices) { check_with(run, all, devices); }
+
+void check_packed(const subjects& all, const styles& devices) {
+  check_with(run_packed, all, devices);
 }
 
 void check_same_bits(const std::string& label, const array& got, const array& wanted) {

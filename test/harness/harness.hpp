@@ -97,6 +97,10 @@ using subjects = std::vector<subject>;
 /// Inputs reach the device with their strides and offsets.
 void check(const subjects& all, const styles& devices = {style::standard});
 
+/// `check` for many computed subjects of rank 1, in far fewer programs: a device computes those
+/// of one length and element size as the rows of one output.
+void check_packed(const subjects& all, const styles& devices = {style::standard});
+
 /// Checks that two host tensors have one shape and the same bits.
 void check_same_bits(const std::string& label, const sb::detail::array& got,
                      const sb::detail::array& wanted);

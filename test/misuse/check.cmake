@@ -1,0 +1,41 @@
+# Checks that misuse.cpp gives one error for each `// Error:` comment, with that comment's words.
+#   cmake -DCOMPILER=PATH -DFOLDERS=INCLUDE_FOLDERS -P check.cmake
+cmake_minimum_required(VERSION 3.21)
+set(source "${CMAKE_CURRENT_LIST_DIR}/misuse.cpp")
+list(REMOVE_ITEM FOLDERS "")
+list(TRANSFORM FOLDERS PREPEND -I)
+execute_process(COMMAND ${COMPILER} --version OUTPUT_VARIABLE version)
+if(version MATCHES "clang")
+  set(every_error -ferror-limit=0)
+endif()
+execute_process(COMMAND ${CMAKE_COMMAND} -E env LC_ALL=C
+                        ${COMPILER} -std=c++20 -fsyntax-only -Werror=return-type ${every_error}
+                        ${FOLDERS} ${source}
+                ERROR_VARIABLE output)
+
+# A semicolon would split a list, and so would a lone bracket join one.
+string(REGEX REPLACE "[][;]" "," output "${output}")
+string(REGEX MATCHALL ": error: [^\n]*" errors "${output}")
+file(STRINGS "${source}" wanted REGEX "^ *// Error: ")
+list(TRANSFORM wanted REPLACE "^ *// Error: " "")
+foreach(words IN LISTS wanted)
+  set(match "")
+  foreach(error IN LISTS errors)
+    string(FIND "${error}" "samebits: ${words}" at)
+    if(at GREATER_EQUAL 0)
+      set(match "${error}")
+    endif()
+  endforeach()
+  if(NOT match)
+    message(SEND_ERROR "No error says: ${words}")
+  endif()
+  list(FIND errors "${match}" at)
+  if(at GREATER_EQUAL 0)
+    list(REMOVE_AT errors ${at})
+  endif()
+endforeach()
+foreach(error IN LISTS errors)
+  message(SEND_ERROR "One too many${error}")
+endforeach()
+list(LENGTH wanted count)
+message(STATUS "Checked ${count} misuses")
