@@ -1,7 +1,12 @@
 find_package(benchmark CONFIG REQUIRED)
+samebits_find_optional(OpenCVPeer HEADER opencv2/core.hpp SUBFOLDER opencv4 LIBRARIES opencv_core
+                       DEFINITIONS SAMEBITS_HAS_OPENCV NEEDED_FOR "OpenCV's benchmarks")
+samebits_find_optional(oneDNN HEADER oneapi/dnnl/dnnl.hpp LIBRARIES dnnl
+                       DEFINITIONS SAMEBITS_HAS_ONEDNN NEEDED_FOR "oneDNN's benchmark")
 
-add_executable(samebits-bench measure.cpp elementary_rows.cpp elementwise_rows.cpp job_rows.cpp
-                              reduction_rows.cpp runtime_rows.cpp)
+add_executable(samebits-bench measure.cpp cpu_peers.cpp elementary_rows.cpp elementwise_rows.cpp
+                              job_rows.cpp reduction_rows.cpp runtime_rows.cpp)
 target_compile_options(samebits-bench PRIVATE -O3 -march=native)
 target_include_directories(samebits-bench PRIVATE ${PROJECT_SOURCE_DIR}/examples)
-target_link_libraries(samebits-bench PRIVATE samebits::samebits benchmark::benchmark)
+target_link_libraries(samebits-bench PRIVATE samebits::samebits benchmark::benchmark
+                      $<TARGET_NAME_IF_EXISTS:OpenCVPeer> $<TARGET_NAME_IF_EXISTS:oneDNN>)

@@ -163,6 +163,7 @@ int main(int argc, char** argv) try {
   add_reduction_rows();
   add_job_rows();
   add_runtime_rows();
+  add_cpu_peer_rows();
   benchmark::RunSpecifiedBenchmarks();
   opened.reset();
   return failed ? 1 : 0;

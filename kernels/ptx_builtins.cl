@@ -1,5 +1,5 @@
 // For NVIDIA's GPUs of compute capability 8.0 and later. These take the place of the definitions
-// of the same names in real.cl, native_arithmetic.cl and access.cl.
+// of the same names in the other files.
 
 static inline float sb_minimum_float(float a, float b) {
   float y;
@@ -23,5 +23,11 @@ static inline float sb_divide_float(float a, float b) {
 static inline ushort sb_canonical_half(ushort x) {
   ushort y;
   asm("{.reg .pred p; setp.nan.f16 p, %1, %1; selp.b16 %0, 0x7e00, %1, p;}" : "=h"(y) : "h"(x));
+  return y;
+}
+
+static inline double sb_double_rough_inverse(double b) {
+  double y;
+  asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(y) : "d"(b));
   return y;
 }

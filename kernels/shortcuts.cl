@@ -8,10 +8,13 @@ static inline float sb_divide_shared(float a, float b) {
   return sb_fma_float(-sb_fma_float(b, guess, -a), inverse, guess);
 }
 
-// Nothing overflows or underflows there. A zero keeps its sign if b is positive.
+// A zero keeps its sign there if b is positive.
+static inline bool sb_is_plain_divisor(float b) { return (b > 0x1p-30f) & (b < 0x1p30f); }
+
+// Nothing overflows or underflows there.
 static inline bool sb_can_divide_shared(float a, float b) {
   const bool tiny = as_uint(a) * 2u - 1u < as_uint(0x1p-90f) * 2u;
-  return (b > 0x1p-30f) & (b < 0x1p30f) & (fabs(a) < 0x1p90f) & !tiny;
+  return sb_is_plain_divisor(b) & (fabs(a) < 0x1p90f) & !tiny;
 }
 
 // sb_pow_quick without its special cases: unsettled unless x is positive and normal, and

@@ -24,12 +24,16 @@ typedef double sb_wide;
 
 [[gnu::always_inline]] inline sb_wide sb_wide_mul(sb_wide a, sb_wide b) { return a * b; }
 
-// A guess at 1 / b good to 5.1%, a step of third order and one of fourth: 6 eps in all.
-// Unlike a GPU's own division, it has no branch.
-[[gnu::always_inline]] inline sb_wide sb_wide_div(sb_wide a, sb_wide b) {
+// 1 / b to a relative 1.4e-4: a guess good to 5.1%, and a step of third order.
+[[gnu::always_inline]] inline double sb_double_rough_inverse(double b) {
   const double guess = as_double(((ulong)0x7fde6238u - (as_ulong(b) >> 32)) << 32);
   const double d = fma(-b, guess, 1.0);
-  const double inverse = fma(guess, fma(d, d, d), guess);
+  return fma(guess, fma(d, d, d), guess);
+}
+
+// One more step, of fourth order: 6 eps in all. Unlike a GPU's own division, it has no branch.
+[[gnu::always_inline]] inline sb_wide sb_wide_div(sb_wide a, sb_wide b) {
+  const double inverse = sb_double_rough_inverse(b);
   const double e = fma(-b, inverse, 1.0);
   const double q = a * inverse;
   return fma(q, fma(fma(e, e, e), e, e), q);

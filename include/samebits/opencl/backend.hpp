@@ -152,17 +152,21 @@ class opencl : public backend {
   static std::shared_ptr<detail::runtime> open(Find find, const options& chosen) {
     const detail::default_float_environment environment;
     detail::require_ieee_arithmetic();
-    return detail::translating_errors("opencl", [&] {
-      const boost::compute::command_queue queue = queue_on(find());
-      detail::require_in_order("opencl", queue);
-      return std::make_shared<detail::runtime>(queue, chosen);
-    });
+    return detail::translating_errors("opencl", [&] { return start(find(), chosen); });
   }
 
-  static boost::compute::command_queue queue_on(const boost::compute::device& device) {
-    return {boost::compute::context(device), device};
+  static std::shared_ptr<detail::runtime> start(const boost::compute::command_queue& queue,
+                                                const options& chosen) {
+    detail::require_in_order("opencl", queue);
+    return std::make_shared<detail::runtime>(queue, chosen);
   }
-  static boost::compute::command_queue queue_on(boost::compute::command_queue own) { return own; }
+
+  /// On Intel's runtime, a queue does not keep its context alive.
+  static std::shared_ptr<detail::runtime> start(const boost::compute::device& device,
+                                                const options& chosen) {
+    const boost::compute::context context(device);
+    return start(boost::compute::command_queue(context, device), chosen);
+  }
 
   /// Outputs without memory, as `eval` would make them.
   static std::vector<detail::array> results_of(const detail::flat_graph& graph) {
@@ -200,7 +204,7 @@ class opencl : public backend {
                         const detail::array& x) const override {
     if (!x.memory || x.bytes() == 0) return;
     if (!x.on_device()) detail::fail(who, "{} is in host memory; upload() it first", what);
-    if (detail::device_side(x).context != runtime_->context.get()) {
+    if (detail::device_side(x).context != runtime_->context) {
       detail::fail(who, "{} belongs to another context; download() it with its own backend and "
                    "upload() it here, or make both backends from queues of one context", what);
     }

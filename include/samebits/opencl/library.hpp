@@ -43,6 +43,7 @@ inline linker make_library(const library_options& options) {
     add_for(text, "double", "ulong");
   };
 
+  if (options.ptx) add_inlined(library, kernels::ptx_builtins);
   add_elementary_functions(library, options.double_functions, options.gpu);
   for (const std::string_view type : {"uchar", "ushort", "uint", "ulong"}) {
     add_for(kernels::integer, type, type);
@@ -50,7 +51,6 @@ inline linker make_library(const library_options& options) {
   }
   add_inlined(library, kernels::long_integer);
   if (options.gpu) add_inlined(library, kernels::gpu_builtins);
-  if (options.ptx) add_inlined(library, kernels::ptx_builtins);
   add_for_reals(kernels::real);
   add_inlined(library, kernels::conversion);
   if (!options.native_divide) add_inlined(library, kernels::soft_divide);

@@ -25,8 +25,8 @@ inline bool has_ended(const compute::event& event) {
 
 /// An OpenCL buffer, the caller's or a pool's.
 struct device_storage : storage {
-  device_storage(compute::buffer held, cl_context owner, std::int64_t size)
-      : memory(std::move(held)), context(owner), bytes(size) {
+  device_storage(compute::buffer held, compute::context owner, std::int64_t size)
+      : context(std::move(owner)), memory(std::move(held)), bytes(size) {
     buffer = &memory;
     space = memory.get();
   }
@@ -34,8 +34,8 @@ struct device_storage : storage {
   /// Records work that `queue` does on this memory until `done`.
   virtual void note_use(cl_command_queue /*queue*/, const compute::event& /*done*/) {}
 
+  compute::context context;
   compute::buffer memory;
-  cl_context context;
   std::int64_t bytes;
   std::int64_t alignment = chunk_bytes;
   cl_mem_flags flags = 0;
@@ -47,11 +47,11 @@ inline device_storage& device_side(const array& x) {
 }
 
 /// A view of the caller's buffer, which is retained.
-inline array borrow_buffer(cl_mem raw, cl_context context, dtype type, const layout& where) {
+inline array borrow_buffer(cl_mem raw, const compute::context& context, dtype type, const layout& where) {
   if (raw == nullptr) fail("view", "the buffer is null");
   const compute::buffer buffer(raw);
   if (buffer.get_memory_type() != CL_MEM_OBJECT_BUFFER) fail("view", "an image is not a buffer");
-  if (buffer.get_info<cl_context>(CL_MEM_CONTEXT) != context) {
+  if (buffer.get_info<cl_context>(CL_MEM_CONTEXT) != context.get()) {
     fail("view", "the buffer belongs to another context; make the backend from a queue of that one");
   }
   const auto memory = std::make_shared<device_storage>(
@@ -82,7 +82,7 @@ inline array borrow_buffer(cl_mem raw, cl_context context, dtype type, const lay
 class memory_pool : public std::enable_shared_from_this<memory_pool> {
  public:
   explicit memory_pool(compute::command_queue queue)
-      : queue_(std::move(queue)), context_(queue_.get_context()) {
+      : context_(queue.get_context()), queue_(std::move(queue)) {
     const compute::device device = queue_.get_device();
     largest_ = static_cast<std::int64_t>(device.max_memory_alloc_size()) & -chunk_bytes;
     most_idle_bytes_ = static_cast<std::int64_t>(device.global_memory_size() / 4);
@@ -201,8 +201,8 @@ class memory_pool : public std::enable_shared_from_this<memory_pool> {
     }
   }
 
-  compute::command_queue queue_;
   compute::context context_;
+  compute::command_queue queue_;
   cl_mem_flags flags_ = CL_MEM_READ_WRITE;
   std::int64_t largest_ = 0;
   std::int64_t most_idle_bytes_ = 0;

@@ -30,7 +30,6 @@ class program_store {
       : context_(queue.get_context()),
         device_(queue.get_device()),
         flags_(profile.library.native_divide ? "-w -cl-fp32-correctly-rounded-divide-sqrt" : "-w") {
-    if (const char* x = std::getenv("NVOPT")) flags_ += std::string(" -cl-nv-maxrregcount=") + x;  // TUNING
     const char* from_environment = std::getenv("SAMEBITS_CACHE_DIR");
     const auto directory = options.cache_dir.value_or(from_environment ? from_environment : "");
     if (!directory.empty()) disk_.emplace(directory, options.cache_bytes);

@@ -18,8 +18,8 @@ using plan_cache = std::unordered_map<std::string, std::shared_ptr<executable>>;
 class runtime {
  public:
   runtime(const compute::command_queue& own, const opencl_options& options)
-      : queue(own),
-        context(own.get_context()),
+      : context(own.get_context()),
+        queue(own),
         profile(profile_of(own.get_device(), options)),
         libraries(profile.library),
         pool(std::make_shared<memory_pool>(own)),
@@ -106,8 +106,8 @@ class runtime {
     return status;
   }
 
-  const compute::command_queue queue;
   const compute::context context;
+  const compute::command_queue queue;
   const device_profile profile;
   const kernel_libraries libraries;
   const std::shared_ptr<memory_pool> pool;

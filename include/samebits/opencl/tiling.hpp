@@ -14,8 +14,6 @@
 
 namespace samebits::detail {
 
-inline std::int64_t knob(const char* n, std::int64_t d) { const char* v = std::getenv(n); return v ? std::atol(v) : d; }  // TUNING
-
 /// The widest access, in bytes.
 inline constexpr std::int64_t chunk_bytes = 16;
 
@@ -206,6 +204,15 @@ class tiler {
     return no_variable;
   }
 
+  /// More rows share more taps, and cost registers.
+  std::int64_t window_rows(variable_id sliding) const {
+    if (!device_.gpu() || out_.lanes == 1) return 8;
+    const bool heavy = std::any_of(body_.steps.begin(), body_.steps.end(), [](const step& s) {
+      return s.does == step::action::map && s.source->function()->opencl_quick != nullptr;
+    });
+    return heavy || window_stride(sliding) > 1 ? 2 : 4;
+  }
+
   /// The axis along which an input is contiguous that is not so along the lanes.
   variable_id transposed_axis() const {
     for (std::size_t i = 0; i < loads_; ++i) {
@@ -237,7 +244,7 @@ class tiler {
       set_rows(axes.back(), 0);
     } else if (const variable_id sliding = window_axis(along); sliding != no_variable) {
       out_.lanes = aligned;
-      set_rows(sliding, !device_.gpu() || out_.lanes == 1 ? 8 : window_stride(sliding) > 1 ? 2 : knob("WR", 4));
+      set_rows(sliding, window_rows(sliding));
       tile_lanes = device_.gpu() ? 32 : 0;
     } else if (const variable_id across = transposed_axis(); across != no_variable) {
       out_.lanes = std::min<std::int64_t>(aligned, device_.gpu() && extent(across) > 4 ? 8 : 16);
@@ -296,7 +303,7 @@ class tiler {
     if (device_.gpu()) {
       // Stores of less than a 32-byte sector, from items that each have a row, are slow.
       const bool short_stores = length() <= 16 && body_.stores[0].at[j] != 0;
-      const std::int64_t elements = short_stores ? 8 : out_.lanes == 1 ? 32 : knob("EACH", 16);
+      const std::int64_t elements = short_stores ? 8 : out_.lanes == 1 ? 32 : 16;
       const std::int64_t each = std::max<std::int64_t>(elements / out_.lanes, 2);
       out_.team = std::min(power_of_two_from(divide_up(vectors, each)), device_.largest_group);
       out_.group = std::max(out_.group, out_.team);

@@ -60,7 +60,7 @@ inline array map_to_host(runtime& on, const array& own, cl_map_flags access) {
                               bytes(span.second - span.first), 0, nullptr, nullptr, &status);
     return status;
   });
-  const auto unmap = [queue = on.queue, memory = own.memory](void* mapped) {
+  const auto unmap = [memory = own.memory, queue = on.queue](void* mapped) {
     compute::event done;
     clEnqueueUnmapMemObject(queue, memory->buffer->get(), mapped, 0, nullptr, &done.get());
     clWaitForEvents(1, &done.get());
