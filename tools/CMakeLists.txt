@@ -1,12 +1,6 @@
-# The inputs, oracles and records of the sweeps, which the tests share.
-add_library(samebits-sweep-parts INTERFACE)
-target_include_directories(samebits-sweep-parts INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
-target_compile_definitions(samebits-sweep-parts INTERFACE
-                           SAMEBITS_SWEEP_RECORDS="${PROJECT_SOURCE_DIR}/test/data/elementary.txt")
-target_link_libraries(samebits-sweep-parts INTERFACE samebits::samebits $<TARGET_NAME_IF_EXISTS:MPFR>)
-
 add_executable(samebits-sweep EXCLUDE_FROM_ALL sweep/main.cpp)
-target_link_libraries(samebits-sweep PRIVATE samebits-sweep-parts)
+target_link_libraries(samebits-sweep PRIVATE samebits::samebits $<TARGET_NAME_IF_EXISTS:MPFR>)
+target_compile_definitions(samebits-sweep PRIVATE SAMEBITS_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_compile_options(samebits-sweep PRIVATE -O3 -march=native)
 
 if(TARGET MPFR)

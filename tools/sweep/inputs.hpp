@@ -113,10 +113,12 @@ inline inputs special_pow_pairs() {
   return in;
 }
 
-/// Powers with their results, which here need no more than a double and one rounding.
-struct exact_powers : inputs {
+struct known_values : inputs {
   std::vector<float> results;
+};
 
+/// Powers with their results, which here need no more than a double and one rounding.
+struct exact_powers : known_values {
   /// Every x = (odd 2^e)^degree that is a float, to the power n / degree.
   void add_family(double odd, int degree, int n) {
     double base = 1, power = 1;

@@ -35,7 +35,8 @@ inline void print(std::ostream& out, const function& f, const record& found) {
 }
 
 inline record committed_record(const function& f) {
-  std::ifstream file(SAMEBITS_SWEEP_RECORDS);
+  constexpr const char* path = SAMEBITS_SOURCE_DIR "/test/data/elementary.txt";
+  std::ifstream file(path);
   record found;
   for (std::string line; std::getline(file, line);) {
     std::istringstream words(line);
@@ -43,7 +44,7 @@ inline record committed_record(const function& f) {
     if (!(words >> name >> kind) || name != f.name) continue;
     const auto next = [&] {
       std::uint64_t bits = 0;
-      if (!(words >> std::hex >> bits)) detail::fail(SAMEBITS_SWEEP_RECORDS, "bad line: {}", line);
+      if (!(words >> std::hex >> bits)) detail::fail(path, "bad line: {}", line);
       return bits;
     };
     if (kind == "digest") {
@@ -53,7 +54,7 @@ inline record committed_record(const function& f) {
           {float_of(next()), float_of(f.binary ? next() : 0), float_of(next()), 0});
     }
   }
-  if (found.hardest.empty()) detail::fail(SAMEBITS_SWEEP_RECORDS, "no record of {}", f.name);
+  if (found.hardest.empty()) detail::fail(path, "no record of {}", f.name);
   return found;
 }
 
