@@ -20,7 +20,7 @@ constexpr float eps = 1e-3F;
 /// `f` of each group of a dense tensor, in its place.
 template <class Out, class T, class F>
 sb::tensor<Out> by_group(const sb::tensor<T>& x, const sb::dims& axes, F f) {
-  const auto result = reference().empty<Out>(x.shape());
+  auto result = reference().empty<Out>(x.shape());
   for (const std::vector<std::int64_t>& group : host::groups(x.shape(), axes)) {
     const auto values = f(host::gather(x, group));
     for (std::size_t i = 0; i < group.size(); ++i) {
@@ -73,7 +73,7 @@ std::vector<W> l2_normalize(const std::vector<W>& x) {
 template <class T>
 sb::tensor<T> awkward_rows() {
   constexpr int n = 75;
-  const auto x = noise<T>({10, n});
+  auto x = noise<T>({10, n});
   for (int i = 0; i < n; ++i) {
     const floats first{3, -0.F, i % 4 == 0 ? 1 : -inf, -inf, 800.F * static_cast<float>(i)};
     for (std::size_t row = 0; row < first.size(); ++row) x.data()[row * n + i] = T(first[row]);

@@ -153,7 +153,9 @@ TEMPLATE_TEST_CASE("integers are reduced in 64 bits", "", u8, s16, s64) {
   using row = const std::vector<T>&;
   const auto x = noise<T>({5, 300});
   const auto odd = generate<T>(x.shape(), [&](int i) { return x.data()[i] | 1; });
-  const auto sum = [](row r) { return std::accumulate(r.begin(), r.end(), u64{0}); };
+  const auto sum = [](row r) {
+    return std::accumulate(r.begin(), r.end(), u64{0}, std::plus<u64>());
+  };
   const auto product = [](row r) {
     return std::accumulate(r.begin(), r.end(), u64{1}, std::multiplies<u64>());
   };
