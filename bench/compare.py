@@ -1,0 +1,81 @@
+"""Runs samebits-bench and the peers, prints a table, and writes results.json and chart.svg.
+
+Usage: compare.py BENCH_PROGRAM OUTPUT_FOLDER [BENCHMARK_ARGUMENT...]
+"""
+
+import importlib.util
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+from chart import draw
+
+Row = dict[str, Any]
+
+
+def output_of(command: list[str]) -> str:
+    environment = {"OPENCV_OPENCL_DEVICE": ":CPU:", **os.environ}
+    return subprocess.run(command, env=environment, stdout=subprocess.PIPE, text=True).stdout
+
+
+def gpu_peers(device: str, rows: list[str]) -> list[Row]:
+    if "NVIDIA" not in device or importlib.util.find_spec("torch") is None:
+        print("skipping PyTorch and cuDNN: they need torch and an NVIDIA GPU", file=sys.stderr)
+        return []
+    script = Path(__file__).with_name("gpu_peers.py")
+    pattern = "^(" + "|".join(map(re.escape, rows)) + ")$"
+    return list(map(json.loads, output_of([sys.executable, str(script), pattern]).splitlines()))
+
+
+def collect(report: dict[str, Any]) -> dict[str, Row]:
+    """Our rows by name, each with its peers. A peer's share is of the same copy as ours."""
+    rows: dict[str, Row] = {}
+    peers = []
+    for result in report["benchmarks"]:
+        name = result["name"].partition("/iterations")[0].removeprefix("device/")
+        if "error_message" in result:
+            rows[name] = {"error": result["error_message"]}
+        elif name.startswith("peer/"):
+            _, peer, row = name.split("/", 2)
+            peers.append({"row": row, "peer": peer, "us": result["us"]})
+        else:
+            rows[name] = {key: result[key] for key in ("us", "GB/s", "share", "target")}
+            rows[name]["peers"] = []
+    for peer in peers + gpu_peers(report["context"]["device"], list(rows)):
+        ours = rows.get(peer.pop("row"), {})
+        if "us" in ours:
+            ours["peers"].append({**peer, "share": ours["share"] * ours["us"] / peer["us"]})
+    return rows
+
+
+def describe(name: str, row: Row) -> str:
+    if "error" in row:
+        return f"{name:42} FAILED: {row['error']}"
+    verdict = "met" if round(row["share"]) >= row["target"] else "MISSED"
+    target = f"{row['target']:.0f}% {verdict}" if row["target"] else ""
+    lines = [f"{name:42} {row['us']:10.1f} {row['GB/s']:7.1f} {row['share']:5.0f}%  {target}"]
+    for peer in row["peers"]:
+        differ = f"{peer['differ']:.2g}% differ from its CPU's" if "differ" in peer else ""
+        lines.append(f"  {peer['peer']:40} {peer['us']:10.1f} {peer['share']:13.0f}%  {differ}")
+    return "\n".join(lines)
+
+
+def main(program: str, folder: str, *arguments: str) -> int:
+    report = json.loads(output_of([program, "--benchmark_format=json", *arguments]))
+    device = report["context"]["device"]
+    rows = collect(report)
+    print(f"{device:42} {'us':>10} {'GB/s':>7}  share  target")
+    print("\n".join(describe(name, row) for name, row in rows.items()))
+    out = Path(folder)
+    (out / "results.json").write_text(json.dumps({"device": device, "rows": rows}, indent=1))
+    (out / "chart.svg").write_text(draw(device, rows))
+    print(f"wrote results.json and chart.svg in {out}")
+    return int(any("error" in row for row in rows.values()))
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))
