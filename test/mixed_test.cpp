@@ -115,7 +115,7 @@ void check_scaled(const std::vector<float>& scales, const styles& devices = {sty
 }
 
 TEST_CASE("a scaled product of 8-bit integers is right for every pair and policy") {
-  check_scaled<u8, u8, u8>({1.F / 255, 0.5F, 1, 12345.67F}, both_shapes);
+  check_scaled<u8, u8, u8>({1.F / 255, 0.5F, 1, 12345.67F, -0.F, 3e38F}, both_shapes);
   check_scaled<s16, u8, u8>({1.F / 255, 0x1p-7F, 1.5F});
   check_scaled<s8, s8, s8>({1.F / 255, 0.25F});
 }

@@ -51,7 +51,7 @@ struct where : nan_blind {
     return format("{} ? {} : {}", c, a, b);
   }
   static auto reference(const auto& c, const auto& a, const auto& b) {
-    return each([](bool take, T x, T y) { return take ? x : y; }, c, a, b);
+    return each([](bool take, T x, T y) { return pick(take, x, y); }, c, a, b);
   }
 };
 

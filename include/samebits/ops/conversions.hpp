@@ -75,8 +75,15 @@ struct round_saturating : conversion<Out, In> {
   static constexpr Out top = highest<Out> >> lost << lost;
 
   static std::string opencl(std::string_view x) {
+    return spell_number(has_sign<Out> ? format("{0} == {0} ? {0} : 0", x) : std::string(x), x);
+  }
+  static auto reference(const auto& x) {
+    return each([](In v) { return of(v); }, x);
+  }
+
+  /// `number` is `x` with no NaN, which an unsigned Out does not need.
+  static std::string spell_number(std::string_view number, std::string_view x) {
     const std::string high = spell::literal<In>(top);
-    const std::string number = has_sign<Out> ? format("{0} == {0} ? {0} : 0", x) : std::string(x);
     std::string value = spell::call<In>("limit", number, spell::literal<In>(lowest<Out>), high);
     if constexpr (Mode == nearest_even && sizeof(Out) <= 2 && std::same_as<In, float>) {
       value = format("sb_nearest_small_int({})", value);
@@ -88,15 +95,14 @@ struct round_saturating : conversion<Out, In> {
                   spell::as<Out>(value));
   }
 
-  static auto reference(const auto& x) {
-    return each(
-        [](In v) {
-          using whole = std::conditional_t<sizeof(Out) <= 2, int, Out>;
-          const In inside = std::min(std::max(v == v ? v : 0, In{lowest<Out>}), In{top});
-          const auto rounded = static_cast<Out>(round_to<whole, Mode>(inside));
-          return lost != 0 && v > In{top} ? highest<Out> : rounded;
-        },
-        x);
+  static Out of(In v) {
+    const In inside = confine(v, In{lowest<Out>}, In{top});
+    if constexpr (sizeof(Out) <= 2) {
+      return static_cast<Out>(round_small<Mode>(inside));
+    } else {
+      // Beyond `top`, the bits that it lacks are set.
+      return round_to<Out, Mode>(inside) | (highest<Out> - top) * (v > In{top});
+    }
   }
 };
 
@@ -116,7 +122,7 @@ struct round_wrapping : conversion<Out, float> {
     return each(
         [](float v) {
           constexpr auto limit = static_cast<float>(uint128{1} << digits<whole>);
-          return static_cast<Out>(round_to<whole, Mode>(std::fabs(v) < limit ? v : 0));
+          return static_cast<Out>(round_to<whole, Mode>(pick(std::fabs(v) < limit, v, 0.F)));
         },
         x);
   }

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cstdint>
 #include <limits>
 #include <type_traits>
 
+#include "samebits/core/dtype.hpp"
 #include "samebits/ops/policies.hpp"
 
 // Exact integer arithmetic on the host, from which the reference faces are made.
@@ -67,12 +69,29 @@ template <rounding Mode, class I, class Rest>
 constexpr I round_from(I whole, Rest rest, Rest half) {
   if constexpr (Mode == toward_zero) return whole;
   if constexpr (Mode == downward) return whole - (rest < 0);
-  const bool odd = (whole & 1) != 0;
-  const bool tie_goes_up = Mode == nearest_even ? odd : true;
-  const bool tie_goes_down = Mode == nearest_even ? odd : Mode == nearest_away;
-  const int up = (rest > half) | ((rest == half) & tie_goes_up);
-  const int down = (rest < -half) | ((rest == -half) & tie_goes_down);
-  return whole + up - down;
+  const I tie_goes_up = Mode == nearest_even ? whole & 1 : 1;
+  const I tie_goes_down = Mode == nearest_even ? whole & 1 : Mode == nearest_away;
+  const I ties = (-I{rest == half} & tie_goes_up) - (-I{rest == -half} & tie_goes_down);
+  return whole + (rest > half) - (rest < -half) + ties;
+}
+
+/// `take ? a : b`, on the bits: g++ turns a choice between floats into branches, and then does
+/// not vectorise.
+template <class T>
+constexpr T pick(bool take, T a, T b) {
+  const auto mask = static_cast<bits_t<T>>(-static_cast<int>(take));
+  return std::bit_cast<T>(static_cast<bits_t<T>>((to_bits(a) & mask) | (to_bits(b) & ~mask)));
+}
+
+/// `x` within [low, high], a range that holds zero; and zero for NaN. This too works on the bits.
+template <class Real>
+constexpr Real confine(Real x, Real low, Real high) {
+  using bits = std::make_signed_t<bits_t<Real>>;
+  const auto magnitude = [](Real y) { return std::bit_cast<bits>(y) & highest<bits>; };
+  const bits sign = std::bit_cast<bits>(x) & lowest<bits>;
+  const bits bound = magnitude(pick(sign != 0, low, high));
+  const bits inside = magnitude(x) < bound ? magnitude(x) : bound;
+  return pick(x == x, std::bit_cast<Real>(sign | inside), Real{});
 }
 
 /// `x` rounded to an integer, which must fit in I.
@@ -80,6 +99,15 @@ template <class I, rounding Mode, class Real>
 constexpr I round_to(Real x) {
   const auto whole = static_cast<I>(x);
   return round_from<Mode>(whole, x - static_cast<Real>(whole), Real{0.5});
+}
+
+/// `round_to` an int, for |x| <= 2^22.
+template <rounding Mode, class Real>
+constexpr int round_small(Real x) {
+  if constexpr (Mode != nearest_even) return round_to<int, Mode>(x);
+  // Neighbours of `large` are one apart, so the addition rounds.
+  constexpr Real large = Real{1.5} / std::numeric_limits<Real>::epsilon();
+  return static_cast<int>(to_bits(x + large) - to_bits(large));
 }
 
 }  // namespace samebits::detail

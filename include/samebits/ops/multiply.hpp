@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <cstdint>
@@ -7,6 +8,7 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <utility>
 
 #include "samebits/ops/arithmetic.hpp"
 
@@ -44,12 +46,41 @@ struct scaled_product : nan_blind {
     return format("(float)({} * {}) * {}", spell::as<exact>(a), spell::as<exact>(b), scale);
   }
   static auto reference(const auto& a, const auto& b, const auto& scale) {
-    return each([](exact x, exact y, float s) { return static_cast<float>(x * y) * s; }, a, b,
-                scale);
+    return each([](A x, B y, float s) { return of(x, y, s); }, a, b, scale);
+  }
+  static float of(exact a, exact b, float scale) { return static_cast<float>(a * b) * scale; }
+};
+
+/// `scaled_product`, rounded and saturated. As one operator, it costs the reference one pass.
+template <integer Out, integer A, integer B, rounding Mode>
+struct saturated_product : nan_blind {
+  using signature = Out(A, B, float);
+  using product = scaled_product<A, B>;
+  using conversion = round_saturating<Out, float, Mode>;
+  static constexpr std::string_view name = "multiply";
+
+  static std::string opencl(std::string_view a, std::string_view b, std::string_view scale) {
+    const std::string x = product::opencl(a, b, scale);
+    return conversion::spell_number(x, x);
+  }
+  static auto reference(const auto& a, const auto& b, const auto& scale) {
+    return each(
+        [](A x, B y, float s) {
+          const float scaled = product::of(x, y, s);
+          if constexpr (has_sign<A> || has_sign<B> || sizeof(Out) > 2) {
+            return conversion::of(scaled);
+          } else {
+            // Floats that are not below zero are in the order of their bits.
+            const int inside =
+                std::min(std::bit_cast<int>(scaled), std::bit_cast<int>(float{highest<Out>}));
+            return static_cast<Out>(round_small<Mode>(std::bit_cast<float>(inside)));
+          }
+        },
+        a, b, scale);
   }
 };
 
-/// x / 2^n, rounded, for n below the width.
+/// x / 2^n, rounded, for 32-bit x and n from 1 to 31.
 template <integer T, rounding Mode>
 struct scale_down {
   using signature = T(T, T);
@@ -60,10 +91,11 @@ struct scale_down {
   }
   static auto reference(const auto& x, const auto& n) {
     return each(
-        [](std::int64_t v, T places) {
-          const std::int64_t whole = v < 0 ? -(-v >> places) : v >> places;
-          const std::int64_t rest = v - (whole << places);
-          return static_cast<T>(round_from<Mode>(whole, 2 * rest, std::int64_t{1} << places));
+        [](T v, T places) {
+          const auto half = static_cast<int>((1U << places) / 2);
+          const T below = v >> places;
+          const T whole = below + (std::cmp_less(v, 0) & (below << places != v));
+          return round_from<Mode>(whole, static_cast<int>(v - (whole << places)), half);
         },
         x, n);
   }
@@ -146,15 +178,15 @@ expr<Out> scaled_integer_product(const expr<A>& a, const expr<B>& b, float scale
       return shift_product<Out>(product, *exponent, policy, mode);
     }
   }
-  const auto scaled = samebits::apply<ops::scaled_product<A, B>>(a, b, scale);
   return dispatch(policy, [&]<overflow Policy>(known<Policy>) {
-    if constexpr (Policy == saturate) {
-      return round_saturating<Out>(scaled, mode);
-    } else {
-      return dispatch(mode, [&]<rounding Mode>(known<Mode>) {
-        return samebits::apply<ops::round_wrapping<Out, Mode>>(scaled);
-      });
-    }
+    return dispatch(mode, [&]<rounding Mode>(known<Mode>) {
+      if constexpr (Policy == saturate) {
+        return samebits::apply<ops::saturated_product<Out, A, B, Mode>>(a, b, scale);
+      } else {
+        return samebits::apply<ops::round_wrapping<Out, Mode>>(
+            samebits::apply<ops::scaled_product<A, B>>(a, b, scale));
+      }
+    });
   });
 }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <concepts>
 #include <string>
 #include <string_view>
@@ -25,8 +24,8 @@ struct quantize : nan_blind {
   static auto reference(const auto& x, const auto& zero) {
     return each(
         [](float v, Q offset) {
-          const float near = std::clamp(v == v ? v : 0, -0x1p20F, 0x1p20F);
-          return fit<Q, saturate>(round_to<int, nearest_even>(near) + offset);
+          const int steps = round_small<nearest_even>(confine(v, -0x1p20F, 0x1p20F));
+          return fit<Q, saturate>(steps + offset);
         },
         x, zero);
   }
