@@ -63,7 +63,9 @@ leg_newest() {
   grep -c "^\(Boost\|xtensor\|Catch2\)_DIR:PATH=$PWD/conda/" suite/CMakeCache.txt | grep -x 3
 }
 
+# On PoCL alone: Mesa leaks when it is merely loaded, from a module that cannot be named.
 leg_sanitizers() {
+  export OCL_ICD_VENDORS=pocl.icd
   export LSAN_OPTIONS=suppressions=$root/tools/matrix/driver_leaks.txt
   run_suite -DCMAKE_BUILD_TYPE=None \
     -DCMAKE_CXX_FLAGS="-fsanitize=address,undefined -fno-sanitize-recover=all"
