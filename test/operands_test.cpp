@@ -1,8 +1,11 @@
 // What operators take: scalars, broadcasts and awkward shapes, and what they refuse.
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <random>
 #include <sstream>
+#include <string>
+#include <string_view>
 #include <vector>
 
 #include "harness/table.hpp"
@@ -67,6 +70,36 @@ TEST_CASE("the founding operators run on shapes that fill no vector") {
          {"multiply", sb::multiply(a, b, 1.F / 255, sb::saturate, sb::nearest_even)},
          {"negate", -sb::cast<float>(b)}},
         both_shapes);
+}
+
+/// A user's operator that brings a function, which calls one of the library's.
+struct reciprocal {
+  using signature = float(float);
+  static constexpr std::string_view name = "reciprocal";
+  static constexpr std::string_view opencl_functions =
+      "static float my_reciprocal(float x) { return sb_divide_float(1.0f, x); }";
+  static std::string opencl(std::string_view x) { return sb::format("my_reciprocal({})", x); }
+  static auto reference(const auto& x) { return 1.F / x; }
+};
+
+/// A user's operator that can tell one NaN from another.
+struct float_bits {
+  using signature = u32(float);
+  static constexpr std::string_view name = "float_bits";
+  static std::string opencl(std::string_view x) { return sb::format("as_uint({})", x); }
+  static auto reference(const auto& x) {
+    return sb::each([](float v) { return std::bit_cast<u32>(v); }, x);
+  }
+};
+
+TEST_CASE("a user's operator can bring functions, and sees and gives the one NaN") {
+  const auto x = with_bits<float>({0x40400000, 0xffc12345, 0});
+  const auto inverse = sb::apply<reciprocal>(x);
+  check({{"once", inverse, with_bits<float>({0x3eaaaaab, 0x7fc00000, 0x7f800000})},
+         {"twice", sb::apply<reciprocal>(inverse), with_bits<float>({0x40400000, 0x7fc00000, 0})},
+         {"an input", sb::apply<float_bits>(x), tensor<u32>({0x40400000, 0xffc12345, 0})},
+         {"a result", sb::apply<float_bits>(-x), tensor<u32>({0xc0400000, 0x7fc00000, 1U << 31})}},
+        {style::soft_divide});
 }
 
 TEST_CASE("the library's own number types hold just their bits, and print") {

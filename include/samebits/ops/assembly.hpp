@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <iterator>
 #include <ranges>
 #include <string_view>
 #include <utility>
@@ -62,7 +63,7 @@ expr<dtype_of<X>> concatenate(std::int64_t axis, const X& first, const More&... 
 template <std::ranges::input_range R, operand X = std::ranges::range_value_t<R>>
 expr<dtype_of<X>> concatenate(std::int64_t axis, R&& operands) {
   std::vector<detail::node_ptr> pieces;
-  for (const X& x : operands) pieces.push_back(detail::node_of(x));
+  std::ranges::transform(operands, std::back_inserter(pieces), detail::node_of<X>);
   return expr<dtype_of<X>>(detail::join_along("concatenate", axis, std::move(pieces)));
 }
 

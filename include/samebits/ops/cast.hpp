@@ -30,7 +30,7 @@ expr<Out> round_saturating(const expr<In>& x, R mode) {
 template <element Out, element In, overflow_policy O, rounding_policy R>
 expr<Out> convert(const expr<In>& x, O policy, R mode) {
   if constexpr (narrow_float<In>) {
-    const expr<float> wide = samebits::apply<ops::widen<In>>(x);
+    expr<float> wide = samebits::apply<ops::widen<In>>(x);
     if constexpr (std::same_as<Out, float>) return wide;
     return convert<Out>(wide, policy, mode);
   } else if constexpr (fixed<In>) {
