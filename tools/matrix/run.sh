@@ -11,7 +11,7 @@ source "$root/tools/matrix/hosts.sh"
 source "$root/tools/matrix/drivers.sh"
 
 # The longest first, so that the cores finish together.
-ci_legs=(optimized packaging headers aarch64 clang pocl oclgrind threads rusticl fast_math)
+ci_legs=(headers packaging pocl threads aarch64 optimized clang oclgrind rusticl fast_math)
 other_legs=(sanitizers newest intel)
 
 # The Debian packages of each leg, beyond the library's own.
