@@ -57,9 +57,11 @@ run_suite() {
   ctest --test-dir suite --output-on-failure -j "$CMAKE_BUILD_PARALLEL_LEVEL"
 }
 
+# That Catch2 needs a newer C++ library than the compiler's own.
 leg_newest() {
   conda_packages xtensor=0.27 libboost-devel=1.91 catch2=3
-  run_suite -DCMAKE_PREFIX_PATH="$PWD/conda"
+  run_suite -DCMAKE_PREFIX_PATH="$PWD/conda" -DCMAKE_BUILD_RPATH="$PWD/conda/lib" \
+    -DCMAKE_CXX_STANDARD_LIBRARIES="$PWD/conda/lib/libstdc++.so.6"
   grep -c "^\(Boost\|xtensor\|Catch2\)_DIR:PATH=$PWD/conda/" suite/CMakeCache.txt | grep -x 3
 }
 
