@@ -42,5 +42,8 @@ def draw(device: str, rows: dict[str, dict[str, Any]]) -> str:
 
     size = f'width="{2 * COLUMN}" height="{max(bottoms)}"'
     font = 'font-family="sans-serif" font-size="11"'
-    head = [f'<svg xmlns="http://www.w3.org/2000/svg" {size} {font}>', f'<rect {size} fill="#fff"/>']
+    head = [
+        f'<svg xmlns="http://www.w3.org/2000/svg" {size} {font}>',
+        f'<rect {size} fill="#fff"/>',
+    ]
     return "\n".join([*head, *parts, "</svg>\n"])

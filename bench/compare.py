@@ -15,6 +15,7 @@ from typing import Any
 from chart import draw
 
 Row = dict[str, Any]
+TIMED = "--benchmark_filter=^(device|reference|runtime|peer)/"
 
 
 def output_of(command: list[str]) -> str:
@@ -42,7 +43,7 @@ def collect(report: dict[str, Any]) -> dict[str, Row]:
         elif name.startswith("peer/"):
             _, peer, row = name.split("/", 2)
             peers.append({"row": row, "peer": peer, "us": result["us"]})
-        else:
+        elif "share" in result:
             rows[name] = {key: result[key] for key in ("us", "GB/s", "share", "target")}
             rows[name]["peers"] = []
     for peer in peers + gpu_peers(report["context"]["device"], list(rows)):
@@ -65,7 +66,7 @@ def describe(name: str, row: Row) -> str:
 
 
 def main(program: str, folder: str, *arguments: str) -> int:
-    report = json.loads(output_of([program, "--benchmark_format=json", *arguments]))
+    report = json.loads(output_of([program, "--benchmark_format=json", TIMED, *arguments]))
     device = report["context"]["device"]
     rows = collect(report)
     print(f"{device:42} {'us':>10} {'GB/s':>7}  share  target")

@@ -20,11 +20,12 @@ namespace compute = boost::compute;
 /// Two inputs and an output, of the size of a large tensor.
 template <class T>
 struct operands {
-  explicit operands(const sb::backend& on, const sb::shape& inner = {}) {
-    inputs in(on, large_bytes());
-    a = in.random_large<T>(inner);
-    b = in.random_large<T>(inner);
-    out = in.random_large<T>(inner);
+  explicit operands(bool on_host, const sb::shape& inner = {}) {
+    inputs in(device(), large_bytes());
+    for (sb::tensor<T>* x : {&a, &b, &out}) {
+      *x = in.random_large<T>(inner);
+      if (on_host) *x = sb::tensor<T>(device().download_untyped(x->untyped()));
+    }
   }
   sb::tensor<T> a, b, out;
 };
@@ -41,7 +42,7 @@ void add_peer(const std::string& row, const std::string& peer, int tensors,
 template <class T, class F>
 void add_xtensor(const std::string& row, int tensors, F f) {
   add_peer(row, "xtensor", tensors, [=] {
-    return activity{[f, x = operands<T>(sb::cpu())] {
+    return activity{[f, x = operands<T>(true)] {
       const auto flat = [](const sb::tensor<T>& t) {
         const auto size = static_cast<std::size_t>(t.size());
         return xt::adapt(t.data(), size, xt::no_ownership(), std::array{size});
@@ -60,7 +61,7 @@ void add_transform(const std::string& row, int tensors, const std::string& formu
     const std::string source =
         sb::format("{0} f({0} a, {0} b) { return {1}; }", compute::type_name<T>(), formula);
     const auto f = compute::make_function_from_source<T(T, T)>("f", source);
-    const auto run = [f, x = operands<T>(device()), queue = device().queue()]() mutable {
+    const auto run = [f, x = operands<T>(false), queue = device().queue()]() mutable {
       const auto begin = [](const auto& t) { return compute::make_buffer_iterator<T>(t.buffer()); };
       compute::transform(begin(x.a), begin(x.a) + x.a.size(), begin(x.b), begin(x.out), f, queue);
     };
@@ -71,7 +72,7 @@ void add_transform(const std::string& row, int tensors, const std::string& formu
 #ifdef SAMEBITS_HAS_OPENCV
 template <class Matrix, class T, class F>
 activity on_matrices(F f) {
-  const operands<T> x(sb::cpu(), {8192});
+  const operands<T> x(true, {8192});
   const auto copy = [](const sb::tensor<T>& t) {
     Matrix result;
     cv::Mat_<T>(static_cast<int>(t.shape()[0]), 8192, t.data()).copyTo(result);
@@ -93,7 +94,7 @@ void add_opencv(const std::string& row, int tensors, F f) {
 
 #ifdef SAMEBITS_HAS_ONEDNN
 activity onednn_lrn() {
-  const operands<float> x(sb::cpu(), {96, 56, 56});
+  const operands<float> x(true, {96, 56, 56});
   const dnnl::engine engine(dnnl::engine::kind::cpu, 0);
   // Blocks of 16 channels are its fastest layout.
   const dnnl::memory::desc layout({x.a.shape()[0], 96, 56, 56}, dnnl::memory::data_type::f32,
@@ -128,7 +129,8 @@ void add_cpu_peer_rows() {
 #ifdef SAMEBITS_HAS_OPENCV
   add_opencv<u8>("bitwise_not/u8", 2, [](auto& a, auto&, auto& y) { cv::bitwise_not(a, y); });
   add_opencv<u8>("subtract/u8", 3, [](auto& a, auto& b, auto& y) { cv::subtract(a, b, y); });
-  add_opencv<u8>("multiply/u8", 3, [](auto& a, auto& b, auto& y) { cv::multiply(a, b, y, 1. / 255); });
+  add_opencv<u8>("multiply/u8", 3,
+                 [](auto& a, auto& b, auto& y) { cv::multiply(a, b, y, 1. / 255); });
   add_opencv<float>("elementary/exp", 2, [](auto& a, auto&, auto& y) { cv::exp(a, y); });
 #endif
 #ifdef SAMEBITS_HAS_ONEDNN

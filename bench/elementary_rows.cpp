@@ -26,15 +26,19 @@ void add_elementary_rows() {
   const function tanh = [](const floats& x) { return sb::tanh(x); };
   add_function("exp", 95, exp);
   add_function("expm1", 70, [](const floats& x) { return sb::expm1(x); });
-  add_function("log", 70, [](const floats& x) { return sb::log(x); }, positive);
-  add_function("log1p", 70, [](const floats& x) { return sb::log1p(x); }, positive);
+  add_function(
+      "log", 70, [](const floats& x) { return sb::log(x); }, positive);
+  add_function(
+      "log1p", 70, [](const floats& x) { return sb::log1p(x); }, positive);
   add_function("sin", 70, [](const floats& x) { return sb::sin(x); });
   add_function("cos", 70, [](const floats& x) { return sb::cos(x); });
   add_function("tanh", 70, tanh);
   add_function("erf", 70, [](const floats& x) { return sb::erf(x); });
   add_function("erfc", 70, [](const floats& x) { return sb::erfc(x); });
-  add_function("rsqrt", 70, [](const floats& x) { return sb::rsqrt(x); }, positive);
-  add_function("pow", 50, [](const floats& x) { return sb::pow(x, 2.2F); }, positive);
+  add_function(
+      "rsqrt", 70, [](const floats& x) { return sb::rsqrt(x); }, positive);
+  add_function(
+      "pow", 50, [](const floats& x) { return sb::pow(x, 2.2F); }, positive);
   add_function("gelu", 0, [](const floats& x) { return sb::gelu(x); });
 
   add_function("exp_of_zeros", 95, exp, [](const floats& x) { return sb::relu(x); });

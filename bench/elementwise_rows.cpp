@@ -54,8 +54,9 @@ void add_layouts() {
   add_row("transpose/f32", 92, transposed<float>);
   add_row("transpose/f16", 0, transposed<sb::half>);
   add_row("transpose/u8", 0, transposed<u8>);
-  add_row("preprocess/1080p", 92,
-          [](inputs& in) { return preprocess(in, in.large<u8>({1080, 1920, 3})); });
+  add_row("preprocess/1080p", 92, [](inputs& in) {
+    return preprocess(in, in.large<u8>({1080, 1920, 3}));
+  });
   add_row("interleave/u8", 0, [](inputs& in) {
     return ~sb::transpose(in.random_large<u8>({3, 1080, 1920}), {0, 2, 3, 1});
   });

@@ -62,7 +62,8 @@ void measure(benchmark::State& state, int target, const contest& sides) {
 s64 bytes_of(const results& x) {
   const sb::detail::flat_graph graph(x.roots);
   std::map<const void*, s64> inputs;
-  for (const sb::detail::array* input : graph.tensors()) inputs[input->memory.get()] = input->bytes();
+  for (const sb::detail::array* input : graph.tensors())
+    inputs[input->memory.get()] = input->bytes();
   s64 bytes = 0;
   for (const auto& input : inputs) bytes += input.second;
   for (const auto& root : x.roots) bytes += root->shape.count() * size_of(root->type);
@@ -91,15 +92,19 @@ sb::expr<u32> inputs::noise(const sb::shape& shape) {
 
 const sb::opencl& device() { return opened.value(); }
 
-s64 large_bytes() { return (device().device().type() & CL_DEVICE_TYPE_GPU) != 0 ? 1 << 28 : 1 << 26; }
+s64 large_bytes() {
+  return (device().device().type() & CL_DEVICE_TYPE_GPU) != 0 ? 1 << 28 : 1 << 26;
+}
 
 activity device_copy(s64 bytes) {
   const auto from = inputs(device(), 0).random<u8>({bytes / 2});
   const auto to = device().empty<u8>(from.shape());
   return {[from, to, queue = device().queue()]() mutable {
-            sb::detail::check("copy", clEnqueueCopyBuffer(
-                queue, from.untyped().memory->buffer->get(), to.untyped().memory->buffer->get(), 0,
-                0, static_cast<std::size_t>(from.size()), 0, nullptr, nullptr));
+            sb::detail::check(
+                "copy",
+                clEnqueueCopyBuffer(queue, from.untyped().memory->buffer->get(),
+                                    to.untyped().memory->buffer->get(), 0, 0,
+                                    static_cast<std::size_t>(from.size()), 0, nullptr, nullptr));
           },
           [] { device().finish(); }};
 }

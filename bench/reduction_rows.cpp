@@ -28,7 +28,9 @@ void add_windows() {
     return sb::lrn(in.backend().eval(sb::relu(in.random_large<float>({96, 56, 56}))));
   });
   add_row("lrn/within_map", 0, lrn({96, 56, 56}, {.axes = {2, 3}, .size = 3}));
-  add_row("lrn/f16", 0, [](inputs& in) { return sb::lrn(in.random_large<sb::half>({96, 56, 56})); });
+  add_row("lrn/f16", 0, [](inputs& in) {
+    return sb::lrn(in.random_large<sb::half>({96, 56, 56}));
+  });
   const std::pair<const char*, sb::dims> layers[] = {{"alexnet1", {96, 55, 55}},
                                                      {"alexnet2", {256, 27, 27}},
                                                      {"googlenet1", {64, 56, 56}},
@@ -56,16 +58,17 @@ void add_reduction_rows() {
   add_row("sum/short_rows", 0, sum({10}, {1}));
   add_row("sum/three_columns", 0, sum({3}, {0}));
   add_row("sum/u8", 0, [](inputs& in) { return sb::sum(in.random_large<u8>()); });
-  add_row("sum/all_times_ten", 0, [](inputs& in) {
-    return sb::sum(in.random<float>({10 * in.large<float>().count()}));
-  });
-  add_row("argmax/1000", 0, [](inputs& in) { return sb::argmax(in.random_large<float>({1000}), 1); });
+  add_row("sum/all_times_ten", 0,
+          [](inputs& in) { return sb::sum(in.random<float>({10 * in.large<float>().count()})); });
+  add_row("argmax/1000", 0,
+          [](inputs& in) { return sb::argmax(in.random_large<float>({1000}), 1); });
   for (const s64 length : {10, 100, 1000, 4096, 5001, 16384, 131072}) {
     const int target = length == 4096 ? 95 : length <= 16384 ? 70 : 0;
     add_row(sb::format("softmax/{}", length), target,
             [=](inputs& in) { return sb::softmax(in.random_large<float>({length}), 1); });
-    add_row(sb::format("layer_norm/{}", length), target,
-            [=](inputs& in) { return sb::layer_norm(in.random_large<float>({length}), {1}, 1e-5F); });
+    add_row(sb::format("layer_norm/{}", length), target, [=](inputs& in) {
+      return sb::layer_norm(in.random_large<float>({length}), {1}, 1e-5F);
+    });
   }
   add_row("own_norm/4096", 95, [](inputs& in) {
     const auto x = in.random_large<float>({4096});

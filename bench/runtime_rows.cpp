@@ -1,4 +1,7 @@
 // Launches, transfers and the time to a first result. Each row's baseline is named beside it.
+#include <benchmark/benchmark.h>
+#include <sys/resource.h>
+
 #include <filesystem>
 #include <memory>
 #include <random>
@@ -92,6 +95,24 @@ contest first_result() {
   return {{[=] { with_cache(*directory); }}, {[=] { with_cache({}); }}};
 }
 
+double peak_resident_mib() {
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  return static_cast<double>(usage.ru_maxrss) / 1024;
+}
+
+/// How far the peak of resident memory rises after the first tenth. Run it alone.
+void million_launches(benchmark::State& state) {
+  const auto x = inputs(device(), 0).random<float>({8192});
+  double early = 0;
+  for (s64 i = 0; state.KeepRunning(); ++i) {
+    device().eval(-sb::slice(x, 0, 0, 256 + (i % 20 == 0 ? i / 20 % 5000 : i % 64)));
+    if (i == state.max_iterations / 10) early = peak_resident_mib();
+  }
+  finish();
+  state.counters["growth_MiB"] = peak_resident_mib() - early;
+}
+
 }  // namespace
 
 void add_runtime_rows() {
@@ -100,6 +121,7 @@ void add_runtime_rows() {
   add_contest("runtime/fresh_assign", 50, [] { return small_launch(false, false); });
   add_contest("runtime/stream", 80, stream_frames);
   add_contest("runtime/first_result", 0, first_result);
+  benchmark::RegisterBenchmark("memory/million_launches", million_launches)->Iterations(1'000'000);
 }
 
 }  // namespace bench

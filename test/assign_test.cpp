@@ -1,8 +1,8 @@
 // eval, assign, validate, configure and run.
-#include <boost/compute/user_event.hpp>
-
 #include "harness/harness.hpp"
 #include "samebits/samebits.hpp"
+// After samebits, which chooses the version of OpenCL.
+#include <boost/compute/user_event.hpp>
 
 using namespace test;
 namespace compute = boost::compute;
@@ -42,7 +42,8 @@ TEST_CASE("assign reads every input before it writes") {
     b->assign(sb::slice(x, 0, 1, n), sb::slice(x, 0, 0, -1));
     check_same_bits("shifted", now(), generate<s32>({n}, [](s64 i) { return n - i - (i == 0); }));
     b->assign(x, x - sb::slice(x, 0, 0, 1));
-    check_same_bits("less the first", now(), generate<s32>({n}, [](s64 i) { return i ? 1 - i : 0; }));
+    check_same_bits("less the first", now(),
+                    generate<s32>({n}, [](s64 i) { return i ? 1 - i : 0; }));
     CHECK_THROWS_WITH(b->assign(sb::broadcast_to(x, {2, n}), x), mentions("overlaps itself"));
     CHECK_THROWS_WITH(b->assign(sb::slice(x, 0, 0, 2), x), mentions("(2)"));
   }

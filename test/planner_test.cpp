@@ -22,7 +22,8 @@ TEST_CASE("element-wise work fuses, also round a window, and reads each input on
     CHECK(gpu.explain(sb::slice(x, 0, 0, 0)).kernel_count() == 0);
 
     CHECK_THAT(gpu.explain(sb::exp(x)).source(), mentions("sb_exp") && !mentions("sb_log"));
-    CHECK_THAT((std::ostringstream() << plan).str(), mentions("kernels: 1") && mentions("__kernel"));
+    CHECK_THAT((std::ostringstream() << plan).str(),
+               mentions("kernels: 1") && mentions("__kernel"));
   }
 }
 
@@ -57,7 +58,8 @@ TEST_CASE("indices pass 2^31") {
     const auto rows = gpu.upload(generate<u8>({65536, 1}, [](s64 i) { return i % 251; }));
     const auto columns = gpu.upload(generate<u8>({1, 32769}, [](s64 j) { return j % 241; }));
     const auto check_end = [&](const auto& whole) {
-      const auto got = gpu.download(gpu.eval(sb::slice(sb::reshape(whole, {-1}), 0, -65536, sb::end)));
+      const auto got =
+          gpu.download(gpu.eval(sb::slice(sb::reshape(whole, {-1}), 0, -65536, sb::end)));
       CHECK(got[0] == 21);
       CHECK(got[65535] == 47);
     };
@@ -82,8 +84,8 @@ TEST_CASE("a shared divisor gives IEEE's quotients") {
     divisors.push_back(static_cast<float>(b));
   }
   const float infinity = std::numeric_limits<float>::infinity();
-  const std::vector edges{0.F,      0x1p-149F, 0x1.8p-126F, 0x1.234p-90F, 0x1.00001p-30F, 3.F,
-                          -7.F,     0x1.fp29F, 0x1.ffp89F,  0x1.fp127F,   infinity,       -0.F};
+  const std::vector edges{0.F,  0x1p-149F, 0x1.8p-126F, 0x1.234p-90F, 0x1.00001p-30F, 3.F,
+                          -7.F, 0x1.fp29F, 0x1.ffp89F,  0x1.fp127F,   infinity,       -0.F};
   for (const float a : edges) {
     for (const float b : edges) {
       dividends.insert(dividends.end(), {a, -a, 1.F, a / 3});

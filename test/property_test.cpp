@@ -32,7 +32,8 @@ std::vector<array> outcome(const sb::backend& on, unsigned seed, bool fused) {
     } else {
       const auto [buffer, out] = program.buffer_and_view<T>(shape);
       if (program.below(3) == 0) program.offer(out);
-      if (program.below(4) == 0) program.offer(sb::reshape(sb::slice(buffer, 0, 0, out.size()), shape));
+      if (program.below(4) == 0)
+        program.offer(sb::reshape(sb::slice(buffer, 0, 0, out.size()), shape));
       on.assign_untyped(out.untyped(), grow(shape));
       results = {buffer.untyped()};
     }
@@ -44,7 +45,8 @@ std::vector<array> outcome(const sb::backend& on, unsigned seed, bool fused) {
 template <class F>
 void for_each_seed(unsigned count, F f) {
   unsigned first = 0;
-  if (const char* given = std::getenv("SAMEBITS_SEEDS")) std::istringstream(given) >> first >> count;
+  if (const char* given = std::getenv("SAMEBITS_SEEDS"))
+    std::istringstream(given) >> first >> count;
   for (unsigned seed = first; seed < first + count; ++seed) {
     INFO("seed " << seed);
     CHECK_NOTHROW(f(seed));

@@ -42,7 +42,8 @@ class random_program {
   template <class T>
   std::pair<sb::tensor<T>, sb::tensor<T>> buffer_and_view(const sb::shape& shape) {
     const bool plain = below(2) == 0;
-    const sb::dims order = plain || below(2) == 0 ? iota(shape.size()) : shuffled(iota(shape.size()));
+    const sb::dims order =
+        plain || below(2) == 0 ? iota(shape.size()) : shuffled(iota(shape.size()));
     sb::detail::layout where{shape, shape, plain ? 16 * below(2) : below(20)};
     s64 length = plain || below(4) != 0 ? 1 : 2 + below(4);
     for (std::size_t i = shape.size(); i-- > 0;) {
@@ -123,7 +124,8 @@ class random_program {
       if (kind == 0) return sb::exp(x);
       if (kind == 1) return sb::sqrt(sb::abs(x));
       if (kind == 2) return sb::round(x * 0.3F);
-      if (kind == 3) return sb::cast<T>(sb::dequantize(sb::quantize<u8>(x, 0.1F, u8{9}), 0.2F, u8{3}));
+      if (kind == 3)
+        return sb::cast<T>(sb::dequantize(sb::quantize<u8>(x, 0.1F, u8{9}), 0.2F, u8{3}));
       if (kind == 4) return -x;
     } else if constexpr (sizeof(T) <= 2) {
       if (kind < 3) return sb::multiply(x, x, 1.F / 255, sb::saturate, sb::nearest_even);
@@ -169,7 +171,8 @@ class random_program {
     }
     const sb::dims order = shuffled(iota(shape.size()));
     sb::dims from = shape;
-    for (std::size_t i = 0; i < order.size(); ++i) from[static_cast<std::size_t>(order[i])] = shape[i];
+    for (std::size_t i = 0; i < order.size(); ++i)
+      from[static_cast<std::size_t>(order[i])] = shape[i];
     return sb::transpose(grow<T>(from, depth), order);
   }
 

@@ -115,7 +115,8 @@ TEST_CASE("the disk cache serves a second start, and mends a damaged file") {
 TEST_CASE("the disk cache reads format 1") {
   const scratch_directory cache;
   using namespace std::string_literals;
-  std::ofstream(cache.path / "samebits-1-0x995dc9bbdf1939fa.bin") << "0x4e0e83d4e04bedcf" << "123456789\0binary"s;
+  std::ofstream(cache.path / "samebits-1-0x995dc9bbdf1939fa.bin") << "0x4e0e83d4e04bedcf"
+                                                                  << "123456789\0binary"s;
   CHECK(sb::detail::disk_cache(cache.path, 1000).load("123456789") == "binary");
 }
 

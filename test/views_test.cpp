@@ -62,7 +62,9 @@ TEST_CASE("a bad view is refused, with its name and its values") {
 
 TEST_CASE("upload and download take any strides on either side") {
   const auto x = counting({5, 6, 7});
-  const auto odd = [](const auto& t) { return sb::flip(sb::slice(sb::transpose(t), 1, 1, 6, 2), 0); };
+  const auto odd = [](const auto& t) {
+    return sb::flip(sb::slice(sb::transpose(t), 1, 1, 6, 2), 0);
+  };
   for (const sb::backend* b : backends()) {
     check_same_bits("upload", sb::tensor<s16>(b->download_untyped(b->upload(odd(x)).untyped())),
                     odd(x));

@@ -30,7 +30,7 @@ struct step {
   action does = action::reload;
   std::vector<std::size_t> operands{};
   std::vector<std::size_t> inner_scopes{};  ///< Of a window or a concatenation, by operand.
-  variable_id guard = no_variable;          ///< Of a segmented reduction: the place in the whole row.
+  variable_id guard = no_variable;  ///< Of a segmented reduction: the place in the whole row.
 
   bool reads_memory() const { return does == action::load || does == action::reload; }
 };

@@ -248,7 +248,8 @@ class fuser {
     place.add(coordinate(s.source->shape, reduce.segment_axis, s.at), reduce.segment);
     s.does = action::reduce;
     s.guard = space().add({role::bounded, row.shape.count(), place});
-    affine index = space().through(kept, coordinate(s.source->shape, 1 - reduce.segment_axis, s.at));
+    affine index =
+        space().through(kept, coordinate(s.source->shape, 1 - reduce.segment_axis, s.at));
     index.add(space().through(row, affine::of(s.guard)));
     s.operands = {request(s.source->operands[0].get(), 0, index)};
     return true;

@@ -34,7 +34,8 @@ struct op {
   std::string_view opencl_functions;  ///< Definitions that `opencl` calls.
   opencl_face opencl;
   opencl_face opencl_quick;  ///< May be null.
-  /// May be null. A face for blocks that share the last operand, and the test of whether it applies.
+  /// May be null. A face for blocks that share the last operand, and the test of whether it
+  /// applies.
   opencl_face opencl_shared;
   opencl_face opencl_can_share;
   void (*reference)(void* out, const void* const* operands, std::size_t count);
@@ -59,17 +60,21 @@ struct faces<Op, Out(Ins...), std::index_sequence<I...>> {
     Op::opencl_quick((void(I), std::string_view())...);
   };
 
+  /// Tiles hold a bool as the byte 0 or 1. g++ vectorises no loop that loads or stores a `bool`.
+  template <class T>
+  using held_as = std::conditional_t<std::is_same_v<T, bool>, std::uint8_t, T>;
+
   template <class T>
   static auto tile(const void* data, std::size_t count) {
-    return xt::adapt(static_cast<const T*>(data), count, xt::no_ownership(),
+    return xt::adapt(static_cast<const held_as<T>*>(data), count, xt::no_ownership(),
                      std::array<std::size_t, 1>{count});
   }
 
   static void reference(void* out, const void* const* operands, std::size_t count) {
-    evaluate(static_cast<Out*>(out), count, tile<Ins>(operands[I], count)...);
+    evaluate(static_cast<held_as<Out>*>(out), count, tile<Ins>(operands[I], count)...);
   }
 
-  static void evaluate(Out* out, std::size_t count, const auto&... tiles) {
+  static void evaluate(held_as<Out>* out, std::size_t count, const auto&... tiles) {
     const auto full = Op::reference(tiles...);
     if constexpr (has_quick) {
       // `out` may be an operand, so results wait here until the full face has had its turn.

@@ -63,10 +63,10 @@ class loader {
     result_ = in_.source().declare(code, from_.type, in_.spread_of(at_), false);
     std::string each_run;
     if (run_.length > 1) each_run = gpu_ ? in_words() : in_a_loop();
-    code += each_run.empty() ? repeat(result_.spread, clamped(in_.text(at_)))
-                             : repeat(run_.outside, run_.outside.count() > 1
-                                                        ? each_run
-                                                        : format("{\n{}}\n", each_run));
+    code += each_run.empty()
+                ? repeat(result_.spread, clamped(in_.text(at_)))
+                : repeat(run_.outside,
+                         run_.outside.count() > 1 ? each_run : format("{\n{}}\n", each_run));
     return result_;
   }
 
@@ -76,7 +76,8 @@ class loader {
   }
 
   std::string set(const std::string& element) const {
-    return format(from_.type == dtype::b8 ? "{} = {} != 0;\n" : "{} = {};\n", result_.at(), element);
+    return format(from_.type == dtype::b8 ? "{} = {} != 0;\n" : "{} = {};\n", result_.at(),
+                  element);
   }
 
   std::string clamped(const std::string& position) const {
@@ -88,8 +89,11 @@ class loader {
     const std::string start = in_.text(run_.start);
     const std::string limit = in_.source().number("last", from_.last - (run_.length - 1));
     const std::string edge = repeat("l", run_.inside.lanes, clamped(position), "sb_rarely");
+    const std::string whole =
+        format("sb_prefetch({} + at, {});\n", from_.name, run_.length * size_) +
+        repeat(run_.inside, set(format("{}[{}]", from_.name, position)));
     return format("const sb_index at = {};\nif (at >= 0 && at <= {}) {\n{}} else {\n{}}\n", start,
-                  limit, repeat(run_.inside, set(format("{}[{}]", from_.name, position))), edge);
+                  limit, whole, edge);
   }
 
   /// Empty if single elements are as good.
@@ -108,16 +112,17 @@ class loader {
   std::string chunks(std::int64_t chunk, std::int64_t lead, bool shifted) const {
     const std::int64_t per_chunk = chunk / size_;
     const std::int64_t count = divide_up(lead + run_.length, per_chunk) + (shifted ? 1 : 0);
-    std::string code = format("const sb_index at = {};\nuint w[{}];\n", in_.text(run_.start),
-                              count * chunk / 4);
-    code += repeat("k", count,
-                   format("sb_load{}(w + k * {}, {}, sb_clamp((at >> {}) + k, {}));\n", chunk,
-                          chunk / 4, from_.name,
-                          std::countr_zero(static_cast<std::uint64_t>(per_chunk)), last(per_chunk)));
+    std::string code =
+        format("const sb_index at = {};\nuint w[{}];\n", in_.text(run_.start), count * chunk / 4);
+    code +=
+        repeat("k", count,
+               format("sb_load{}(w + k * {}, {}, sb_clamp((at >> {}) + k, {}));\n", chunk,
+                      chunk / 4, from_.name,
+                      std::countr_zero(static_cast<std::uint64_t>(per_chunk)), last(per_chunk)));
     if (shifted) {
-      code += repeat("k", count - 1,
-                     format("w[k] = sb_funnel(w[k], w[k + 1], (at & {}) * {});\n", per_chunk - 1,
-                            8 * size_));
+      code += repeat(
+          "k", count - 1,
+          format("w[k] = sb_funnel(w[k], w[k + 1], (at & {}) * {});\n", per_chunk - 1, 8 * size_));
     }
     return code + repeat(run_.inside, set(format("as_{}(sb_get{}(w, {}))", facts(from_.type).opencl,
                                                  size_, run_.place_text(in_, lead))));
@@ -160,6 +165,10 @@ class storer {
     if (over_.lanes > 1) {
       std::string whole = gpu ? in_chunks(run(in_, at_, packed), element) : "";
       if (whole.empty()) whole = repeat(inside, single);
+      if (!gpu && index.lanes == 1) {
+        whole += format("sb_prefetch({} + ({}), {});\n", to_.name,
+                        in_.text(run(in_, at_, false).start), over_.lanes * size_of(to_.type));
+      }
       code = format("if ({}) {\n{}} else {\n{}}\n", all_lanes_inside(), whole, code);
     }
     return repeat({over_.rows / inside.rows, 1}, when(row_test, code));

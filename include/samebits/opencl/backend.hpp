@@ -66,7 +66,8 @@ class opencl : public backend {
         "new_queue", [&] { return boost::compute::command_queue(context(), device()); });
   }
 
-  /// Borrows and retains a `cl_mem` or a `boost::compute::buffer`. Strides and offset are in elements.
+  /// Borrows and retains a `cl_mem` or a `boost::compute::buffer`. Strides and offset are in
+  /// elements.
   template <class T>
   tensor<T> view(detail::buffer_handle buffer, const shape& shape, const dims& strides,
                  std::int64_t offset = 0) const {
@@ -129,7 +130,8 @@ class opencl : public backend {
 
   /// The plan that `eval` would run.
   template <operand... Xs>
-  requires(sizeof...(Xs) > 0) explanation explain(const Xs&... xs) const {
+  requires(sizeof...(Xs) > 0) explanation explain(const Xs&... xs)
+  const {
     const detail::flat_graph graph({detail::node_of(xs)...});
     require_runnable("explain", graph, graph.tensors());
     const std::vector<detail::array> outs = results_of(graph);
@@ -205,8 +207,10 @@ class opencl : public backend {
     if (!x.memory || x.bytes() == 0) return;
     if (!x.on_device()) detail::fail(who, "{} is in host memory; upload() it first", what);
     if (detail::device_side(x).context != runtime_->context) {
-      detail::fail(who, "{} belongs to another context; download() it with its own backend and "
-                   "upload() it here, or make both backends from queues of one context", what);
+      detail::fail(who,
+                   "{} belongs to another context; download() it with its own backend and "
+                   "upload() it here, or make both backends from queues of one context",
+                   what);
     }
   }
 
@@ -220,7 +224,8 @@ class opencl : public backend {
       const auto is_float = [](const auto& y) { return detail::is_floating(y->type); };
       if (!device.float_is_exact && x->function() != nullptr &&
           (is_float(x) || std::any_of(x->operands.begin(), x->operands.end(), is_float))) {
-        detail::fail(who, "{} flushes subnormals to zero, so {} of floating-point values would not "
+        detail::fail(who,
+                     "{} flushes subnormals to zero, so {} of floating-point values would not "
                      "give the same bits; use integers, another device or sb::cpu",
                      device.name, x->function()->name);
       }
@@ -247,7 +252,8 @@ class opencl : public backend {
                    host.shape().str());
     }
     if (own.bytes() > 0 && (!own.layout.is_dense() || !host.layout.is_dense())) {
-      detail::fail(who, "strides {} and {} are not both contiguous; upload() and download() take any",
+      detail::fail(who,
+                   "strides {} and {} are not both contiguous; upload() and download() take any",
                    own.layout.strides.str(), host.layout.strides.str());
     }
   }
@@ -280,7 +286,8 @@ class opencl::configured {
     require_access(tensors, whole);
     const queue_options how{options.queue, options.after};
     if (options.window.start.empty() && options.window.stop.empty()) {
-      return owner_.runtime_->run(recipe_.graph(), {tensors, {&whole, 1}}, how, options.event, &plans_);
+      return owner_.runtime_->run(recipe_.graph(), {tensors, {&whole, 1}}, how, options.event,
+                                  &plans_);
     }
     const detail::array part = whole.with(detail::cut_window(whole.layout, options.window));
     const detail::flat_graph graph({recipe_.cut(tensors, options.window)});

@@ -87,9 +87,9 @@ inline device_profile profile_of(const compute::device& device, const opencl_opt
   }
   const auto floats = device.get_info<cl_device_fp_config>(CL_DEVICE_SINGLE_FP_CONFIG);
   const auto has = [&](cl_device_fp_config flags) { return (floats & flags) == flags; };
-  const auto most_items = std::min(
-      device.max_work_group_size(),
-      device.get_info<std::vector<std::size_t>>(CL_DEVICE_MAX_WORK_ITEM_SIZES).front());
+  const auto most_items =
+      std::min(device.max_work_group_size(),
+               device.get_info<std::vector<std::size_t>>(CL_DEVICE_MAX_WORK_ITEM_SIZES).front());
   const auto group = static_cast<std::size_t>(options.work_group_size);
   if (group != 0 && (!std::has_single_bit(group) || group > most_items)) {
     fail("opencl", "work_group_size {} is not a power of two up to {}, the limit of {}",

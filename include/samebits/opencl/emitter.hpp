@@ -10,6 +10,8 @@
 #include <vector>
 
 #include "samebits/generated/access.hpp"
+#include "samebits/generated/cpu_loops.hpp"
+#include "samebits/generated/gpu_loops.hpp"
 #include "samebits/generated/long_index.hpp"
 #include "samebits/generated/narrow_index.hpp"
 #include "samebits/opencl/steps.hpp"
@@ -44,12 +46,7 @@ struct kernel_plan {
 class kernel_libraries {
  public:
   explicit kernel_libraries(const library_options& options) : narrow_(make_library(options)) {
-    // A GPU keeps a block in registers, for which every loop over it must be unrolled.
-    constexpr std::string_view loop = "#define sb_{}(i, n) {}for (int i = 0; i < n; ++i)\n";
-    constexpr std::string_view unroll = "_Pragma(\"unroll\") ";
-    narrow_.add(format(loop, "each", options.gpu ? unroll : ""));
-    narrow_.add(format(loop, "lanes", options.gpu ? unroll : "_Pragma(\"nounroll\") "));
-    narrow_.add(format(loop, "rarely", options.gpu ? unroll : "_Pragma(\"nounroll\") "));
+    narrow_.add(options.gpu ? kernels::gpu_loops : kernels::cpu_loops);
     wide_ = narrow_;
     add_inlined(narrow_, kernels::narrow_index);
     add_inlined(wide_, kernels::long_index);
@@ -102,6 +99,7 @@ class emitter {
 
     plan_.source = "#pragma OPENCL FP_CONTRACT OFF\n";
     if (device_.has_double) plan_.source += "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n";
+    if (!device_.gpu()) plan_.source += format("#define VECTOR_LANES {}\n", tiles_.vector_lanes);
     plan_.source += '\n' + code;
     plan_.items = static_cast<std::size_t>(tiles_.items());
     plan_.group = static_cast<std::size_t>(tiles_.group);
@@ -176,8 +174,8 @@ class emitter {
       if (&d != &tiles_.digits.back()) {
         const std::string count =
             d.literal ? format("{}u", d.count) : source_.number("count", d.count, true);
-        digit = format(d.literal ? "(sb_index)((sb_unsigned){} % {})" : "sb_remainder({}, {})", rest,
-                       count);
+        digit = format(d.literal ? "(sb_index)((sb_unsigned){} % {})" : "sb_remainder({}, {})",
+                       rest, count);
         const std::string above = source_.name("rest");
         code += format(d.literal ? "const sb_index {} = (sb_unsigned){} / {};\n"
                                  : "const sb_index {} = sb_quotient({}, {});\n",
@@ -224,14 +222,17 @@ class emitter {
 
   /// Along an axis on which a store does not depend, the first block alone writes.
   std::string write_store(const store& s, const value& x, const pointer& to) {
-    const auto moves = [&](variable_id v) { return v != no_variable && body_.space.depends(s.at, v); };
+    const auto moves = [&](variable_id v) {
+      return v != no_variable && body_.space.depends(s.at, v);
+    };
     std::vector<std::string> conditions = live_;
     for (const auto& [v, name] : first_) {
       if (!moves(v)) conditions.push_back(name + " <= 0");
     }
     const spread over{moves(tiles_.row_axis) ? tiles_.rows : 1,
                       moves(tiles_.lane_axis) ? tiles_.lanes : 1};
-    return when(conditions, storer(root_, tiles_, to, x, root_.resolve(s.at), over).emit(device_.gpu()));
+    return when(conditions,
+                storer(root_, tiles_, to, x, root_.resolve(s.at), over).emit(device_.gpu()));
   }
 
   const fused& body_;

@@ -47,20 +47,24 @@ inline device_storage& device_side(const array& x) {
 }
 
 /// A view of the caller's buffer, which is retained.
-inline array borrow_buffer(cl_mem raw, const compute::context& context, dtype type, const layout& where) {
+inline array borrow_buffer(cl_mem raw, const compute::context& context, dtype type,
+                           const layout& where) {
   if (raw == nullptr) fail("view", "the buffer is null");
   const compute::buffer buffer(raw);
   if (buffer.get_memory_type() != CL_MEM_OBJECT_BUFFER) fail("view", "an image is not a buffer");
   if (buffer.get_info<cl_context>(CL_MEM_CONTEXT) != context.get()) {
-    fail("view", "the buffer belongs to another context; make the backend from a queue of that one");
+    fail("view",
+         "the buffer belongs to another context; make the backend from a queue of that one");
   }
-  const auto memory = std::make_shared<device_storage>(
-      buffer, context, static_cast<std::int64_t>(buffer.size()));
+  const auto memory =
+      std::make_shared<device_storage>(buffer, context, static_cast<std::int64_t>(buffer.size()));
   const auto [low, high] = where.span();
   if (where.shape.count() > 0 && (low < 0 || high > memory->bytes / size_of(type))) {
-    fail("view", "shape {} with strides {} and offset {} reaches elements {} to {}, but the buffer "
-         "of {} bytes holds {} of {}", where.shape.str(), where.strides.str(), where.offset, low,
-         high - 1, memory->bytes, memory->bytes / size_of(type), facts(type).name);
+    fail("view",
+         "shape {} with strides {} and offset {} reaches elements {} to {}, but the buffer "
+         "of {} bytes holds {} of {}",
+         where.shape.str(), where.strides.str(), where.offset, low, high - 1, memory->bytes,
+         memory->bytes / size_of(type), facts(type).name);
   }
   memory->flags = buffer.get_memory_flags();
   if ((memory->flags & CL_MEM_USE_HOST_PTR) != 0) {
@@ -168,7 +172,8 @@ class memory_pool : public std::enable_shared_from_this<memory_pool> {
 
   /// Sixteen sizes to an octave.
   static std::int64_t size_class(std::int64_t bytes) {
-    const auto octave = static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(bytes)));
+    const auto octave =
+        static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(bytes)));
     const std::int64_t step = std::max<std::int64_t>(octave / 16, 256);
     return std::max(step, (bytes + step - 1) / step * step);
   }

@@ -74,8 +74,9 @@ class planner {
       if (x.as<leaf_node>()) {
         const placement& where = inputs_[leaves.size()];
         const int slot = static_cast<int>(leaves.size());
-        leaves.push_back(where.twin < leaves.size() ? leaves[where.twin]
-                                                    : make_leaf({nullptr, where.layout, x.type}, slot));
+        leaves.push_back(where.twin < leaves.size()
+                             ? leaves[where.twin]
+                             : make_leaf({nullptr, where.layout, x.type}, slot));
         return leaves.back();
       }
       key identity;

@@ -7,6 +7,9 @@
 
 namespace samebits::detail {
 
+/// The widest access, in bytes.
+inline constexpr std::int64_t chunk_bytes = 16;
+
 /// All that the planner knows of a device: its properties, less what the options switch off.
 struct device_profile {
   std::string name;

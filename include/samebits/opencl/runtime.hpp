@@ -42,7 +42,8 @@ class runtime {
     std::unique_lock lock(mutex_);
     if (const auto known = plans.find(identity.bytes()); known != plans.end()) return known->second;
     lock.unlock();
-    auto made = std::make_shared<executable>(tensors.make_plan(graph, profile, libraries), programs);
+    auto made =
+        std::make_shared<executable>(tensors.make_plan(graph, profile, libraries), programs);
     lock.lock();
     if (plans.size() >= most_plans) plans.clear();
     return plans[identity.bytes()] = std::move(made);
@@ -89,9 +90,8 @@ class runtime {
       return command(way.queue, own.memory->buffer->get(), CL_FALSE, offset, bytes, host.data(),
                      way.count(), way.events(), &done.get());
     };
-    pool->with_room(who, [&] {
-      return up ? enqueue(clEnqueueWriteBuffer) : enqueue(clEnqueueReadBuffer);
-    });
+    pool->with_room(
+        who, [&] { return up ? enqueue(clEnqueueWriteBuffer) : enqueue(clEnqueueReadBuffer); });
     device_side(own).note_use(way.queue, done);
     queues_.end(way, done, host.memory);
     return done;

@@ -16,7 +16,7 @@ class step_writer {
  public:
   /// By step, `inputs` has where a load reads from, or the name of a scalar.
   step_writer(const fused& body, const tiling& tiles, const device_profile& device,
- const std::vector<pointer>& inputs)
+              const std::vector<pointer>& inputs)
       : body_(body),
         tiles_(tiles),
         gpu_(device.gpu()),
@@ -99,7 +99,8 @@ class step_writer {
         loop += format("{} = {};\n", values_[id].at(), result);
       } else {
         values_[id] = {in.source().name("v"), {}, s.source->type, true};
-        loop += format("const {} {} = {};\n", facts(s.source->type).opencl, values_[id].name, result);
+        loop +=
+            format("const {} {} = {};\n", facts(s.source->type).opencl, values_[id].name, result);
       }
     }
     code += repeat(over, loop);
@@ -194,7 +195,8 @@ class step_writer {
     if (in.spread_of(index.base).count() > 1) return {};
     affine low = index.base;
     affine high = index.base;
-    for (const auto reach : {index.rows * (in.block.rows - 1), index.lanes * (in.block.lanes - 1)}) {
+    for (const auto reach :
+         {index.rows * (in.block.rows - 1), index.lanes * (in.block.lanes - 1)}) {
       (reach < 0 ? low : high).offset += reach;
     }
     const std::string lowest = in.text(low);
@@ -256,9 +258,9 @@ class step_writer {
         position.set(a, 1);
         inner.bind(guard, position);
         std::int64_t& count = lanes ? inner.block.lanes : inner.block.rows;
-        place[a] = count == 1 ? format("({} * {})", tap, window.dilation[k])
-                              : format("({} * {} + {} * {})", place[a], stride, tap,
-                                       window.dilation[k]);
+        place[a] = count == 1
+                       ? format("({} * {})", tap, window.dilation[k])
+                       : format("({} * {} + {} * {})", place[a], stride, tap, window.dilation[k]);
         count = (count - 1) * stride + reach + 1;
         inner.slid = true;
         unrolled.emplace_back(tap, window.size[k]);
@@ -271,12 +273,13 @@ class step_writer {
 
     std::string body = write(s.inner_scopes[0], inner);
     const value x = masked(values_[s.operands[0]], window.by, taps.guards, inner, body);
-    const std::string sum = fold_text(window.by, y, y.at(), x.at(place[row_atom], place[lane_atom]));
-    std::string folds = repeat({1, y.spread.lanes}, format("{} = {};\n", y.at(), sum));
-    for (const auto& [tap, size] : unrolled) folds = repeat(tap, size, folds);
+    const std::string sum =
+        fold_text(window.by, y, y.at(), x.at(place[row_atom], place[lane_atom]));
+    std::string folds = format("{} = {};\n", y.at(), sum);
+    for (const auto& [tap, size] : unrolled) folds = repeat(tap, size, folds, "sb_taps");
     std::reverse(loops.begin(), loops.end());
-    code += format("{}{\n{}{}{}}\n", join(loops, ""), inner.preamble, body,
-                   repeat({y.spread.rows, 1}, folds));
+    code +=
+        format("{}{\n{}{}{}}\n", join(loops, ""), inner.preamble, body, repeat(y.spread, folds));
     return y;
   }
 

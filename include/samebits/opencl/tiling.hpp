@@ -14,9 +14,6 @@
 
 namespace samebits::detail {
 
-/// The widest access, in bytes.
-inline constexpr std::int64_t chunk_bytes = 16;
-
 /// Elements at most this far apart are read as one run of memory.
 inline constexpr std::int64_t run_stride = 4;
 
@@ -45,10 +42,11 @@ struct tiling {
   bool skewed = false;
 
   std::int64_t reduced_span = 0;  ///< The elements that a team covers: all, and some padding.
-  std::int64_t team = 1;     ///< The work items that share a reduction.
-  std::int64_t abreast = 1;  ///< Teams whose members alternate.
+  std::int64_t team = 1;          ///< The work items that share a reduction.
+  std::int64_t abreast = 1;       ///< Teams whose members alternate.
   std::int64_t group = 1;
   std::int64_t blocks_per_item = 1;
+  std::int64_t vector_lanes = 1;  ///< How many lanes a CPU takes at once.
 
   std::int64_t blocks() const {
     std::int64_t product = 1;
@@ -94,6 +92,7 @@ class tiler {
     }
     if (!device_.gpu()) {
       out_.blocks_per_item = divide_up(elements_per_cpu_item, out_.rows * out_.lanes);
+      out_.vector_lanes = vector_lanes();
     }
     return out_;
   }
@@ -177,6 +176,14 @@ class tiler {
     return extent(v) > 8 ? 16 : 4;
   }
 
+  /// A cache line of bytes if all values are narrow integers, and otherwise of floats.
+  std::int64_t vector_lanes() const {
+    const bool narrow = std::all_of(body_.steps.begin(), body_.steps.end(), [](const step& s) {
+      return size_of(s.source->type) <= 2 && !is_floating(s.source->type);
+    });
+    return narrow ? 64 : 16;
+  }
+
   /// The most lanes, up to `lanes`, with which the first output's blocks are all aligned.
   std::int64_t aligned_lanes(variable_id along, std::int64_t lanes) const {
     const affine& out = body_.stores[0].at;
@@ -190,7 +197,8 @@ class tiler {
   std::int64_t window_stride(variable_id v) const {
     for (const scope& s : body_.scopes) {
       for (std::size_t k = 0; k < s.taps.size(); ++k) {
-        if (const std::int64_t stride = body_.space[s.guards[k]].source[v]; stride > 0) return stride;
+        if (const std::int64_t stride = body_.space[s.guards[k]].source[v]; stride > 0)
+          return stride;
       }
     }
     return 0;

@@ -51,13 +51,16 @@ inline void transfer(runtime& on, const array& own, const array& host, bool up) 
 inline array map_to_host(runtime& on, const array& own, cl_map_flags access) {
   if (own.bytes() == 0) return {borrow_host(nullptr), own.layout, own.type};
   const std::pair span = own.layout.span();
-  const auto bytes = [&](std::int64_t n) { return static_cast<std::size_t>(n * size_of(own.type)); };
+  const auto bytes = [&](std::int64_t n) {
+    return static_cast<std::size_t>(n * size_of(own.type));
+  };
   const default_float_environment environment;
   void* data = nullptr;
   on.pool->with_room("map", [&] {
     cl_int status = CL_SUCCESS;
-    data = clEnqueueMapBuffer(on.queue, own.memory->buffer->get(), CL_TRUE, access, bytes(span.first),
-                              bytes(span.second - span.first), 0, nullptr, nullptr, &status);
+    data =
+        clEnqueueMapBuffer(on.queue, own.memory->buffer->get(), CL_TRUE, access, bytes(span.first),
+                           bytes(span.second - span.first), 0, nullptr, nullptr, &status);
     return status;
   });
   const auto unmap = [memory = own.memory, queue = on.queue](void* mapped) {

@@ -31,7 +31,8 @@ class tree_writer {
   /// `x` fills the block, with the identity past the end of the reduced axis.
   value emit(value x) {
     x.spread = {x.spread.count() / width_, width_};
-    const std::int64_t own = tiles_.team > 1 && tiles_.row_step > 1 && !by_.any_order ? tiles_.rows : 1;
+    const std::int64_t own =
+        tiles_.team > 1 && tiles_.row_step > 1 && !by_.any_order ? tiles_.rows : 1;
     while (x.spread.rows > own) x = halved(x, code_);
     return tiles_.team > 1 ? across_team(x) : x;
   }
@@ -114,8 +115,9 @@ class tree_writer {
     source_.need_scratch(tiles_.group / bay_items * bay_slots * size_of(x.type));
     code_ += format("{\nconst uint item = get_local_id(0);\nconst uint member = item / {} % {};\n",
                     tiles_.abreast, team);
-    code_ += format("__local {0}* shared = (__local {0}*)scratch + item / {1} * {2} + item % {3};\n",
-                    facts(x.type).opencl, bay_items, bay_slots, tiles_.abreast);
+    code_ +=
+        format("__local {0}* shared = (__local {0}*)scratch + item / {1} * {2} + item % {3};\n",
+               facts(x.type).opencl, bay_items, bay_slots, tiles_.abreast);
     code_ += format("{}{}}\n", reused ? barrier : "", body);
     return result;
   }

@@ -47,7 +47,7 @@ class verifier {
     const array got = device_.download_untyped(device_.eval_untyped({root})[0]);
     const flat_graph graph(
         moved(root, [&](const array& x) { return device_.download_untyped(x); }));
-    const verification whole = compare("the fused kernel", got, on_host(graph.roots()[0]));
+    verification whole = compare("the fused kernel", got, on_host(graph.roots()[0]));
     if (whole) return whole;
 
     verification first;
