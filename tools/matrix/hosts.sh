@@ -68,6 +68,7 @@ leg_newest() {
 # On PoCL alone: Mesa leaks when it is merely loaded, from a module that cannot be named.
 leg_sanitizers() {
   export OCL_ICD_VENDORS=pocl.icd
+  export ASAN_OPTIONS=allocator_may_return_null=1 # A test asks for too much on purpose.
   export LSAN_OPTIONS=suppressions=$root/tools/matrix/driver_leaks.txt
   run_suite -DCMAKE_BUILD_TYPE=None \
     -DCMAKE_CXX_FLAGS="-fsanitize=address,undefined -fno-sanitize-recover=all"
