@@ -10,3 +10,5 @@ target_compile_options(samebits-bench PRIVATE -O3 -march=native)
 target_include_directories(samebits-bench PRIVATE ${PROJECT_SOURCE_DIR}/examples)
 target_link_libraries(samebits-bench PRIVATE samebits::samebits benchmark::benchmark
                       $<TARGET_NAME_IF_EXISTS:OpenCVPeer> $<TARGET_NAME_IF_EXISTS:oneDNN>)
+# g++ 13 sees a false overflow inside xtensor.
+set_source_files_properties(cpu_peers.cpp PROPERTIES COMPILE_OPTIONS -Wno-error)
