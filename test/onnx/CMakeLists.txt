@@ -12,3 +12,5 @@ add_executable(samebits-onnx main.cpp)
 target_link_libraries(samebits-onnx PRIVATE samebits::samebits ONNX)
 target_compile_options(samebits-onnx PRIVATE -O0)
 add_test(NAME onnx-node-tests COMMAND samebits-onnx ${ONNX_NODE_TESTS})
+# The longest test starts first.
+set_tests_properties(onnx-node-tests PROPERTIES COST 100)
