@@ -14,7 +14,8 @@
 //   reduce(t)                  t = k ln 2 + r, with |r| < 0.3467, for |t| < 112; the absolute
 //                              error of r is (1 + |k| / 16) eps <= 11 eps, and none if k = 0
 //   NAME_series(x)             NAME_series_error eps
-//   round(a, n)                the float nearest to all within n eps of a, or the marker
+//   round(a, n)                the float nearest to all within n eps of a, or the marker; a is
+//                              zero or in the range of normal floats
 //   round_scaled(a, e, n)      the same for a * 2^e, which may overflow or, if positive, underflow
 
 static inline sb_wide sb_wide_plus(sb_wide a, float b) { return sb_wide_add(a, sb_wide_of(b)); }

@@ -26,8 +26,11 @@ static inline ushort sb_canonical_half(ushort x) {
   return y;
 }
 
-static inline double sb_double_rough_inverse(double b) {
-  double y;
-  asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(y) : "d"(b));
-  return y;
+// The guess is good to 2^-18, so one step of third order gives 3 eps.
+static inline double sb_double_quotient(double a, double b) {
+  double inverse;
+  asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(inverse) : "d"(b));
+  const double e = fma(-b, inverse, 1.0);
+  const double q = a * inverse;
+  return fma(q, fma(e, e, e), q);
 }

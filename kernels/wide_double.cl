@@ -23,20 +23,18 @@ static inline sb_wide sb_wide_add(sb_wide a, sb_wide b) { return a + b; }
 
 static inline sb_wide sb_wide_mul(sb_wide a, sb_wide b) { return a * b; }
 
-// 1 / b to a relative 1.4e-4: a guess good to 5.1%, and a step of third order.
-static inline double sb_double_rough_inverse(double b) {
+// A guess at 1 / b good to 5.1%, then steps of third and fourth order: 6 eps in all. Unlike a GPU's
+// own division, it has no branch.
+static inline double sb_double_quotient(double a, double b) {
   const double guess = as_double(((ulong)0x7fde6238u - (as_ulong(b) >> 32)) << 32);
   const double d = fma(-b, guess, 1.0);
-  return fma(guess, fma(d, d, d), guess);
-}
-
-// One more step, of fourth order: 6 eps in all. Unlike a GPU's own division, it has no branch.
-static inline sb_wide sb_wide_div(sb_wide a, sb_wide b) {
-  const double inverse = sb_double_rough_inverse(b);
+  const double inverse = fma(guess, fma(d, d, d), guess);
   const double e = fma(-b, inverse, 1.0);
   const double q = a * inverse;
   return fma(q, fma(fma(e, e, e), e, e), q);
 }
+
+static inline sb_wide sb_wide_div(sb_wide a, sb_wide b) { return sb_double_quotient(a, b); }
 
 typedef struct {
   sb_wide r;
@@ -62,6 +60,9 @@ static inline float sb_wide_round_scaled(sb_wide a, int exponent, float error) {
   return sb_math_if(inner == outer, inner, sb_math_unsettled());
 }
 
+// A float drops 29 bits, which are 2^28 at a tie. An ulp is at least an eps.
 static inline float sb_wide_round(sb_wide a, float error) {
-  return sb_wide_round_scaled(a, 0, error);
+  const uint margin = ((uint)error + 2u) << 3;
+  const uint past_tie = ((uint)as_ulong(a) << 3) - 0x80000000u;
+  return sb_math_if(past_tie + margin > 2u * margin, (float)a, sb_math_unsettled());
 }

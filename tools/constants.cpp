@@ -116,29 +116,20 @@ double horner_error(const polynomial& p, const real& x, StepError step_error) {
   return bound;
 }
 
-/// even(x^2) + x odd(x^2): two short chains keep a CPU busier than one long one.
 std::string double_series(const series& s) {
   constexpr double u = 0x1p-53;
   polynomial p = s.exact.fit(s.double_bits);
-  polynomial even, odd;
-  std::string body = "  const double square = x * x;\n";
-  for (std::size_t i = 0; i < p.size(); ++i) {
-    const double coefficient = p[i].to_double();
-    const bool is_even = (p.size() - i) % 2 == 1;
-    const char* name = is_even ? "even" : "odd";
-    body += i < 2 ? format("  double %s = %a;\n", name, coefficient)
-                  : format("  %s = fma(%s, square, %a);\n", name, name, coefficient);
-    (is_even ? even : odd).push_back(p[i] = coefficient);
+  std::string body;
+  for (real& coefficient : p) {
+    coefficient = coefficient.to_double();
+    body += format(body.empty() ? "  double p = %a;\n" : "  p = fma(p, x, %a);\n",
+                   coefficient.to_double());
   }
 
-  // A product is rounded if `fma` is not fused, and so is the square in it.
-  const auto step = [](std::size_t, double product, double sum) { return u * (2 * product + sum); };
-  const auto rounding_error = [&](const real& x) {
-    return horner_error(even, x * x, step) + horner_error(odd, x * x, step) * magnitude(x) +
-           u * (magnitude(evaluate(odd, x * x) * x) + magnitude(evaluate(p, x)));
-  };
-  return define(s, worst_error(s.exact, p, rounding_error) / u,
-                body + "  return fma(odd, x, even);\n");
+  // A product is rounded if `fma` is not fused.
+  const auto step = [](std::size_t, double product, double sum) { return u * (product + sum); };
+  const auto rounding_error = [&](const real& x) { return horner_error(p, x, step); };
+  return define(s, worst_error(s.exact, p, rounding_error) / u, body + "  return p;\n");
 }
 
 /// The largest magnitude of the product to which Horner's rule adds coefficient i.
@@ -149,6 +140,16 @@ double largest_product(const curve& exact, polynomial p, std::size_t i) {
     largest = std::max(largest, magnitude(evaluate(p, at.x) * at.x));
   }
   return largest;
+}
+
+/// Whether adding coefficient i can give a sum that is not clearly larger than the product.
+bool cancels(const curve& exact, polynomial p, std::size_t i) {
+  const real coefficient = p[i];
+  p.resize(i);
+  return std::ranges::any_of(exact.grid(), [&](const curve::point& at) {
+    const real product = evaluate(p, at.x) * at.x;
+    return magnitude(product + coefficient) < 1.02 * magnitude(product);
+  });
 }
 
 /// The terms that are small enough run in plain floats, and the rest through sb_wide_step.
@@ -178,7 +179,9 @@ std::string pair_series(const series& s) {
     const real high = (real::of(mpfr_rint, p[i] / ulp) * ulp).to_float();
     lows[i] = (p[i] - high).to_float();
     p[i] = high + lows[i];
-    body += "  p = sb_wide_step(p, x, " + literal(high) + ", " + literal(lows[i]) + ");\n";
+    body +=
+        format("  p = sb_wide_%sstep(p, x, %s, %s);\n", cancels(s.exact, p, i) ? "cancelling_" : "",
+               literal(high).c_str(), literal(lows[i]).c_str());
   }
 
   const auto rounding_error = [&](const real& x) {

@@ -24,7 +24,7 @@ static inline bool sb_can_divide_shared(float a, float b) {
 }
 
 // sb_pow_quick without its special cases: unsettled unless x is positive and normal, and
-// |y log x| < 23. The error is as there.
+// |y log x| < 23, which k shows if y is too small to overflow it. The error is as there.
 static inline float sb_plain_pow_quick(float x, float y) {
   const uint least = as_uint(0x1.6a09e6p-1f);
   const uint offset = as_uint(x) - least;
@@ -33,9 +33,8 @@ static inline float sb_plain_pow_quick(float x, float y) {
   const sb_wide_reduced t = sb_wide_reduce(sb_wide_times(sb_wide_logarithm(f, exponent), y));
   const float error = sb_wide_exp_series_error + 11.0f + 23.0f * (sb_wide_logarithm_error() + 3.0f);
   const float power = sb_wide_round(sb_wide_exp_series(t.r), error);
-  const bool plain = (as_uint(x) - 0x800000u < 0x7f000000u) &
-                     (fabs(y) * (fabs((float)exponent) + 0.5f) < 32.0f) &
-                     !sb_math_is_unsettled(power);
+  const bool plain = (as_uint(x) - 0x800000u < 0x7f000000u) & (fabs(y) < 1024.0f) &
+                     ((uint)t.k + 32u <= 64u) & !sb_math_is_unsettled(power);
   return sb_math_if(plain, as_float(as_uint(power) + ((uint)t.k << 23)), sb_math_unsettled());
 }
 

@@ -77,13 +77,22 @@ static inline sb_wide sb_wide_div(sb_wide a, sb_wide b) {
   return quotient;
 }
 
-// One step of Horner's rule, p x + (high + low), leaving the parts free to overlap.
-// The series give a `high` that is a multiple of the product's ulp, so `high - sum` is exact.
-static inline sb_wide sb_wide_step(sb_wide p, sb_wide x, float high, float low) {
-  const float sum = high + p.high * x.high;
+// p x + (high + low), given a `sum` near it for which `high - sum` is exact.
+static inline sb_wide sb_wide_complete(float sum, sb_wide p, sb_wide x, float high, float low) {
   const float lost = fma(p.high, x.high, high - sum);
   const sb_wide next = {sum, fma(p.low, x.high, fma(p.high, x.low, lost) + low)};
   return next;
+}
+
+// One step of Horner's rule, leaving the parts free to overlap. The series give a `high` that is a
+// multiple of the product's ulp. So is the sum, if it is the larger of the two.
+static inline sb_wide sb_wide_step(sb_wide p, sb_wide x, float high, float low) {
+  return sb_wide_complete(fma(p.high, x.high, high), p, x, high, low);
+}
+
+// Where the sum may be the smaller, rounding the product keeps it such a multiple.
+static inline sb_wide sb_wide_cancelling_step(sb_wide p, sb_wide x, float high, float low) {
+  return sb_wide_complete(high + p.high * x.high, p, x, high, low);
 }
 
 typedef struct {

@@ -79,7 +79,7 @@ static inline sb_wide sb_wide_erf_series(sb_wide x) {
   float tail = -0x1.38b542p-21f;
   sb_wide p = sb_wide_of(tail);
   p = sb_wide_step(p, x, 0x1.83050ep-20f, 0x1.85b3bp-46f);
-  p = sb_wide_step(p, x, -0x1.5ea2b8p-20f, 0x1.d6236ap-46f);
+  p = sb_wide_cancelling_step(p, x, -0x1.5ea2b8p-20f, 0x1.d6236ap-46f);
   p = sb_wide_step(p, x, 0x1.621a9ep-18f, 0x1.769538p-46f);
   p = sb_wide_step(p, x, -0x1.5af984p-16f, 0x1.9b6e48p-41f);
   p = sb_wide_step(p, x, 0x1.a484cap-15f, -0x1.ee3202p-48f);
@@ -116,9 +116,9 @@ static inline sb_wide sb_wide_erfc_series(sb_wide x) {
   p = sb_wide_step(p, x, -0x1.58c9dcp-6f, -0x1.04ee36p-30f);
   p = sb_wide_step(p, x, 0x1.2c33bp-5f, -0x1.408f4ep-33f);
   p = sb_wide_step(p, x, 0x1.8337ap-5f, 0x1.c78af8p-30f);
-  p = sb_wide_step(p, x, -0x1.7f4788p-5f, -0x1.5f143p-35f);
+  p = sb_wide_cancelling_step(p, x, -0x1.7f4788p-5f, -0x1.5f143p-35f);
   p = sb_wide_step(p, x, -0x1.091fap-3f, -0x1.f28232p-28f);
-  p = sb_wide_step(p, x, -0x1.a7c54p-6f, -0x1.7a87ecp-29f);
+  p = sb_wide_cancelling_step(p, x, -0x1.a7c54p-6f, -0x1.7a87ecp-29f);
   p = sb_wide_step(p, x, 0x1.250664p-2f, 0x1.1e052cp-26f);
   p = sb_wide_step(p, x, 0x1.4663f6p-1f, 0x1.e39c6ap-30f);
   p = sb_wide_step(p, x, 0x1.a7e42cp-1f, 0x1.4e68cp-27f);
