@@ -108,10 +108,10 @@ inline device_profile profile_of(const compute::device& device, const opencl_opt
   profile.library.ptx = profile.library.native_divide && compute_capability(device).first >= 8;
   if (profile.gpu()) {
     // Devices that stop short of 1024 items have few registers for each of them, too.
-    const auto largest = most_items >= 1024 ? 512 : std::min<std::size_t>(most_items, 128);
-    profile.largest_group = static_cast<std::int64_t>(group != 0 ? group : std::bit_floor(largest));
-    profile.usual_group =
-        group != 0 ? profile.largest_group : std::min<std::int64_t>(profile.largest_group, 256);
+    const std::size_t small = std::bit_floor(std::min<std::size_t>(most_items, 128));
+    const std::size_t usual = most_items >= 1024 ? 256 : small;
+    profile.small_group = static_cast<std::int64_t>(group != 0 ? group : small);
+    profile.usual_group = static_cast<std::int64_t>(group != 0 ? group : usual);
   }
   profile.local_bytes = static_cast<std::int64_t>(device.local_memory_size());
   profile.parameter_bytes =

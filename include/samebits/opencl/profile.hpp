@@ -18,7 +18,7 @@ struct device_profile {
   bool float_is_exact = false;  ///< It has subnormals, infinities, NaN and rounding to nearest.
 
   std::int64_t usual_group = 1;  ///< Work items in a group; a power of two.
-  std::int64_t largest_group = 1;
+  std::int64_t small_group = 1;  ///< The same, where each needs many registers.
   std::int64_t local_bytes = 0;
   std::int64_t parameter_bytes = 0;
 

@@ -114,11 +114,14 @@ class step_writer {
     const value y = in.source().declare(code, s.source->type, values_[id].spread, true);
     const std::string open = format("as_uint({}) == {}", y.at(), hex(unsettled, 4));
     const std::string any = in.source().name("unsettled");
-    code += format("uint {} = 0;\n", any);
-    code += repeat(y.spread, format("{} = {};\n{} |= {};\n", y.at(), call(s, function.opencl_quick),
-                                    any, open));
+    // Operands hold their registers until the results are settled, so a GPU goes row by row.
+    const spread part{gpu_ && y.spread.lanes >= 4 ? 1 : y.spread.rows, y.spread.lanes};
+    std::string text = format("uint {} = 0;\n", any);
+    text += repeat(
+        part, format("{} = {};\n{} |= {};\n", y.at(), call(s, function.opencl_quick), any, open));
     const std::string settle = when({open}, format("{} = {};\n", y.at(), call(s, function.opencl)));
-    code += when({any}, replace_all(repeat(y.spread, settle), "sb_lanes", "sb_rarely"));
+    text += when({any}, replace_all(repeat(part, settle), "sb_lanes", "sb_rarely"));
+    code += repeat({y.spread.rows / part.rows, 1}, text);
     values_[id] = y;
   }
 

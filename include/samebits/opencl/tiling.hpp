@@ -110,7 +110,8 @@ class tiler {
   reduction_limits limits(bool columns) const {
     if (!device_.gpu()) return columns ? reduction_limits{256, 64} : reduction_limits{16384, 4096};
     if (columns) return {32 * column_team(), 16 * std::min<std::int64_t>(column_team(), 8)};
-    const std::int64_t capacity = 32 * std::min(device_.largest_group, device_.local_bytes / 96);
+    const std::int64_t each = device_.usual_group >= 256 ? 64 : 32;  // elements, in registers
+    const std::int64_t capacity = std::min(each * device_.usual_group, device_.local_bytes / 3);
     const std::int64_t whole = power_of_two_from(capacity + 1) / 2;
     return {whole, std::min(whole, 16 * device_.usual_group)};
   }
@@ -270,6 +271,8 @@ class tiler {
         set_rows(outer, 4);
       }
     }
+    // Blocks of several rows need many registers, which smaller groups share out with less waste.
+    if (out_.rows > 1 && tile_rows == 0) out_.group = device_.small_group;
     add_block_digits(tile_lanes, tile_rows);
   }
 
@@ -313,8 +316,7 @@ class tiler {
       const bool short_stores = length() <= 16 && body_.stores[0].at[j] != 0;
       const std::int64_t elements = short_stores ? 8 : out_.lanes == 1 ? 32 : 16;
       const std::int64_t each = std::max<std::int64_t>(elements / out_.lanes, 2);
-      out_.team = std::min(power_of_two_from(divide_up(vectors, each)), device_.largest_group);
-      out_.group = std::max(out_.group, out_.team);
+      out_.team = std::min(power_of_two_from(divide_up(vectors, each)), out_.group);
     }
     // Three significant bits keep both the idle rows and the number of programs small.
     const std::int64_t rows = divide_up(vectors, out_.team);
