@@ -262,6 +262,9 @@ class tiler {
       if (out_.rows != extent(across)) {
         tile_lanes = device_.gpu() ? std::max<std::int64_t>(8, 32 / out_.lanes) : 4;
         tile_rows = device_.gpu() ? 256 / tile_lanes : 4;
+      } else {
+        // Whole pixels need many registers, which smaller groups share out with less waste.
+        out_.group = device_.small_group;
       }
     } else if (aligned < out_.lanes && can_skew()) {
       out_.skewed = true;
@@ -271,8 +274,6 @@ class tiler {
         set_rows(outer, 4);
       }
     }
-    // Blocks of several rows need many registers, which smaller groups share out with less waste.
-    if (out_.rows > 1 && tile_rows == 0) out_.group = device_.small_group;
     add_block_digits(tile_lanes, tile_rows);
   }
 
