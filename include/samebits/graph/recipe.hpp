@@ -107,10 +107,9 @@ class recipe {
   }
 
   static node_ptr parameter(dtype type, const shape& shape, const dims& strides) {
-    return make_leaf(
-        {nullptr,
-         strides.empty() ? layout::dense(shape) : layout::checked("info", shape, strides, 0),
-         type});
+    const layout places =
+        strides.empty() ? layout::dense(shape) : layout::checked("info", shape, strides, 0);
+    return make_leaf({nullptr, places, type});
   }
 
   flat_graph graph_;
