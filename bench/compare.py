@@ -19,7 +19,8 @@ TIMED = "--benchmark_filter=^(device|reference|runtime|peer)/"
 
 
 def output_of(command: list[str]) -> str:
-    environment = {"OPENCV_OPENCL_DEVICE": ":CPU:", **os.environ}
+    # Unpinned, two of PoCL's threads often share a core.
+    environment = {"OPENCV_OPENCL_DEVICE": ":CPU:", "POCL_AFFINITY": "1", **os.environ}
     return subprocess.run(command, env=environment, stdout=subprocess.PIPE, text=True).stdout
 
 

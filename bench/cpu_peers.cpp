@@ -96,9 +96,12 @@ void add_opencv(const std::string& row, int tensors, F f) {
 activity onednn_lrn() {
   const operands<float> x(true, {96, 56, 56});
   const dnnl::engine engine(dnnl::engine::kind::cpu, 0);
-  // Blocks of 16 channels are its fastest layout.
+  // Its fastest layout has blocks of channels as wide as a vector.
+  using tag = dnnl::memory::format_tag;
+  const auto avx512 = static_cast<unsigned>(dnnl::cpu_isa::avx512_core);
+  const bool wide = (static_cast<unsigned>(dnnl::get_effective_cpu_isa()) & avx512) == avx512;
   const dnnl::memory::desc layout({x.a.shape()[0], 96, 56, 56}, dnnl::memory::data_type::f32,
-                                  dnnl::memory::format_tag::nChw16c);
+                                  wide ? tag::nChw16c : tag::nChw8c);
   constexpr auto inference = dnnl::prop_kind::forward_inference;
   constexpr auto across = dnnl::algorithm::lrn_across_channels;
 #if DNNL_VERSION_MAJOR < 3

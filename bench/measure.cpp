@@ -21,6 +21,8 @@ std::optional<sb::opencl> opened;
 bool checking = true;
 bool failed = false;
 
+bool on_gpu() { return (device().device().type() & CL_DEVICE_TYPE_GPU) != 0; }
+
 double seconds_each(const activity& x, int runs) {
   const auto before = std::chrono::steady_clock::now();
   for (int i = 0; i < runs; ++i) x.start();
@@ -55,7 +57,7 @@ void measure(benchmark::State& state, int target, const contest& sides) {
   state.counters["us"] = median(subject) * 1e6;
   state.counters["GB/s"] = static_cast<double>(sides.bytes) / median(subject) / 1e9;
   state.counters["share"] = 100 * median(baseline) / median(subject);
-  state.counters["target"] = target;
+  state.counters["target"] = on_gpu() ? target : 0;
 }
 
 /// Each input and each result once, whatever the plan moves.
@@ -92,9 +94,7 @@ sb::expr<u32> inputs::noise(const sb::shape& shape) {
 
 const sb::opencl& device() { return opened.value(); }
 
-s64 large_bytes() {
-  return (device().device().type() & CL_DEVICE_TYPE_GPU) != 0 ? 1 << 28 : 1 << 26;
-}
+s64 large_bytes() { return on_gpu() ? 1 << 28 : 1 << 26; }
 
 activity device_copy(s64 bytes) {
   const auto from = inputs(device(), 0).random<u8>({bytes / 2});
