@@ -1,4 +1,7 @@
 // Faults, the pool and the disk cache.
+#include <sys/resource.h>
+
+#include <csignal>
 #include <filesystem>
 #include <fstream>
 #include <random>
@@ -132,4 +135,22 @@ TEST_CASE("the disk cache keeps to its size, and removes only its own files") {
   CHECK(cache.files().size() == 3);
   CHECK(fs::exists(cache.path / "notes.txt"));
   CHECK_FALSE(fs::exists(abandoned));
+}
+
+TEST_CASE("a write that runs out of room leaves the disk cache as it was") {
+  const scratch_directory cache;
+  const sb::detail::disk_cache disk(cache.path, 100'000);
+  disk.store("key", "old");
+
+  rlimit usual{};
+  REQUIRE(getrlimit(RLIMIT_FSIZE, &usual) == 0);
+  const rlimit full{1000, usual.rlim_max};
+  const auto handler = std::signal(SIGXFSZ, SIG_IGN);
+  setrlimit(RLIMIT_FSIZE, &full);
+  disk.store("key", std::string(5000, 'n'));
+  setrlimit(RLIMIT_FSIZE, &usual);
+  std::signal(SIGXFSZ, handler);
+
+  CHECK(disk.load("key") == "old");
+  CHECK(cache.files().size() == 1);
 }
