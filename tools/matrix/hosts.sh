@@ -23,6 +23,11 @@ leg_optimized() {
   in_every_mode ./check
 }
 
+# Some warnings come only from the optimiser.
+leg_bench() {
+  SAMEBITS_BUILD_DIR=$PWD "$root/dev" bench --benchmark_filter=device/size/2.10/
+}
+
 leg_clang() {
   build_reference clang++ -O2 -march=native -ffp-contract=fast
   in_every_mode ./check

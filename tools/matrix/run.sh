@@ -11,13 +11,13 @@ source "$root/tools/matrix/hosts.sh"
 source "$root/tools/matrix/drivers.sh"
 
 # The longest first, so that the cores finish together.
-ci_legs=(headers packaging pocl threads aarch64 optimized clang oclgrind rusticl fast_math)
+ci_legs=(bench headers packaging pocl threads aarch64 optimized clang oclgrind rusticl fast_math)
 other_legs=(sanitizers newest intel)
 
 # The Debian packages of each leg, beyond the library's own.
 declare -A leg_packages=(
   [aarch64]="g++-aarch64-linux-gnu qemu-user" [clang]=clang [fast_math]=clang
-  [headers]="clang libdlpack-dev"
+  [bench]=libbenchmark-dev [headers]="clang libdlpack-dev"
   [oclgrind]=oclgrind [packaging]="git pkg-config" [pocl]=locales [rusticl]=mesa-opencl-icd
   [sanitizers]=catch2 [threads]=catch2
 )
