@@ -11,8 +11,8 @@ source "$root/tools/matrix/hosts.sh"
 source "$root/tools/matrix/drivers.sh"
 
 # The longest first, so that the cores finish together.
-ci_legs=(bench headers packaging pocl threads aarch64 optimized clang oclgrind rusticl fast_math)
-other_legs=(sanitizers newest intel)
+ci_legs=(headers packaging pocl threads aarch64 optimized clang oclgrind rusticl fast_math)
+other_legs=(sanitizers newest intel bench)
 
 # The Debian packages of each leg, beyond the library's own.
 declare -A leg_packages=(
