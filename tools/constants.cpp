@@ -132,22 +132,17 @@ std::string double_series(const series& s) {
   return define(s, worst_error(s.exact, p, rounding_error) / u, body + "  return p;\n");
 }
 
-/// The largest magnitude of the product to which Horner's rule adds coefficient i.
-double largest_product(const curve& exact, polynomial p, std::size_t i) {
+/// The product to which Horner's rule adds coefficient i, at each point of the grid.
+std::vector<real> products_before(const curve& exact, polynomial p, std::size_t i) {
   p.resize(i);
-  double largest = 0;
-  for (const curve::point& at : exact.grid()) {
-    largest = std::max(largest, magnitude(evaluate(p, at.x) * at.x));
-  }
-  return largest;
+  std::vector<real> products;
+  for (const curve::point& at : exact.grid()) products.push_back(evaluate(p, at.x) * at.x);
+  return products;
 }
 
-/// Whether adding coefficient i can give a sum that is not clearly larger than the product.
-bool cancels(const curve& exact, polynomial p, std::size_t i) {
-  const real coefficient = p[i];
-  p.resize(i);
-  return std::ranges::any_of(exact.grid(), [&](const curve::point& at) {
-    const real product = evaluate(p, at.x) * at.x;
+/// Whether adding the coefficient can give a sum that is not clearly larger than the product.
+bool cancels(const std::vector<real>& products, const real& coefficient) {
+  return std::ranges::any_of(products, [&](const real& product) {
     return magnitude(product + coefficient) < 1.02 * magnitude(product);
   });
 }
@@ -175,13 +170,15 @@ std::string pair_series(const series& s) {
   body += "  sb_wide p = sb_wide_of(tail);\n";
   std::vector<double> lows(p.size());
   for (std::size_t i = narrow; i < p.size(); ++i) {
-    const double ulp = std::ldexp(1, std::ilogb(1.01 * largest_product(s.exact, p, i)) - 23);
+    const std::vector<real> products = products_before(s.exact, p, i);
+    const double largest = magnitude(std::ranges::max(products, {}, magnitude));
+    const double ulp = std::ldexp(1, std::ilogb(1.01 * largest) - 23);
     const real high = (real::of(mpfr_rint, p[i] / ulp) * ulp).to_float();
     lows[i] = (p[i] - high).to_float();
     p[i] = high + lows[i];
-    body +=
-        format("  p = sb_wide_%sstep(p, x, %s, %s);\n", cancels(s.exact, p, i) ? "cancelling_" : "",
-               literal(high).c_str(), literal(lows[i]).c_str());
+    body += format("  p = sb_wide_%sstep(p, x, %s, %s);\n",
+                   cancels(products, p[i]) ? "cancelling_" : "", literal(high).c_str(),
+                   literal(lows[i]).c_str());
   }
 
   const auto rounding_error = [&](const real& x) {
