@@ -196,7 +196,7 @@ sb::tensor<T> mapped(const sb::tensor<T>& x, F f) {
 template <class T, class W = host::working<T>>
 subjects piecewise_activations(const sb::tensor<T>& x) {
   const auto hard_swish = [](W a) {
-    return a * (host::minimum<W>(host::maximum<W>(a + 3, 0), 6) / 6);
+    return a == -inf ? -W{0} : a * (host::minimum<W>(host::maximum<W>(a + 3, 0), 6) / 6);
   };
   return {
       {"relu", sb::relu(x), mapped(x, [](W a) { return host::maximum<W>(a, 0); })},
@@ -207,14 +207,17 @@ subjects piecewise_activations(const sb::tensor<T>& x) {
 template <class T>
 subjects all_activations(const sb::tensor<T>& x) {
   const auto sigmoid = [](float a) { return 1 / (1 + via(expl, -a)); };
-  const auto gelu = [](float a) { return (a * 0.5F) * via(erfcl, a * -0.70710678F); };
+  const auto gelu = [](float a) {
+    return a == -inf ? -0.F : (a * 0.5F) * via(erfcl, a * -0.70710678F);
+  };
+  const auto silu = [&](float a) { return a == -inf ? -0.F : a * sigmoid(a); };
   const auto elu = [](float a) { return a < 0 ? 1.7F * via(expm1l, a) : a; };
   const auto softplus = [](float a) {
     return host::maximum(a, 0.F) + via(log1pl, via(expl, -std::abs(a)));
   };
   subjects all = piecewise_activations(x);
   all.insert(all.end(), {{"sigmoid", sb::sigmoid(x), mapped(x, sigmoid)},
-                         {"silu", sb::silu(x), mapped(x, [&](float a) { return a * sigmoid(a); })},
+                         {"silu", sb::silu(x), mapped(x, silu)},
                          {"gelu", sb::gelu(x), mapped(x, gelu)},
                          {"elu", sb::elu(x, 1.7F), mapped(x, elu)},
                          {"softplus", sb::softplus(x), mapped(x, softplus)}});

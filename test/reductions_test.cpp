@@ -159,21 +159,9 @@ TEMPLATE_TEST_CASE("integers are reduced in 64 bits", "", u8, s16, s64) {
   const auto product = [](row r) {
     return std::accumulate(r.begin(), r.end(), u64{1}, std::multiplies<u64>());
   };
-  const auto mean = [&](row r) {
-    if (sizeof(T) == 8) return host::mean(std::vector<float>(r.begin(), r.end()));
-    return static_cast<float>(static_cast<total>(sum(r))) / 300;
-  };
-  const auto variance = [&](row r) {
-    const auto d = host::each(std::vector<float>(r.begin(), r.end()),
-                              [m = mean(r)](float a) { return a - m; });
-    return host::mean(host::squares(d));
-  };
   subjects all = extremes_of(x, 1);
-  all.insert(all.end(),
-             {{"sum", sb::sum(x, {1}), host::reduce<total>(x, {1}, sum)},
-              {"prod", sb::prod(odd, {1}), host::reduce<total>(odd, {1}, product)},
-              {"mean", sb::mean(x, {1}), host::reduce<float>(x, {1}, mean)},
-              {"variance", sb::variance(x, {1}), host::reduce<float>(x, {1}, variance)}});
+  all.insert(all.end(), {{"sum", sb::sum(x, {1}), host::reduce<total>(x, {1}, sum)},
+                         {"prod", sb::prod(odd, {1}), host::reduce<total>(odd, {1}, product)}});
   check(all, {sizeof(T) == 2 ? style::gpu : style::standard});
 }
 

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <numeric>
 #include <random>
 #include <span>
 #include <type_traits>
@@ -70,6 +71,24 @@ W sum(const std::vector<W>& x) {
 template <class W>
 W mean(const std::vector<W>& x) {
   return sum(x) / static_cast<W>(x.size());
+}
+
+__extension__ using exact = __int128;
+
+/// sum / count, rounded to the nearest float with ties to even, by binary long division.
+inline float exact_quotient(exact sum, exact count) {
+  if (sum <= 0) return sum == 0 ? 0.F : -exact_quotient(-sum, count);
+  int exponent = 0;
+  for (; sum < count << 23; --exponent) sum *= 2;
+  for (; sum >= count << 24; ++exponent) count *= 2;
+  const exact below = sum / count;
+  const bool up = 2 * (sum % count) + below % 2 > count;
+  return std::ldexp(static_cast<float>(static_cast<int>(below) + up), exponent);
+}
+
+template <class T>
+float exact_mean(const std::vector<T>& x, std::int64_t count) {
+  return exact_quotient(std::accumulate(x.begin(), x.end(), exact{0}), count);
 }
 
 template <class W, class F>

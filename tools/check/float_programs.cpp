@@ -101,7 +101,7 @@ programs float_programs() {
       {"sin, cos", sines, 0xa3a35ac0c5b29892},
       {"erf, erfc", error_functions, 0x6adc7e5c3f7699ea},
       {"float activations", activations, 0x8c8b8bb0af6e3a46},
-      {"half activations", half_activations, 0x2a65d1f3fa8c85d0},
+      {"half activations", half_activations, 0x7bc439ad10e2fbb4},
   };
 }
 

@@ -5,6 +5,7 @@
 
 #include "samebits/core/text.hpp"
 #include "samebits/generated/conversion.hpp"
+#include "samebits/generated/exact_mean.hpp"
 #include "samebits/generated/gpu_builtins.hpp"
 #include "samebits/generated/integer.hpp"
 #include "samebits/generated/long_integer.hpp"
@@ -57,6 +58,7 @@ inline linker make_library(const library_options& options) {
   if (!options.native_fma) add_inlined(library, kernels::soft_fma);
   add_for_reals(kernels::native_arithmetic);
   add_inlined(library, kernels::shortcuts);
+  add_inlined(library, kernels::exact_mean);
   return library;
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <limits>
+
 #include "samebits/ops/elementary.hpp"
 #include "samebits/ops/operators.hpp"
 #include "samebits/ops/working_type.hpp"
@@ -8,6 +10,12 @@ namespace samebits {
 namespace detail {
 
 inline expr<float> logistic(const expr<float>& x) { return 1.F / (1.F + exp(-x)); }
+
+/// `x`, with the lowest finite value for -inf, whose product with a gate of 0 would be NaN.
+template <class W>
+expr<W> finite_below(const expr<W>& x) {
+  return maximum(x, std::numeric_limits<W>::lowest());
+}
 
 }  // namespace detail
 
@@ -27,7 +35,7 @@ template <operand X>
 expr<dtype_of<X>> hard_swish(const X& x) {
   static_assert(floating<dtype_of<X>>, "samebits: hard_swish is for floats; cast<float>() first");
   return detail::in_working_type(
-      x, [](const auto& w) { return w * (clamp(w + 3.F, 0.F, 6.F) / 6.F); });
+      x, [](const auto& w) { return detail::finite_below(w) * (clamp(w + 3.F, 0.F, 6.F) / 6.F); });
 }
 
 template <operand X>
@@ -41,7 +49,8 @@ template <operand X>
 expr<dtype_of<X>> silu(const X& x) {
   static_assert(detail::works_in_float<dtype_of<X>>,
                 "samebits: silu is for half, bfloat16 and float; cast<float>() first");
-  return detail::in_working_type(x, [](const auto& w) { return w * detail::logistic(w); });
+  return detail::in_working_type(
+      x, [](const auto& w) { return detail::finite_below(w) * detail::logistic(w); });
 }
 
 /// Through erfc, because 1 + erf cancels for negative x.
@@ -49,8 +58,8 @@ template <operand X>
 expr<dtype_of<X>> gelu(const X& x) {
   static_assert(detail::works_in_float<dtype_of<X>>,
                 "samebits: gelu is for half, bfloat16 and float; cast<float>() first");
-  return detail::in_working_type(x,
-                                 [](const auto& w) { return (w * 0.5F) * erfc(w * -0.70710678F); });
+  return detail::in_working_type(
+      x, [](const auto& w) { return (detail::finite_below(w) * 0.5F) * erfc(w * -0.70710678F); });
 }
 
 template <operand X>

@@ -26,11 +26,6 @@ using total_t = std::conditional_t<floating<T>, T, accumulator_t<T>>;
 template <class T>
 using mean_t = std::conditional_t<floating<T>, T, float>;
 
-/// What a mean's elements are added in. A sum of 64-bit integers could wrap.
-template <class T>
-using mean_accumulator_t =
-    std::conditional_t<integer<T> && sizeof(T) == 8, float, accumulator_t<T>>;
-
 template <class Op, class T>
 constexpr fold fold_with(T identity, bool any_order) {
   return {&op_for<Op>, to_bits(identity), any_order};

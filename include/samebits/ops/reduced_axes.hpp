@@ -5,8 +5,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
+#include <type_traits>
 
-#include "samebits/ops/folds.hpp"
+#include "samebits/ops/integer_mean.hpp"
 
 namespace samebits {
 
@@ -93,17 +94,34 @@ class reduction {
     return folded(max_fold<T>, x);
   }
 
-  /// In the working type, as is the variance.
+  /// `x` is in its working type. The mean of integers is a float.
   template <class T>
-  auto mean(const expr<T>& x) const {
-    using W = working_t<mean_t<T>>;
-    return cast_if_needed<W>(sum(cast_if_needed<mean_accumulator_t<T>>(x))) /
-           nearest_real<W>(length_);
+  expr<mean_t<T>> mean(const expr<T>& x) const {
+    const auto count = [&]<class W>(W) { return scalar_as<W>(who_, length_); };
+    if constexpr (integer<T>) {
+      return integer_mean(
+          x, length_, [&](const auto& terms) { return sum(terms); }, count);
+    } else {
+      return sum(x) / count(T());
+    }
   }
 
+  /// x - mean(x). Integers that a float may not hold are first counted from their least, so that
+  /// the differences between them survive.
   template <class T>
-  auto deviation(const expr<T>& x) const {
-    return cast_if_needed<working_t<mean_t<T>>>(x) - keeping_dims().mean(x);
+  expr<mean_t<T>> deviation(const expr<T>& x) const {
+    const reduction over = keeping_dims();
+    const auto centred = [&](const auto& y) { return cast_if_needed<mean_t<T>>(y) - over.mean(y); };
+    if constexpr (integer<T> && sizeof(T) >= 4) {
+      using distance = std::make_unsigned_t<T>;
+      const expr<T> least = over.min(x);
+      expr<bool> large = over.max(x) > exact_in_float;
+      if constexpr (has_sign<T>) large = large | (least < -exact_in_float);
+      return where(large, centred(cast<distance>(x) - cast<distance>(least)),
+                   centred(cast<std::int32_t>(x)));
+    } else {
+      return centred(x);
+    }
   }
 
   template <class T>

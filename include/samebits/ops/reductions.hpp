@@ -47,7 +47,7 @@ expr<T> max(const X& x, const axis_list& axes = axis_list::all(),
   return detail::in_working_type(x, [&](const auto& w) { return over.not_empty().max(w); });
 }
 
-/// sum / n. Of integers it is a float.
+/// sum / n. Of integers it is a float: the exact quotient, rounded once.
 template <operand X, class T = dtype_of<X>>
 expr<detail::mean_t<T>> mean(const X& x, const axis_list& axes = axis_list::all(),
                              keepdims_t keep = detail::dropdims) {

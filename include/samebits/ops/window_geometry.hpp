@@ -64,9 +64,9 @@ struct window_axis {
 
   bool all_taps_inside() const { return before == 0 && start(windows - 1) + span() <= extent; }
 
-  /// The same windows over an input that includes the padding.
-  window_axis over_padding() const {
-    return {axis, before + extent + after, size, stride, dilation, 0, 0, windows};
+  /// The taps of the last window that lie inside or in the padding. Other windows have all theirs.
+  std::int64_t last_padded_size() const {
+    return std::min(size, divide_up(extent + after - start(windows - 1), dilation));
   }
 
   /// Without the taps that no window has inside, so that a huge window costs what the input does.

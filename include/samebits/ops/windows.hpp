@@ -5,8 +5,10 @@
 #include <cstdint>
 #include <vector>
 
+#include "samebits/graph/views.hpp"
+#include "samebits/ops/assembly.hpp"
 #include "samebits/ops/elementary.hpp"
-#include "samebits/ops/folds.hpp"
+#include "samebits/ops/integer_mean.hpp"
 #include "samebits/ops/real.hpp"
 #include "samebits/ops/window_geometry.hpp"
 
@@ -36,21 +38,39 @@ expr<T> window_sum(const window_geometry& geometry, const expr<T>& x) {
   return fold_windows(sum_from_zero_fold<T>, geometry, x);
 }
 
+/// No window counts more elements than this.
+inline std::int64_t largest_count(const window_geometry& geometry, bool count_padding) {
+  std::int64_t count = 1;
+  for (const window_axis& along : geometry) {
+    const std::int64_t taps = count_padding ? along.size : std::min(along.size, along.extent);
+    if (count > max_elements / taps) fail("avg_pool", "a padded window has more than 2^56 taps");
+    count *= taps;
+  }
+  return count;
+}
+
 /// The number of elements in each window, in a shape that broadcasts against the windows.
 template <class W>
-expr<W> window_counts(window_geometry geometry, std::size_t rank, bool count_padding) {
-  shape extents = std::vector<int>(rank, 1);
-  dims sizes;
-  for (window_axis& along : geometry) {
-    if (count_padding) along = along.over_padding();
-    extents = extents.with(along.axis, along.extent);
-    sizes.push_back(along.size);
+expr<W> window_counts(const window_geometry& geometry, std::size_t rank, bool count_padding) {
+  const auto all_full = [&](const window_axis& along) {
+    return count_padding ? along.last_padded_size() == along.size : along.all_taps_inside();
+  };
+  if (std::all_of(geometry.begin(), geometry.end(), all_full)) {
+    return full<W>({}, largest_count(geometry, count_padding));
   }
-  if (std::all_of(geometry.begin(), geometry.end(),
-                  [](const window_axis& along) { return along.all_taps_inside(); })) {
-    return constant(nearest_real<W>(shape(sizes).count()));
+  const shape ones = std::vector<int>(rank, 1);
+  if (!count_padding) {
+    shape extents = ones;
+    for (const window_axis& along : geometry) extents = extents.with(along.axis, along.extent);
+    return cast<W>(window_sum(geometry, constant<std::int64_t>(1, extents)));
   }
-  return cast<W>(window_sum(geometry, constant<std::int64_t>(1, extents)));
+  expr<std::int64_t> counts = constant<std::int64_t>(1);
+  for (const window_axis& along : geometry) {
+    const auto window =
+        reshape(arange<std::int64_t>(along.windows), ones.with(along.axis, along.windows));
+    counts = counts * where(window < along.windows - 1, along.size, along.last_padded_size());
+  }
+  return cast<W>(counts);
 }
 
 inline window_geometry lrn_geometry(const shape& x, const lrn_options& options) {
@@ -103,17 +123,22 @@ expr<T> max_pool(const X& x, const pool_options& options) {
   });
 }
 
-/// Of integers it is a float.
+/// Of integers it is a float: the exact quotient, rounded once.
 template <operand X, class T = dtype_of<X>>
 expr<detail::mean_t<T>> avg_pool(const X& x, const pool_options& options) {
   static_assert(number<T>, "samebits: avg_pool is for integers and floats; cast<float>() first");
-  using W = detail::working_t<detail::mean_t<T>>;
   const detail::window_geometry geometry = detail::pool_geometry("avg_pool", x.shape(), options);
-  const auto sums =
-      detail::window_sum(geometry, detail::cast_if_needed<detail::mean_accumulator_t<T>>(x));
-  return detail::cast_if_needed<detail::mean_t<T>>(
-      detail::cast_if_needed<W>(sums) /
-      detail::window_counts<W>(geometry, x.rank(), options.count_padding));
+  const std::int64_t most = detail::largest_count(geometry, options.count_padding);
+  const auto sum = [&](const auto& terms) { return detail::window_sum(geometry, terms); };
+  const auto count = [&]<class W>(W) {
+    return detail::window_counts<W>(geometry, x.rank(), options.count_padding);
+  };
+  if constexpr (integer<T>) {
+    return detail::integer_mean(expr<T>(x), most, sum, count);
+  } else {
+    return detail::in_working_type(
+        x, [&](const auto& w) { return sum(w) / count(detail::working_t<T>()); });
+  }
 }
 
 }  // namespace samebits
