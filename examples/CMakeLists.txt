@@ -47,8 +47,8 @@ target_include_directories(samebits-examples PRIVATE . interop)
 target_compile_options(samebits-examples PRIVATE -O0)
 target_link_libraries(samebits-examples PRIVATE samebits::samebits samebits-images
                       $<TARGET_NAME_IF_EXISTS:DLPACK> $<TARGET_NAME_IF_EXISTS:OPENCV>)
-add_test(NAME process-faults
-         COMMAND ${PROJECT_SOURCE_DIR}/test/processes.sh $<TARGET_FILE:samebits-examples>)
+add_test(NAME process-cache-race
+         COMMAND ${PROJECT_SOURCE_DIR}/test/process/cache_race.sh $<TARGET_FILE:samebits-examples>)
 
 # The manual's snippets.
 set(compile ${CMAKE_CXX_COMPILER} -std=c++20 -fsyntax-only -Wno-return-type

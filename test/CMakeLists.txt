@@ -1,3 +1,6 @@
+add_subdirectory(process)
+add_subdirectory(release)
+
 find_package(Catch2 CONFIG QUIET)
 if(NOT Catch2_FOUND)
   message(STATUS "samebits: Catch2 not found; skipping the unit tests")
@@ -18,12 +21,17 @@ target_link_libraries(samebits-test-main PUBLIC Catch2::Catch2)
 
 file(GLOB tests CONFIGURE_DEPENDS *_test.cpp)
 add_executable(samebits-tests harness/compare.cpp harness/devices.cpp harness/oracle.cpp
-               harness/table.cpp ${tests})
+               harness/pretend.cpp harness/table.cpp ${tests})
 target_compile_options(samebits-tests PRIVATE ${SAMEBITS_TEST_FLAGS})
 target_compile_definitions(samebits-tests PRIVATE SAMEBITS_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_include_directories(samebits-tests PRIVATE ${PROJECT_SOURCE_DIR}/tools)
 target_link_libraries(samebits-tests PRIVATE samebits::samebits samebits-test-main
                       $<TARGET_NAME_IF_EXISTS:MPFR>)
+# These calls reach the driver by way of harness/pretend.cpp.
+foreach(call clCreateKernel clEnqueueNDRangeKernel clEnqueueWriteBuffer clGetDeviceIDs
+             clGetDeviceInfo clGetKernelWorkGroupInfo)
+  target_link_options(samebits-tests PRIVATE LINKER:--wrap=${call})
+endforeach()
 target_precompile_headers(samebits-tests PRIVATE harness/harness.hpp)
 
 # One CTest test for each file, so that they run side by side.

@@ -1,8 +1,6 @@
 // eval, assign, validate, configure and run.
 #include "harness/harness.hpp"
 #include "samebits/samebits.hpp"
-// After samebits, which chooses the version of OpenCL.
-#include <boost/compute/user_event.hpp>
 
 using namespace test;
 namespace compute = boost::compute;
@@ -104,30 +102,4 @@ TEST_CASE("configure builds, so that run does not") {
   subtract.run(out, gpu.upload(ints{{1, 2}, {3, 4}}), gpu.upload(ints{{1, 1}, {1, 1}})).wait();
   CHECK(gpu.programs().compiled == 1);
   CHECK((gpu.download(out) == ints{{0, 1}, {2, 3}}));
-}
-
-TEST_CASE("work on another queue waits for its events, and holds its memory until it ends") {
-  const sb::opencl& gpu = device();
-  const sb::info<s32> square{{2, 2}};
-  const auto subtract = gpu.configure(difference, square, square);
-  const auto ones = gpu.upload(ints{{1, 1}, {1, 1}});
-  const auto out = gpu.empty<s32>({2, 2});
-  const auto host = gpu.page_locked<s32>({2, 2});
-  const compute::command_queue other = gpu.new_queue();
-
-  compute::user_event gate(gpu.context());
-  const compute::event done =
-      subtract.run(out, gpu.upload(ints{{5, 6}, {7, 8}}), ones, {.queue = other, .after = gate});
-  const compute::event copied = gpu.download_async(out, host, {.queue = other});
-  const auto usurper = gpu.empty<s32>({2, 2});
-  const compute::event filled = gpu.upload_async(usurper, tensor<s32>({0, 0, 0, 0}, {2, 2}));
-  filled.wait();
-  CHECK(done.status() != CL_COMPLETE);
-  gate.set_status(CL_COMPLETE);
-  copied.wait();
-  check_same_bits("result", host, tensor<s32>({4, 5, 6, 7}, {2, 2}));
-
-  CHECK_THROWS_WITH(subtract.run(out, ones, ones, {.queue = device(style::gpu).queue()}),
-                    mentions("new_queue()"));
-  CHECK_THROWS_WITH(gpu.upload_async(sb::transpose(out), host), mentions("contiguous"));
 }

@@ -27,6 +27,24 @@ TEST_CASE("element-wise work fuses, also round a window, and reads each input on
   }
 }
 
+TEST_CASE("explain counts the elements that are read, not the tensors that hold them") {
+  const sb::opencl& gpu = device();
+  const sb::expr<float> table = gpu.empty<float>({30522, 384});
+  const auto rows = [&](s64 first, s64 stop) { return sb::slice(table, 0, first, stop); };
+  const auto floats_read = [&](const auto& x) { return gpu.explain(x).bytes_read() / 4; };
+  CHECK(gpu.explain(rows(5, 6) + 1.F).bytes_moved() == 3072);
+  CHECK(floats_read(rows(5, 6) + rows(30000, 30001)) == 2 * 384);
+  CHECK(floats_read(rows(0, 10) + rows(1, 11)) == 11 * 384);
+  CHECK(floats_read(-sb::slice(table, 1, 0, 384, 128)) == 30522 * 3);
+  CHECK(floats_read(sb::broadcast_to(rows(7, 8), {100, 384})) == 384);
+  CHECK(floats_read(sb::sum(rows(2, 4), {1})) == 2 * 384);
+  CHECK(floats_read(sb::slice(sb::reshape(sb::transpose(table), {-1}), 0, 30520, 30527)) == 7);
+  CHECK(floats_read(sb::slice(sb::pad(table, 0, 4, 0, 0.F), 0, 0, 6)) == 2 * 384);
+  CHECK(floats_read(sb::slice(sb::pad(table, 0, 4, 0, 0.F), 0, 0, 3)) == 0);
+  CHECK(floats_read(sb::slice(sb::max_pool(table, {.axes = {0}, .size = {3}}), 0, 9, 11)) ==
+        4 * 384);
+}
+
 TEST_CASE("a new size, offset or scalar builds nothing") {
   for (const style how : both_shapes) {
     const sb::opencl& gpu = device(how);

@@ -4,9 +4,10 @@
 #include <csignal>
 #include <filesystem>
 #include <fstream>
-#include <random>
+#include <map>
 
 #include "harness/harness.hpp"
+#include "harness/scratch_directory.hpp"
 #include "samebits/samebits.hpp"
 
 using namespace test;
@@ -26,19 +27,6 @@ bool works(const sb::opencl& gpu) {
   return gpu.download(gpu.eval(-gpu.upload(tensor<s32>({1, -2})))) == xt::xarray<s32>{-1, 2};
 }
 
-class scratch_directory {
- public:
-  scratch_directory() { fs::create_directory(path); }
-  ~scratch_directory() { fs::remove_all(path); }
-  scratch_directory(const scratch_directory&) = delete;
-  scratch_directory& operator=(const scratch_directory&) = delete;
-
-  std::vector<fs::path> files() const { return {fs::directory_iterator(path), {}}; }
-
-  const fs::path path =
-      fs::temp_directory_path() / sb::format("samebits cache {}", std::random_device()());
-};
-
 /// Whether a new backend, which must work, found its program on disk.
 bool starts_warm(const fs::path& cache) {
   const sb::opencl gpu(device().queue(), {.cache_dir = cache});
@@ -56,7 +44,19 @@ TEST_CASE("a fault is an sb::error, and the backend goes on working") {
   CHECK_THROWS_AS(gpu.eval(sb::broadcast_to(x, {s64{1} << 45})), sb::error);
   CHECK_THROWS_AS(gpu.page_locked<u8>({s64{1} << 50}), sb::error);
   CHECK_THROWS_AS(reference().empty<u8>({s64{1} << 55}), sb::error);
+  CHECK_THROWS_AS(sb::opencl(compute::device()), sb::error);
+  CHECK_THROWS_AS(sb::opencl(compute::command_queue()), sb::error);
   CHECK(works(gpu));
+}
+
+TEST_CASE("a download that is too large for the host is an sb::error") {
+#ifdef __SANITIZE_ADDRESS__
+  WARN("skipped: under AddressSanitizer, operator new ends the process where it would throw");
+#else
+  for (const sb::backend* b : backends()) {
+    CHECK_THROWS_AS(b->download(sb::broadcast_to(b->empty<u8>({1}), {s64{1} << 55})), sb::error);
+  }
+#endif
 }
 
 TEST_CASE("what a device or a queue cannot do is refused, with the reason") {
@@ -78,6 +78,35 @@ TEST_CASE("the pool reuses a buffer, unless the caller has seen it") {
   CHECK(handle(gpu.empty<u8>({400'001})) == first.get());
   const compute::buffer seen = gpu.empty<float>({100'000}).buffer();
   CHECK(handle(gpu.empty<float>({100'000})) != seen.get());
+}
+
+TEST_CASE("the pool holds a small multiple of the most that was in use") {
+  const sb::opencl gpu(device().queue());
+  constexpr s64 peak = 64 << 20;
+  std::map<cl_mem, compute::buffer> held;
+  for (s64 bytes = 1 << 20; bytes <= peak; bytes += 1 << 20) {
+    const compute::buffer buffer = *gpu.empty<u8>({bytes}).untyped().memory->buffer;
+    held[buffer.get()] = buffer;
+  }
+  std::size_t pooled = 0;
+  for (const auto& [handle, buffer] : held) {
+    if (buffer.get_info<cl_uint>(CL_MEM_REFERENCE_COUNT) > 1) pooled += buffer.size();
+  }
+  CHECK(pooled >= peak);
+  CHECK(pooled <= 2 * peak);
+}
+
+TEST_CASE("a cycle that is a little too long for a cache mostly hits") {
+  sb::detail::bounded_cache<int> cache(1000);
+  int misses = 0;
+  for (int i = 0; i < 11 * 1100; ++i) {
+    const std::string key = std::to_string(i % 1100);
+    const int* found = cache.find(key);
+    REQUIRE((found ? *found : cache.insert(key, i % 1100)) == i % 1100);
+    misses += found == nullptr && i >= 1100;
+  }
+  CHECK(misses >= 10 * 100);
+  CHECK(misses < 10 * 275);
 }
 
 TEST_CASE("the pool is emptied before an allocation fails") {
@@ -121,6 +150,26 @@ TEST_CASE("the disk cache reads format 1") {
   std::ofstream(cache.path / "samebits-1-0x995dc9bbdf1939fa.bin") << "0x4e0e83d4e04bedcf"
                                                                   << "123456789\0binary"s;
   CHECK(sb::detail::disk_cache(cache.path, 1000).load("123456789") == "binary");
+}
+
+TEST_CASE("a directory that was written to the documented format 1 serves a backend") {
+  const auto digest = [](const std::string& text) {
+    return sb::detail::hex(sb::digest(std::vector<u8>(text.begin(), text.end())), 8);
+  };
+  const scratch_directory cache;
+  const sb::opencl gpu(device().queue(), {.native_divide = false, .cache_dir = cache.path});
+  const compute::device d = gpu.device();
+  const std::string source = gpu.explain(-gpu.empty<s32>({2})).source();
+  const auto binary = compute::program::build_with_source(source, gpu.context(), "-w").binary();
+  const std::string key =
+      sb::format("{}\n{}\n{}\n{}\n{}\n-w\n{}", d.platform().name(), d.platform().version(),
+                 d.name(), d.version(), d.driver_version(), source);
+  const std::string rest = key + '\0' + std::string(binary.begin(), binary.end());
+  std::ofstream(cache.path / ("samebits-1-" + digest(key) + ".bin")) << digest(rest) << rest;
+
+  CHECK(works(gpu));
+  CHECK(gpu.programs().loaded == 1);
+  CHECK(gpu.programs().compiled == 0);
 }
 
 TEST_CASE("the disk cache keeps to its size, and removes only its own files") {

@@ -65,9 +65,9 @@ windows windows_of(const sb::shape& x, const sb::pool_options& options) {
   return result;
 }
 
-template <class Sum, class W>
-Sum one_by_one(const std::vector<W>& values) {
-  Sum total = 0;
+template <class W>
+W one_by_one(const std::vector<W>& values) {
+  W total = 0;
   for (const W value : values) total += value;
   return total;
 }
@@ -84,7 +84,7 @@ subject lrn_of(const sb::tensor<T>& x, const sb::lrn_options& options) {
   }
   const std::vector<taps> all = windows_of(x.shape(), window).all;
   const auto wanted = generate<T>(x.shape(), [&](std::size_t i) {
-    const auto s = one_by_one<float>(host::squares(host::gather(x, all[i].inside)));
+    const auto s = one_by_one(host::squares(host::gather(x, all[i].inside)));
     const float base = host::times(s, options.alpha / count) + options.bias;
     const float divisor = options.beta == 0.75F ? std::sqrt(base) * std::sqrt(std::sqrt(base))
                                                 : static_cast<float>(powl(base, options.beta));
@@ -99,7 +99,6 @@ template <class T>
 subjects pools_of(const sb::tensor<T>& x, const sb::pool_options& options) {
   using W = host::working<T>;
   using mean = std::conditional_t<sb::floating<T>, T, float>;
-  using sum = std::conditional_t<sb::floating<T>, W, s64>;
   const windows found = windows_of(x.shape(), options);
   const auto maxima = generate<T>(found.shape, [&](std::size_t i) {
     return host::rounded<T>(host::tree<W>(host::gather(x, found.all[i].inside), host::maximum<W>));
@@ -107,7 +106,11 @@ subjects pools_of(const sb::tensor<T>& x, const sb::pool_options& options) {
   const auto means = generate<mean>(found.shape, [&](std::size_t i) {
     const std::vector<W> inside = host::gather(x, found.all[i].inside);
     const auto count = options.count_padding ? found.all[i].padded : std::ssize(inside);
-    return host::rounded<mean>(host::working<mean>(one_by_one<sum>(inside)) / count);
+    if constexpr (sb::integer<T>) {
+      return host::exact_mean(inside, count);
+    } else {
+      return host::rounded<T>(one_by_one(inside) / count);
+    }
   });
   const std::string what =
       sb::format("_pool of {}: size {}, stride {}, dilation {}, padding {} {}", x.shape().str(),
@@ -204,7 +207,8 @@ TEST_CASE("pooling follows its formula over one, two and three axes") {
   check(pools_of(x, options), both_shapes);
 }
 
-TEMPLATE_TEST_CASE("pooling takes other numbers, channels last", "", u8, s32, sb::half, double) {
+TEMPLATE_TEST_CASE("pooling takes other numbers, channels last", "", u8, s32, u64, sb::half,
+                   double) {
   const sb::pool_options options{.axes = {0, 1}, .size = {2, 3}, .stride = {2, 2}, .after = {1, 1}};
   check(pools_of(noise<TestType>({13, 27, 3}), options),
         {sizeof(TestType) <= 2 ? style::gpu : style::standard});
@@ -227,6 +231,54 @@ TEST_CASE("the reference pools or refuses every small geometry as the loops do")
     }
   }
   CHECK((refused > 200 && refused < 1800));
+}
+
+TEST_CASE("windows far longer than their input follow the formula") {
+  const auto x = noise<float>({3, 5, 4});
+  const auto options = GENERATE(sb::pool_options{.axes = {1, 2},
+                                                 .size = {40, 3},
+                                                 .stride = {3, 1},
+                                                 .before = {39, 1},
+                                                 .after = {35, 1},
+                                                 .ceil_mode = true,
+                                                 .count_padding = true},
+                                sb::pool_options{.axes = {0, 2},
+                                                 .size = {17, 20},
+                                                 .stride = {6, 2},
+                                                 .before = {31, 50},
+                                                 .after = {30, 53},
+                                                 .dilation = {2, 3}});
+  check(pools_of(x, options), both_shapes);
+}
+
+TEST_CASE("the longest window costs what its input does") {
+  constexpr s64 longest = (s64{1} << 31) - 1;
+  const auto x = tensor<float>({1, 8, 2, 4, 5});
+  // The windows hold the first element, all five, and the last three.
+  sb::pool_options options{.axes = {0},
+                           .size = {longest},
+                           .stride = {s64{1} << 30},
+                           .before = {longest - 1},
+                           .after = {longest - 1}};
+  const auto maxima = sb::max_pool(x, options);
+  const auto means = sb::avg_pool(x, options);
+  options.count_padding = true;
+  check({{"max_pool", maxima, tensor<float>({1, 8, 5})},
+         {"avg_pool", means, tensor<float>({1, 4, 11.F / 3})},
+         {"with the padding", sb::avg_pool(x, options),
+          tensor<float>({0x1p-31F, 20 * 0x1p-31F, 11 * 0x1p-31F})}},
+        both_shapes);
+}
+
+TEST_CASE("a large window is a loop, and so builds quickly") {
+  const sb::pool_options options{
+      .axes = {0, 1}, .size = {31, 31}, .before = {15, 15}, .after = {15, 15}};
+  for (const style how : both_shapes) {
+    const sb::opencl& gpu = device(how);
+    REQUIRE_THAT(gpu.explain(sb::max_pool(gpu.empty<u8>({300, 320}), options)).source(),
+                 mentions("for (sb_index k"));
+  }
+  check({pools_of(noise<u8>({33, 48}), options)[0]}, both_shapes);
 }
 
 TEST_CASE("windows over an empty batch are empty, and bad options are named") {

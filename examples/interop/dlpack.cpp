@@ -45,6 +45,26 @@ void lend_and_take_back(const sb::opencl& gpu) {
   require(gpu.download(sb::from_dlpack<int>(gpu, device)) == want, "the loan keeps its buffer");
 }
 
+/// Producers allocate nothing for a tensor without elements.
+void take_empty_tensors(const sb::opencl& gpu) {
+  foreign_matrix matrix;
+  matrix.shape[0] = 0;
+  matrix.managed.dl_tensor.data = nullptr;
+  require(sb::from_dlpack<float>(&matrix.managed).shape() == sb::shape{0, 3}, "the host takes it");
+  matrix.managed.dl_tensor.device.device_type = kDLOpenCL;
+  require(gpu.item(sb::sum(sb::from_dlpack<float>(gpu, &matrix.managed))) == 0, "a device does");
+  require(matrix.releases == 2, "each was released");
+}
+
+/// The producer may reuse its buffer as soon as it has it back.
+void give_back_when_idle(const sb::opencl& gpu) {
+  const auto fill = gpu.configure([] { return sb::sin(sb::arange<float>(1 << 22)); });
+  const auto buffer = gpu.empty<float>(fill.shape());
+  const sb::opencl::event done =
+      fill.run(sb::from_dlpack<float>(gpu, sb::to_dlpack(buffer)), {.queue = gpu.new_queue()});
+  require(done.status() == CL_COMPLETE, "the last view waits for work on another queue");
+}
+
 /// Spoils a matrix, which must then be refused and stay the caller's.
 void refuse(const std::string& reason, void (*spoil)(DLTensor&)) {
   foreign_matrix matrix;
@@ -61,7 +81,10 @@ void refuse(const std::string& reason, void (*spoil)(DLTensor&)) {
 
 int main() {
   take_from_the_host();
-  lend_and_take_back(sb::opencl());
+  const sb::opencl gpu;
+  lend_and_take_back(gpu);
+  take_empty_tensors(gpu);
+  give_back_when_idle(gpu);
   refuse("is not float", [](DLTensor& x) { x.dtype.code = kDLInt; });
   refuse("4 lanes", [](DLTensor& x) { x.dtype.lanes = 4; });
   refuse("device type is 2", [](DLTensor& x) { x.device.device_type = kDLCUDA; });

@@ -3,6 +3,7 @@
 // All of samebits but OpenCL: tensors, every operator and the reference backend.
 
 #include "samebits/core/digest.hpp"
+#include "samebits/core/print.hpp"
 #include "samebits/cpu/backend.hpp"
 #include "samebits/ops/activations.hpp"
 #include "samebits/ops/apply.hpp"

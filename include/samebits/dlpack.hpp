@@ -51,12 +51,13 @@ layout dlpack_layout(const DLManagedTensor* managed, bool on_device) {
       static_cast<std::int64_t>(x.byte_offset / sizeof(T)));
 }
 
-/// `borrowed`, which now calls `wait` and then `managed`'s deleter when its last view has gone.
-template <class T, class Wait>
-tensor<T> adopt(const tensor<T>& borrowed, DLManagedTensor* managed, Wait wait) {
+/// `borrowed`, which now calls `managed`'s deleter when its last view and its work have gone.
+template <class T>
+tensor<T> adopt(const tensor<T>& borrowed, DLManagedTensor* managed) {
   array owner = borrowed.untyped();
-  owner.memory = {owner.memory.get(), [memory = owner.memory, managed, wait](storage*) mutable {
-                    wait();
+  owner.memory = {owner.memory.get(), [memory = owner.memory, managed](storage*) mutable {
+                    if (memory->buffer != nullptr)
+                      static_cast<device_storage&>(*memory).wait_until_idle();
                     memory.reset();
                     if (managed->deleter != nullptr) managed->deleter(managed);
                   }};
@@ -71,17 +72,16 @@ tensor<T> from_dlpack(DLManagedTensor* managed) {
   const auto layout = detail::dlpack_layout<std::remove_const_t<T>>(managed, false);
   T* const base = static_cast<T*>(managed->dl_tensor.data);
   return detail::adopt(view(base ? base + layout.offset : base, layout.shape, layout.strides),
-                       managed, [] {});
+                       managed);
 }
 
 /// Takes over a tensor whose `data` is a `cl_mem` of `gpu`'s context. The last view to go waits
-/// for `gpu`'s queue, because the producer may reuse the buffer at once.
+/// for samebits' work on it, because the producer may reuse the buffer at once.
 template <class T>
 tensor<T> from_dlpack(const opencl& gpu, DLManagedTensor* managed) {
   const auto layout = detail::dlpack_layout<std::remove_const_t<T>>(managed, true);
   const auto buffer = static_cast<cl_mem>(managed->dl_tensor.data);
-  return detail::adopt(gpu.view<T>(buffer, layout.shape, layout.strides, layout.offset), managed,
-                       [queue = gpu.queue()] { clFinish(queue.get()); });
+  return detail::adopt(gpu.view<T>(buffer, layout.shape, layout.strides, layout.offset), managed);
 }
 
 /// Lends `x`, whose owned storage lives until the consumer calls the deleter. DLPack carries no
@@ -94,9 +94,10 @@ template <class T>
     dims shape, strides;
     DLManagedTensor managed;
   };
+  void* const data = x.on_device() ? static_cast<void*>(x.buffer().get()) : x.data();
   auto* lent = new loan{x, x.shape(), x.strides(), {}};
   DLTensor& out = lent->managed.dl_tensor;
-  out.data = x.on_device() ? static_cast<void*>(x.buffer().get()) : x.data();
+  out.data = data;
   out.device = {x.on_device() ? kDLOpenCL : kDLCPU, 0};
   out.ndim = static_cast<int>(x.rank());
   out.dtype = detail::dlpack_type<T>();

@@ -27,8 +27,6 @@ std::string describe(style how) {
   return device(how).device().name() + notes.at(static_cast<std::size_t>(how));
 }
 
-void close_devices() { open_devices.clear(); }
-
 const sb::cpu& reference() {
   static const sb::cpu backend;
   return backend;

@@ -1,6 +1,8 @@
 // Each statement must give one compile error, whose sentence starts as the comment above it does.
 #include <cstdint>
-#include <samebits/cpu.hpp>
+#include <samebits/npy.hpp>
+#include <tuple>
+#include <utility>
 #include <vector>
 
 namespace sb = samebits;
@@ -12,7 +14,7 @@ void misuse(const sb::tensor<uint8_t>& bytes, const sb::tensor<int16_t>& shorts,
             const sb::tensor<int32_t>& ints, const sb::tensor<float>& floats,
             const sb::tensor<double>& doubles, const sb::tensor<sb::half>& halves,
             const sb::tensor<bool>& truths, const sb::tensor<sb::qs8<3>>& fixed,
-            const sb::tensor<const float>& read_only) {
+            const sb::tensor<const float>& read_only, xt::xarray<float>& array) {
   // Error: the operands' dtypes differ, and nothing is promoted silently
   bytes - shorts;
   // Error: the operands' dtypes differ, and nothing is promoted silently
@@ -67,4 +69,25 @@ void misuse(const sb::tensor<uint8_t>& bytes, const sb::tensor<int16_t>& shorts,
   sb::cpu().assign(read_only, floats);
   // Error: a view of a temporary container would dangle
   sb::view(std::vector<float>(3));
+  // Error: a view of a temporary container would dangle
+  sb::view(std::vector<int>(4), {2, 2});
+  // Error: an xtensor array is not an operand
+  floats + array;
+  // Error: an xtensor array is not an operand
+  array * 2 - sb::exp(floats);
+  // Error: an xtensor array is not an operand
+  floats == std::as_const(array);
+  // Error: an xtensor array is not an operand
+  array < floats;
+  sb::tensor<float> variable = floats;
+  // Error: += and its kin are for an sb::expr
+  variable += 1;
+  // Error: logical operators are for bool
+  !floats;
+  // Error: a scalar beside an integer tensor must be an integer
+  sb::cpu().assign(ints, 0.5);
+  // Error: assign needs as many values as outputs
+  sb::cpu().assign(std::tie(floats, ints), std::tuple(floats));
+  // Error: NumPy has neither bfloat16 nor fixed point
+  sb::save_npy("x.npy", fixed);
 }

@@ -26,5 +26,9 @@ template <class... Args>
   raise(who, pattern, {piece(args)...});
 }
 
+[[noreturn]] inline void fail_moved_from(std::string_view who) {
+  fail(who, "this object was moved from; assign to it before you use it again");
+}
+
 }  // namespace detail
 }  // namespace samebits

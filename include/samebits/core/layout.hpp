@@ -121,6 +121,19 @@ struct layout {
     return at;
   }
 
+  /// The one element at `index`, whose negative entries count from the end.
+  layout element(std::string_view who, const dims& index) const {
+    bool inside = index.size() == rank();
+    layout result{{}, {}, offset};
+    for (std::size_t axis = 0; inside && axis < rank(); ++axis) {
+      inside = -shape[axis] <= index[axis] && index[axis] < shape[axis];
+      if (inside)
+        result.offset += (index[axis] + (index[axis] < 0 ? shape[axis] : 0)) * strides[axis];
+    }
+    if (!inside) fail(who, "index {} is not an element of shape {}", index.str(), shape.str());
+    return result;
+  }
+
   layout sliced(std::int64_t given_axis, std::int64_t start, std::int64_t stop,
                 std::int64_t step = 1) const {
     const std::size_t axis = checked_axis("slice", given_axis, rank());
@@ -197,7 +210,7 @@ struct layout {
 };
 
 /// `wanted`, with its -1 worked out, if it has as many elements as `from`.
-inline shape resolve_shape(const shape& from, const dims& wanted) {
+inline shape resolve_shape(std::string_view who, const shape& from, const dims& wanted) {
   dims extents = wanted;
   const auto open =
       static_cast<std::size_t>(std::find(wanted.begin(), wanted.end(), -1) - wanted.begin());
@@ -209,7 +222,7 @@ inline shape resolve_shape(const shape& from, const dims& wanted) {
     if (fits) extents[open] = from.count() / known;
   }
   if (!fits || shape(extents).count() != from.count()) {
-    fail("reshape", "shape {} cannot become {}", from.str(), wanted.str());
+    fail(who, "shape {} cannot become {}", from.str(), wanted.str());
   }
   return extents;
 }

@@ -3,8 +3,11 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <memory>
 #include <new>
+#include <span>
+#include <string_view>
 
 #include "samebits/core/dtype.hpp"
 #include "samebits/core/layout.hpp"
@@ -21,6 +24,12 @@ struct storage {
   storage(const storage&) = delete;
   storage& operator=(const storage&) = delete;
   virtual ~storage() = default;
+
+  /// Copies `count` bytes to the host, from byte `first` on. On a device it waits for the backend.
+  virtual void read(std::string_view /*who*/, std::byte* to, std::int64_t first,
+                    std::int64_t count) const {
+    std::memcpy(to, host + first, static_cast<std::size_t>(count));
+  }
 
   std::byte* host = nullptr;
   const boost::compute::buffer* buffer = nullptr;  ///< Null on the host.
@@ -73,6 +82,16 @@ inline array allocate_dense(dtype type, const shape& shape) {
   return {allocate_host(shape.count() * size_of(type)), layout::dense(shape), type};
 }
 
+/// `x` if it is on the host, and otherwise a copy, in the same layout, of the memory that it spans.
+inline array on_host(std::string_view who, const array& x) {
+  if (!x.on_device() || x.bytes() == 0) return x;
+  const auto [low, high] = x.layout.span();
+  array copy{allocate_host((high - low) * size_of(x.type)), x.layout, x.type};
+  copy.layout.offset -= low;
+  x.memory->read(who, copy.memory->host, low * size_of(x.type), (high - low) * size_of(x.type));
+  return copy;
+}
+
 /// How an input lies against an output.
 enum class overlap : std::uint8_t {
   none,
@@ -80,8 +99,13 @@ enum class overlap : std::uint8_t {
   partial,
 };
 
+inline bool may_overlap(const array& a, const array& b) {
+  return a.memory && b.memory && a.memory->space == b.memory->space && a.bytes() > 0 &&
+         b.bytes() > 0;
+}
+
 inline overlap overlap_of(const array& a, const array& b) {
-  if (a.bytes() == 0 || b.bytes() == 0 || a.memory->space != b.memory->space) return overlap::none;
+  if (!may_overlap(a, b)) return overlap::none;
   const auto byte = [](const array& x, std::int64_t position) {
     return x.memory->origin + position * size_of(x.type);
   };
@@ -91,6 +115,21 @@ inline overlap overlap_of(const array& a, const array& b) {
   const bool aligned =
       size_of(a.type) == size_of(b.type) && byte(a, a.layout.offset) == byte(b, b.layout.offset);
   return aligned ? overlap::aligned : overlap::partial;
+}
+
+/// How an input lies against all the outputs of a computation.
+struct sharing {
+  overlap how = overlap::none;
+  std::size_t output = 0;  ///< The one with which it is aligned.
+};
+
+inline sharing sharing_of(const array& input, std::span<const array> outputs) {
+  sharing found;
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    const overlap how = overlap_of(input, outputs[i]);
+    if (how != overlap::none) found = {found.how == overlap::none ? how : overlap::partial, i};
+  }
+  return found;
 }
 
 }  // namespace samebits::detail

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <concepts>
+#include <cstddef>
 #include <cstdint>
 #include <type_traits>
 #include <utility>
@@ -42,17 +44,32 @@ class tensor {
   /// The first element of a host tensor; the offset is already applied.
   T* data() const {
     if (on_device()) detail::fail("data", "the tensor is on a device; download() it first");
-    return reinterpret_cast<T*>(array_.data());
+    return reinterpret_cast<T*>(untyped().data());
   }
 
   /// The storage of a device tensor.
   const boost::compute::buffer& buffer() const {
-    if (!on_device()) detail::fail("buffer", "the tensor is in host memory; upload() it first");
+    if (!untyped().on_device())
+      detail::fail("buffer", "the tensor is in host memory; upload() it first");
     array_.memory->exposed = true;
     return *array_.memory->buffer;
   }
 
-  const detail::array& untyped() const { return array_; }
+  /// The value of one element, as in `x(2, -1)`. On a device it waits for the tensor's backend.
+  /// It is const so that assigning to it does not compile.
+  template <std::integral... Is>
+  const value_type operator()(Is... index) const {
+    const std::int64_t at = array_.layout.element("tensor", {index...}).offset;
+    std::conditional_t<std::same_as<value_type, bool>, std::uint8_t, value_type> value{};
+    constexpr std::int64_t size = sizeof value;
+    untyped().memory->read("tensor", reinterpret_cast<std::byte*>(&value), at * size, size);
+    return value;
+  }
+
+  const detail::array& untyped() const {
+    if (!array_.memory) detail::fail_moved_from("tensor");
+    return array_;
+  }
 
  private:
   detail::array array_;

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <ranges>
 #include <type_traits>
+#include <utility>
 
 #include "samebits/core/tensor.hpp"
 #include "samebits/core/xtensor.hpp"
@@ -117,6 +118,20 @@ auto view(X&& x) {
   } else {
     return samebits::view(std::ranges::data(x), {std::ranges::size(x)});
   }
+}
+
+/// The same, with its elements in row-major order as `extents`, of which one may be -1.
+template <class X>
+requires(detail::host_data<std::remove_reference_t<X>> &&
+         !std::is_array_v<std::remove_reference_t<X>>) auto view(X&& x, const dims& extents) {
+  const auto whole = samebits::view(std::forward<X>(x));
+  const shape to = detail::resolve_shape("view", whole.shape(), extents);
+  const auto layout = whole.untyped().layout.reshaped(to);
+  if (!layout) {
+    detail::fail("view", "shape {} with strides {} cannot become {} without a copy",
+                 whole.shape().str(), whole.strides().str(), to.str());
+  }
+  return decltype(whole)(whole.untyped().with(*layout));
 }
 
 }  // namespace samebits

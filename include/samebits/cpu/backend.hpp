@@ -52,7 +52,7 @@ class cpu : public backend {
   template <class F, class... Ts>
   configured<detail::traced_dtype<F, Ts...>, Ts...> configure(F&& f,
                                                               const info<Ts>&... infos) const {
-    auto traced = detail::recipe::trace(f, infos...);
+    auto traced = detail::recipe::trace("configure", f, infos...);
     require_runnable("configure", traced.graph(), traced.examples());
     return configured<detail::traced_dtype<F, Ts...>, Ts...>(std::move(traced));
   }

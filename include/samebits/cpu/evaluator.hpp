@@ -24,7 +24,7 @@ class reference_evaluator {
  private:
   reference_evaluator(const std::vector<node_ptr>& roots, std::span<const layout> layouts,
                       std::span<const array> outs)
-      : schedule_(roots, layouts), buffers_(outs.begin(), outs.end()) {
+      : schedule_(roots, layouts), outs_(outs), buffers_(outs.begin(), outs.end()) {
     while (const stage* current = schedule_.next()) {
       bodies_.push_back(lower(*current, current->writes[0] < outs.size()));
     }
@@ -43,11 +43,11 @@ class reference_evaluator {
     }
     constexpr fusion_limits limits{.arguments = 512, .steps = 256, .only_maps = true};
     fused body = fuser::run(current.targets, schedule_.stored(), limits);
-    const auto against_output = [&](const leaf_node& leaf) {
-      return overlap_of(leaf.data, buffers_[current.writes[0]]);
+    const auto against_outputs = [&](const leaf_node& leaf) {
+      return sharing_of(leaf.data, outs_);
     };
-    if (is_output && body.clobbers_input(current.targets[0].out, against_output)) {
-      schedule_.go_through_temporary();
+    if (is_output && clobbers_input(current, body, against_outputs)) {
+      schedule_.go_through_temporaries();
       body = fuser::run(current.targets, schedule_.stored(), limits);
     }
     for (const step& s : body.steps) {
@@ -61,7 +61,7 @@ class reference_evaluator {
     bool direct = current.targets.size() == 1 && out.layout.is_dense();
     for (const node_ptr& operand : current.targets[0].value->operands) {
       const auto* leaf = operand->as<leaf_node>();
-      direct = direct && (leaf == nullptr || overlap_of(leaf->data, out) == overlap::none);
+      direct = direct && (leaf == nullptr || sharing_of(leaf->data, outs_).how == overlap::none);
     }
     return direct;
   }
@@ -107,6 +107,7 @@ class reference_evaluator {
   }
 
   scheduler schedule_;
+  std::span<const array> outs_;
   std::vector<array> buffers_;
   std::vector<std::optional<fused>> bodies_;  // by stage
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <numeric>
 #include <span>
 #include <vector>
 
@@ -76,27 +77,55 @@ inline void reduce_into(const array& out, const reduce_node& reduce, const array
   }
 }
 
-/// For each tap in turn, folds a slice of `x` into the outputs for which that tap is inside.
+/// Part of a window's output, and for each of its elements the one to fold into it next.
+struct window_pass {
+  layout to;
+  layout from;
+
+  /// Along the window's axis k, keeps the outputs that have `tap` inside, and those taps.
+  void select_tap(const window_node& window, std::size_t k, std::int64_t tap) {
+    const auto axis = static_cast<std::size_t>(window.axes[k]);
+    const std::int64_t stride = window.stride[k];
+    const std::int64_t shift = tap * window.dilation[k] - window.before[k];
+    const std::int64_t first = divide_up(std::max<std::int64_t>(-shift, 0), stride);
+    const std::int64_t stop =
+        divide_up(std::max<std::int64_t>(from.shape[axis] - shift, 0), stride);
+    to = to.sliced(window.axes[k], first, stop);
+    from = from.sliced(window.axes[k], first * stride + shift, end, stride)
+               .sliced(window.axes[k], 0, to.shape[axis]);
+  }
+
+  /// Along the window's axis k, keeps the outputs that have a tap at `element`, and that element.
+  void select_element(const window_node& window, std::size_t k, std::int64_t element) {
+    const std::int64_t stride = window.stride[k];
+    const std::int64_t dilation = window.dilation[k];
+    const std::int64_t place = element + window.before[k];  // from the first tap of output 0
+    const std::int64_t reach = (window.size[k] - 1) * dilation;
+    const std::int64_t stop = std::min(place < 0 ? 0 : place / stride + 1,
+                                       to.shape[static_cast<std::size_t>(window.axes[k])]);
+    std::int64_t first = divide_up(std::max<std::int64_t>(place - reach, 0), stride);
+    while (first < stop && (place - first * stride) % dilation != 0) ++first;
+    to = to.sliced(window.axes[k], first, stop, dilation / std::gcd(stride, dilation));
+    from = from.sliced(window.axes[k], element, element + 1);
+  }
+};
+
+/// Folds `x` into the outputs in passes. Along each axis a pass takes one tap or, if the input is
+/// shorter than the window, one element. Either way each output gets its elements in their order.
 inline void window_into(const array& out, const window_node& window, const array& x) {
   evaluate_into(out, make_constant(out.type, window.by.identity, out.shape()));
-  const layout taps = layout::dense(window.size);
-  for (std::int64_t tap = 0; tap < taps.shape.count(); ++tap) {
-    layout to = out.layout;
-    layout from = x.layout;
-    for (std::size_t k = 0; k < taps.rank(); ++k) {
-      const auto axis = static_cast<std::size_t>(window.axes[k]);
-      const std::int64_t stride = window.stride[k];
-      const std::int64_t shift =
-          tap / taps.strides[k] % taps.shape[k] * window.dilation[k] - window.before[k];
-      const std::int64_t first = divide_up(std::max<std::int64_t>(-shift, 0), stride);
-      const std::int64_t stop = std::min(
-          divide_up(std::max<std::int64_t>(x.shape()[axis] - shift, 0), stride), to.shape[axis]);
-      to = to.sliced(window.axes[k], first, stop);
-      from = from.sliced(window.axes[k], first * stride + shift, end, stride)
-                 .sliced(window.axes[k], 0, to.shape[axis]);
+  dims counts = x.layout.only(window.axes).shape;
+  for (std::size_t k = 0; k < counts.size(); ++k) counts[k] = std::min(counts[k], window.size[k]);
+  const layout passes = layout::dense(counts);
+  for (std::int64_t i = 0; i < passes.shape.count(); ++i) {
+    window_pass pass{out.layout, x.layout};
+    for (std::size_t k = 0; k < counts.size(); ++k) {
+      const std::int64_t n = i / passes.strides[k] % counts[k];
+      counts[k] == window.size[k] ? pass.select_tap(window, k, n)
+                                  : pass.select_element(window, k, n);
     }
-    evaluate_into(out.with(to), make_map(*window.by.function,
-                                         {make_leaf(out.with(to)), make_leaf(x.with(from))}));
+    const array to = out.with(pass.to);
+    evaluate_into(to, make_map(*window.by.function, {make_leaf(to), make_leaf(x.with(pass.from))}));
   }
 }
 

@@ -94,6 +94,12 @@ class tile_evaluator {
 
   bool contiguous(const affine& form) const { return lengths_.size() == 1 && form[inner_] == 1; }
 
+  /// Such a load needs a copy: an earlier store may overwrite its memory, as in a swap.
+  bool waits_for_store(std::size_t id) const {
+    return std::any_of(body_.stores.begin() + 1, body_.stores.end(),
+                       [&](const store& s) { return s.value == id; });
+  }
+
   void compute(std::size_t id) {
     const step& s = body_.steps[id];
     const dtype type = s.source->type;
@@ -114,7 +120,7 @@ class tile_evaluator {
           strided_copy(type, tile + (at + i) * size, 1, reinterpret_cast<std::byte*>(&index), 1, 1);
         }
       });
-    } else if (s.reads_memory() && contiguous(s.at) && type != dtype::b8) {
+    } else if (s.reads_memory() && contiguous(s.at) && type != dtype::b8 && !waits_for_store(id)) {
       tiles_[id] = memory_[id] + value_of(s.at, origins_.data()) * size;
     } else if (s.reads_memory()) {
       for_each_run(s.at, [&](auto at, auto position, auto stride, auto length) {

@@ -1,15 +1,20 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <concepts>
 #include <cstring>
 #include <exception>
+#include <new>
 #include <span>
 #include <string>
 #include <string_view>
 #include <tuple>
+#include <utility>
 #include <vector>
 
+#include "samebits/core/nested_list.hpp"
+#include "samebits/core/scalars.hpp"
 #include "samebits/core/view.hpp"
 #include "samebits/graph/flat_graph.hpp"
 #include "samebits/graph/recipe.hpp"
@@ -51,6 +56,22 @@ class backend {
     return tensor<dtype_of<decltype(source)>>(upload_untyped(source.untyped()));
   }
 
+  /// A copy of a braced list of up to three levels, as in `upload({{1.f, 2.f}, {3.f, 4.f}})`.
+  template <element T>
+  tensor<T> upload(detail::list<T> values) const {
+    return tensor<T>(upload_untyped(detail::array_of<T>(values)));
+  }
+
+  template <element T>
+  tensor<T> upload(detail::list<detail::list<T>> rows) const {
+    return tensor<T>(upload_untyped(detail::array_of<T>(rows)));
+  }
+
+  template <element T>
+  tensor<T> upload(detail::list<detail::list<detail::list<T>>> planes) const {
+    return tensor<T>(upload_untyped(detail::array_of<T>(planes)));
+  }
+
   /// Copies into anything that `sb::view` takes, of the same shape and dtype, and waits.
   template <class T, class X>
   requires detail::host_data<std::remove_reference_t<X>>
@@ -71,11 +92,26 @@ class backend {
   /// A row-major copy on the host.
   template <class T>
   xt::xarray<std::remove_const_t<T>> download(const tensor<T>& x) const {
-    auto host = xt::xarray<std::remove_const_t<T>>::from_shape(
-        std::vector<std::size_t>(x.shape().begin(), x.shape().end()));
+    require_resident("download", "the tensor", x.untyped());
+    xt::xarray<std::remove_const_t<T>> host;
+    try {
+      host.resize(std::vector<std::size_t>(x.shape().begin(), x.shape().end()));
+    } catch (const std::bad_alloc&) {
+      detail::fail("download", "the host has no room for {} bytes", x.untyped().bytes());
+    }
     download(x, host);
     return host;
   }
+
+  /// Evaluates `x`, and downloads the result.
+  template <class T>
+  xt::xarray<T> download(const expr<T>& x) const {
+    return download(eval(x));
+  }
+
+  template <class T, class X>
+  requires detail::host_data<std::remove_reference_t<X>>
+  void download(const expr<T>& x, X&& host) const { download(eval(x), host); }
 
   /// The value of a tensor or an expression of one element.
   template <operand X>
@@ -88,6 +124,12 @@ class backend {
       download(eval(x), samebits::view(&value, x.shape()));
     }
     return value;
+  }
+
+  /// The value of the element at `index`, whose negative entries count from the end.
+  template <operand X>
+  dtype_of<X> item(const X& x, const dims& index) const {
+    return item(detail::viewed(x, [&](const auto& all) { return all.element("item", index); }));
   }
 
   /// Computes into a new row-major tensor.
@@ -106,13 +148,25 @@ class backend {
                       tensor<dtype_of<More>>(*next++)...};
   }
 
-  /// Computes into `out`, to which `x` broadcasts, as if every input were read first.
-  template <class T, operand X>
+  /// Computes into `out`, to which `x` broadcasts, as if every input were read first. A scalar
+  /// converts as it would beside `out`.
+  template <class T, class X>
+  requires operand<X> || element<X>
   void assign(const tensor<T>& out, const X& x) const {
-    static_assert(!std::is_const_v<T>, "samebits: assign cannot write to a read-only tensor");
-    static_assert(std::same_as<std::remove_const_t<T>, dtype_of<X>>,
-                  "samebits: assign needs an expression of the output's dtype; cast<T>() it");
-    assign_untyped(out.untyped(), detail::node_of(x));
+    assign_untyped(out.untyped(), value_for(out, x));
+  }
+
+  /// Computes each of a tuple of values into its output, sharing their common work, as if every
+  /// input were read before any output is written. Where outputs overlap, the later one wins.
+  template <class... Outs, class... Xs>
+  void assign(const std::tuple<Outs...>& outs, const std::tuple<Xs...>& xs) const {
+    static_assert(sizeof...(Outs) == sizeof...(Xs),
+                  "samebits: assign needs as many values as outputs");
+    [&]<std::size_t... I>(std::index_sequence<I...>) {
+      const std::array<detail::array, sizeof...(I)> all{std::get<I>(outs).untyped()...};
+      assign_untyped(all, {value_for(std::get<I>(outs), std::get<I>(xs))...});
+    }
+    (std::make_index_sequence<std::min(sizeof...(Outs), sizeof...(Xs))>());
   }
 
   /// Whether `f` would run on tensors like `infos`. It allocates no tensor, builds no program
@@ -120,7 +174,7 @@ class backend {
   template <class F, class... Ts>
   status validate(F&& f, const info<Ts>&... infos) const {
     try {
-      const auto plan = detail::recipe::trace(f, infos...);
+      const auto plan = detail::recipe::trace("validate", f, infos...);
       require_runnable("validate", plan.graph(), plan.examples());
       return status(plan.result_shape());
     } catch (const std::exception& fault) {
@@ -148,7 +202,7 @@ class backend {
 
   std::vector<detail::array> eval_untyped(std::vector<detail::node_ptr> roots) const {
     const detail::flat_graph graph(std::move(roots));
-    require_runnable("eval", graph, graph.tensors());
+    require_values("eval", graph);
     std::vector<detail::array> outs;
     for (const detail::node_ptr& root : graph.roots()) {
       outs.push_back(allocate(root->type, root->shape));
@@ -158,11 +212,25 @@ class backend {
   }
 
   void assign_untyped(const detail::array& out, const detail::node_ptr& x) const {
-    const detail::flat_graph graph({detail::make_broadcast("assign", x, out.shape())});
-    require_resident("assign", "the output", out);
-    detail::require_writable("assign", out);
-    require_runnable("assign", graph, graph.tensors());
-    execute(graph, {&out, 1});
+    assign_untyped({&out, 1}, {x});
+  }
+
+  void assign_untyped(std::span<const detail::array> outs,
+                      std::vector<detail::node_ptr> roots) const {
+    bool apart = true;
+    for (std::size_t i = 0; i < outs.size(); ++i) {
+      roots[i] = detail::make_broadcast("assign", roots[i], outs[i].shape());
+      require_resident("assign", "the output", outs[i]);
+      detail::require_writable("assign", outs[i]);
+      apart = apart && sharing_of(outs[i], outs.first(i)).how == detail::overlap::none;
+    }
+    const detail::flat_graph graph(std::move(roots));
+    require_values("assign", graph);
+    if (apart) return execute(graph, outs);
+    const std::vector<detail::array> values = eval_untyped(graph.roots());
+    for (std::size_t i = 0; i < outs.size(); ++i) {
+      assign_untyped(outs[i].as_bits(), detail::make_leaf(values[i].as_bits()));
+    }
   }
 
  protected:
@@ -190,6 +258,26 @@ class backend {
                         std::span<const detail::array* const> inputs) const {
     for (const detail::array* x : inputs) require_resident(who, "an input", *x);
     require_exact(who, graph);
+  }
+
+ private:
+  /// Throws unless the graph can be computed now.
+  void require_values(std::string_view who, const detail::flat_graph& graph) const {
+    for (const detail::array* x : graph.tensors()) detail::require_memory(who, *x);
+    require_runnable(who, graph, graph.tensors());
+  }
+
+  template <class T, class X>
+  static detail::node_ptr value_for(const tensor<T>& /*out*/, const X& x) {
+    using wanted = std::remove_const_t<T>;
+    static_assert(!std::is_const_v<T>, "samebits: assign cannot write to a read-only tensor");
+    if constexpr (operand<X>) {
+      static_assert(std::same_as<wanted, dtype_of<X>>,
+                    "samebits: assign needs an expression of the output's dtype; cast<T>() it");
+      return detail::node_of(x);
+    } else {
+      return constant(detail::scalar_as<wanted>("assign", x)).untyped();
+    }
   }
 };
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <ostream>
 #include <type_traits>
 #include <utility>
 
@@ -18,15 +19,21 @@ class expr {
                 "samebits: an expression holds bool, an integer, half, bfloat16, float, double, "
                 "qs8 or qs16");
 
+  /// An expression of shape (0), like a default tensor.
+  expr() : expr(tensor<T>()) {}
+
   expr(const tensor<T>& x) : node_(detail::make_leaf(x.untyped())) {}
   expr(const tensor<const T>& x) : node_(detail::make_leaf(x.untyped())) {}
   explicit expr(detail::node_ptr untyped) : node_(std::move(untyped)) {}
 
-  const samebits::shape& shape() const { return node_->shape; }
+  const samebits::shape& shape() const { return untyped()->shape; }
   std::size_t rank() const { return shape().size(); }
   std::int64_t size() const { return shape().count(); }
 
-  const detail::node_ptr& untyped() const { return node_; }
+  const detail::node_ptr& untyped() const {
+    if (!node_) detail::fail_moved_from("expr");
+    return node_;
+  }
 
  private:
   detail::node_ptr node_;
@@ -67,6 +74,12 @@ node_ptr node_of(const X& x) {
 }
 
 }  // namespace detail
+
+/// An expression has no values until a backend computes them, so this prints its shape.
+template <class X>
+requires detail::is_expr<X> std::ostream& operator<<(std::ostream& out, const X& x) {
+  return out << "expr of shape " << x.shape() << ", not yet evaluated";
+}
 
 /// A tensor of `shape` with `value` everywhere, which takes no memory.
 template <element T>

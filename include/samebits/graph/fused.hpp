@@ -118,21 +118,6 @@ struct fused {
     space.variables[low].extent *= space[high].extent;
     list.erase(list.begin() + static_cast<std::ptrdiff_t>(inner - 1));
   }
-
-  /// Whether the store to `out` could change an input before it is read. `against(leaf)` says
-  /// how a leaf lies against `out`.
-  template <class Against>
-  bool clobbers_input(const layout& out, Against against) const {
-    return std::any_of(steps.begin(), steps.end(), [&](const step& s) {
-      if (s.does != step::action::load) return false;
-      const leaf_node& leaf = *s.source->as<leaf_node>();
-      affine moved = s.at;
-      moved.offset += out.offset - leaf.data.layout.offset;
-      const overlap how = against(leaf);
-      return how == overlap::partial ||
-             (how == overlap::aligned && (s.scope != 0 || moved != stores.front().at));
-    });
-  }
 };
 
 }  // namespace samebits::detail

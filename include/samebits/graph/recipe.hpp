@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -35,6 +36,14 @@ inline void require_writable(std::string_view who, const array& out) {
   }
 }
 
+/// Throws if `x` stands for a parameter of a traced function, and so has no values.
+inline void require_memory(std::string_view who, const array& x) {
+  if (x.memory) return;
+  fail(who,
+       "the expression depends on a parameter of a function given to configure() or validate(), "
+       "which has a shape but no values; use it only to build that function's result");
+}
+
 /// The part of `whole` that `part` selects.
 inline layout cut_window(layout whole, const window& part) {
   bool inside = part.start.size() == part.stop.size() && part.start.size() <= whole.rank();
@@ -55,17 +64,20 @@ inline layout cut_window(layout whole, const window& part) {
 class recipe {
  public:
   template <class F, class... Ts>
-  static recipe trace(F& f, const info<Ts>&... infos) {
+  static recipe trace(std::string_view who, F& f, const info<Ts>&... infos) {
     std::vector<node_ptr> parameters{parameter(dtype_for<Ts>, infos.shape, infos.strides)...};
     const auto call = [&]<std::size_t... I>(std::index_sequence<I...>) {
       return node_of(f(expr<Ts>(parameters[I])...));
     };
     node_ptr result = call(std::index_sequence_for<Ts...>());
-    return {std::move(result), std::move(parameters)};
+    return {who, std::move(result), std::move(parameters)};
   }
 
   const flat_graph& graph() const { return graph_; }
-  const shape& result_shape() const { return graph_.roots()[0]->shape; }
+  const shape& result_shape() const {
+    if (graph_.roots().empty()) fail_moved_from("configured");
+    return graph_.roots()[0]->shape;
+  }
 
   /// The graph's tensors as traced: those that `f` captured, and the parameters' layouts.
   const std::vector<const array*>& examples() const { return graph_.tensors(); }
@@ -95,13 +107,17 @@ class recipe {
   }
 
  private:
-  recipe(node_ptr result, std::vector<node_ptr> parameters)
+  recipe(std::string_view who, node_ptr result, std::vector<node_ptr> parameters)
       : graph_({std::move(result)}), parameters_(std::move(parameters)) {
     for (std::size_t leaf = 0; leaf < graph_.tensors().size(); ++leaf) {
-      for (std::size_t input = 0; input < parameters_.size(); ++input) {
-        if (graph_.tensors()[leaf] == &parameters_[input]->as<leaf_node>()->data) {
-          uses_.emplace_back(leaf, input);
-        }
+      const array* x = graph_.tensors()[leaf];
+      const auto own = std::find_if(parameters_.begin(), parameters_.end(), [&](const node_ptr& p) {
+        return x == &p->as<leaf_node>()->data;
+      });
+      if (own == parameters_.end()) {
+        require_memory(who, *x);
+      } else {
+        uses_.emplace_back(leaf, own - parameters_.begin());
       }
     }
   }

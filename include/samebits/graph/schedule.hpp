@@ -18,6 +18,29 @@ struct stage {
   std::vector<std::size_t> frees;   ///< Temporaries that no later stage reads.
 };
 
+/// Whether a stage that writes outputs, lowered to `body`, could change an input before it is read.
+/// `against(leaf)` says how a leaf lies against the outputs. An input that shares memory is safe
+/// only if each of its elements is read just once, at the index that then overwrites it.
+template <class Against>
+bool clobbers_input(const stage& current, const fused& body, Against against) {
+  const std::int64_t indices =
+      body.space.count_over(body.axes) * body.space.count_over(body.reduced);
+  return std::any_of(body.steps.begin(), body.steps.end(), [&](const step& s) {
+    if (s.does != step::action::load) return false;
+    const leaf_node& leaf = *s.source->as<leaf_node>();
+    const sharing shared = against(leaf);
+    if (shared.how == overlap::none) return false;
+    const auto written = std::find(current.writes.begin(), current.writes.end(), shared.output);
+    if (shared.how == overlap::partial || s.scope != 0 || written == current.writes.end())
+      return true;
+    const auto k = static_cast<std::size_t>(written - current.writes.begin());
+    const layout& out = current.targets[k].out;
+    affine moved = s.at;
+    moved.offset += out.offset - leaf.data.layout.offset;
+    return moved != body.stores[k].at || out.shape.count() != indices;
+  });
+}
+
 /// Cuts a graph into stages, from the outputs down. A backend takes each stage in turn, lowers
 /// it, and asks for the buffers of the nodes that it could not fuse. They run in reverse.
 class scheduler {
@@ -51,11 +74,12 @@ class scheduler {
     return &stages_[taken_++];
   }
 
-  /// Moves all but the first target of the current stage to a later one.
+  /// Moves all but the first target of the current stage to a later one, which runs before it.
   stage* split_current() {
     stage rest = stages_[taken_ - 1];
     rest.targets.erase(rest.targets.begin());
     rest.writes.erase(rest.writes.begin());
+    rest.frees.clear();
     stages_[taken_ - 1].targets.resize(1);
     stages_[taken_ - 1].writes.resize(1);
     stages_.push_back(std::move(rest));
@@ -72,11 +96,13 @@ class scheduler {
     return buffer_of_[x];
   }
 
-  /// Turns the current stage into a copy of its only target, which a temporary then holds.
-  void go_through_temporary() {
-    target& only = stages_[taken_ - 1].targets.front();
-    only.reload = true;
-    buffer_for(only.value);
+  /// Turns the current stage into a copy of its targets, which temporaries then hold. All
+  /// temporaries are computed before any output is written.
+  void go_through_temporaries() {
+    for (target& t : stages_[taken_ - 1].targets) {
+      t.reload = true;
+      buffer_for(t.value);
+    }
   }
 
   const stored_nodes& stored() const { return stored_; }

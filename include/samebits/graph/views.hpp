@@ -57,7 +57,7 @@ X broadcast_to(const X& x, const shape& to) {
 /// The same elements in row-major order. One extent may be -1.
 template <operand X>
 X reshape(const X& x, const dims& extents) {
-  const shape to = detail::resolve_shape(x.shape(), extents);
+  const shape to = detail::resolve_shape("reshape", x.shape(), extents);
   if constexpr (detail::is_tensor<X>) {
     const auto layout = x.untyped().layout.reshaped(to);
     if (!layout) {

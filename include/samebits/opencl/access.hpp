@@ -53,7 +53,19 @@ struct run {
   }
 };
 
-/// Writes loads: whole aligned chunks on a GPU, and loops that vectorise on a CPU.
+/// The statement that sets an element of `x` to what was read from memory.
+inline std::string loaded(const value& x, const std::string& element) {
+  return format(x.type == dtype::b8 ? "{} = {} != 0;\n" : "{} = {};\n", x.at(), element);
+}
+
+/// The same, from element `place` of the words `w`.
+inline std::string unpacked(const value& x, const std::string& place) {
+  return loaded(x, format("as_{}(sb_get{}(w, {}))", facts(x.type).opencl, size_of(x.type), place));
+}
+
+/// Writes loads: whole aligned chunks on a GPU, and loops that vectorise on a CPU. They need no
+/// guard, since they stay within the buffer, but they may read elements that the block does not
+/// use.
 class loader {
  public:
   loader(frame& in, const pointer& from, const affine& at, bool gpu)
@@ -75,13 +87,8 @@ class loader {
     return in_.source().number("last", from_.last / per_chunk);
   }
 
-  std::string set(const std::string& element) const {
-    return format(from_.type == dtype::b8 ? "{} = {} != 0;\n" : "{} = {};\n", result_.at(),
-                  element);
-  }
-
   std::string clamped(const std::string& position) const {
-    return set(format("{}[sb_clamp({}, {})]", from_.name, position, last(1)));
+    return loaded(result_, format("{}[sb_clamp({}, {})]", from_.name, position, last(1)));
   }
 
   std::string in_a_loop() const {
@@ -91,7 +98,7 @@ class loader {
     const std::string edge = repeat("l", run_.inside.lanes, clamped(position), "sb_rarely");
     const std::string whole =
         format("sb_prefetch({} + at, {});\n", from_.name, run_.length * size_) +
-        repeat(run_.inside, set(format("{}[{}]", from_.name, position)));
+        repeat(run_.inside, loaded(result_, format("{}[{}]", from_.name, position)));
     return format("const sb_index at = {};\nif (at >= 0 && at <= {}) {\n{}} else {\n{}}\n", start,
                   limit, whole, edge);
   }
@@ -124,8 +131,7 @@ class loader {
           "k", count - 1,
           format("w[k] = sb_funnel(w[k], w[k + 1], (at & {}) * {});\n", per_chunk - 1, 8 * size_));
     }
-    return code + repeat(run_.inside, set(format("as_{}(sb_get{}(w, {}))", facts(from_.type).opencl,
-                                                 size_, run_.place_text(in_, lead))));
+    return code + repeat(run_.inside, unpacked(result_, run_.place_text(in_, lead)));
   }
 
   frame& in_;
@@ -137,41 +143,59 @@ class loader {
   value result_;
 };
 
-/// Writes one store. Whole runs go at once, and the rest of a block element by element.
-class storer {
+/// Writes an access that touches the work item's own elements and no others: every store, and the
+/// load of an input that the kernel overwrites. Whole runs go at once, and the rest of a block
+/// element by element.
+class exact_access {
  public:
   /// `over` are the rows and lanes that have positions of their own.
-  storer(frame& in, const tiling& tiles, const pointer& to, const value& x, const affine& at,
-         const spread& over)
-      : in_(in), tiles_(tiles), to_(to), x_(x), at_(at), over_(over) {}
-
-  std::string emit(bool gpu) {
+  exact_access(frame& in, const tiling& tiles, const pointer& memory, const affine& at,
+               const spread& over, bool gpu)
+      : in_(in), tiles_(tiles), memory_(memory), at_(at), over_(over), gpu_(gpu) {
     const block_index index = in_.split(at_);
     const bool one_axis = tiles_.row_axis == tiles_.lane_axis;
-    const bool packed = gpu && !one_axis && index.rows == 1 && index.lanes == over_.rows &&
-                        over_.rows <= run_stride &&
-                        in_.split(in_.resolve(tiles_.row_axis)).base == affine();
-    std::vector<std::string> row_test;
-    std::vector<std::string> lane_test;
-    if (over_.rows > 1 && !packed && (!one_axis || over_.lanes == 1)) {
-      row_test.push_back(in_.inside(tiles_.row_axis));
+    packed_ = gpu && !one_axis && index.rows == 1 && index.lanes == over_.rows &&
+              over_.rows <= run_stride && in_.split(in_.resolve(tiles_.row_axis)).base == affine();
+    if (over_.rows > 1 && !packed_ && (!one_axis || over_.lanes == 1)) {
+      row_test_.push_back(in_.inside(tiles_.row_axis));
     }
-    if (over_.lanes > 1) lane_test.push_back(in_.inside(tiles_.lane_axis));
-    const std::string element = x_.exact(x_.within(over_));
-    const std::string single = format("{}[{}] = {};\n", to_.name, in_.text(at_), element);
-    const spread inside{packed ? over_.rows : 1, over_.lanes};
+    if (over_.lanes > 1) lane_test_.push_back(in_.inside(tiles_.lane_axis));
+    inside_ = {packed_ ? over_.rows : 1, over_.lanes};
+  }
 
-    std::string code = repeat(inside, when(lane_test, single));
+  std::string store(const value& x) {
+    const std::string element = x.exact(x.within(over_));
+    const std::string single = format("{}[{}] = {};\n", memory_.name, in_.text(at_), element);
+    std::string code = repeat(inside_, when(lane_test_, single));
     if (over_.lanes > 1) {
-      std::string whole = gpu ? in_chunks(run(in_, at_, packed), element) : "";
-      if (whole.empty()) whole = repeat(inside, single);
-      if (!gpu && index.lanes == 1) {
-        whole += format("sb_prefetch({} + ({}), {});\n", to_.name,
-                        in_.text(run(in_, at_, false).start), over_.lanes * size_of(to_.type));
-      }
+      const std::int64_t chunk = chunk_size();
+      std::string whole = chunk > 0 ? store_chunks(chunk, element) : repeat(inside_, single);
+      whole += prefetch();
       code = format("if ({}) {\n{}} else {\n{}}\n", all_lanes_inside(), whole, code);
     }
-    return repeat({over_.rows / inside.rows, 1}, when(row_test, code));
+    return repeat({over_.rows / inside_.rows, 1}, when(row_test_, code));
+  }
+
+  /// Elements that are outside, or in a block for which one of `conditions` fails, load as 0.
+  value load(std::vector<std::string> conditions, std::string& code) {
+    value x = in_.source().declare(code, memory_.type, over_, false);
+    conditions.insert(conditions.end(), row_test_.begin(), row_test_.end());
+    const auto all_and = [&](std::vector<std::string> tests) {
+      tests.insert(tests.begin(), conditions.begin(), conditions.end());
+      return tests.empty() ? "true" : join(tests, " && ");
+    };
+    const std::string element = format("{}[{}]", memory_.name, in_.text(at_));
+    std::string each_run =
+        repeat(inside_, loaded(x, format("({} ? {} : 0)", all_and(lane_test_), element)));
+    if (over_.lanes > 1) {
+      const std::int64_t chunk = chunk_size();
+      std::string whole = chunk > 0 ? load_chunks(chunk, x) : repeat(inside_, loaded(x, element));
+      whole += prefetch();
+      each_run =
+          format("if ({}) {\n{}} else {\n{}}\n", all_and({all_lanes_inside()}), whole, each_run);
+    }
+    code += repeat({over_.rows / inside_.rows, 1}, each_run);
+    return x;
   }
 
  private:
@@ -182,30 +206,57 @@ class storer {
                   in_.text(first), over_.lanes, in_.bound(tiles_.lane_axis));
   }
 
-  /// Empty unless the run is dense and aligned.
-  std::string in_chunks(const run& dense, const std::string& element) const {
-    const std::int64_t size = size_of(to_.type);
-    if (dense.inside.lanes != over_.lanes || dense.length != dense.inside.count()) return {};
-    for (std::int64_t chunk = to_.grain; chunk >= 4 && chunk > size; chunk /= 2) {
+  std::string prefetch() const {
+    if (gpu_ || in_.split(at_).lanes != 1) return {};
+    return format("sb_prefetch({} + ({}), {});\n", memory_.name,
+                  in_.text(run(in_, at_, false).start), over_.lanes * size_of(memory_.type));
+  }
+
+  /// The bytes of each chunk in which a GPU moves a run, or 0 unless the run is dense and aligned.
+  std::int64_t chunk_size() const {
+    const run dense(in_, at_, packed_);
+    const std::int64_t size = size_of(memory_.type);
+    if (!gpu_ || dense.inside.lanes != over_.lanes || dense.length != dense.inside.count())
+      return 0;
+    for (std::int64_t chunk = memory_.grain; chunk >= 4 && chunk > size; chunk /= 2) {
       const std::int64_t per_chunk = chunk / size;
-      if (dense.length % per_chunk != 0 || in_.residue(dense.start, per_chunk) != 0) continue;
-      const std::string_view bits = facts(bits_of_size(facts(to_.type).size)).opencl;
-      return format("uint w[{}] = {0u};\n", dense.length * size / 4) +
-             repeat(dense.inside, format("sb_put{}(w, {}, as_{}({}));\n", size,
-                                         dense.place_text(in_), bits, element)) +
-             repeat("k", dense.length / per_chunk,
-                    format("sb_store{}({} + ({}), k, w + k * {});\n", chunk, to_.name,
-                           in_.text(dense.start), chunk / 4));
+      if (dense.length % per_chunk == 0 && in_.residue(dense.start, per_chunk) == 0) return chunk;
     }
-    return {};
+    return 0;
+  }
+
+  std::string store_chunks(std::int64_t chunk, const std::string& element) const {
+    const run dense(in_, at_, packed_);
+    const std::int64_t size = size_of(memory_.type);
+    const std::string_view bits = facts(bits_of_size(facts(memory_.type).size)).opencl;
+    return format("uint w[{}] = {0u};\n", dense.length * size / 4) +
+           repeat(dense.inside, format("sb_put{}(w, {}, as_{}({}));\n", size, dense.place_text(in_),
+                                       bits, element)) +
+           repeat("k", dense.length * size / chunk,
+                  format("sb_store{}({} + ({}), k, w + k * {});\n", chunk, memory_.name,
+                         in_.text(dense.start), chunk / 4));
+  }
+
+  std::string load_chunks(std::int64_t chunk, const value& x) const {
+    const run dense(in_, at_, packed_);
+    const std::int64_t bytes = dense.length * size_of(memory_.type);
+    return format("uint w[{}];\n", bytes / 4) +
+           repeat("k", bytes / chunk,
+                  format("sb_load{}(w + k * {}, {} + ({}), k);\n", chunk, chunk / 4, memory_.name,
+                         in_.text(dense.start))) +
+           repeat(dense.inside, unpacked(x, dense.place_text(in_)));
   }
 
   frame& in_;
   const tiling& tiles_;
-  const pointer& to_;
-  const value& x_;
+  const pointer& memory_;
   affine at_;
   spread over_;
+  bool gpu_;
+  bool packed_;    // rows lie between the lanes, as a pixel's channels do
+  spread inside_;  // one run
+  std::vector<std::string> row_test_;
+  std::vector<std::string> lane_test_;
 };
 
 }  // namespace samebits::detail

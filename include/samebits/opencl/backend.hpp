@@ -56,9 +56,9 @@ class opencl : public backend {
   explicit opencl(cl_command_queue queue, const options& chosen = {})
       : opencl(boost::compute::command_queue(queue), chosen) {}
 
-  boost::compute::command_queue queue() const { return runtime_->queue; }
-  boost::compute::context context() const { return runtime_->context; }
-  boost::compute::device device() const { return runtime_->queue.get_device(); }
+  boost::compute::command_queue queue() const { return live("queue").home.queue; }
+  boost::compute::context context() const { return live("context").home.context; }
+  boost::compute::device device() const { return live("device").home.queue.get_device(); }
 
   /// Another in-order queue on the same device, for `run` and the asynchronous copies.
   boost::compute::command_queue new_queue() const {
@@ -67,14 +67,15 @@ class opencl : public backend {
   }
 
   /// Borrows and retains a `cl_mem` or a `boost::compute::buffer`. Strides and offset are in
-  /// elements.
+  /// elements. The buffer of an empty shape may be null.
   template <class T>
   tensor<T> view(detail::buffer_handle buffer, const shape& shape, const dims& strides,
                  std::int64_t offset = 0) const {
     const auto where = detail::layout::checked("view", shape, strides, offset);
+    constexpr detail::dtype type = detail::dtype_for<std::remove_const_t<T>>;
+    if (buffer.raw == nullptr && shape.count() == 0) return tensor<T>(allocate(type, shape));
     return tensor<T>(detail::translating_errors("view", [&] {
-      return detail::borrow_buffer(buffer.raw, runtime_->context,
-                                   detail::dtype_for<std::remove_const_t<T>>, where);
+      return detail::borrow_buffer(buffer.raw, live("view").pool->home(), type, where);
     }));
   }
 
@@ -94,7 +95,8 @@ class opencl : public backend {
   /// A host tensor that copies to and from the device at the link's full rate.
   template <element T>
   tensor<T> page_locked(const shape& shape) const {
-    return tensor<T>(detail::allocate_page_locked(*runtime_, detail::dtype_for<T>, shape));
+    return tensor<T>(
+        detail::allocate_page_locked(live("page_locked"), detail::dtype_for<T>, shape));
   }
 
   /// A device tensor as a host tensor, with no copy where the two share memory. The device may
@@ -103,7 +105,7 @@ class opencl : public backend {
   tensor<T> map(const tensor<T>& x) const {
     require_resident("map", "the tensor", x.untyped());
     const cl_map_flags access = CL_MAP_READ | (std::is_const_v<T> ? 0 : CL_MAP_WRITE);
-    return tensor<T>(detail::map_to_host(*runtime_, x.untyped(), access));
+    return tensor<T>(detail::map_to_host(live("map"), x.untyped(), access));
   }
 
   /// Start a copy between contiguous tensors. Borrowed host memory must outlive the event.
@@ -111,21 +113,21 @@ class opencl : public backend {
   event upload_async(const tensor<T>& out, std::type_identity_t<detail::input<T>> host,
                      const queue_options& how = {}) const {
     require_copy("upload_async", out.untyped(), *host.data);
-    return runtime_->copy("upload_async", out.untyped(), *host.data, how);
+    return live("upload_async").copy("upload_async", out.untyped(), *host.data, how);
   }
 
   template <element T>
   event download_async(std::type_identity_t<detail::input<T>> x, const tensor<T>& host,
                        const queue_options& how = {}) const {
     require_copy("download_async", *x.data, host.untyped());
-    return runtime_->copy("download_async", host.untyped(), *x.data, how);
+    return live("download_async").copy("download_async", host.untyped(), *x.data, how);
   }
 
   /// Traces `f` and builds its kernels, to run it on any tensors of these shapes.
   template <class F, class... Ts>
   configured<detail::traced_dtype<F, Ts...>, Ts...> configure(F&& f,
                                                               const info<Ts>&... infos) const {
-    return {*this, detail::recipe::trace(f, infos...)};
+    return {*this, detail::recipe::trace("configure", f, infos...)};
   }
 
   /// The plan that `eval` would run.
@@ -135,8 +137,9 @@ class opencl : public backend {
     const detail::flat_graph graph({detail::node_of(xs)...});
     require_runnable("explain", graph, graph.tensors());
     const std::vector<detail::array> outs = results_of(graph);
-    return explanation(detail::binding(graph.tensors(), outs)
-                           .make_plan(graph, runtime_->profile, runtime_->libraries));
+    const detail::runtime& on = live("explain");
+    return explanation(
+        detail::binding(graph.tensors(), outs).make_plan(graph, on.profile, on.libraries));
   }
 
   /// Compares this device with the reference on `x`.
@@ -145,27 +148,37 @@ class opencl : public backend {
     return detail::verifier(*this).run(detail::node_of(x));
   }
 
-  program_counts programs() const { return runtime_->programs.counts(); }
+  program_counts programs() const { return live("programs").programs.counts(); }
 
-  void finish() const override { detail::check("finish", runtime_->wait()); }
+  void finish() const override { detail::check("finish", live("finish").wait()); }
 
  private:
+  /// Every use of the device comes through here.
+  detail::runtime& live(std::string_view who) const {
+    if (!runtime_) detail::fail_moved_from("opencl");
+    detail::process::require_driver(who);
+    return *runtime_;
+  }
+
   template <class Find>
   static std::shared_ptr<detail::runtime> open(Find find, const options& chosen) {
     const detail::default_float_environment environment;
     detail::require_ieee_arithmetic();
-    return detail::translating_errors("opencl", [&] { return start(find(), chosen); });
+    return detail::process::open([&] {
+      return detail::translating_errors("opencl", [&] { return start(find(), chosen); });
+    });
   }
 
   static std::shared_ptr<detail::runtime> start(const boost::compute::command_queue& queue,
                                                 const options& chosen) {
     detail::require_in_order("opencl", queue);
-    return std::make_shared<detail::runtime>(queue, chosen);
+    return detail::process::make_shared<detail::runtime>(queue, chosen);
   }
 
   /// On Intel's runtime, a queue does not keep its context alive.
   static std::shared_ptr<detail::runtime> start(const boost::compute::device& device,
                                                 const options& chosen) {
+    if (device.id() == nullptr) detail::fail("opencl", "the device is null");
     const boost::compute::context context(device);
     return start(boost::compute::command_queue(context, device), chosen);
   }
@@ -180,33 +193,35 @@ class opencl : public backend {
   }
 
   detail::array allocate(detail::dtype type, const shape& shape) const override {
-    return {runtime_->pool->allocate(shape.count() * size_of(type)), detail::layout::dense(shape),
-            type};
+    return {live("allocate").pool->allocate(shape.count() * size_of(type)),
+            detail::layout::dense(shape), type};
   }
 
   void write(const detail::array& dense, const detail::array& host) const override {
-    detail::transfer(*runtime_, dense, host, true);
+    detail::transfer(live("upload"), dense, host, true);
   }
 
   void read(const detail::array& host, const detail::array& own) const override {
     constexpr cl_mem_flags closed = CL_MEM_HOST_NO_ACCESS | CL_MEM_HOST_WRITE_ONLY;
     const bool direct = own.layout.is_dense() && (detail::device_side(own).flags & closed) == 0 &&
                         detail::overlap_of(host, own) == detail::overlap::none;
-    detail::transfer(*runtime_, direct ? own : eval_untyped({detail::make_leaf(own.as_bits())})[0],
-                     host, false);
+    detail::transfer(live("download"),
+                     direct ? own : eval_untyped({detail::make_leaf(own.as_bits())})[0], host,
+                     false);
   }
 
   void execute(const detail::flat_graph& graph,
                std::span<const detail::array> outs) const override {
-    require_access(graph.tensors(), outs[0]);
-    runtime_->run(graph, {graph.tensors(), outs});
+    require_access(graph.tensors(), outs);
+    live("run").run(graph, {graph.tensors(), outs});
   }
 
   void require_resident(std::string_view who, std::string_view what,
                         const detail::array& x) const override {
+    const detail::runtime& on = live(who);
     if (!x.memory || x.bytes() == 0) return;
     if (!x.on_device()) detail::fail(who, "{} is in host memory; upload() it first", what);
-    if (detail::device_side(x).context != runtime_->context) {
+    if (detail::device_side(x).home->context != on.home.context) {
       detail::fail(who,
                    "{} belongs to another context; download() it with its own backend and "
                    "upload() it here, or make both backends from queues of one context",
@@ -215,7 +230,7 @@ class opencl : public backend {
   }
 
   void require_exact(std::string_view who, const detail::flat_graph& graph) const override {
-    const detail::device_profile& device = runtime_->profile;
+    const detail::device_profile& device = live(who).profile;
     if (device.has_double && device.float_is_exact) return;
     for (const detail::node* x : graph.nodes()) {
       if (x->type == detail::dtype::f64 && !device.has_double) {
@@ -233,11 +248,13 @@ class opencl : public backend {
   }
 
   static void require_access(std::span<const detail::array* const> inputs,
-                             const detail::array& out) {
+                             std::span<const detail::array> outs) {
     const auto is = [](const detail::array& x, cl_mem_flags flag) {
       return x.on_device() && (detail::device_side(x).flags & flag) != 0;
     };
-    if (is(out, CL_MEM_READ_ONLY)) detail::fail("run", "the output's buffer is CL_MEM_READ_ONLY");
+    for (const detail::array& x : outs) {
+      if (is(x, CL_MEM_READ_ONLY)) detail::fail("run", "the output's buffer is CL_MEM_READ_ONLY");
+    }
     for (const detail::array* x : inputs) {
       if (is(*x, CL_MEM_WRITE_ONLY)) detail::fail("run", "an input's buffer is CL_MEM_WRITE_ONLY");
     }
@@ -269,7 +286,7 @@ class opencl::configured {
     const detail::flat_graph& graph = recipe_.graph();
     owner_.require_runnable("configure", graph, recipe_.examples());
     const std::vector<detail::array> outs = results_of(graph);
-    owner_.runtime_->prepare(graph, {recipe_.examples(), outs}, &plans_);
+    owner_.live("configure").prepare(graph, {recipe_.examples(), outs}, &plans_);
   }
   configured(configured&&) noexcept = default;
   configured& operator=(configured&&) noexcept = default;
@@ -283,15 +300,15 @@ class opencl::configured {
     const std::vector<const detail::array*> tensors = recipe_.bind(whole, given);
     owner_.require_resident("run", "the output", whole);
     for (const detail::array* x : given) owner_.require_resident("run", "an input", *x);
-    require_access(tensors, whole);
+    require_access(tensors, {&whole, 1});
+    detail::runtime& on = owner_.live("run");
     const queue_options how{options.queue, options.after};
     if (options.window.start.empty() && options.window.stop.empty()) {
-      return owner_.runtime_->run(recipe_.graph(), {tensors, {&whole, 1}}, how, options.event,
-                                  &plans_);
+      return on.run(recipe_.graph(), {tensors, {&whole, 1}}, how, options.event, &plans_);
     }
     const detail::array part = whole.with(detail::cut_window(whole.layout, options.window));
     const detail::flat_graph graph({recipe_.cut(tensors, options.window)});
-    return owner_.runtime_->run(graph, {graph.tensors(), {&part, 1}}, how, options.event);
+    return on.run(graph, {graph.tensors(), {&part, 1}}, how, options.event);
   }
 
  private:

@@ -5,7 +5,6 @@
 #include <filesystem>
 #include <fstream>
 #include <optional>
-#include <random>
 #include <span>
 #include <string>
 #include <string_view>
@@ -14,6 +13,7 @@
 #include <vector>
 
 #include "samebits/core/digest.hpp"
+#include "samebits/core/replace_file.hpp"
 
 namespace samebits::detail {
 
@@ -43,15 +43,9 @@ class disk_cache {
 
   void store(const std::string& key, std::string_view binary) const {
     const std::string rest = (key + '\0').append(binary);
-    std::filesystem::path draft = path_of(key);
-    draft.replace_extension(hex(std::random_device()(), 4) + ".part");
     std::error_code fault;
     std::filesystem::create_directories(directory_, fault);
-    std::ofstream out(draft, std::ios::binary);
-    out << digest_of(rest) << rest;
-    out.close();
-    if (out) std::filesystem::rename(draft, path_of(key), fault);
-    std::filesystem::remove(draft, fault);
+    replace_file(path_of(key), [&](std::ostream& out) { out << digest_of(rest) << rest; });
     trim();
   }
 

@@ -3,7 +3,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
-#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -27,7 +26,8 @@ struct memory_use {
   dtype type;
   std::int64_t last;
   std::int64_t grain;
-  bool aliased = false;
+  bool aliased = false;  ///< The kernel both reads and writes this memory.
+  bool written = false;
 };
 
 /// A kernel, with its arguments in the order of its parameters.
@@ -40,6 +40,7 @@ struct kernel_plan {
   std::size_t group = 0;
   std::int64_t parameter_bytes = 0;
   std::int64_t private_bytes = 0;
+  std::int64_t local_bytes = 0;
 };
 
 /// The libraries that kernels link against, for each width of index.
@@ -69,10 +70,14 @@ class emitter {
       : body_(body),
         device_(device),
         tiles_(tiler(body, device).choose()),
+        source_(device.gpu()),
         root_(body.space, source_, {tiles_.rows, tiles_.lanes}),
         inputs_(body.steps.size()) {
-    for (const memory_use& use : writes) outputs_.push_back(add_buffer(use, true));
-    for (const auto& [id, use] : reads) inputs_[id] = add_buffer(use, false);
+    for (const memory_use& use : writes) outputs_.push_back(add_buffer(use));
+    for (const auto& [id, use] : reads) {
+      inputs_[id] = add_buffer(use);
+      if (use.aliased) overwritten_.push_back(id);
+    }
     for (std::size_t id = 0; id < body.steps.size(); ++id) {
       const node& x = *body.steps[id].source;
       if (body.steps[id].does != step::action::scalar) continue;
@@ -89,12 +94,16 @@ class emitter {
       add_parameter(format(number.divisor ? "sb_divisor {}" : "sb_index {}", number.name),
                     std::ssize(plan_.numbers.back()));
     }
-    if (source_.scratch_bytes() > 0) {
-      code = format("__local ulong scratch[{}];\n", divide_up(source_.scratch_bytes(), 8)) + code;
+    plan_.local_bytes = divide_up(source_.scratch_bytes(), 8) * 8;
+    if (plan_.local_bytes > 0) {
+      code = format("__local ulong scratch[{}];\n", plan_.local_bytes / 8) + code;
     }
-    code = format(
-        "{}__kernel __attribute__((reqd_work_group_size({}, 1, 1)))\nvoid fused({}) {\n{}}\n",
-        operator_functions(), tiles_.group, parameters_, indented(code));
+    code =
+        format("{}__kernel __attribute__((reqd_work_group_size({}, 1, 1)))\nvoid {}({}) {\n{}}\n",
+               users_.prototypes(), tiles_.group, kernel_name, parameters_, indented(code));
+    if (const std::string own = users_.definitions(kernel_name); !own.empty()) {
+      code += "\n#undef VECTOR_LANES\n" + own;
+    }
     code = libraries[source_.wide()].definitions_for(code) + code;
 
     plan_.source = "#pragma OPENCL FP_CONTRACT OFF\n";
@@ -115,12 +124,12 @@ class emitter {
     plan_.parameter_bytes = (divide_up(plan_.parameter_bytes, bytes) + 1) * bytes;
   }
 
-  pointer add_buffer(const memory_use& use, bool written) {
+  pointer add_buffer(const memory_use& use) {
     const auto [known, is_new] = pointers_.try_emplace({use.is, use.index});
     if (!is_new) return known->second;
-    const std::string name = source_.name(written ? "out" : "in");
+    const std::string name = source_.name(use.written ? "out" : "in");
     plan_.buffers.push_back(use);
-    add_parameter(format("__global {}{}* {}{}", written ? "" : "const ", facts(use.type).opencl,
+    add_parameter(format("__global {}{}* {}{}", use.written ? "" : "const ", facts(use.type).opencl,
                          use.aliased ? "" : "restrict ", name),
                   8);
     if (use.is != memory_use::kind::temporary) {
@@ -130,23 +139,14 @@ class emitter {
     return known->second = {name, use.type, use.last, use.grain};
   }
 
-  /// What users' operators bring with them, each once.
-  std::string operator_functions() const {
-    std::string text;
-    std::set<std::string_view> seen{""};
-    for (const step& s : body_.steps) {
-      const op* function = s.operands.empty() ? nullptr : s.source->function();
-      if (function != nullptr && seen.insert(function->opencl_functions).second) {
-        text += format("{}\n\n", function->opencl_functions);
-      }
-    }
-    return text;
-  }
-
   std::string write_body() {
     const std::string place = write_place();
-    step_writer steps(body_, tiles_, device_, inputs_);
-    std::string code = steps.write(0, root_);
+    step_writer steps(body_, tiles_, device_, inputs_, users_);
+    std::string code;
+    for (const std::size_t id : overwritten_) {
+      steps.provide(id, own_elements(inputs_[id], body_.steps[id].at).load(live_, code));
+    }
+    code += steps.write(0, root_);
     for (std::size_t i = 0; i < body_.stores.size(); ++i) {
       code += write_store(body_.stores[i], steps.value_of(body_.stores[i].value), outputs_[i]);
     }
@@ -220,19 +220,23 @@ class emitter {
     return root_.add(std::move(start));
   }
 
+  bool moves(const affine& at, variable_id v) const {
+    return v != no_variable && body_.space.depends(at, v);
+  }
+
+  exact_access own_elements(const pointer& memory, const affine& at) {
+    const spread over{moves(at, tiles_.row_axis) ? tiles_.rows : 1,
+                      moves(at, tiles_.lane_axis) ? tiles_.lanes : 1};
+    return {root_, tiles_, memory, root_.resolve(at), over, device_.gpu()};
+  }
+
   /// Along an axis on which a store does not depend, the first block alone writes.
   std::string write_store(const store& s, const value& x, const pointer& to) {
-    const auto moves = [&](variable_id v) {
-      return v != no_variable && body_.space.depends(s.at, v);
-    };
     std::vector<std::string> conditions = live_;
     for (const auto& [v, name] : first_) {
-      if (!moves(v)) conditions.push_back(name + " <= 0");
+      if (!moves(s.at, v)) conditions.push_back(name + " <= 0");
     }
-    const spread over{moves(tiles_.row_axis) ? tiles_.rows : 1,
-                      moves(tiles_.lane_axis) ? tiles_.lanes : 1};
-    return when(conditions,
-                storer(root_, tiles_, to, x, root_.resolve(s.at), over).emit(device_.gpu()));
+    return when(conditions, own_elements(to, s.at).store(x));
   }
 
   const fused& body_;
@@ -243,6 +247,8 @@ class emitter {
   kernel_plan plan_;
   std::vector<pointer> inputs_;  // by step
   std::vector<pointer> outputs_;
+  std::vector<std::size_t> overwritten_;  // the steps that load what a store then replaces
+  user_functions users_;
   std::map<std::pair<memory_use::kind, std::size_t>, pointer> pointers_;
   std::map<variable_id, std::string> first_;  // the block's start along an axis
   std::vector<std::string> live_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -9,8 +10,8 @@
 #include <vector>
 
 #include "samebits/opencl/binding.hpp"
+#include "samebits/opencl/pool.hpp"
 #include "samebits/opencl/programs.hpp"
-#include "samebits/opencl/queues.hpp"
 
 namespace samebits::detail {
 
@@ -21,6 +22,11 @@ class executable {
     for (plan::launch& launch : plan_.launches) {
       kernel_plan& k = launch.kernel;
       kernels_.push_back({programs.kernel(std::exchange(k.source, {})), {}});
+      const std::size_t most = programs.largest_group(kernels_.back().object, k.group);
+      if (k.group > std::max<std::size_t>(most, 1)) {
+        smaller_group_ = most;
+        return;
+      }
       auto slot = static_cast<cl_uint>(k.scalars.size());
       for (const memory_use& use : k.buffers) slot += use.is == memory_use::kind::temporary ? 1 : 2;
       kernels_.back().values.resize(slot);
@@ -32,10 +38,13 @@ class executable {
 
   std::size_t size() const { return kernels_.size(); }
 
+  /// The limit of a kernel whose groups are too large for the driver. Such a plan cannot run.
+  const std::optional<std::size_t>& smaller_group() const { return smaller_group_; }
+
   /// Enqueues every kernel. If `done` is given, it receives the last one's event.
   void launch(const binding& tensors, std::span<const std::uint64_t> scalars, memory_pool& pool,
-              route way, compute::event* done) {
-    if (kernels_.empty() && done != nullptr) *done = queue_keeper::marker(way);
+              route& way, compute::event* done) {
+    if (kernels_.empty() && done != nullptr) *done = way.marker();
     std::vector<std::shared_ptr<storage>> temporaries(size() > 1 ? plan_.buffer_count : 0);
     for (std::size_t i = 0; i < size(); ++i) {
       const plan::launch& step = plan_.launches[i];
@@ -50,11 +59,13 @@ class executable {
                                       way.count(), way.events(), done ? &event.get() : nullptr);
       });
       way.after.clear();
-      if (done != nullptr) *done = event;
-      for (const std::size_t freed : step.frees) {
-        const auto memory = std::move(temporaries[freed]);
-        if (done != nullptr) static_cast<device_storage&>(*memory).note_use(way.queue, event);
+      if (done != nullptr) {
+        *done = event;
+        for (const memory_use& use : k.buffers) {
+          storage_of(use, tensors, temporaries).note_use(way, event, use.written);
+        }
       }
+      for (const std::size_t freed : step.frees) temporaries[freed].reset();
     }
   }
 
@@ -63,6 +74,12 @@ class executable {
     compute::kernel object;
     std::vector<std::optional<std::uint64_t>> values;  // of its bases and scalars, by slot
   };
+
+  static device_storage& storage_of(const memory_use& use, const binding& tensors,
+                                    std::span<const std::shared_ptr<storage>> temporaries) {
+    if (use.is != memory_use::kind::temporary) return device_side(tensors.tensor_of(use));
+    return static_cast<device_storage&>(*temporaries[use.index]);
+  }
 
   static void set_arguments(built_kernel& kernel, const kernel_plan& k, const binding& tensors,
                             std::span<const std::uint64_t> scalars,
@@ -76,20 +93,16 @@ class executable {
       ++slot;
     };
     for (const memory_use& use : k.buffers) {
-      if (use.is == memory_use::kind::temporary) {
-        set(&temporaries[use.index]->buffer->get(), sizeof(cl_mem));
-        continue;
-      }
-      const array& x =
-          use.is == memory_use::kind::input ? tensors.input(use.index) : tensors.output(use.index);
-      set(x.on_device() ? &x.memory->buffer->get() : nullptr, sizeof(cl_mem));
-      update(static_cast<std::uint64_t>(binding::base(x)), sizeof(cl_long));
+      set(&storage_of(use, tensors, temporaries).memory.get(), sizeof(cl_mem));
+      if (use.is == memory_use::kind::temporary) continue;
+      update(static_cast<std::uint64_t>(tensors.base_of(use)), sizeof(cl_long));
     }
     for (const auto& [index, type] : k.scalars) update(scalars[index], facts(type).size);
   }
 
   plan plan_;
   std::vector<built_kernel> kernels_;
+  std::optional<std::size_t> smaller_group_;
 };
 
 }  // namespace samebits::detail

@@ -151,6 +151,7 @@ class frame {
     }
     code = format("sb_remainder({}, {})", code, source_->number("divisor", x.extent, true));
     const value held{source_->name("d"), spread_of(whole)};
+    source_->note_index_array(held.spread);
     preamble += held.spread.count() == 1
                     ? format("const sb_index {} = {};\n", held.name, code)
                     : format("sb_index {}[{}];\n", held.name, held.spread.count()) +

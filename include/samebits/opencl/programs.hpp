@@ -9,8 +9,10 @@
 #include <vector>
 
 #include "samebits/core/float_environment.hpp"
+#include "samebits/opencl/bounded_cache.hpp"
 #include "samebits/opencl/device.hpp"
 #include "samebits/opencl/disk_cache.hpp"
+#include "samebits/opencl/source.hpp"
 
 namespace samebits {
 
@@ -40,9 +42,20 @@ class program_store {
     const std::lock_guard lock(mutex_);
     const default_float_environment environment;
     return translating_errors("build", [&] {
-      auto program = built_.get(source, flags_);
-      if (!program) built_.insert(source, flags_, *(program = load_or_compile(source)));
-      return program->create_kernel("fused");
+      const compute::program* program = built_.find(source);
+      if (program == nullptr) program = &built_.insert(source, load_or_compile(source));
+      return program->create_kernel(std::string(kernel_name));
+    });
+  }
+
+  /// The largest work group that `kernel` takes, given that it was written for `group` items. Its
+  /// registers can keep that below the device's limit, and the driver can add to its local memory.
+  std::size_t largest_group(const compute::kernel& kernel, std::size_t group) const {
+    return translating_errors("build", [&] {
+      const auto items =
+          kernel.get_work_group_info<std::size_t>(device_, CL_KERNEL_WORK_GROUP_SIZE);
+      const auto local = kernel.get_work_group_info<cl_ulong>(device_, CL_KERNEL_LOCAL_MEM_SIZE);
+      return local > device_.local_memory_size() ? std::min(items, group / 2) : items;
     });
   }
 
@@ -116,7 +129,7 @@ class program_store {
   std::optional<disk_cache> disk_;
 
   std::mutex mutex_;
-  compute::program_cache built_{most_programs};
+  bounded_cache<compute::program> built_{most_programs};
   program_counts counts_;
 };
 

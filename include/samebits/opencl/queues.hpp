@@ -1,18 +1,21 @@
 #pragma once
 
 #include <cstddef>
+#include <deque>
 #include <memory>
 #include <string_view>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
-#include "samebits/opencl/memory.hpp"
+#include "samebits/core/storage.hpp"
+#include "samebits/opencl/events.hpp"
 
 namespace samebits {
 
 /// Where and when a command runs.
 struct queue_options {
-  /// By default the backend's. Work on another starts after the backend's own work so far.
+  /// By default the backend's. Work on another starts after all that the backend's has been given.
   boost::compute::command_queue queue{};
   boost::compute::wait_list after{};
 };
@@ -26,86 +29,103 @@ inline void require_in_order(std::string_view who, const compute::command_queue&
   }
 }
 
-/// The queue of a command, and the events that it waits for.
-struct route {
-  cl_command_queue queue;
-  std::vector<cl_event> after;
-
-  cl_uint count() const { return static_cast<cl_uint>(after.size()); }
-  const cl_event* events() const { return after.empty() ? nullptr : after.data(); }
-};
-
-/// Orders a backend's work on its own queue and on others. It has no lock.
-class queue_keeper {
- public:
-  explicit queue_keeper(compute::command_queue home) : home_(std::move(home)) {}
-
-  route begin(std::string_view who, const queue_options& options) {
-    route way{options.queue.get() == nullptr ? home_.get() : options.queue.get(), {}};
-    for (const compute::event& event : options.after) {
-      if (event.get() != nullptr) way.after.push_back(event.get());
-    }
-    if (way.queue == home_.get()) {
-      marked_ = false;
-      return way;
-    }
+/// The route of a backend's command, once the caller's options are checked.
+inline route route_for(std::string_view who, const home_queue& home, const queue_options& options) {
+  route way(home, options.queue.get() == nullptr ? home.queue.get() : options.queue.get());
+  for (const compute::event& event : options.after) {
+    if (event.get() != nullptr) way.after.insert(event);
+  }
+  if (way.at_home()) return way;
+  translating_errors(who, [&] {
     require_in_order(who, options.queue);
-    if (options.queue.get_context() != home_.get_context() ||
-        options.queue.get_device() != home_.get_device()) {
+    if (options.queue.get_info<cl_context>(CL_QUEUE_CONTEXT) != home.context.get() ||
+        options.queue.get_device() != home.queue.get_device()) {
       fail(who, "the queue is not of the backend's context and device; make it with new_queue()");
     }
-    if (!std::exchange(marked_, true)) {
-      mark_ = marker({home_, {}});
-      check(who, clFlush(home_));
-    }
-    if (!has_ended(mark_)) way.after.push_back(mark_.get());
-    return way;
+  });
+  way.follow(home.queue);
+  return way;
+}
+
+/// What a backend has in flight, on its own queue and on others. It has no lock.
+class queue_keeper {
+ public:
+  /// Host memory whose copies have ended. Releasing it can block, or run the caller's deleter, so
+  /// it is handed back to be released outside any lock.
+  using spent_memory = std::vector<std::shared_ptr<storage>>;
+
+  /// Sends off a command that others may wait for.
+  void sent(const route& way, const compute::event& done) {
+    if (way.meets_others()) clFlush(way.queue);
+    if (!way.at_home() && done.get() != nullptr) record_of(way).last = done;
   }
 
-  /// Sends off a command that others may wait for. `keep` lives until it has ended.
-  void end(const route& way, const compute::event& done, std::shared_ptr<storage> keep = {}) {
-    if (way.queue == home_.get() && !keep) return;
+  /// Keeps `host` alive until the copy has ended, and lets go of what has waited long enough.
+  spent_memory sent_copy(const route& way, const compute::event& done,
+                         std::shared_ptr<storage> host) {
     clFlush(way.queue);
-    if (pending_.size() >= sweep_at_ || keep) {
-      std::erase_if(pending_, [](const pending& p) { return has_ended(p.first); });
-      sweep_at_ = 2 * pending_.size() + 16;
-    }
-    pending_.emplace_back(done, std::move(keep));
+    spent_memory spent = sweep();
+    queue_record& record = record_of(way);
+    record.last = done;
+    record.copies.emplace_back(done, std::move(host));
+    return spent;
   }
 
-  /// Drivers queue commands without bound. This gives an event, now and then, that is far enough
-  /// back to wait for without starving the device.
+  /// Drivers queue commands without bound. This gives an event of the same queue, now and then,
+  /// that is far enough back to wait for without starving the device.
   compute::event pace(const route& way, std::size_t commands) {
     constexpr std::size_t lap = 2048;
-    if ((since_lap_ += commands) < lap) return {};
-    since_lap_ = 0;
-    return std::exchange(lap_, marker({way.queue, {}}));
+    queue_record& record = record_of(way);
+    if ((record.since_lap += commands) < lap) return {};
+    record.since_lap = 0;
+    return std::exchange(record.lap, route(*way.home, way.queue).marker());
   }
 
-  /// The events of unfinished work that waiting for the home queue does not cover.
-  std::vector<compute::event> elsewhere() {
-    std::erase_if(pending_, [](const pending& p) { return has_ended(p.first); });
+  /// The last events of the queues that waiting for the backend's own does not cover.
+  std::vector<compute::event> elsewhere() const {
     std::vector<compute::event> events;
-    for (const pending& p : pending_) events.push_back(p.first);
+    events.reserve(others_.size());
+    for (const auto& [queue, record] : others_) events.push_back(record.last);
     return events;
   }
 
-  static compute::event marker(const route& way) {
-    compute::event done;
-    check("run", clEnqueueMarkerWithWaitList(way.queue, way.count(), way.events(), &done.get()));
-    return done;
+  /// Forgets the copies that have ended, and the other queues that have run dry.
+  spent_memory sweep() {
+    spent_memory spent;
+    const auto release = [&](queue_record& record) {
+      for (; !record.copies.empty() && has_ended(record.copies.front().first);
+           record.copies.pop_front()) {
+        spent.push_back(std::move(record.copies.front().second));
+      }
+    };
+    release(home_);
+    for (auto& [queue, record] : others_) release(record);
+    forget_idle_queues();
+    return spent;
   }
 
  private:
-  using pending = std::pair<compute::event, std::shared_ptr<storage>>;
+  struct queue_record {
+    compute::event last;
+    std::deque<std::pair<compute::event, std::shared_ptr<storage>>> copies;  // oldest first
+    compute::event lap;
+    std::size_t since_lap = 0;
+  };
 
-  compute::command_queue home_;
-  compute::event mark_;  // after all work on the home queue, if `marked_`
-  bool marked_ = false;
-  compute::event lap_;
-  std::size_t since_lap_ = 0;
-  std::vector<pending> pending_;
-  std::size_t sweep_at_ = 0;
+  queue_record& record_of(const route& way) {
+    if (way.at_home()) return home_;
+    if (!others_.contains(way.queue)) forget_idle_queues();
+    return others_[way.queue];
+  }
+
+  void forget_idle_queues() {
+    std::erase_if(others_, [](const auto& entry) {
+      return entry.second.copies.empty() && has_ended(entry.second.last);
+    });
+  }
+
+  queue_record home_;
+  std::unordered_map<cl_command_queue, queue_record> others_;
 };
 
 }  // namespace detail

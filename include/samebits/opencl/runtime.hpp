@@ -3,50 +3,48 @@
 #include <cstddef>
 #include <memory>
 #include <mutex>
-#include <string>
 #include <string_view>
-#include <unordered_map>
 #include <utility>
+#include <vector>
 
+#include "samebits/opencl/bounded_cache.hpp"
 #include "samebits/opencl/executable.hpp"
+#include "samebits/opencl/queues.hpp"
 
 namespace samebits::detail {
 
-using plan_cache = std::unordered_map<std::string, std::shared_ptr<executable>>;
+class plan_cache : public bounded_cache<std::shared_ptr<executable>> {
+ public:
+  plan_cache() : bounded_cache(4096) {}
+};
 
 /// What the copies of one backend share. Any thread may call any member.
-class runtime {
+class runtime final : public command_source {
  public:
   runtime(const compute::command_queue& own, const opencl_options& options)
-      : context(own.get_context()),
-        queue(own),
-        profile(profile_of(own.get_device(), options)),
+      : profile(profile_of(own.get_device(), options)),
         libraries(profile.library),
         pool(std::make_shared<memory_pool>(own)),
-        programs(own, profile, options),
-        queues_(own) {}
+        home(*pool->home()),
+        programs(own, profile, options) {}
 
   runtime(const runtime&) = delete;
   runtime& operator=(const runtime&) = delete;
 
-  /// Drivers crash if the process ends with work in flight.
   ~runtime() { wait(); }
 
   /// The built plan of a graph, from the backend's cache or from `own`, which serves one graph.
   std::shared_ptr<executable> prepare(const flat_graph& graph, const binding& tensors,
                                       plan_cache* own = nullptr) {
-    constexpr std::size_t most_plans = 1024;
     plan_cache& plans = own != nullptr ? *own : plans_;
     key identity = own != nullptr ? key() : graph.structure();
     tensors.describe(identity);
     std::unique_lock lock(mutex_);
-    if (const auto known = plans.find(identity.bytes()); known != plans.end()) return known->second;
+    if (const auto* known = plans.find(identity.bytes())) return *known;
     lock.unlock();
-    auto made =
-        std::make_shared<executable>(tensors.make_plan(graph, profile, libraries), programs);
+    std::shared_ptr<executable> made = build(graph, tensors);
     lock.lock();
-    if (plans.size() >= most_plans) plans.clear();
-    return plans[identity.bytes()] = std::move(made);
+    return plans.insert(identity.bytes(), std::move(made));
   }
 
   /// Enqueues a graph. The event may be null unless it is `wanted`.
@@ -55,21 +53,24 @@ class runtime {
                      plan_cache* own = nullptr) {
     const std::shared_ptr<executable> kernels = prepare(graph, tensors, own);
     const default_float_environment environment;
+    process::watch_for_exit();
     std::unique_lock lock(mutex_);
-    const route way = queues_.begin("run", options);
-    bool tracked = wanted || way.queue != queue.get();
-    tensors.for_each_storage([&](const device_storage& memory) {
-      tracked = tracked || (memory.home != nullptr && memory.home != way.queue);
+    route way = route_for("run", home, options);
+    tensors.for_each_storage([&](const device_storage& memory, bool written) {
+      memory.wait_for_other_backends(way, written);
     });
     compute::event done;
-    kernels->launch(tensors, graph.scalars(), *pool, way, tracked ? &done : nullptr);
-    if (tracked) {
-      tensors.for_each_storage([&](device_storage& memory) { memory.note_use(way.queue, done); });
-      queues_.end(way, done);
+    try {
+      kernels->launch(tensors, graph.scalars(), *pool, way,
+                      wanted || way.meets_others() ? &done : nullptr);
+    } catch (...) {
+      queues_.sent(way, done);  // The kernels before the one that failed will run.
+      throw;
     }
+    queues_.sent(way, done);
     const compute::event long_ago = queues_.pace(way, kernels->size());
     lock.unlock();
-    if (long_ago.get() != nullptr) clWaitForEvents(1, &long_ago.get());
+    wait_for(long_ago);
     return done;
   }
 
@@ -79,42 +80,72 @@ class runtime {
     const bool up = to.on_device();
     const array& host = up ? from : to;
     const array& own = up ? to : from;
-    const auto offset = static_cast<std::size_t>(own.layout.offset * size_of(own.type));
-    const auto bytes = static_cast<std::size_t>(own.bytes());
     const default_float_environment environment;
+    process::watch_for_exit();
+    queue_keeper::spent_memory spent;
     const std::lock_guard lock(mutex_);
-    const route way = queues_.begin(who, options);
-    if (bytes == 0) return queue_keeper::marker(way);
+    route way = route_for(who, home, options);
+    compute::event done =
+        own.bytes() == 0 ? way.marker() : enqueue_copy(who, way, own, host.data(), up, CL_FALSE);
+    if (own.bytes() > 0) device_side(own).note_use(way, done, up);
+    spent = queues_.sent_copy(way, done, host.memory);
+    return done;
+  }
+
+  /// Enqueues a copy to or from `own`, which is dense and on the device.
+  compute::event enqueue_copy(std::string_view who, route& way, const array& own, std::byte* host,
+                              bool up, cl_bool blocking) const {
+    const device_storage& memory = device_side(own);
+    memory.wait_for_other_backends(way, up);
     compute::event done;
     const auto enqueue = [&](auto command) {
-      return command(way.queue, own.memory->buffer->get(), CL_FALSE, offset, bytes, host.data(),
-                     way.count(), way.events(), &done.get());
+      return command(way.queue, memory.memory.get(), blocking,
+                     static_cast<std::size_t>(own.layout.offset * size_of(own.type)),
+                     static_cast<std::size_t>(own.bytes()), host, way.count(), way.events(),
+                     &done.get());
     };
     pool->with_room(
         who, [&] { return up ? enqueue(clEnqueueWriteBuffer) : enqueue(clEnqueueReadBuffer); });
-    device_side(own).note_use(way.queue, done);
-    queues_.end(way, done, host.memory);
     return done;
   }
 
   /// Waits for all work, and returns the status of the backend's queue.
   cl_int wait() {
     const default_float_environment environment;
-    const cl_int status = clFinish(queue);
-    for (const compute::event& event : unfinished()) clWaitForEvents(1, &event.get());
-    unfinished();
+    const cl_int status = clFinish(home.queue);
+    for (const compute::event& event : elsewhere()) wait_for(event);
+    queue_keeper::spent_memory spent;
+    const std::lock_guard lock(mutex_);
+    spent = queues_.sweep();
     return status;
   }
 
-  const compute::context context;
-  const compute::command_queue queue;
+  std::vector<compute::event> last_events() noexcept override {
+    std::vector<compute::event> events = elsewhere();
+    clEnqueueMarkerWithWaitList(home.queue, 0, nullptr, &events.emplace_back().get());
+    clFlush(home.queue);
+    return events;
+  }
+
   const device_profile profile;
   const kernel_libraries libraries;
   const std::shared_ptr<memory_pool> pool;
+  const home_queue& home;
   program_store programs;
 
  private:
-  std::vector<compute::event> unfinished() {
+  /// A kernel's own limit on its work groups is known only once it is built. If a plan passes
+  /// one, it is made again with smaller groups.
+  std::shared_ptr<executable> build(const flat_graph& graph, const binding& tensors) {
+    for (device_profile limits = profile;;) {
+      auto made =
+          process::make_shared<executable>(tensors.make_plan(graph, limits, libraries), programs);
+      if (!made->smaller_group()) return made;
+      limits.limit_groups(*made->smaller_group());
+    }
+  }
+
+  std::vector<compute::event> elsewhere() {
     const std::lock_guard lock(mutex_);
     return queues_.elsewhere();
   }

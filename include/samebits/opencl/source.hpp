@@ -5,14 +5,19 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <map>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "samebits/core/dtype.hpp"
 #include "samebits/core/text.hpp"
 
 namespace samebits::detail {
+
+/// Each program has one kernel, of this name.
+inline constexpr std::string_view kernel_name = "fused";
 
 /// How many rows and lanes of a block have values of their own. A count of 1 means one for all.
 struct spread {
@@ -100,6 +105,8 @@ struct number_argument {
 /// What the parts of one kernel's source share: names, arguments and the width of indices.
 class kernel_source {
  public:
+  explicit kernel_source(bool gpu) : gpu_(gpu) {}
+
   std::string name(std::string_view stem) { return format("{}{}", stem, names_++); }
 
   std::string number(std::string_view stem, std::int64_t n, bool divisor = false) {
@@ -117,20 +124,34 @@ class kernel_source {
     return made;
   }
 
+  /// An array that is dead once its reduction is done, and which later reductions use again. A CPU
+  /// has little private memory; on a GPU it is registers, and the compiler does this itself.
+  value workspace(std::string& code, dtype type, const spread& over, bool computed) {
+    if (gpu_) return declare(code, type, over, computed);
+    std::string& known = workspaces_[{type, over.count()}];
+    if (known.empty()) known = declare(code, type, over, computed).name;
+    return {known, over, type, computed};
+  }
+
+  void note_index_array(const spread& over) { private_indices_ += over.count(); }
+
   /// Some index may be as large as `magnitude`.
   void note_reach(double magnitude) { wide_ |= std::abs(magnitude) >= 0x7fff0000; }
   void need_scratch(std::int64_t bytes) { scratch_bytes_ = std::max(scratch_bytes_, bytes); }
 
   bool wide() const { return wide_; }
   const std::vector<number_argument>& numbers() const { return numbers_; }
-  std::int64_t private_bytes() const { return private_bytes_; }
+  std::int64_t private_bytes() const { return private_bytes_ + private_indices_ * (wide_ ? 8 : 4); }
   std::int64_t scratch_bytes() const { return scratch_bytes_; }
 
  private:
+  bool gpu_;
   std::size_t names_ = 0;
+  std::map<std::pair<dtype, std::int64_t>, std::string> workspaces_;
   std::vector<number_argument> numbers_;
   bool wide_ = false;
   std::int64_t private_bytes_ = 0;
+  std::int64_t private_indices_ = 0;
   std::int64_t scratch_bytes_ = 0;
 };
 

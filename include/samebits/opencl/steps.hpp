@@ -8,6 +8,8 @@
 
 #include "samebits/opencl/access.hpp"
 #include "samebits/opencl/tree.hpp"
+#include "samebits/opencl/user_functions.hpp"
+#include "samebits/opencl/window_walk.hpp"
 
 namespace samebits::detail {
 
@@ -16,12 +18,13 @@ class step_writer {
  public:
   /// By step, `inputs` has where a load reads from, or the name of a scalar.
   step_writer(const fused& body, const tiling& tiles, const device_profile& device,
-              const std::vector<pointer>& inputs)
+              const std::vector<pointer>& inputs, user_functions& users)
       : body_(body),
         tiles_(tiles),
         gpu_(device.gpu()),
         fma_(device.library.native_fma),
         inputs_(inputs),
+        users_(users),
         values_(body.steps.size()),
         uses_(body.steps.size()) {
     for (std::size_t id = 0; id < body.steps.size(); ++id) {
@@ -34,12 +37,15 @@ class step_writer {
 
   const value& value_of(std::size_t id) const { return values_[id]; }
 
+  /// Gives the value of a load that the caller has written.
+  void provide(std::size_t id, value loaded) { values_[id] = std::move(loaded); }
+
   /// The statements of a scope. They follow the frame's preamble.
   std::string write(std::size_t scope, frame& in) {
     std::string code;
     for (std::size_t id = 0; id < body_.steps.size(); ++id) {
       const step& s = body_.steps[id];
-      if (s.scope != scope || !s.reads_memory()) continue;
+      if (s.scope != scope || !s.reads_memory() || !values_[id].name.empty()) continue;
       values_[id] = loader(in, inputs_[id], in.resolve(s.at), gpu_).emit(code);
     }
     std::vector<std::size_t> maps;  // waiting to share a loop
@@ -79,7 +85,10 @@ class step_writer {
       const value& x = values_[id];
       operands.push_back(s.source->function()->ignores_nan_bits ? x.at() : x.exact(x.at()));
     }
-    return face(operands.data());
+    const op& function = *s.source->function();
+    if (function.opencl_functions.empty()) return face(operands.data());
+    const bool is_test = face == function.opencl_can_share;
+    return users_.call(*s.source, face, is_test ? "bool" : facts(function.result).opencl, operands);
   }
 
   /// One loop for all of `maps`. Only what is used after it needs an array.
@@ -154,17 +163,20 @@ class step_writer {
     return y;
   }
 
-  /// `x` over the whole block, with the identity wherever one of `guards` is out of range.
-  static value masked(const value& x, const fold& by, const std::vector<variable_id>& guards,
-                      frame& in, std::string& code) {
+  /// The conditions that `guards` are in range.
+  static std::vector<std::string> in_range(const std::vector<variable_id>& guards, frame& in) {
     std::vector<std::string> inside;
     inside.reserve(guards.size());
     for (const variable_id guard : guards) inside.push_back(format("({})", in.inside(guard)));
-    if (inside.empty()) inside.emplace_back("true");
-    value y = in.source().declare(code, x.type, in.block, x.computed);
-    code += repeat(y.spread, format("{} = {} ? {} : {};\n", y.at(), join(inside, " & "), x.at(),
-                                    literal(x.type, by.identity)));
-    return y;
+    return inside;
+  }
+
+  /// Sets all of `y` to `x`, but to the identity wherever one of `conditions` fails.
+  static std::string mask(const value& y, const value& x, const fold& by,
+                          const std::vector<std::string>& conditions) {
+    return repeat(y.spread, format("{} = {} ? {} : {};\n", y.at(),
+                                   conditions.empty() ? "true" : join(conditions, " & "), x.at(),
+                                   literal(x.type, by.identity)));
   }
 
   value write_reduce(const step& s, frame& in, std::string& code) const {
@@ -172,7 +184,13 @@ class step_writer {
     const bool fills = tiles_.reduced_span == body_.space[body_.reduced[0]].extent;
     std::vector<variable_id> guards = fills ? std::vector<variable_id>() : body_.reduced;
     if (s.guard != no_variable) guards.push_back(s.guard);
-    const value leaves = masked(values_[s.operands[0]], by, guards, in, code);
+    const std::vector<std::string> inside = in_range(guards, in);
+    const value& x = values_[s.operands[0]];
+    value leaves = x;
+    if (gpu_ || !inside.empty() || x.spread != in.block) {
+      leaves = in.source().workspace(code, x.type, in.block, x.computed);
+      code += mask(leaves, x, by, inside);
+    }
     return tree_writer(in.source(), tiles_, by, code).emit(leaves);
   }
 
@@ -207,82 +225,21 @@ class step_writer {
     return format("if ({} < {} && {} >= 0) ", lowest, in.bound(guard), highest);
   }
 
-  /// Whether the windows of a block can share their taps along `axis`: `guard` moves with it in
-  /// short steps, and nothing else in the window's scope, or in one within it, does.
-  bool slides(std::size_t scope, variable_id guard, variable_id axis) const {
-    const index_space& space = body_.space;
-    affine rest = space[guard].source;
-    const std::int64_t stride = rest[axis];
-    rest.set(axis, 0);
-    return stride > 0 && stride <= run_stride && !space.depends(rest, axis) &&
-           !uses_axis(scope, axis, guard);
-  }
-
-  bool uses_axis(std::size_t scope, variable_id axis, variable_id except) const {
-    const auto moves = [&](const affine& form) { return body_.space.depends(form, axis, except); };
-    bool uses = false;
-    for (const variable_id guard : body_.scopes[scope].guards) uses |= moves(affine::of(guard));
-    for (const step& s : body_.steps) {
-      if (s.scope != scope) continue;
-      uses |= moves(s.at);
-      for (const std::size_t inner : s.inner_scopes) uses |= uses_axis(inner, axis, except);
-    }
-    return uses;
-  }
-
-  /// Along the block's own axes, each tap is computed once for all the windows that have it. The
-  /// other axes are loops, and must come first unless the order is free.
   value write_window(const step& s, frame& in, std::string& code) {
-    constexpr std::int64_t longest_slide = 32;
     const window_node& window = *s.source->as<window_node>();
-    const scope& taps = body_.scopes[s.inner_scopes[0]];
     value y = in.source().declare(code, s.source->type, in.block, true);
     code += repeat(y.spread, format("{} = {};\n", y.at(), literal(y.type, window.by.identity)));
 
-    frame inner = in.inner();
-    std::vector<std::string> loops;
-    std::vector<std::pair<std::string, std::int64_t>> unrolled;
-    std::string place[2] = {"l", "r"};  // of a tap, by atom
-    for (std::size_t k = taps.taps.size(); k-- > 0;) {
-      const variable_id guard = taps.guards[k];
-      const std::string tap = in.source().name("k");
-      const std::int64_t reach = (window.size[k] - 1) * window.dilation[k];
-      const auto can_slide = [&](variable_id axis) {
-        return axis != no_variable && reach < longest_slide &&
-               (loops.empty() || window.by.any_order) && slides(s.inner_scopes[0], guard, axis);
-      };
-      const bool lanes = can_slide(tiles_.lane_axis);
-      if (lanes || (tiles_.row_axis != tiles_.lane_axis && can_slide(tiles_.row_axis))) {
-        const variable_id a = lanes ? lane_atom : row_atom;
-        const affine& source = body_.space[guard].source;
-        const std::int64_t stride = source[lanes ? tiles_.lane_axis : tiles_.row_axis];
-        in.bind(taps.taps[k], affine());
-        affine position = in.resolve(source);
-        position.set(a, 1);
-        inner.bind(guard, position);
-        std::int64_t& count = lanes ? inner.block.lanes : inner.block.rows;
-        place[a] = count == 1
-                       ? format("({} * {})", tap, window.dilation[k])
-                       : format("({} * {} + {} * {})", place[a], stride, tap, window.dilation[k]);
-        count = (count - 1) * stride + reach + 1;
-        inner.slid = true;
-        unrolled.emplace_back(tap, window.size[k]);
-      } else {
-        inner.bind(taps.taps[k], inner.add({{tap}, window.size[k]}));
-        loops.push_back(format("for (sb_index {0} = 0; {0} < {1}; ++{0}) ", tap,
-                               in.source().number("size", window.size[k])));
-      }
-    }
-
-    std::string body = write(s.inner_scopes[0], inner);
-    const value x = masked(values_[s.operands[0]], window.by, taps.guards, inner, body);
-    const std::string sum =
-        fold_text(window.by, y, y.at(), x.at(place[row_atom], place[lane_atom]));
-    std::string folds = format("{} = {};\n", y.at(), sum);
-    for (const auto& [tap, size] : unrolled) folds = repeat(tap, size, folds, "sb_taps");
-    std::reverse(loops.begin(), loops.end());
-    code +=
-        format("{}{\n{}{}{}}\n", join(loops, ""), inner.preamble, body, repeat(y.spread, folds));
+    window_walk walk(body_, tiles_, s, in);
+    std::string body = write(s.inner_scopes[0], walk.inner);
+    std::vector<std::string> inside = in_range(body_.scopes[s.inner_scopes[0]].guards, walk.inner);
+    inside.insert(inside.end(), walk.conditions.begin(), walk.conditions.end());
+    const value& x = values_[s.operands[0]];
+    const value taps = in.source().declare(body, x.type, walk.inner.block, x.computed);
+    body += mask(taps, x, window.by, inside);
+    const std::string fold =
+        format("{} = {};\n", y.at(), fold_text(window.by, y, y.at(), walk.tap_of(taps)));
+    code += walk.looped(body + repeat(y.spread, walk.unrolled(fold)));
     return y;
   }
 
@@ -291,6 +248,7 @@ class step_writer {
   bool gpu_;
   bool fma_;
   const std::vector<pointer>& inputs_;
+  user_functions& users_;
   std::vector<value> values_;
   std::vector<std::size_t> uses_;
 };

@@ -48,6 +48,9 @@ struct tiling {
   std::int64_t blocks_per_item = 1;
   std::int64_t vector_lanes = 1;  ///< How many lanes a CPU takes at once.
 
+  /// How many of a window's taps a work item may hold, to share them among its outputs.
+  std::int64_t most_taps_held = 0;
+
   std::int64_t blocks() const {
     std::int64_t product = 1;
     for (const digit& d : digits) product *= d.count;
@@ -86,6 +89,7 @@ class tiler {
     } else {
       tile_rows();
     }
+    out_.most_taps_held = device_.gpu() ? 512 : device_.longest_row / 2;
     out_.reduced_span = out_.team * out_.rows * (out_.row_axis == out_.lane_axis ? out_.lanes : 1);
     for (auto v = body_.axes.rbegin(); v != body_.axes.rend(); ++v) {
       if (*v != out_.lane_axis && *v != out_.row_axis) out_.digits.push_back({*v, extent(*v), 1});
@@ -108,10 +112,14 @@ class tiler {
   }
 
   reduction_limits limits(bool columns) const {
-    if (!device_.gpu()) return columns ? reduction_limits{256, 64} : reduction_limits{16384, 4096};
+    if (!device_.gpu()) {
+      if (columns) return {256, 64};
+      return {device_.longest_row, std::min<std::int64_t>(device_.longest_row, 4096)};
+    }
     if (columns) return {32 * column_team(), 16 * std::min<std::int64_t>(column_team(), 8)};
     const std::int64_t each = device_.usual_group >= 256 ? 64 : 32;  // elements, in registers
-    const std::int64_t capacity = std::min(each * device_.usual_group, device_.local_bytes / 3);
+    const std::int64_t capacity =
+        std::min({each * device_.usual_group, device_.local_bytes / 3, device_.longest_row});
     const std::int64_t whole = power_of_two_from(capacity + 1) / 2;
     return {whole, std::min(whole, 16 * device_.usual_group)};
   }
@@ -351,6 +359,8 @@ class tiler {
                                 out_.lanes * out_.group * 12 > device_.local_bytes)) {
         out_.lanes /= 2;
       }
+    } else {
+      while (out_.lanes > 1 && out_.lanes * out_.rows > device_.longest_row / 2) out_.lanes /= 2;
     }
     std::int64_t blocks = divide_up(extent(across), out_.lanes);
     if (out_.team > 1) {

@@ -22,18 +22,14 @@ void for_each_row(const array& host, F f) {
   }
 }
 
-/// A blocking copy between `own`, which is dense and on the device, and any host array.
+/// A copy between `own`, which is dense and on the device, and any host array. On return it is
+/// complete for every queue: a blocking write alone promises only that the host's side was read.
 inline void transfer(runtime& on, const array& own, const array& host, bool up) {
-  const auto offset = static_cast<std::size_t>(own.layout.offset * size_of(own.type));
-  const auto bytes = static_cast<std::size_t>(own.bytes());
   const auto enqueue = [&](std::byte* dense) {
+    const std::string_view who = up ? "upload" : "download";
     const default_float_environment environment;
-    const auto call = [&](auto command) {
-      return command(on.queue, own.memory->buffer->get(), CL_TRUE, offset, bytes, dense, 0, nullptr,
-                     nullptr);
-    };
-    on.pool->with_room(up ? "upload" : "download",
-                       [&] { return up ? call(clEnqueueWriteBuffer) : call(clEnqueueReadBuffer); });
+    route way(on.home);
+    check(who, wait_for(on.enqueue_copy(who, way, own, dense, up, CL_TRUE)));
   };
   if (host.layout.is_dense()) return enqueue(host.data());
 
@@ -47,6 +43,26 @@ inline void transfer(runtime& on, const array& own, const array& host, bool up) 
   if (up) enqueue(staging->host);
 }
 
+/// Unmaps a buffer when it is destroyed, and waits, so that every queue then sees what was written.
+struct mapping {
+  std::shared_ptr<storage> memory;
+  std::shared_ptr<const home_queue> home;
+  void* data = nullptr;
+
+  mapping(std::shared_ptr<storage> of, std::shared_ptr<const home_queue> on)
+      : memory(std::move(of)), home(std::move(on)) {}
+  mapping(const mapping&) = delete;
+  mapping& operator=(const mapping&) = delete;
+
+  ~mapping() {
+    if (data == nullptr) return;
+    const default_float_environment environment;
+    compute::event done;
+    clEnqueueUnmapMemObject(home->queue, memory->buffer->get(), data, 0, nullptr, &done.get());
+    wait_for(done);
+  }
+};
+
 /// `own` in host memory, until the last copy of the result is gone.
 inline array map_to_host(runtime& on, const array& own, cl_map_flags access) {
   if (own.bytes() == 0) return {borrow_host(nullptr), own.layout, own.type};
@@ -55,20 +71,17 @@ inline array map_to_host(runtime& on, const array& own, cl_map_flags access) {
     return static_cast<std::size_t>(n * size_of(own.type));
   };
   const default_float_environment environment;
-  void* data = nullptr;
+  route way(on.home);
+  device_side(own).wait_for_other_backends(way, (access & CL_MAP_WRITE) != 0);
+  const auto mapped = process::make_shared<mapping>(own.memory, on.pool->home());
   on.pool->with_room("map", [&] {
     cl_int status = CL_SUCCESS;
-    data =
-        clEnqueueMapBuffer(on.queue, own.memory->buffer->get(), CL_TRUE, access, bytes(span.first),
-                           bytes(span.second - span.first), 0, nullptr, nullptr, &status);
+    mapped->data = clEnqueueMapBuffer(way.queue, own.memory->buffer->get(), CL_TRUE, access,
+                                      bytes(span.first), bytes(span.second - span.first),
+                                      way.count(), way.events(), nullptr, &status);
     return status;
   });
-  const auto unmap = [memory = own.memory, queue = on.queue](void* mapped) {
-    compute::event done;
-    clEnqueueUnmapMemObject(queue, memory->buffer->get(), mapped, 0, nullptr, &done.get());
-    clWaitForEvents(1, &done.get());
-  };
-  array host{borrow_host(data, {data, unmap}), own.layout, own.type};
+  array host{borrow_host(mapped->data, mapped), own.layout, own.type};
   host.layout.offset -= span.first;
   return host;
 }
@@ -76,8 +89,8 @@ inline array map_to_host(runtime& on, const array& own, cl_map_flags access) {
 /// Host memory that the device reaches directly: a mapped buffer that the driver places.
 inline array allocate_page_locked(runtime& on, dtype type, const shape& shape) {
   const std::int64_t bytes = std::max<std::int64_t>(shape.count() * size_of(type), 1);
-  const auto memory = std::make_shared<device_storage>(
-      on.pool->create(bytes, CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR), on.context, bytes);
+  const auto memory = process::make_shared<device_storage>(
+      on.pool->create(bytes, CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR), on.pool->home(), bytes);
   return map_to_host(on, {memory, layout::dense(shape), type}, CL_MAP_READ | CL_MAP_WRITE);
 }
 

@@ -41,7 +41,9 @@ class tree_writer {
   /// One level. A last element without a partner moves up as it is.
   value halved(const value& x, std::string& code) const {
     const std::int64_t pairs = x.spread.rows / 2;
-    value y = source_.declare(code, x.type, {x.spread.rows - pairs, width_}, true);
+    const spread level{x.spread.rows - pairs, width_};
+    value y = level.rows > 1 ? source_.workspace(code, x.type, level, true)
+                             : source_.declare(code, x.type, level, true);
     const std::string sum = fold_text(by_, y, x.at("(2 * r)"), x.at("(2 * r + 1)"));
     code += repeat("r", pairs, repeat({1, width_}, format("{} = {};\n", y.at(), sum)),
                    width_ == 1 ? "sb_lanes" : "sb_each");

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# The faults that take whole processes: a race for one disk cache, and a machine with no driver.
-#   test/processes.sh SAMEBITS_EXAMPLES
+# Processes race for one disk cache, and then one finds no driver.
+#   test/process/cache_race.sh SAMEBITS_EXAMPLES
 set -euo pipefail
 example=("$1" quantized_subtraction)
 scratch=$(mktemp -d)

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "samebits/opencl/compute.hpp"
+
+namespace samebits::detail {
+
+/// A command that failed has ended too, and a null event stands for no command.
+inline bool has_ended(const compute::event& event) {
+  cl_int state = CL_COMPLETE;
+  if (event.get() == nullptr) return true;
+  clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, nullptr);
+  return state <= CL_COMPLETE;
+}
+
+inline cl_int wait_for(const compute::event& event) {
+  return event.get() == nullptr ? CL_SUCCESS : clWaitForEvents(1, &event.get());
+}
+
+/// A backend's own queue. On Intel's runtime, a queue does not keep its context alive.
+struct home_queue {
+  compute::context context;
+  compute::command_queue queue;
+};
+
+/// Where a backend's next command runs, and the events that it waits for.
+class route {
+ public:
+  route(const home_queue& of, cl_command_queue on) : home(&of), queue(on) {}
+  explicit route(const home_queue& of) : route(of, of.queue) {}
+
+  const home_queue* home;
+  cl_command_queue queue;
+  compute::wait_list after;
+
+  cl_uint count() const { return after.size(); }
+  const cl_event* events() const { return after.get_event_ptr(); }
+  bool at_home() const { return queue == home->queue.get(); }
+
+  /// Whether the command meets another queue's work, and so needs an event and a flush.
+  bool meets_others() const { return !followed_.empty(); }
+
+  /// Waits for all that `other` has been given so far. Anyone may have enqueued there since we
+  /// last looked, so this takes a new marker each time.
+  void follow(cl_command_queue other) {
+    if (std::find(followed_.begin(), followed_.end(), other) != followed_.end()) return;
+    followed_.push_back(other);
+    if (other == queue) return;
+    const compute::event so_far = route(*home, other).marker();
+    if (!has_ended(so_far)) after.insert(so_far);
+  }
+
+  /// A command that does nothing, and is sent off at once.
+  compute::event marker() const {
+    compute::event done;
+    check("run", clEnqueueMarkerWithWaitList(queue, count(), events(), &done.get()));
+    check("run", clFlush(queue));
+    return done;
+  }
+
+ private:
+  std::vector<cl_command_queue> followed_;
+};
+
+}  // namespace samebits::detail

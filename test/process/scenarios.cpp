@@ -1,0 +1,157 @@
+// The faults that take a whole process: its first use of the driver, a fork, its exit and its
+// stacks. `samebits-process NAME` plays one scenario, and exits with 0 if all went well.
+#include <pthread.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <future>
+#include <iostream>
+#include <latch>
+#include <map>
+#include <optional>
+#include <samebits/samebits.hpp>
+#include <string>
+#include <thread>
+#include <vector>
+
+namespace sb = samebits;
+
+namespace {
+
+void require(bool holds, const std::string& claim) {
+  if (!holds) throw std::runtime_error("expected that " + claim);
+}
+
+sb::expr<int> count_up() { return sb::arange<int>(1000); }
+
+bool works(const sb::backend& b) { return b.item(sb::sum(count_up())) == 499'500; }
+
+void first_use_by_eight_threads() {
+  constexpr int threads = 8;
+  std::latch ready(threads);
+  std::vector<std::future<bool>> results;
+  results.reserve(threads);
+  for (int i = 0; i < threads; ++i) {
+    results.push_back(std::async(std::launch::async, [&] {
+      ready.arrive_and_wait();
+      return works(sb::opencl());
+    }));
+  }
+  for (std::future<bool>& result : results) require(result.get(), "each thread's backend works");
+}
+
+/// Leaves every kind of object in static storage, and a kernel that the driver has yet to finish.
+void leave_work_in_statics() {
+  static const sb::opencl gpu;
+  static const auto host = gpu.page_locked<int>({1000});
+  static const auto x = gpu.empty<int>({1000});
+  static const auto cube = gpu.configure([](auto y) { return y * y * y; }, sb::info<int>{{1000}});
+  gpu.assign(x, count_up());
+  cube.run(x, x, {.queue = gpu.new_queue()});
+}
+
+void leave_work_in_a_thread() { std::thread(leave_work_in_statics).join(); }
+
+void exit_from_a_thread() {
+  std::thread([] {
+    leave_work_in_statics();
+    std::exit(0);
+  }).join();
+}
+
+/// `exit` destroys no local variable, and nothing ever destroys this backend.
+void exit_with_a_live_backend() {
+  const sb::opencl gpu;
+  gpu.eval(count_up() * 3);
+  std::exit(0);
+}
+
+/// Whether a forked child returns from `f` in good time, and then exits cleanly.
+bool child_succeeds(const auto& f) {
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(60);
+    f();
+    std::exit(0);
+  }
+  int status = -1;
+  return waitpid(child, &status, 0) == child && status == 0;
+}
+
+void require_refusal(const std::string& what, const auto& f) {
+  std::string message;
+  try {
+    f();
+  } catch (const sb::error& fault) {
+    message = fault.what();
+  }
+  require(
+      message.find("forked") != std::string::npos && message.find("sb::cpu") != std::string::npos,
+      what + " names the fork and the remedy, and does not say \"" + message + '"');
+}
+
+void fork_before_and_after_use() {
+  require(child_succeeds([] { require(works(sb::opencl()), "the child's device works"); }),
+          "a child may use the device if its parent has not");
+
+  std::optional<sb::opencl> gpu(std::in_place);
+  auto x = gpu->eval(count_up());
+  auto host = gpu->page_locked<int>(x.shape());
+  std::optional negate = gpu->configure([](auto y) { return -y; }, sb::info<int>{x.shape()});
+  negate->run(x, x);
+  const auto in_child = [&] {
+    require_refusal("a new backend", [] { return sb::opencl(); });
+    require_refusal("eval", [&] { gpu->eval(count_up()); });
+    require_refusal("download", [&] { gpu->download(x); });
+    require_refusal("map", [&] { gpu->map(x); });
+    require_refusal("run", [&] { negate->run(x, x); });
+    require_refusal("finish", [&] { gpu->finish(); });
+    require(!gpu->validate(count_up), "validate gives a false status");
+    require(works(sb::cpu()), "sb::cpu works in the child");
+    x = host = {};
+    negate.reset();
+    gpu.reset();
+  };
+  require(child_succeeds(in_child), "the child is refused, lets go of its objects and exits");
+  require(gpu->download(x)[999] == -999, "the parent goes on");
+}
+
+/// Runs the kernels that hold the most, on a driver whose threads have stacks as small as macOS's.
+void hold_long_rows() {
+  pthread_attr_t small{};
+  require(pthread_attr_init(&small) == 0 && pthread_attr_setstacksize(&small, 512 << 10) == 0 &&
+              pthread_setattr_default_np(&small) == 0,
+          "the stacks of new threads can be set");
+  const auto ramp = [](const sb::shape& shape) {
+    return sb::reshape(sb::arange<float>(shape.count()) * 0.001F, shape);
+  };
+  const auto agree = [](const sb::opencl& gpu, const std::string& what, const auto& x) {
+    require(static_cast<bool>(gpu.verify(x)), what + " gives the reference's bits");
+  };
+  for (const sb::opencl& gpu : {sb::opencl(), sb::opencl({.gpu_style = true})}) {
+    agree(gpu, "softmax of rows", sb::softmax(gpu.eval(ramp({3, 16384})), 1));
+    agree(gpu, "layer_norm of columns",
+          sb::layer_norm(gpu.eval(sb::cast<double>(ramp({256, 256}))), {0}, 1e-5F));
+    agree(gpu, "variance of long integers", sb::variance(gpu.eval(sb::arange<long>(16384) << 30)));
+  }
+}
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  const std::map<std::string, void (*)()> scenarios{
+      {"first-use", first_use_by_eight_threads},
+      {"statics", leave_work_in_statics},
+      {"statics-of-a-thread", leave_work_in_a_thread},
+      {"exit-from-a-thread", exit_from_a_thread},
+      {"exit-with-a-backend", exit_with_a_live_backend},
+      {"fork", fork_before_and_after_use},
+      {"long-rows", hold_long_rows}};
+  require(argc == 2 && scenarios.contains(argv[1]), "the one argument names a scenario");
+  scenarios.at(argv[1])();
+  return 0;
+} catch (const std::exception& fault) {
+  std::cerr << "samebits-process: " << fault.what() << '\n';
+  return 1;
+}
