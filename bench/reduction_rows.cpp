@@ -45,6 +45,9 @@ void add_windows() {
   add_row("max_pool/112x112", 80, max_pool({64, 112, 112}, {2, 3}));
   add_row("max_pool/55x55", 80, max_pool({96, 55, 55}, {2, 3}));
   add_row("max_pool/channels_last", 80, max_pool({112, 112, 64}, {1, 2}));
+  add_row("max_pool/31x31", 0, [](inputs& in) {
+    return sb::max_pool(in.random<u8>({1080, 1920}), {.axes = {0, 1}, .size = {31, 31}});
+  });
   add_reference_row("lrn/56x56", lrn({96, 56, 56}));
 }
 
@@ -60,6 +63,11 @@ void add_reduction_rows() {
   add_row("sum/u8", 0, [](inputs& in) { return sb::sum(in.random_large<u8>()); });
   add_row("sum/all_times_ten", 0,
           [](inputs& in) { return sb::sum(in.random<float>({10 * in.large<float>().count()})); });
+  add_row("mean/u8", 0, [](inputs& in) { return sb::mean(in.random_large<u8>()); });
+  add_row("mean/s32_rows", 0,
+          [](inputs& in) { return sb::mean(in.random_large<s32>({4096}), {1}); });
+  add_row("variance/s32_rows", 0,
+          [](inputs& in) { return sb::variance(in.random_large<s32>({4096}), {1}); });
   add_row("argmax/1000", 0,
           [](inputs& in) { return sb::argmax(in.random_large<float>({1000}), 1); });
   for (const s64 length : {10, 100, 1000, 4096, 5001, 16384, 131072}) {

@@ -49,6 +49,28 @@ contest small_launch(bool configured, bool with_event) {
   return {{[=] { subtract->run(out, a, b, {.event = with_event}); }, finish}, bare};
 }
 
+/// Negates all but `margin` columns of a large tensor where they lie. The baseline is a copy.
+template <class T>
+contest negate_in_place(s64 margin) {
+  const auto x =
+      sb::slice(inputs(device(), large_bytes()).random_large<T>({4096}), 1, margin, sb::end);
+  const s64 bytes = 2 * x.untyped().bytes();
+  return {{[=] { device().assign(x, -x); }, finish}, device_copy(bytes), bytes};
+}
+
+/// Calls that go round `shapes` different lengths. The baseline goes round a tenth fewer.
+contest cycle_of_shapes(s64 shapes) {
+  const auto cycle = [](s64 count) {
+    const sb::opencl gpu(device().queue());
+    const auto x = inputs(gpu, 0).random<float>({8192});
+    const auto calls = [=, next = s64{0}]() mutable {
+      for (int i = 0; i < 5000; ++i) gpu.eval(-sb::slice(x, 0, 0, 256 + next++ % count));
+    };
+    return activity{calls, finish};
+  };
+  return {cycle(shapes), cycle(shapes * 10 / 11)};
+}
+
 /// Frames go up, through a kernel and down again, on three queues. The baseline only uploads.
 contest stream_frames() {
   struct slot {
@@ -119,6 +141,10 @@ void add_runtime_rows() {
   add_contest("runtime/configured_launch", 80, [] { return small_launch(true, false); });
   add_contest("runtime/configured_launch_with_event", 80, [] { return small_launch(true, true); });
   add_contest("runtime/fresh_assign", 50, [] { return small_launch(false, false); });
+  add_contest("runtime/in_place_f32", 0, [] { return negate_in_place<float>(0); });
+  add_contest("runtime/in_place_u8_crop", 0, [] { return negate_in_place<u8>(3); });
+  add_contest("runtime/cycle_of_1100_shapes", 0, [] { return cycle_of_shapes(1100); });
+  add_contest("runtime/cycle_of_4500_shapes", 0, [] { return cycle_of_shapes(4500); });
   add_contest("runtime/stream", 80, stream_frames);
   add_contest("runtime/first_result", 0, first_result);
   benchmark::RegisterBenchmark("memory/million_launches", million_launches)->Iterations(1'000'000);

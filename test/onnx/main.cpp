@@ -16,6 +16,11 @@
 namespace samebits::onnx_test {
 namespace {
 
+/// The size of the suite in Debian's libonnx-testdata 1.12, and how many of those cases pass. A
+/// case that came to be left out would otherwise go unnoticed.
+constexpr int pinned_cases = 932;
+constexpr int pinned_passes = 547;
+
 /// A case that is ready to run.
 struct test_case {
   std::string name;
@@ -105,7 +110,13 @@ bool run_all(const std::filesystem::path& folder) {
   std::cout << format(
       "ONNX's node tests on {} and the reference: {} passed, {} failed, {} left out\n",
       device.device().name(), passed, failed, skipped);
-  return failed == 0 && passed > 0;
+  if (std::ssize(paths) != pinned_cases) {
+    std::cout << format("Skipping the count of passes, which is for a suite of {} cases\n",
+                        pinned_cases);
+    return failed == 0 && passed > 0;
+  }
+  if (passed != pinned_passes) std::cout << format("FAILED: {} should pass\n", pinned_passes);
+  return failed == 0 && passed == pinned_passes;
 }
 
 }  // namespace

@@ -1,10 +1,10 @@
 # shellcheck shell=bash
-# Legs that vary the OpenCL implementation. They share the ordinary build of samebits-check.
+# Legs that vary the OpenCL implementation. They share the ordinary build.
 : "${build:?}"
 
 # Sets `check`, the command that checks the devices with TEXT in their name.
 choose_devices() {
-  flock "$build/matrix/lock" cmake --build "$build" --target samebits-check
+  build_targets samebits-check
   check=("$build/tools/check/samebits-check" --no-speed --only "$1")
 }
 
@@ -27,19 +27,23 @@ leg_pocl() {
   LOCPATH=$PWD/locales in_every_mode "${check[@]}" --only reference --locale de_DE.UTF-8
 }
 
-# Oclgrind exits with 0 whatever it finds. With its optimizer on, it cannot run saturating code.
+# Runs a command with Oclgrind, which exits with 0 whatever it finds. With its optimizer on, it
+# cannot run saturating code.
 under_oclgrind() {
   rm -f findings
-  OCLGRIND_BUILD_OPTIONS=-cl-opt-disable all_exact oclgrind --check-api --data-races \
-    --log findings "${check[@]}" "$@"
-  [[ ! -s findings ]] || { head -n 50 findings && return 1; }
+  OCLGRIND_BUILD_OPTIONS=-cl-opt-disable SAMEBITS_DEVICE=Oclgrind oclgrind --check-api --data-races \
+    --local-mem-size 32768 --log findings "$@"
+  [[ ! -s findings ]] || { head -n 50 findings >&2 && return 1; }
 }
 
 # It computes on the caller's thread, so the caller's modes would reach its kernels.
 leg_oclgrind() {
   choose_devices Oclgrind
-  under_oclgrind --mode flush-to-zero
-  under_oclgrind --other-paths --mode downward
+  all_exact under_oclgrind "${check[@]}" --mode flush-to-zero
+  all_exact under_oclgrind "${check[@]}" --other-paths --mode downward
+  build_targets samebits-tests samebits-process
+  under_oclgrind "$build/test/samebits-tests" "[oclgrind]"
+  under_oclgrind "$build/test/process/samebits-process" statics
 }
 
 # It has no subnormals and no double: integers must run, and floats be refused with the reason.
@@ -56,8 +60,14 @@ leg_intel() {
   [[ $(uname -m) == x86_64 ]] || skip "it needs x86-64"
   conda_packages intel-opencl-rt
   choose_devices "Intel(R) OpenCL"
-  check=(env OCL_ICD_VENDORS="$PWD/conda/etc/OpenCL/vendors"
-    LD_PRELOAD="$PWD/conda/lib/libstdc++.so.6" "${check[@]}")
-  all_exact "${check[@]}"
-  all_exact "${check[@]}" --other-paths --mode flush-to-zero
+  local on_intel=(env OCL_ICD_VENDORS="$PWD/conda/etc/OpenCL/vendors" SAMEBITS_DEVICE="Intel(R) OpenCL"
+    LD_PRELOAD="$PWD/conda/lib/libstdc++.so.6")
+  all_exact "${on_intel[@]}" "${check[@]}"
+  all_exact "${on_intel[@]}" "${check[@]}" --other-paths --mode flush-to-zero
+
+  # Its queues run apart more readily than PoCL's.
+  build_targets samebits-tests samebits-process
+  "${on_intel[@]}" "$build/test/samebits-tests" --filenames-as-tags \
+    "[#queues_test],[#threads_test],[#assign_test],[#lifetimes_test],[#user_names_test]"
+  "$root/test/process/scenarios.sh" "${on_intel[@]}" "$build/test/process/samebits-process"
 }

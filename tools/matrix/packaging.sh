@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Legs that get samebits as a user would.
-: "${root:?}"
+: "${root:?}" "${build:?}"
 declare -a warnings
 
 # Builds the consumer project in FOLDER with the remaining CMake arguments, and runs PROGRAM.
@@ -50,6 +50,24 @@ leg_packaging() {
   echo '#error "samebits/cpu.hpp includes OpenCL"' | tee poisoned/CL/{cl,cl_platform,opencl}.h
   consume no_opencl on_cpu -DCMAKE_PREFIX_PATH="$PWD/installed" \
     -DCMAKE_DISABLE_FIND_PACKAGE_OpenCL=ON -DCMAKE_CXX_FLAGS="-I$PWD/poisoned"
+}
+
+# The program in test/release, built with the release's headers, fills a disk cache. Built with
+# today's, it must take from there every program that it still needs, and replace none.
+leg_release() {
+  local release=decb658 file
+  git -C "$root" cat-file -e "$release" || skip "it needs commit $release, which this clone lacks"
+  rm -rf headers cache before
+  mkdir headers
+  git -C "$root" archive "$release" include | tar -x -C headers
+  g++ -std=c++20 "${warnings[@]}" -I headers/include "$root/test/release/main.cpp" -lOpenCL -o old
+  build_targets samebits-released
+
+  export SAMEBITS_CACHE_DIR=$PWD/cache
+  ./old --as-released
+  cp -al cache before
+  "$build/test/release/samebits-released"
+  for file in before/*.bin; do [[ $file -ef cache/${file#before/} ]]; done
 }
 
 # Each header is the only one of a source file. xargs goes on after a failure, and reports it.

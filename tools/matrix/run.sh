@@ -11,15 +11,15 @@ source "$root/tools/matrix/hosts.sh"
 source "$root/tools/matrix/drivers.sh"
 
 # The longest first, so that the cores finish together.
-ci_legs=(headers packaging pocl threads aarch64 optimized clang oclgrind rusticl fast_math)
+ci_legs=(headers packaging release pocl threads aarch64 optimized clang oclgrind rusticl fast_math)
 other_legs=(sanitizers newest intel bench)
 
 # The Debian packages of each leg, beyond the library's own.
 declare -A leg_packages=(
   [aarch64]="g++-aarch64-linux-gnu qemu-user" [clang]=clang [fast_math]=clang
   [bench]=libbenchmark-dev [headers]="clang libdlpack-dev"
-  [oclgrind]=oclgrind [packaging]="git pkg-config" [pocl]=locales [rusticl]=mesa-opencl-icd
-  [sanitizers]=catch2 [threads]=catch2
+  [intel]=catch2 [oclgrind]="oclgrind catch2" [packaging]="git pkg-config" [pocl]=locales
+  [release]=git [rusticl]=mesa-opencl-icd [sanitizers]=catch2 [threads]=catch2
 )
 
 warnings=(-Wall -Wextra -Wpedantic -Werror)
@@ -38,6 +38,11 @@ fails_with() {
     return 1
   fi
   grep -F -- "$1" <<<"$output" || { echo "$output" && return 1; }
+}
+
+# Makes these targets of the ordinary build, which the legs share.
+build_targets() {
+  flock "$build/matrix/lock" cmake --build "$build" --target "$@"
 }
 
 # Installs these packages of conda-forge in the folder `conda`.

@@ -1,0 +1,98 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <cstring>
+#include <samebits/cpu.hpp>
+#include <tuple>
+#include <vector>
+
+namespace released {
+
+namespace sb = samebits;
+using namespace samebits;
+
+/// Makes the same inputs on any backend. It uses integer arithmetic alone, so that no compiler
+/// flag or floating-point mode can change them. Draw at most once in a call's arguments, whose
+/// order of evaluation is the compiler's.
+class inputs {
+ public:
+  explicit inputs(const backend& on) : backend_(&on) {}
+
+  /// The digest of the digests of `results`, which are evaluated together.
+  std::uint64_t digest_of(const auto&... results) const {
+    const auto each = [&](const auto&... values) {
+      const std::array digests{digest(backend_->download(values))...};
+      return digest(digests);
+    };
+    if constexpr (sizeof...(results) == 1) {
+      return each(backend_->eval(results...));
+    } else {
+      return std::apply(each, backend_->eval(results...));
+    }
+  }
+
+  /// Any bits at all. A quarter of them are edge cases.
+  template <class T>
+  expr<T> any(const shape& extents = {1021}) {
+    return draw<T>(extents, [this] {
+      return next() % 4 != 0 ? next() : edge(8 * sizeof(T), fraction_bits<T>);
+    });
+  }
+
+  /// Floats of either sign from 2^-8 to 2^4, whose sums round and stay finite.
+  template <floating T>
+  expr<T> moderate(const shape& extents = {1021}) {
+    return draw<T>(extents, [this] {
+      constexpr int width = 8 * sizeof(T);
+      constexpr std::uint64_t bias = ones(width - fraction_bits<T> - 2);
+      const std::uint64_t exponent = bias - 8 + next() % 12;
+      return (next() & (ones(fraction_bits<T>) | ~ones(width - 1))) | exponent << fraction_bits<T>;
+    });
+  }
+
+ private:
+  template <class T>
+  static constexpr int fraction_bits = std::same_as<T, half>       ? 10
+                                       : std::same_as<T, bfloat16> ? 7
+                                       : std::same_as<T, float>    ? 23
+                                       : std::same_as<T, double>   ? 52
+                                                                   : 4 * sizeof(T);
+
+  static constexpr std::uint64_t ones(int count) { return (std::uint64_t{1} << count) - 1; }
+
+  /// SplitMix64.
+  std::uint64_t next() {
+    std::uint64_t z = state_ += 0x9e3779b97f4a7c15;
+    z = (z ^ z >> 30) * 0xbf58476d1ce4e5b9;
+    z = (z ^ z >> 27) * 0x94d049bb133111eb;
+    return z ^ z >> 31;
+  }
+
+  /// Each of three fields is nearly all zeros or nearly all ones. As floats these are zeros,
+  /// subnormals, extremes, infinities and NaNs; as integers, small numbers and the limits.
+  std::uint64_t edge(int width, int low_bits) {
+    const auto field = [this](int bits) {
+      constexpr std::uint64_t patterns[] = {0, 0, 1, ~0ULL, ~0ULL, ~1ULL};
+      return patterns[next() % 6] & ones(bits);
+    };
+    const std::uint64_t sign = field(1);
+    const std::uint64_t high = field(width - low_bits - 1);
+    return sign << (width - 1) | high << low_bits | field(low_bits);
+  }
+
+  template <class T>
+  expr<T> draw(const shape& extents, auto bits) {
+    std::vector<T> values(static_cast<std::size_t>(extents.count()));
+    for (T& value : values) {
+      const std::uint64_t pattern = bits();
+      std::memcpy(static_cast<void*>(&value), &pattern, sizeof value);
+    }
+    return backend_->upload(view(values.data(), extents));
+  }
+
+  const backend* backend_;
+  std::uint64_t state_ = 0;
+};
+
+}  // namespace released
