@@ -72,7 +72,7 @@ contest cycle_of_shapes(s64 shapes) {
 }
 
 /// Frames go up, through a kernel and down again, on three queues. The baseline only uploads.
-contest stream_frames() {
+contest stream_frames(const sb::opencl& gpu) {
   struct slot {
     compute::command_queue queue;
     sb::tensor<u8> in, on_device, out;
@@ -80,26 +80,27 @@ contest stream_frames() {
   const sb::shape frame{2160, 3840, 3};
   std::vector<slot> slots;
   for (int i = 0; i < 3; ++i) {
-    slots.push_back({device().new_queue(), device().page_locked<u8>(frame),
-                     device().empty<u8>(frame), device().page_locked<u8>({frame[0], frame[1]})});
+    slots.push_back({gpu.new_queue(), gpu.page_locked<u8>(frame), gpu.empty<u8>(frame),
+                     gpu.page_locked<u8>({frame[0], frame[1]})});
     sb::cpu().assign(slots.back().in, sb::constant(u8{7}));
   }
-  const auto grey = device().empty<u8>({3, frame[0], frame[1]});
-  auto made = device().configure([](auto x) { return sb::max(x, {2}); }, sb::info<u8>{frame});
+  const auto grey = gpu.empty<u8>({3, frame[0], frame[1]});
+  auto made = gpu.configure([](auto x) { return sb::max(x, {2}); }, sb::info<u8>{frame});
   const auto brightest = std::make_shared<decltype(made)>(std::move(made));
   const auto streamed = [=] {
     for (s64 i = 0; const slot& s : slots) {
       const auto result = sb::reshape(sb::slice(grey, 0, i, i + 1), s.out.shape());
-      device().upload_async(s.on_device, s.in, {.queue = s.queue});
+      gpu.upload_async(s.on_device, s.in, {.queue = s.queue});
       brightest->run(result, s.on_device, {.queue = s.queue});
-      device().download_async(result, s.out, {.queue = s.queue});
+      gpu.download_async(result, s.out, {.queue = s.queue});
       ++i;
     }
   };
   const auto uploaded = [=] {
-    for (const slot& s : slots) device().upload_async(s.on_device, s.in);
+    for (const slot& s : slots) gpu.upload_async(s.on_device, s.in);
   };
-  return {{streamed, finish}, {uploaded, finish}, 3 * frame.count()};
+  const auto wait = [=] { gpu.finish(); };
+  return {{streamed, wait}, {uploaded, wait}, 3 * frame.count()};
 }
 
 /// A new backend's first LRN, with its program on disk. The baseline has no disk cache.
@@ -145,7 +146,9 @@ void add_runtime_rows() {
   add_contest("runtime/in_place_u8_crop", 0, [] { return negate_in_place<u8>(3); });
   add_contest("runtime/cycle_of_1100_shapes", 0, [] { return cycle_of_shapes(1100); });
   add_contest("runtime/cycle_of_4500_shapes", 0, [] { return cycle_of_shapes(4500); });
-  add_contest("runtime/stream", 80, stream_frames);
+  add_contest("runtime/stream", 80, [] { return stream_frames(sb::opencl(device().device())); });
+  add_contest("runtime/stream_on_shared_queue", 0,
+              [] { return stream_frames(sb::opencl(device().queue())); });
   add_contest("runtime/first_result", 0, first_result);
   benchmark::RegisterBenchmark("memory/million_launches", million_launches)->Iterations(1'000'000);
 }

@@ -106,6 +106,26 @@ TEST_CASE("work on another queue follows all that the backend's queue was given"
   CHECK((gpu.download(out) == ints{10, 12, 14, 16}));
 }
 
+TEST_CASE("a backend that made its own queue misses no command on it") {
+  const sb::opencl gpu(device().device());
+  const auto twice = gpu.configure(doubled, four);
+  const compute::command_queue other = gpu.new_queue();
+  const auto x = gpu.upload(ints{1, 1, 1, 1});
+  const auto fresh = tensor<s32>({5, 6, 7, 8});
+  twice.run(x, x, {.queue = other}).wait();
+
+  compute::user_event gate(gpu.context());
+  SECTION("of the caller's") {
+    gpu.queue().enqueue_write_buffer_async(x.buffer(), 0, 16, fresh.data(), gate);
+  }
+  SECTION("of its own") { gpu.upload_async(x, fresh, {.after = gate}); }
+  const compute::event done = twice.run(x, x, {.queue = other});
+  std::this_thread::sleep_for(std::chrono::milliseconds(150));
+  gate.set_status(CL_COMPLETE);
+  done.wait();
+  CHECK((gpu.download(x) == ints{10, 12, 14, 16}));
+}
+
 TEST_CASE_METHOD(neighbours, "backends that share a tensor wait for each other") {
   const auto x = first.upload(values);
   const auto out = first.upload(ints{0, 0, 0, 0});

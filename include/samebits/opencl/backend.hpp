@@ -56,7 +56,7 @@ class opencl : public backend {
   explicit opencl(cl_command_queue queue, const options& chosen = {})
       : opencl(boost::compute::command_queue(queue), chosen) {}
 
-  boost::compute::command_queue queue() const { return live("queue").home.queue; }
+  boost::compute::command_queue queue() const { return live("queue").share_queue(); }
   boost::compute::context context() const { return live("context").home.context; }
   boost::compute::device device() const { return live("device").home.queue.get_device(); }
 
@@ -172,7 +172,9 @@ class opencl : public backend {
   static std::shared_ptr<detail::runtime> start(const boost::compute::command_queue& queue,
                                                 const options& chosen) {
     detail::require_in_order("opencl", queue);
-    return detail::process::make_shared<detail::runtime>(queue, chosen);
+    auto made = detail::process::make_shared<detail::runtime>(queue, chosen);
+    made->share_queue();
+    return made;
   }
 
   /// On Intel's runtime, a queue does not keep its context alive.
@@ -180,7 +182,8 @@ class opencl : public backend {
                                                 const options& chosen) {
     if (device.id() == nullptr) detail::fail("opencl", "the device is null");
     const boost::compute::context context(device);
-    return start(boost::compute::command_queue(context, device), chosen);
+    return detail::process::make_shared<detail::runtime>(
+        boost::compute::command_queue(context, device), chosen);
   }
 
   /// Outputs without memory, as `eval` would make them.

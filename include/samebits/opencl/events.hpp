@@ -42,13 +42,15 @@ class route {
   /// Whether the command meets another queue's work, and so needs an event and a flush.
   bool meets_others() const { return !followed_.empty(); }
 
-  /// Waits for all that `other` has been given so far. Anyone may have enqueued there since we
-  /// last looked, so this takes a new marker each time.
+  /// Waits for all that `other` has been given so far.
   void follow(cl_command_queue other) {
     if (std::find(followed_.begin(), followed_.end(), other) != followed_.end()) return;
+    follow(other, other == queue ? compute::event() : route(*home, other).marker());
+  }
+
+  /// The same, with a marker that is known to come after all of that.
+  void follow(cl_command_queue other, const compute::event& so_far) {
     followed_.push_back(other);
-    if (other == queue) return;
-    const compute::event so_far = route(*home, other).marker();
     if (!has_ended(so_far)) after.insert(so_far);
   }
 

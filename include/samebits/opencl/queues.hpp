@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <deque>
 #include <memory>
@@ -29,30 +30,40 @@ inline void require_in_order(std::string_view who, const compute::command_queue&
   }
 }
 
-/// The route of a backend's command, once the caller's options are checked.
-inline route route_for(std::string_view who, const home_queue& home, const queue_options& options) {
-  route way(home, options.queue.get() == nullptr ? home.queue.get() : options.queue.get());
-  for (const compute::event& event : options.after) {
-    if (event.get() != nullptr) way.after.insert(event);
-  }
-  if (way.at_home()) return way;
-  translating_errors(who, [&] {
-    require_in_order(who, options.queue);
-    if (options.queue.get_info<cl_context>(CL_QUEUE_CONTEXT) != home.context.get() ||
-        options.queue.get_device() != home.queue.get_device()) {
-      fail(who, "the queue is not of the backend's context and device; make it with new_queue()");
-    }
-  });
-  way.follow(home.queue);
-  return way;
-}
-
-/// What a backend has in flight, on its own queue and on others. It has no lock.
+/// Orders a backend's work on its own queue and on others, and knows what is in flight. It has no
+/// lock.
 class queue_keeper {
  public:
   /// Host memory whose copies have ended. Releasing it can block, or run the caller's deleter, so
   /// it is handed back to be released outside any lock.
   using spent_memory = std::vector<std::shared_ptr<storage>>;
+
+  /// From now on the caller may enqueue on the backend's queue too. Any thread may call this.
+  void share_home() { home_is_shared_ = true; }
+
+  /// The route of the next command, once the caller's options are checked.
+  route begin(std::string_view who, const home_queue& home, const queue_options& options) {
+    route way(home, options.queue.get() == nullptr ? home.queue.get() : options.queue.get());
+    for (const compute::event& event : options.after) {
+      if (event.get() != nullptr) way.after.insert(event);
+    }
+    if (way.at_home()) {
+      mark_ = {};
+      return way;
+    }
+    translating_errors(who, [&] {
+      require_in_order(who, options.queue);
+      if (options.queue.get_info<cl_context>(CL_QUEUE_CONTEXT) != home.context.get() ||
+          options.queue.get_device() != home.queue.get_device()) {
+        fail(who, "the queue is not of the backend's context and device; make it with new_queue()");
+      }
+    });
+    // A new marker delays streaming on NVIDIA's driver, so the last one serves while it is known
+    // that nothing has come after it.
+    if (mark_.get() == nullptr || home_is_shared_) mark_ = route(home).marker();
+    way.follow(home.queue, mark_);
+    return way;
+  }
 
   /// Sends off a command that others may wait for.
   void sent(const route& way, const compute::event& done) {
@@ -124,6 +135,8 @@ class queue_keeper {
     });
   }
 
+  std::atomic<bool> home_is_shared_ = false;
+  compute::event mark_;  // after all that we gave the backend's queue, or null
   queue_record home_;
   std::unordered_map<cl_command_queue, queue_record> others_;
 };

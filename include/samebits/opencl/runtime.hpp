@@ -33,6 +33,12 @@ class runtime final : public command_source {
 
   ~runtime() { wait(); }
 
+  /// The backend's queue, for a caller who may then enqueue on it at any time.
+  const compute::command_queue& share_queue() {
+    queues_.share_home();
+    return home.queue;
+  }
+
   /// The built plan of a graph, from the backend's cache or from `own`, which serves one graph.
   std::shared_ptr<executable> prepare(const flat_graph& graph, const binding& tensors,
                                       plan_cache* own = nullptr) {
@@ -55,7 +61,7 @@ class runtime final : public command_source {
     const default_float_environment environment;
     process::watch_for_exit();
     std::unique_lock lock(mutex_);
-    route way = route_for("run", home, options);
+    route way = queues_.begin("run", home, options);
     tensors.for_each_storage([&](const device_storage& memory, bool written) {
       memory.wait_for_other_backends(way, written);
     });
@@ -84,7 +90,7 @@ class runtime final : public command_source {
     process::watch_for_exit();
     queue_keeper::spent_memory spent;
     const std::lock_guard lock(mutex_);
-    route way = route_for(who, home, options);
+    route way = queues_.begin(who, home, options);
     compute::event done =
         own.bytes() == 0 ? way.marker() : enqueue_copy(who, way, own, host.data(), up, CL_FALSE);
     if (own.bytes() > 0) device_side(own).note_use(way, done, up);
