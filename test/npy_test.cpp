@@ -108,7 +108,8 @@ TEST_CASE_METHOD(files, "a file that cannot be loaded is named, with the cause")
   CHECK_THROWS_WITH(load<float>(npy(dictionary("<c8", false, "(1,)"), "")), mentions("dtype c8"));
   CHECK_THROWS_WITH(load<u8>(npy(dictionary("|O", false, "(1,)"), "")),
                     mentions("array of numbers"));
-  CHECK_THROWS_AS(load<u8>(npy(dictionary("|u1", false, "(-1,)"), "")), sb::error);
+  CHECK_THROWS_WITH(load<u8>(npy(dictionary("|u1", false, "(-1,)"), "")), mentions("garbled"));
+  CHECK_THROWS_WITH(load<u8>(npy(dictionary("|u1", false, "(n,)"), "")), mentions("garbled"));
   CHECK_THROWS_AS(load<u8>(npy(dictionary("|u1", false, "(30000000000000000,)"), "")), sb::error);
   CHECK_THROWS_WITH(sb::load_npy<u8>(path / "absent.npy"), mentions("No such file"));
   CHECK_THROWS_WITH(sb::load_npy<u8>(path), mentions("directory"));

@@ -181,6 +181,18 @@ TEST_CASE("a queue that waits does not hold back the backend's own") {
   gate.set_status(CL_COMPLETE);
 }
 
+TEST_CASE("page-locked memory comes and goes while the backend's queue waits") {
+  const sb::opencl gpu(device().new_queue());
+  const auto x = gpu.empty<s32>({4});
+  compute::user_event gate(gpu.context());
+  gpu.upload_async(x, gpu.page_locked<s32>({4})).wait();
+  gpu.queue().enqueue_barrier(gate);
+  auto next =
+      std::async(std::launch::async, [&] { gpu.upload_async(x, gpu.page_locked<s32>({4})); });
+  CHECK(next.wait_for(std::chrono::seconds(60)) == std::future_status::ready);
+  gate.set_status(CL_COMPLETE);
+}
+
 TEST_CASE("the kernels of a run that fails midway keep their memory, and finish waits for them") {
   const sb::opencl gpu(device().new_queue());
   const auto total = gpu.configure([](auto x) { return sb::sum(x); }, sb::info<s64>{{1 << 16}});

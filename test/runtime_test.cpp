@@ -71,6 +71,13 @@ TEST_CASE("what a device or a queue cannot do is refused, with the reason") {
   CHECK_THROWS_WITH(sb::opencl(unordered), mentions("in-order"));
 }
 
+TEST_CASE("an element is read from a buffer that is closed to the host") {
+  const compute::buffer closed(device().context(), 16, CL_MEM_READ_WRITE | CL_MEM_HOST_NO_ACCESS);
+  const auto x = device().view<s32>(closed, {4});
+  device().assign(x, -device().upload({1, 2, 3, 4}));
+  CHECK(x(2) == -3);
+}
+
 TEST_CASE("the pool reuses a buffer, unless the caller has seen it") {
   const sb::opencl gpu(device().queue());
   const auto handle = [](const auto& x) { return x.untyped().memory->buffer->get(); };

@@ -56,6 +56,15 @@ __attribute__((noinline)) static int square(int x) { return x * x; }
 int total(pair_t x) { return x.a - x.b + '}' - 125; })cl",
                             "{} + total((pair_t){bias, square(table[left - right])})", 6>;
 
+// Two texts that share a prelude behind an include guard, as release 0.1.0 made them do.
+#define PRELUDE                                           \
+  "#ifndef MY_PRELUDE\n#define MY_PRELUDE\n"              \
+  "#define TWICE(T) T twice_##T(T x) { return x + x; }\n" \
+  "TWICE(float)\n"                                        \
+  "float hi(float x) { return ((float2)(0.f, x)).hi; }\n#endif\n"
+using one_guarded = adder<PRELUDE "float one() { return hi(1.f); }", "{} + twice_float(one())", 2>;
+using other_guarded = adder<PRELUDE "TWICE(int)", "{} + twice_int(2) + hi(1.f)", 5>;
+
 template <class... Ops>
 sb::expr<float> apply_all(sb::expr<float> x) {
   ((x = sb::apply<Ops>(x)), ...);
@@ -78,6 +87,8 @@ TEST_CASE("a user's names are not captured, in any kind of kernel") {
 
 TEST_CASE("operators that bring the same names share a kernel") {
   const auto chain = apply_all<macros, square_of_two, one_library, square_of_three, other_library>;
-  check({{"chain", chain(tensor<float>({0, 1, 2})), tensor<float>({31, 32, 33})}});
+  const auto x = tensor<float>({0, 1, 2});
+  check({{"chain", chain(x), tensor<float>({31, 32, 33})},
+         {"guarded", apply_all<one_guarded, other_guarded>(x), tensor<float>({7, 8, 9})}});
   CHECK(device().explain(chain(device().empty<float>({3}))).kernel_count() == 1);
 }

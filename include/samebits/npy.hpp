@@ -72,6 +72,10 @@ inline header read_header(std::istream& in) {
       throw error("its header is cut short or garbled");
     }
     xt::detail::parse_header(text, result.type, &result.column_major, result.extents);
+    // xtensor reads an extent that is no number as 0.
+    if (text.find_first_not_of("0123456789L(),:} \n", text.find("'shape'") + 7) != text.npos) {
+      throw error("its shape is garbled");
+    }
   } catch (const std::runtime_error& fault) {
     throw error(
         format("it is not one array of numbers, as numpy.save writes it ({})", fault.what()));
@@ -128,10 +132,12 @@ inline void save(const std::filesystem::path& path, const array& given) {
     xt::detail::write_header(out, type, column_major, extents);
     if (data.bytes() > 0) out.write(reinterpret_cast<const char*>(data.data()), data.bytes());
   };
-  // A link, a pipe or a device must stay what it is.
+  // Only a plain file that we may write is replaced. A link, a pipe or a device stays what it is.
   std::error_code fault;
   const fs::file_status present = fs::symlink_status(path, fault);
-  const bool replaceable = !fs::exists(present) || fs::is_regular_file(present);
+  const bool replaceable = !fs::exists(present) ||
+                           (fs::is_regular_file(present) && fs::hard_link_count(path, fault) == 1 &&
+                            std::ofstream(path, std::ios::app));
   fault = replaceable ? replace_file(path, write) : write_file(path, write);
   if (fault) fail("save_npy", "{}: {}", path.string(), fault.message());
 }

@@ -60,6 +60,13 @@ void exit_from_a_thread() {
   }).join();
 }
 
+/// As a thread that handles signals would, in a program that has been at work for a while.
+void exit_from_a_bystander() {
+  require(works(sb::opencl()), "the first kernel runs");
+  leave_work_in_statics();
+  std::thread(std::exit, 0).join();
+}
+
 /// `exit` destroys no local variable, and nothing ever destroys this backend.
 void exit_with_a_live_backend() {
   const sb::opencl gpu;
@@ -145,6 +152,7 @@ int main(int argc, char** argv) try {
       {"statics", leave_work_in_statics},
       {"statics-of-a-thread", leave_work_in_a_thread},
       {"exit-from-a-thread", exit_from_a_thread},
+      {"exit-from-a-bystander", exit_from_a_bystander},
       {"exit-with-a-backend", exit_with_a_live_backend},
       {"fork", fork_before_and_after_use},
       {"long-rows", hold_long_rows}};

@@ -9,6 +9,6 @@ for _ in {1..8}; do "${play[@]}" first-use; done
 "${play[@]}" long-rows
 
 # With no cache, PoCL is still compiling the kernel as the process ends.
-for scenario in statics statics-of-a-thread exit-from-a-thread exit-with-a-backend; do
+for scenario in statics statics-of-a-thread exit-from-a-{thread,bystander} exit-with-a-backend; do
   POCL_KERNEL_CACHE=0 "${play[@]}" "$scenario"
 done

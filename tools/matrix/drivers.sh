@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Legs that vary the OpenCL implementation. They share the ordinary build.
-: "${build:?}"
+: "${root:?}" "${build:?}"
 
 # Sets `check`, the command that checks the devices with TEXT in their name.
 choose_devices() {

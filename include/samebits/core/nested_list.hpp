@@ -9,15 +9,12 @@
 
 namespace samebits::detail {
 
-template <class T>
-using list = std::initializer_list<T>;
-
 template <element T>
 void measure(const T& /*value*/, dims& /*extents*/) {}
 
 /// Appends the length of `rows`, then that of its first row, and so on.
 template <class Row>
-void measure(list<Row> rows, dims& extents) {
+void measure(std::initializer_list<Row> rows, dims& extents) {
   extents.push_back(rows.size());
   if (rows.size() > 0) measure(*rows.begin(), extents);
 }
@@ -28,7 +25,7 @@ void flatten(const T& value, const shape& /*extents*/, std::size_t /*axis*/, T*&
 }
 
 template <class Row, element T>
-void flatten(list<Row> rows, const shape& extents, std::size_t axis, T*& next) {
+void flatten(std::initializer_list<Row> rows, const shape& extents, std::size_t axis, T*& next) {
   if (std::ssize(rows) != extents[axis]) {
     fail("upload", "the lists along axis {} have {} and {} items", axis, extents[axis],
          rows.size());
@@ -37,7 +34,7 @@ void flatten(list<Row> rows, const shape& extents, std::size_t axis, T*& next) {
 }
 
 template <element T, class Row>
-array array_of(list<Row> rows) {
+array array_of(std::initializer_list<Row> rows) {
   dims extents;
   measure(rows, extents);
   array host = allocate_dense(dtype_for<T>, extents);

@@ -5,6 +5,7 @@
 #include <concepts>
 #include <cstring>
 #include <exception>
+#include <initializer_list>
 #include <new>
 #include <span>
 #include <string>
@@ -58,17 +59,18 @@ class backend {
 
   /// A copy of a braced list of up to three levels, as in `upload({{1.f, 2.f}, {3.f, 4.f}})`.
   template <element T>
-  tensor<T> upload(detail::list<T> values) const {
+  tensor<T> upload(std::initializer_list<T> values) const {
     return tensor<T>(upload_untyped(detail::array_of<T>(values)));
   }
 
   template <element T>
-  tensor<T> upload(detail::list<detail::list<T>> rows) const {
+  tensor<T> upload(std::initializer_list<std::initializer_list<T>> rows) const {
     return tensor<T>(upload_untyped(detail::array_of<T>(rows)));
   }
 
   template <element T>
-  tensor<T> upload(detail::list<detail::list<detail::list<T>>> planes) const {
+  tensor<T> upload(
+      std::initializer_list<std::initializer_list<std::initializer_list<T>>> planes) const {
     return tensor<T>(upload_untyped(detail::array_of<T>(planes)));
   }
 

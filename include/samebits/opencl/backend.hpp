@@ -61,10 +61,7 @@ class opencl : public backend {
   boost::compute::device device() const { return live("device").home.queue.get_device(); }
 
   /// Another in-order queue on the same device, for `run` and the asynchronous copies.
-  boost::compute::command_queue new_queue() const {
-    return detail::translating_errors(
-        "new_queue", [&] { return boost::compute::command_queue(context(), device()); });
-  }
+  boost::compute::command_queue new_queue() const { return live("new_queue").new_queue(); }
 
   /// Borrows and retains a `cl_mem` or a `boost::compute::buffer`. Strides and offset are in
   /// elements. The buffer of an empty shape may be null.
@@ -105,7 +102,8 @@ class opencl : public backend {
   tensor<T> map(const tensor<T>& x) const {
     require_resident("map", "the tensor", x.untyped());
     const cl_map_flags access = CL_MAP_READ | (std::is_const_v<T> ? 0 : CL_MAP_WRITE);
-    return tensor<T>(detail::map_to_host(live("map"), x.untyped(), access));
+    detail::runtime& on = live("map");
+    return tensor<T>(detail::map_to_host(*on.pool, on.pool->home(), x.untyped(), access));
   }
 
   /// Start a copy between contiguous tensors. Borrowed host memory must outlive the event.
@@ -205,8 +203,7 @@ class opencl : public backend {
   }
 
   void read(const detail::array& host, const detail::array& own) const override {
-    constexpr cl_mem_flags closed = CL_MEM_HOST_NO_ACCESS | CL_MEM_HOST_WRITE_ONLY;
-    const bool direct = own.layout.is_dense() && (detail::device_side(own).flags & closed) == 0 &&
+    const bool direct = own.layout.is_dense() && detail::device_side(own).host_may_read() &&
                         detail::overlap_of(host, own) == detail::overlap::none;
     detail::transfer(live("download"),
                      direct ? own : eval_untyped({detail::make_leaf(own.as_bits())})[0], host,

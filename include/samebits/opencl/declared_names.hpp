@@ -21,6 +21,7 @@ class declared_names {
     find_declarations();
   }
 
+  bool has_include_guard = false;  ///< `#ifndef NAME` and then `#define NAME`, with no value.
   std::set<std::string_view> macros;
   std::set<std::string_view> others;  ///< Functions, variables, types, tags and enumerators.
 
@@ -47,10 +48,16 @@ class declared_names {
   /// Notes the macros, and keeps the tokens that are outside comments and directives.
   void scan(std::string_view code) {
     std::vector<std::string_view> directive;
+    std::string_view tested;  // by the directive before
     while (!code.empty()) {
       const std::string_view token = code.substr(0, token_length(code));
       code.remove_prefix(token.size());
-      if (token == "\n") directive.clear();
+      if (token == "\n" && !directive.empty()) {
+        const bool names_one = directive.size() == 3;
+        has_include_guard |= names_one && directive[1] == "define" && directive[2] == tested;
+        tested = names_one && directive[1] == "ifndef" ? directive[2] : "";
+        directive.clear();
+      }
       if (token[0] <= ' ' || token[0] == '\\' || (token[0] == '/' && token.size() > 1)) continue;
       if (directive.size() == 2 && directive[1] == "define") macros.insert(token);
       (token == "#" || !directive.empty() ? directive : tokens_).push_back(token);

@@ -36,6 +36,10 @@ class device_storage : public storage {
   std::int64_t alignment = chunk_bytes;
   cl_mem_flags flags = 0;
 
+  bool host_may_read() const {
+    return (flags & (CL_MEM_HOST_NO_ACCESS | CL_MEM_HOST_WRITE_ONLY)) == 0;
+  }
+
   /// Has a command wait for what other backends do with this memory on their own queues. Work on a
   /// queue that the caller named is the caller's to wait for: they hold its event.
   void wait_for_other_backends(route& way, bool writes) const {
@@ -86,9 +90,14 @@ class device_storage : public storage {
     const default_float_environment environment;
     route way(*home);
     wait_for_other_backends(way, false);
-    check(who, clEnqueueReadBuffer(way.queue, memory.get(), CL_TRUE,
-                                   static_cast<std::size_t>(first), static_cast<std::size_t>(count),
-                                   to, way.count(), way.events(), nullptr));
+    const auto length = static_cast<std::size_t>(count);
+    translating_errors(who, [&] {
+      compute::command_queue queue = home->queue;
+      if (host_may_read()) return queue.enqueue_read_buffer(memory, first, length, to, way.after);
+      const compute::buffer open(home->context, length);
+      queue.enqueue_copy_buffer(memory, open, first, 0, length, way.after);
+      return queue.enqueue_read_buffer(open, 0, length, to);
+    });
   }
 
  private:

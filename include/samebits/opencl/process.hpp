@@ -54,7 +54,7 @@ class process {
     if (!forked_) return;
     fail(who,
          "this process was forked after its parent used OpenCL, which drivers do not survive; use "
-         "sb::cpu here, fork before the first sb::opencl, or start the child with exec");
+         "sb::cpu here, fork before any use of OpenCL, or start the child with exec");
   }
 
   /// Makes an object that holds OpenCL handles. Releasing one can hang in a forked child, and crash
@@ -74,10 +74,13 @@ class process {
   /// of all. `exit` first destroys its thread's own objects, which is the moment to register it.
   static void watch_for_exit() {
     struct watcher {
-      ~watcher() { std::atexit(finish_all); }
+      ~watcher() { renew_exit_handler(); }
     };
     thread_local const watcher of_this_thread;
   }
+
+  /// Also called after each build, for an `exit` from a thread that has no watcher.
+  static void renew_exit_handler() { std::atexit(finish_all); }
 
  private:
   struct registry {

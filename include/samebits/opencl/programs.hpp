@@ -12,6 +12,7 @@
 #include "samebits/opencl/bounded_cache.hpp"
 #include "samebits/opencl/device.hpp"
 #include "samebits/opencl/disk_cache.hpp"
+#include "samebits/opencl/process.hpp"
 #include "samebits/opencl/source.hpp"
 
 namespace samebits {
@@ -43,7 +44,10 @@ class program_store {
     const default_float_environment environment;
     return translating_errors("build", [&] {
       const compute::program* program = built_.find(source);
-      if (program == nullptr) program = &built_.insert(source, load_or_compile(source));
+      if (program == nullptr) {
+        program = &built_.insert(source, load_or_compile(source));
+        process::renew_exit_handler();
+      }
       return program->create_kernel(std::string(kernel_name));
     });
   }

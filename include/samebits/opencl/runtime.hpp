@@ -39,6 +39,18 @@ class runtime final : public command_source {
     return home.queue;
   }
 
+  /// A second queue, on which nothing is left waiting.
+  std::shared_ptr<const home_queue> idle_queue() {
+    const std::lock_guard lock(mutex_);
+    if (idle_queue_) return idle_queue_;
+    return idle_queue_ = std::make_shared<home_queue>(home_queue{home.context, new_queue()});
+  }
+
+  compute::command_queue new_queue() const {
+    return translating_errors(
+        "new_queue", [&] { return compute::command_queue(home.context, home.queue.get_device()); });
+  }
+
   /// The built plan of a graph, from the backend's cache or from `own`, which serves one graph.
   std::shared_ptr<executable> prepare(const flat_graph& graph, const binding& tensors,
                                       plan_cache* own = nullptr) {
@@ -158,6 +170,7 @@ class runtime final : public command_source {
 
   std::mutex mutex_;
   queue_keeper queues_;
+  std::shared_ptr<const home_queue> idle_queue_;
   plan_cache plans_;
 };
 

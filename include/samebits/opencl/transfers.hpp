@@ -64,17 +64,18 @@ struct mapping {
 };
 
 /// `own` in host memory, until the last copy of the result is gone.
-inline array map_to_host(runtime& on, const array& own, cl_map_flags access) {
+inline array map_to_host(memory_pool& pool, const std::shared_ptr<const home_queue>& on,
+                         const array& own, cl_map_flags access) {
   if (own.bytes() == 0) return {borrow_host(nullptr), own.layout, own.type};
   const std::pair span = own.layout.span();
   const auto bytes = [&](std::int64_t n) {
     return static_cast<std::size_t>(n * size_of(own.type));
   };
   const default_float_environment environment;
-  route way(on.home);
+  route way(*on);
   device_side(own).wait_for_other_backends(way, (access & CL_MAP_WRITE) != 0);
-  const auto mapped = process::make_shared<mapping>(own.memory, on.pool->home());
-  on.pool->with_room("map", [&] {
+  const auto mapped = process::make_shared<mapping>(own.memory, on);
+  pool.with_room("map", [&] {
     cl_int status = CL_SUCCESS;
     mapped->data = clEnqueueMapBuffer(way.queue, own.memory->buffer->get(), CL_TRUE, access,
                                       bytes(span.first), bytes(span.second - span.first),
@@ -86,12 +87,15 @@ inline array map_to_host(runtime& on, const array& own, cl_map_flags access) {
   return host;
 }
 
-/// Host memory that the device reaches directly: a mapped buffer that the driver places.
+/// Host memory that the device reaches directly: a mapped buffer that the driver places. It is
+/// mapped on a queue apart, so that neither making nor dropping it waits for the backend's work.
 inline array allocate_page_locked(runtime& on, dtype type, const shape& shape) {
   const std::int64_t bytes = std::max<std::int64_t>(shape.count() * size_of(type), 1);
+  const auto apart = on.idle_queue();
   const auto memory = process::make_shared<device_storage>(
-      on.pool->create(bytes, CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR), on.pool->home(), bytes);
-  return map_to_host(on, {memory, layout::dense(shape), type}, CL_MAP_READ | CL_MAP_WRITE);
+      on.pool->create(bytes, CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR), apart, bytes);
+  return map_to_host(*on.pool, apart, {memory, layout::dense(shape), type},
+                     CL_MAP_READ | CL_MAP_WRITE);
 }
 
 }  // namespace samebits::detail

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <functional>
 #include <set>
 #include <string>
 #include <string_view>
@@ -17,6 +18,7 @@ namespace samebits::detail {
 /// Their names must meet neither the kernel's nor each other's. So the kernel comes first, and
 /// calls each face through a function that stands right after the operator's definitions. Where a
 /// name has been declared before, a macro renames it, and every macro ends with its operator.
+/// Texts with include guards were written to meet each other, and so count as one.
 class user_functions {
  public:
   /// A call that computes `face` of x's operator, whose value has the OpenCL C type `result`.
@@ -47,15 +49,12 @@ class user_functions {
     return text;
   }
 
-  /// What goes after it. Operators that bring the same text share it.
+  /// What goes after it.
   std::string definitions(std::string_view kernel_name) const {
     std::string text;
-    std::set<std::string_view> written;
-    std::set<std::string_view> taken{kernel_name};
-    for (const wrapper& first : wrappers_) {
-      const std::string_view own = first.of->opencl_functions;
-      if (!written.insert(own).second) continue;
-      const declared_names names(own);
+    std::set<std::string, std::less<>> taken{std::string(kernel_name)};
+    for (std::size_t number = 0; const std::string& unit : units()) {
+      const declared_names names(unit);
       std::string after;
       const auto set_aside = [&](std::string_view name) {
         text += format("#pragma push_macro(\"{}\")\n", name);
@@ -64,16 +63,12 @@ class user_functions {
       text += '\n';
       for (const std::string_view name : names.macros) set_aside(name);
       for (const std::string_view name : names.others) {
-        if (taken.insert(name).second) continue;
+        if (taken.emplace(name).second) continue;
         set_aside(name);
-        text += format("#undef {0}\n#define {0} sb_user{1}_{0}\n", name, written.size());
+        text += format("#undef {0}\n#define {0} sb_user{1}_{0}\n", name, number);
       }
-      text += format("{}\n\n", own);
-      for (const wrapper& w : wrappers_) {
-        if (w.of->opencl_functions == own)
-          text += format("{} {\n  return {};\n}\n", w.head, w.value);
-      }
-      text += after;
+      text += unit + after;
+      ++number;
     }
     return text;
   }
@@ -85,6 +80,25 @@ class user_functions {
     std::string head;
     std::string value;
   };
+
+  /// The pieces of source that are kept apart: each text once, with the faces that use it.
+  std::vector<std::string> units() const {
+    std::vector<std::string> all;
+    std::string guarded;
+    std::set<std::string_view> seen;
+    for (const wrapper& first : wrappers_) {
+      const std::string_view own = first.of->opencl_functions;
+      if (!seen.insert(own).second) continue;
+      std::string& unit = declared_names(own).has_include_guard ? guarded : all.emplace_back();
+      unit += format("{}\n\n", own);
+      for (const wrapper& w : wrappers_) {
+        if (w.of->opencl_functions == own)
+          unit += format("{} {\n  return {};\n}\n", w.head, w.value);
+      }
+    }
+    if (!guarded.empty()) all.push_back(guarded);
+    return all;
+  }
 
   std::vector<wrapper> wrappers_;
 };
