@@ -14,7 +14,6 @@
 #include <boost/compute/platform.hpp>
 #include <boost/compute/program.hpp>
 #include <boost/compute/system.hpp>
-#include <boost/compute/utility/program_cache.hpp>
 #include <boost/compute/utility/wait_list.hpp>
 #include <string_view>
 
