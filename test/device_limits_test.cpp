@@ -53,6 +53,24 @@ TEST_CASE("a kernel holds at most 128 KiB of private memory") {
   CHECK(gpu.explain(sb::softmax(gpu.empty<float>({9, 4095}), 1)).kernel_count() == 1);
 }
 
+TEST_CASE("a GPU does not unroll the loops of a kernel shaped for a CPU") {
+  pretence driver;
+  driver.device[CL_DEVICE_TYPE] = pretence::bytes<cl_device_type>(CL_DEVICE_TYPE_GPU);
+  const sb::opencl gpu(device().queue(), {.gpu_style = false});
+  CHECK_THAT(gpu.explain(sb::sum(gpu.empty<s16>({7, 301}), {1})).source(),
+             mentions(R"(sb_each(i, n) _Pragma("nounroll"))"));
+
+  // Unrolled, this one kernel gave wrong sums and products on an H100.
+  const auto digests_on = [values = host::noise<s16>({7, 301})](const sb::backend& on) {
+    const auto x = on.upload(values);
+    return std::apply(
+        [&](const auto&... y) { return std::array{sb::digest(on.download(y))...}; },
+        on.eval(sb::sum(x, {1}), sb::prod(x | 1, {1}), sb::min(x, {1}), sb::max(x, {1}),
+                sb::argmin(x, 1), sb::any(x == 7, {1}), sb::all(x != 1, {1})));
+  };
+  CHECK(digests_on(gpu) == digests_on(sb::cpu()));
+}
+
 TEST_CASE("a kernel fits the device's local memory, whatever work group was asked for") {
   const cl_ulong local = GENERATE(1024, 16384, 32768);
   pretence driver;

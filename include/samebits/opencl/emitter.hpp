@@ -13,6 +13,7 @@
 #include "samebits/generated/gpu_loops.hpp"
 #include "samebits/generated/long_index.hpp"
 #include "samebits/generated/narrow_index.hpp"
+#include "samebits/generated/rolled_loops.hpp"
 #include "samebits/opencl/steps.hpp"
 
 namespace samebits::detail {
@@ -46,8 +47,8 @@ struct kernel_plan {
 /// The libraries that kernels link against, for each width of index.
 class kernel_libraries {
  public:
-  explicit kernel_libraries(const library_options& options) : narrow_(make_library(options)) {
-    narrow_.add(options.gpu ? kernels::gpu_loops : kernels::cpu_loops);
+  explicit kernel_libraries(const device_profile& device) : narrow_(make_library(device.library)) {
+    narrow_.add(loops_for(device));
     wide_ = narrow_;
     add_inlined(narrow_, kernels::narrow_index);
     add_inlined(wide_, kernels::long_index);
@@ -57,6 +58,11 @@ class kernel_libraries {
   const linker& operator[](bool wide) const { return wide ? wide_ : narrow_; }
 
  private:
+  static std::string_view loops_for(const device_profile& device) {
+    if (device.gpu()) return kernels::gpu_loops;
+    return device.is_cpu ? kernels::cpu_loops : kernels::rolled_loops;
+  }
+
   linker narrow_;
   linker wide_;
 };

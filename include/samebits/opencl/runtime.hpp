@@ -23,7 +23,7 @@ class runtime final : public command_source {
  public:
   runtime(const compute::command_queue& own, const opencl_options& options)
       : profile(profile_of(own.get_device(), options)),
-        libraries(profile.library),
+        libraries(profile),
         pool(std::make_shared<memory_pool>(own)),
         home(*pool->home()),
         programs(own, profile, options) {}
