@@ -107,6 +107,9 @@ void fork_before_and_after_use() {
   auto host = gpu->page_locked<int>(x.shape());
   std::optional negate = gpu->configure([](auto y) { return -y; }, sb::info<int>{x.shape()});
   negate->run(x, x);
+#ifdef __SANITIZE_ADDRESS__
+  gpu->finish();  // Its allocator stays locked in the child if a driver's thread was in it.
+#endif
   const auto in_child = [&] {
     require_refusal("a new backend", [] { return sb::opencl(); });
     require_refusal("eval", [&] { gpu->eval(count_up()); });

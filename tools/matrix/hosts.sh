@@ -74,6 +74,10 @@ leg_newest() {
 leg_sanitizers() {
   export OCL_ICD_VENDORS=pocl.icd
   export ASAN_OPTIONS=allocator_may_return_null=1 # A test asks for too much on purpose.
+  # PoCL's compiler replaces its thread's signal stack, which the sanitizer then fails to unmap.
+  ASAN_OPTIONS+=:use_sigaltstack=0
+  # g++ 12's leak checker can misjudge where a driver's thread-local data lies, and crash there.
+  ASAN_OPTIONS+=:intercept_tls_get_addr=0
   export LSAN_OPTIONS=suppressions=$root/tools/matrix/driver_leaks.txt
   run_suite -DCMAKE_BUILD_TYPE=None \
     -DCMAKE_CXX_FLAGS="-fsanitize=address,undefined -fno-sanitize-recover=all"
