@@ -10,6 +10,7 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_options(-Wall -Wextra -Wpedantic $<$<BOOL:${SAMEBITS_WERROR}>:-Werror>)
+samebits_add_compiled(${PROJECT_SOURCE_DIR}/src)
 
 # Defines the target `name` if an optional dependency's header and libraries are installed, and
 # otherwise says what is left out.

@@ -1,5 +1,5 @@
-# What `cmake --install` and CPack ship: the headers, a CMake package and pkg-config files. All of
-# it finds its prefix from its own place, so an install can be moved.
+# What `cmake --install` and CPack ship: the headers, the sources of samebits::compiled, a CMake
+# package and pkg-config files. All of it finds its prefix from its own place, so an install can be moved.
 include(CMakePackageConfigHelpers)
 
 set(package_dir ${CMAKE_INSTALL_DATADIR}/cmake/samebits)
@@ -17,8 +17,9 @@ install(EXPORT samebits NAMESPACE samebits:: FILE samebits-targets.cmake
 write_basic_package_version_file(${staging_dir}/samebits-config-version.cmake
                                  COMPATIBILITY SameMinorVersion ARCH_INDEPENDENT)
 install(FILES ${CMAKE_CURRENT_LIST_DIR}/samebits-config.cmake
-              ${staging_dir}/samebits-config-version.cmake
+              ${CMAKE_CURRENT_LIST_DIR}/compiled.cmake ${staging_dir}/samebits-config-version.cmake
         DESTINATION ${package_dir} COMPONENT samebits)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/src DESTINATION ${package_dir} COMPONENT samebits)
 
 file(RELATIVE_PATH pkgconfig_to_include ${CMAKE_INSTALL_FULL_DATADIR}/pkgconfig
      ${CMAKE_INSTALL_FULL_INCLUDEDIR})

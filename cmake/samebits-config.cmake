@@ -1,5 +1,5 @@
-# Defines samebits::cpu and, where there is OpenCL, samebits::samebits. To insist on the second,
-# ask for the component `opencl`.
+# Defines samebits::cpu, samebits::compiled and, where there is OpenCL, samebits::samebits. To insist
+# on the last, ask for the component `opencl`.
 include(CMakeFindDependencyMacro)
 find_dependency(Boost 1.74 CONFIG)
 find_dependency(xtensor CONFIG)
@@ -10,6 +10,11 @@ include(${CMAKE_CURRENT_LIST_DIR}/samebits-targets.cmake)
 if(OpenCL_FOUND AND NOT TARGET samebits::samebits)
   add_library(samebits::samebits INTERFACE IMPORTED)
   target_link_libraries(samebits::samebits INTERFACE samebits::cpu OpenCL::OpenCL)
+endif()
+
+if(NOT TARGET samebits::compiled)
+  include(${CMAKE_CURRENT_LIST_DIR}/compiled.cmake)
+  samebits_add_compiled(${CMAKE_CURRENT_LIST_DIR}/src)
 endif()
 
 set(samebits_cpu_FOUND TRUE)

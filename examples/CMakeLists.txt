@@ -11,7 +11,7 @@ target_compile_definitions(samebits-images INTERFACE
 
 # The demo shows rates, so it is optimised.
 add_executable(samebits-demo demo.cpp)
-target_link_libraries(samebits-demo PRIVATE samebits::samebits samebits-images)
+target_link_libraries(samebits-demo PRIVATE samebits_backends samebits-images)
 add_test(NAME example-demo
          COMMAND ${CMAKE_COMMAND} -DDEMO=$<TARGET_FILE:samebits-demo>
                  -P ${PROJECT_SOURCE_DIR}/test/demo.cmake)
@@ -45,7 +45,7 @@ configure_file(all.cpp.in all.cpp @ONLY)
 add_executable(samebits-examples ${CMAKE_CURRENT_BINARY_DIR}/all.cpp)
 target_include_directories(samebits-examples PRIVATE . interop)
 target_compile_options(samebits-examples PRIVATE -O0)
-target_link_libraries(samebits-examples PRIVATE samebits::samebits samebits-images
+target_link_libraries(samebits-examples PRIVATE samebits_backends samebits-images
                       $<TARGET_NAME_IF_EXISTS:DLPACK> $<TARGET_NAME_IF_EXISTS:OPENCV>)
 add_test(NAME process-cache-race
          COMMAND ${PROJECT_SOURCE_DIR}/test/process/cache_race.sh $<TARGET_FILE:samebits-examples>)

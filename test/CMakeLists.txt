@@ -20,12 +20,12 @@ target_include_directories(samebits-test-main PUBLIC .)
 target_link_libraries(samebits-test-main PUBLIC Catch2::Catch2)
 
 file(GLOB tests CONFIGURE_DEPENDS *_test.cpp)
-add_executable(samebits-tests harness/compare.cpp harness/devices.cpp harness/oracle.cpp
+add_executable(samebits-tests harness/compare.cpp harness/devices.cpp harness/exact_values.cpp
                harness/pretend.cpp harness/table.cpp ${tests})
 target_compile_options(samebits-tests PRIVATE ${SAMEBITS_TEST_FLAGS})
 target_compile_definitions(samebits-tests PRIVATE SAMEBITS_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_include_directories(samebits-tests PRIVATE ${PROJECT_SOURCE_DIR}/tools)
-target_link_libraries(samebits-tests PRIVATE samebits::samebits samebits-test-main
+target_link_libraries(samebits-tests PRIVATE samebits::compiled samebits-test-main
                       $<TARGET_NAME_IF_EXISTS:MPFR>)
 # These calls reach the driver by way of harness/pretend.cpp.
 foreach(call clCreateKernel clEnqueueNDRangeKernel clEnqueueWriteBuffer clGetDeviceIDs

@@ -89,7 +89,7 @@ TEST_CASE("validate answers without memory, programs or exceptions") {
 }
 
 TEST_CASE("a configured function runs on any tensors of its shapes") {
-  check_configured(reference());
+  check_configured(cpu());
   check_configured(device());
 }
 

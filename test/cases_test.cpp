@@ -122,7 +122,7 @@ TEST_CASE("the caller's rounding mode changes no scalar and no result") {
   const volatile int odd = (1 << 24) + 3;
 
   std::fesetround(FE_TOWARDZERO);
-  const auto [scaled, shifted, third] = reference().eval(one * +tenth, one * +odd, one / 3);
+  const auto [scaled, shifted, third] = cpu().eval(one * +tenth, one * +odd, one / 3);
   const int mode_after = std::fegetround();
   std::fesetround(FE_TONEAREST);
 

@@ -107,7 +107,7 @@ TEST_CASE("&&, || and ! are the logical operators") {
 
 TEST_CASE("a range is viewed in a shape") {
   std::vector<int> values{1, 2, 3, 4, 5, 6};
-  reference().assign(sb::slice(sb::view(values, {2, 3}), 1, 0, 1), 0);
+  cpu().assign(sb::slice(sb::view(values, {2, 3}), 1, 0, 1), 0);
   CHECK(values == std::vector{0, 2, 3, 0, 5, 6});
   CHECK(sb::view(std::as_const(values), {-1, 2})(2, 0) == 5);
   CHECK(sb::view(std::span(values), sb::shape{6, 1}).shape() == sb::shape{6, 1});

@@ -3,6 +3,7 @@
 
 #include "harness/formulas.hpp"
 #include "harness/pretend.hpp"
+#include "samebits/opencl/runtime/device.hpp"
 #include "samebits/samebits.hpp"
 
 using namespace test;

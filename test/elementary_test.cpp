@@ -87,7 +87,7 @@ TEST_CASE("on half and bfloat16, a function is the float result rounded", "[elem
   const auto halves = view_bytes<half>(patterns.data(), {patterns.size()}, {2});
   const auto bfloats = view_bytes<bfloat16>(patterns.data(), {patterns.size()}, {2});
   const auto wide = [](const auto& x) { return cast<float>(x); };
-  const cpu& host = test::reference();
+  const cpu& host = test::cpu();
   test::check({{"exp", exp(halves), host.eval(cast<half>(exp(wide(halves))))},
                {"pow", pow(halves, 0.3F), host.eval(cast<half>(pow(wide(halves), 0.3F)))},
                {"log", log(bfloats), host.eval(cast<bfloat16>(log(wide(bfloats))))}});

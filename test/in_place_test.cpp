@@ -16,7 +16,7 @@ void check_change(const std::string& label, const sb::shape& shape, const auto& 
     return sb::tensor<T>(b.download_untyped(x.untyped()));
   };
   for (const style how : both_shapes) {
-    check_same_bits(label + " on " + describe(how), after(device(how)), after(reference()));
+    check_same_bits(label + " on " + describe(how), after(device(how)), after(cpu()));
   }
 }
 

@@ -89,15 +89,15 @@ TEST_CASE("operators on bool take any byte that is not zero as true") {
   };
   const auto a = as_bool(bytes.a);
   const auto b = as_bool(bytes.b);
-  const auto [x, y] = reference().eval(bytes.a != 0, bytes.b != 0);
+  const auto [x, y] = cpu().eval(bytes.a != 0, bytes.b != 0);
   check({{"copy", a, x},
-         {"cast", sb::cast<u8>(a), reference().eval(sb::minimum(bytes.a, 1))},
-         {"~", ~a, reference().eval(~x)},
-         {"&", a & b, reference().eval(x & y)},
-         {"^", a ^ b, reference().eval(x ^ y)},
-         {"==", a == b, reference().eval(x == y)},
-         {"<", a < b, reference().eval(x < y)},
-         {"where", sb::where(a, b, true), reference().eval(~x | y)}},
+         {"cast", sb::cast<u8>(a), cpu().eval(sb::minimum(bytes.a, 1))},
+         {"~", ~a, cpu().eval(~x)},
+         {"&", a & b, cpu().eval(x & y)},
+         {"^", a ^ b, cpu().eval(x ^ y)},
+         {"==", a == b, cpu().eval(x == y)},
+         {"<", a < b, cpu().eval(x < y)},
+         {"where", sb::where(a, b, true), cpu().eval(~x | y)}},
         both_shapes);
 }
 

@@ -50,7 +50,7 @@ void check_parameters(const auto& b) {
 }  // namespace
 
 TEST_CASE("a parameter has no values, in its function or after it") {
-  check_parameters(reference());
+  check_parameters(cpu());
   check_parameters(device());
   const auto verified = [](const auto& x) { return device().verify(x), x; };
   CHECK_FALSE(device().validate(verified, pair));
@@ -83,7 +83,7 @@ TEST_CASE("a tensor or an expression that was moved from is refused") {
 }
 
 TEST_CASE("a configured function refuses what was moved from, itself too") {
-  check_configured(reference());
+  check_configured(cpu());
   check_configured(device());
 }
 
@@ -109,6 +109,6 @@ TEST_CASE("mapped and page-locked tensors outlive their backend") {
     const sb::opencl gone(device().device());
     return std::pair(gone.map(gone.eval(sb::arange<s32>(3))), gone.page_locked<s32>({3}));
   }();
-  reference().assign(locked, mapped);
+  cpu().assign(locked, mapped);
   check_same_bits("copied", locked, tensor<s32>({0, 1, 2}));
 }

@@ -20,7 +20,7 @@ constexpr float eps = 1e-3F;
 /// `f` of each group of a dense tensor, in its place.
 template <class Out, class T, class F>
 sb::tensor<Out> by_group(const sb::tensor<T>& x, const sb::dims& axes, F f) {
-  auto result = reference().empty<Out>(x.shape());
+  auto result = cpu().empty<Out>(x.shape());
   for (const std::vector<std::int64_t>& group : host::groups(x.shape(), axes)) {
     const auto values = f(host::gather(x, group));
     for (std::size_t i = 0; i < group.size(); ++i) {

@@ -34,7 +34,7 @@ TEST_CASE("a scalar takes the dtype of the other operand, or of the result") {
 TEST_CASE("clamp of three expressions wins over std::clamp") {
   using std::clamp;
   const sb::expr<s32> x = tensor<s32>({-5, 1, 5});
-  check_same_bits("clamp", reference().eval(clamp(x, x * 0, x * 0 + 2)), tensor<s32>({0, 1, 2}));
+  check_same_bits("clamp", cpu().eval(clamp(x, x * 0, x * 0 + 2)), tensor<s32>({0, 1, 2}));
 }
 
 TEST_CASE("shapes broadcast as in NumPy") {

@@ -114,7 +114,7 @@ TEST_CASE("a shared divisor gives IEEE's quotients") {
   const auto b = tensor(divisors, {divisors.size(), 1});
   const auto pixels = generate<u16>({1, 64}, [](s64 i) { return i * 1039; });
   // Longer rows make blocks run along them.
-  check({{"floats", reference().eval(sb::concatenate(1, a, a, a, a)) / b},
+  check({{"floats", cpu().eval(sb::concatenate(1, a, a, a, a)) / b},
          {"pixels", sb::cast<float>(pixels) / b}},
         {style::gpu});
 }
@@ -124,7 +124,7 @@ TEST_CASE("lrn's power is pow, for any base") {
     return std::ldexp(static_cast<float>(i % 61), static_cast<int>(i / 28) - 80);
   });
   for (const auto& [beta, bias] : {std::pair{0.6F, 1.F}, {2.F, 0.F}, {-3.F, -5.F}, {30.F, 0.5F}}) {
-    const auto wanted = reference().eval(x / sb::pow(x * x + bias, beta));
+    const auto wanted = cpu().eval(x / sb::pow(x * x + bias, beta));
     check({{"lrn", sb::lrn(x, {.size = 1, .alpha = 1, .beta = beta, .bias = bias}), wanted}},
           both_shapes);
   }

@@ -54,7 +54,7 @@ void for_each_seed(unsigned count, F f) {
 }
 
 void check_same_outcome(const std::string& what, const std::vector<array>& got, unsigned seed) {
-  const std::vector<array> wanted = outcome(reference(), seed, true);
+  const std::vector<array> wanted = outcome(cpu(), seed, true);
   for (std::size_t i = 0; i < wanted.size(); ++i) check_same_bits(what, got.at(i), wanted[i]);
 }
 
@@ -69,6 +69,6 @@ TEST_CASE("random programs give the reference's bits, and write nothing but thei
 
 TEST_CASE("random programs give the same bits fused and node by node") {
   for_each_seed(100, [](unsigned seed) {
-    check_same_outcome("node by node", outcome(reference(), seed, false), seed);
+    check_same_outcome("node by node", outcome(cpu(), seed, false), seed);
   });
 }

@@ -96,7 +96,7 @@ TEST_CASE("work on another queue follows all that the backend's queue was given"
   }
   SECTION("by the backend") { gpu.upload_async(x, fresh); }
   SECTION("by another backend") { same_queue.assign(x, on_device); }
-  SECTION("through a mapping") { reference().assign(gpu.map(x), fresh); }
+  SECTION("through a mapping") { cpu().assign(gpu.map(x), fresh); }
 
   const auto host = tensor<s32>({0, 0, 0, 0});
   const compute::event copied = gpu.download_async(x, host, {.queue = gpu.new_queue()});

@@ -8,6 +8,9 @@
 
 #include "harness/harness.hpp"
 #include "harness/scratch_directory.hpp"
+#include "samebits/core/bounded_cache.hpp"
+#include "samebits/opencl/runtime/disk_cache.hpp"
+#include "samebits/opencl/runtime/pool.hpp"
 #include "samebits/samebits.hpp"
 
 using namespace test;
@@ -43,7 +46,7 @@ TEST_CASE("a fault is an sb::error, and the backend goes on working") {
   CHECK_THROWS_WITH(gpu.empty<double>({s64{1} << 50}), mentions("in one buffer"));
   CHECK_THROWS_AS(gpu.eval(sb::broadcast_to(x, {s64{1} << 45})), sb::error);
   CHECK_THROWS_AS(gpu.page_locked<u8>({s64{1} << 50}), sb::error);
-  CHECK_THROWS_AS(reference().empty<u8>({s64{1} << 55}), sb::error);
+  CHECK_THROWS_AS(cpu().empty<u8>({s64{1} << 55}), sb::error);
   CHECK_THROWS_AS(sb::opencl(compute::device()), sb::error);
   CHECK_THROWS_AS(sb::opencl(compute::command_queue()), sb::error);
   CHECK(works(gpu));

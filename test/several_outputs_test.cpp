@@ -11,12 +11,12 @@ namespace {
 /// evaluating all the values, and then assigning each in turn, does.
 void check_at_once(const std::string& label, const auto& step) {
   const auto start = host::noise<s32>({2, 9, 70});
-  const auto wanted = reference().upload(start);
+  const auto wanted = cpu().upload(start);
   const auto [outs, values] = step(wanted);
-  const auto first = reference().eval(std::get<0>(values));
-  const auto second = reference().eval(std::get<1>(values));
-  reference().assign(std::get<0>(outs), first);
-  reference().assign(std::get<1>(outs), second);
+  const auto first = cpu().eval(std::get<0>(values));
+  const auto second = cpu().eval(std::get<1>(values));
+  cpu().assign(std::get<0>(outs), first);
+  cpu().assign(std::get<1>(outs), second);
 
   for (const sb::backend* b : backends(both_shapes)) {
     const auto x = b->upload(start);

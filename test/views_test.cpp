@@ -105,7 +105,7 @@ TEST_CASE("a buffer that cannot serve is refused") {
   const auto fixed = gpu.view<float>(compute::buffer(gpu.context(), 100, CL_MEM_READ_ONLY), {25});
   CHECK_THROWS_WITH(gpu.assign(fixed, x), mentions("CL_MEM_READ_ONLY"));
   CHECK_THROWS_WITH(device(style::gpu).eval(-x), mentions("another context"));
-  CHECK_THROWS_WITH(reference().eval(-x), mentions("download()"));
+  CHECK_THROWS_WITH(cpu().eval(-x), mentions("download()"));
   CHECK_THROWS_WITH(gpu.eval(-counting({2})), mentions("upload()"));
 }
 

@@ -166,7 +166,7 @@ TEST_CASE("an infinity that has left a sliding window leaves no trace") {
 TEST_CASE("a huge window costs what the tensor does") {
   const auto x = noise<float>({3, 4});
   const auto huge = sb::lrn(x, {.size = std::numeric_limits<s32>::max(), .scaled = false});
-  check({{"lrn", huge, reference().eval(sb::lrn(x, {.size = 7, .scaled = false}))}});
+  check({{"lrn", huge, cpu().eval(sb::lrn(x, {.size = 7, .scaled = false}))}});
 }
 
 TEST_CASE("element-wise work before and after a window is in its kernel") {

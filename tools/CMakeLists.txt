@@ -1,5 +1,5 @@
 add_executable(samebits-sweep EXCLUDE_FROM_ALL sweep/main.cpp)
-target_link_libraries(samebits-sweep PRIVATE samebits::samebits $<TARGET_NAME_IF_EXISTS:MPFR>)
+target_link_libraries(samebits-sweep PRIVATE samebits_backends $<TARGET_NAME_IF_EXISTS:MPFR>)
 target_compile_definitions(samebits-sweep PRIVATE SAMEBITS_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_compile_options(samebits-sweep PRIVATE -O3 -march=native)
 

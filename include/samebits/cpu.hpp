@@ -1,6 +1,6 @@
 #pragma once
 
-// All of samebits but OpenCL: tensors, every operator and the reference backend.
+// All of samebits but OpenCL: tensors, every operator and the two backends of the host.
 
 #include "samebits/core/digest.hpp"
 #include "samebits/core/print.hpp"
@@ -16,3 +16,4 @@
 #include "samebits/ops/real.hpp"
 #include "samebits/ops/reductions.hpp"
 #include "samebits/ops/windows.hpp"
+#include "samebits/oracle/backend.hpp"

@@ -1,6 +1,6 @@
 #pragma once
 
-// All of samebits: tensors, every operator and both backends.
+// All of samebits: tensors, every operator and every backend.
 
 #include "samebits/cpu.hpp"
 #include "samebits/opencl/backend.hpp"

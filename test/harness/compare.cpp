@@ -54,7 +54,7 @@ std::vector<array> run(const sb::backend& on, const std::vector<node_ptr>& value
     const auto* leaf = x.as<sb::detail::leaf_node>();
     if (leaf == nullptr) return x.with(std::move(operands));
     sb::detail::key identity;
-    identity.address(leaf->data.data()) << x << leaf->data.layout.strides;
+    identity << leaf->data.data() << x << leaf->data.layout.strides;
     node_ptr& copy = leaves[identity.bytes()];
     if (!copy) copy = make_leaf(copy_to(on, leaf->data));
     return copy;
@@ -206,18 +206,21 @@ std::vector<array> run_packed(const sb::backend& on, const std::vector<node_ptr>
 void check_with(decltype(run) runner, const subjects& all, const styles& devices) {
   std::vector<node_ptr> roots;
   for (const subject& s : all) roots.push_back(s.value);
-  const std::vector<array> on_host = reference().eval_untyped(roots);
+  const std::vector<array> on_host = oracle().eval_untyped(roots);
   for (std::size_t i = 0; i < all.size(); ++i) {
     if (!all[i].expected) continue;
-    report(all[i].label + ", on the reference", mismatch(on_host[i], *all[i].expected, roots[i]));
+    report(all[i].label + ", on the oracle", mismatch(on_host[i], *all[i].expected, roots[i]));
   }
-  for (const style how : devices) {
-    const std::vector<array> on_device = runner(*backends({how}).back(), roots);
+  const auto compare = [&](const std::string& name, const std::vector<array>& got) {
     for (std::size_t i = 0; i < all.size(); ++i) {
-      report(sb::format("{}, on {} against the reference", all[i].label, describe(how)),
-             mismatch(on_device[i], on_host[i], roots[i]));
+      report(sb::format("{}, on {} against the oracle", all[i].label, name),
+             mismatch(got[i], on_host[i], roots[i]));
     }
-  }
+  };
+  compare("sb::cpu", cpu().eval_untyped(roots));
+  compare("sb::cpu with narrow vectors and 3 threads",
+          sb::cpu({.threads = 3, .vectors = sb::vectors::narrow}).eval_untyped(roots));
+  for (const style how : devices) compare(describe(how), runner(*backends({how}).back(), roots));
 }
 
 }  // namespace

@@ -27,13 +27,18 @@ std::string describe(style how) {
   return device(how).device().name() + notes.at(static_cast<std::size_t>(how));
 }
 
-const sb::cpu& reference() {
+const sb::oracle& oracle() {
+  static const sb::oracle backend;
+  return backend;
+}
+
+const sb::cpu& cpu() {
   static const sb::cpu backend;
   return backend;
 }
 
 std::vector<const sb::backend*> backends(const styles& devices) {
-  std::vector<const sb::backend*> all{&reference()};
+  std::vector<const sb::backend*> all{&oracle(), &cpu()};
   for (const style how : devices) all.push_back(&device(how));
   return all;
 }

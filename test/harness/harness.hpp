@@ -18,7 +18,7 @@ class opencl;
 
 namespace sb = samebits;
 
-/// A test writes expressions over host tensors, and `check` runs them on both backends:
+/// A test writes expressions over host tensors, and `check` runs them on every backend:
 ///
 ///     const auto a = test::tensor<u8>({3, 0, 200});
 ///     test::check({{"a - 4", a - 4, test::tensor<u8>({255, 252, 196})}, {"a * a", a * a}});
@@ -49,15 +49,16 @@ sb::opencl& device(style how = style::standard);
 /// The device's name and its style, for reports.
 std::string describe(style how);
 
-const sb::cpu& reference();
+const sb::oracle& oracle();
+const sb::cpu& cpu();
 
-/// The reference, then the device in each of these styles.
+/// The oracle and `cpu()`, then the device in each of these styles.
 std::vector<const sb::backend*> backends(const styles& devices = {style::standard});
 
 /// A host tensor that owns a copy of `values`.
 template <class T>
 sb::tensor<T> tensor(const std::vector<T>& values, const sb::shape& shape) {
-  auto result = reference().empty<T>({values.size()});
+  auto result = cpu().empty<T>({values.size()});
   std::copy(values.begin(), values.end(), result.data());
   return sb::reshape(result, shape);
 }
@@ -70,7 +71,7 @@ sb::tensor<T> tensor(const std::vector<T>& values) {
 /// A host tensor of f(0), f(1), ... in row-major order.
 template <class T, class F>
 sb::tensor<T> generate(const sb::shape& shape, F f) {
-  auto result = reference().empty<T>(shape);
+  auto result = cpu().empty<T>(shape);
   T* const out = result.data();
   for (std::int64_t i = 0, count = result.size(); i < count; ++i) out[i] = static_cast<T>(f(i));
   return result;
@@ -92,9 +93,9 @@ struct subject {
 
 using subjects = std::vector<subject>;
 
-/// Checks every bit of every element: the reference against what is expected, and each device
-/// against the reference. All subjects go into one `eval`, so those of one shape share kernels.
-/// Inputs reach the device with their strides and offsets.
+/// Checks every bit of every element: the oracle against what is expected, and `sb::cpu`, with each
+/// kind of vector, and each device against the oracle. All subjects go into one `eval`, so those of
+/// one shape share kernels. Inputs reach the device with their strides and offsets.
 void check(const subjects& all, const styles& devices = {style::standard});
 
 /// `check` for many computed subjects of rank 1, in far fewer programs: a device computes those

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "harness/oracle.hpp"
+#include "harness/exact_values.hpp"
 
 namespace test {
 
@@ -42,7 +42,7 @@ struct columns {
   columns& scatter(std::size_t count);
 };
 
-/// Operands, and rows that each give an expression of them and the oracle's formula for it:
+/// Operands, and rows that each give an expression of them and the exact formula for it:
 ///
 ///     table<u8> t;
 ///     t.row("a + b", t.a + t.b, [](whole a, whole b) { return a + b; });
@@ -60,7 +60,7 @@ class table {
   /// `formula` takes `exactly` of the first one, two or three operands, and its result is `stored`.
   template <class Out, class Formula>
   void row(const std::string& label, const sb::expr<Out>& x, Formula formula) {
-    const auto wanted = reference().empty<Out>(x.shape());
+    const auto wanted = cpu().empty<Out>(x.shape());
     Out* out = wanted.data();
     for (const element& e : values_) {
       if constexpr (requires { formula(e.a); }) {

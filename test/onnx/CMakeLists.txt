@@ -9,7 +9,7 @@ elseif(NOT ONNX_NODE_TESTS)
 endif()
 
 add_executable(samebits-onnx main.cpp)
-target_link_libraries(samebits-onnx PRIVATE samebits::samebits ONNX)
+target_link_libraries(samebits-onnx PRIVATE samebits_backends ONNX)
 target_compile_options(samebits-onnx PRIVATE -O0)
 add_test(NAME onnx-node-tests COMMAND samebits-onnx ${ONNX_NODE_TESTS})
 # The longest test starts first.

@@ -1,3 +1,4 @@
+# Header-only, as every program of the release was.
 add_executable(samebits-released main.cpp)
 target_compile_options(samebits-released PRIVATE -O0)
 target_link_libraries(samebits-released PRIVATE samebits::samebits)

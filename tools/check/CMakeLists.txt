@@ -4,7 +4,7 @@ add_executable(samebits-check main.cpp devices.cpp digests.cpp integer_programs.
 set_target_properties(samebits-check PROPERTIES UNITY_BUILD ON UNITY_BUILD_CODE_BEFORE_INCLUDE
                       "// NOLINTNEXTLINE(bugprone-suspicious-include)")
 target_compile_options(samebits-check PRIVATE -O0)
-target_link_libraries(samebits-check PRIVATE samebits::samebits)
+target_link_libraries(samebits-check PRIVATE samebits_backends)
 
 # The unit tests tie the device to the reference; `./dev matrix` runs this on devices too.
 add_test(NAME committed-digests COMMAND samebits-check --only reference)

@@ -1,3 +1,4 @@
+#include <samebits/opencl/runtime/device.hpp>
 #include <samebits/samebits.hpp>
 
 #include "speed.hpp"

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <type_traits>
 
-#include "samebits/core/dtype.hpp"
+#include "samebits/core/dtype_rules.hpp"
 #include "samebits/core/float_environment.hpp"
 
 // How a C++ scalar takes a dtype.
@@ -52,12 +52,10 @@ T scalar_as(std::string_view who, S value) {
   if constexpr (std::same_as<T, S>) {
     return value;
   } else if constexpr (std::same_as<T, bool> || std::same_as<S, bool>) {
-    static_assert(std::same_as<T, S>, "samebits: bool does not mix with a scalar of another type");
+    rules::bool_scalar::require<T, S>();
     return T{};
   } else if constexpr (integer<T>) {
-    static_assert(integer<S>,
-                  "samebits: a scalar beside an integer tensor must be an integer; cast<float>() "
-                  "the tensor first");
+    rules::integer_scalar::require<T, S>();
     return checked_integer<T>(who, static_cast<std::conditional_t<integer<S>, S, int>>(value));
   } else if constexpr (fixed<T>) {
     return T(nearest_real<double>(value), who);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -28,6 +29,15 @@ concept integer_range = requires(const R& range) {
 };
 
 constexpr std::int64_t divide_up(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
+constexpr std::int64_t round_up(std::int64_t a, std::int64_t b) { return divide_up(a, b) * b; }
+
+/// The least power of two that is at least n, and the greatest that is at most n.
+constexpr std::int64_t power_of_two_from(std::int64_t n) {
+  return static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(n)));
+}
+constexpr std::int64_t power_of_two_within(std::int64_t n) {
+  return static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(n)));
+}
 
 }  // namespace detail
 
@@ -145,6 +155,20 @@ inline dims checked_axes(std::string_view who, const dims& axes, std::size_t ran
     result.push_back(axis);
   }
   return result;
+}
+
+/// The axes below `rank` that are not among `axes`.
+inline dims other_axes(const dims& axes, std::size_t rank) {
+  dims others;
+  for (std::int64_t axis = 0; axis < static_cast<std::int64_t>(rank); ++axis) {
+    if (std::find(axes.begin(), axes.end(), axis) == axes.end()) others.push_back(axis);
+  }
+  return others;
+}
+
+inline dims followed_by(dims first, const dims& second) {
+  for (const std::int64_t value : second) first.push_back(value);
+  return first;
 }
 
 inline bool broadcasts_to(const shape& from, const shape& to) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/mman.h>
+
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -54,10 +56,23 @@ inline std::shared_ptr<storage> borrow_host(const void* data, std::shared_ptr<vo
   return memory;
 }
 
+/// The first touch of a large tensor costs more than most operators do, unless its pages are large.
+inline void prefer_huge_pages([[maybe_unused]] void* data, [[maybe_unused]] std::int64_t bytes) {
+#if defined(MADV_HUGEPAGE)
+  constexpr std::int64_t page = 2 << 20;
+  const auto address = reinterpret_cast<std::intptr_t>(data);
+  const std::int64_t first = round_up(address, page);
+  const std::int64_t length = (address + bytes) / page * page - first;
+  if (length > page)
+    madvise(reinterpret_cast<void*>(first), static_cast<std::size_t>(length), MADV_HUGEPAGE);
+#endif
+}
+
 inline std::shared_ptr<storage> allocate_host(std::int64_t bytes) {
   constexpr std::align_val_t cache_line{64};
   void* data = ::operator new(static_cast<std::size_t>(bytes), cache_line, std::nothrow);
   if (data == nullptr) fail("allocate", "the host has no room for {} bytes", bytes);
+  prefer_huge_pages(data, bytes);
   return borrow_host(data, {data, [=](void* p) { ::operator delete(p, cache_line); }});
 }
 

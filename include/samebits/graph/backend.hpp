@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <concepts>
-#include <cstring>
 #include <exception>
 #include <initializer_list>
+#include <memory>
 #include <new>
 #include <span>
 #include <string>
@@ -14,11 +14,11 @@
 #include <utility>
 #include <vector>
 
+#include "samebits/core/linkage.hpp"
 #include "samebits/core/nested_list.hpp"
 #include "samebits/core/scalars.hpp"
 #include "samebits/core/view.hpp"
-#include "samebits/graph/flat_graph.hpp"
-#include "samebits/graph/recipe.hpp"
+#include "samebits/graph/configured.hpp"
 #include "samebits/graph/views.hpp"
 
 namespace samebits {
@@ -26,22 +26,43 @@ namespace samebits {
 /// What `validate` found: true if the call is fine.
 class status {
  public:
-  explicit status(const samebits::shape& result) : shape_(result) {}
+  explicit status(const samebits::shape& result) : shapes_{result} {}
+  explicit status(std::vector<samebits::shape> results) : shapes_(std::move(results)) {}
   explicit status(const std::exception& fault) : fine_(false), message_(fault.what()) {}
 
   explicit operator bool() const { return fine_; }
   const std::string& message() const { return message_; }
-  const samebits::shape& shape() const { return shape_; }
+
+  /// The shape of the function's result, or of that one of a tuple. It is () if there is none.
+  const samebits::shape& shape(std::size_t output = 0) const {
+    static const samebits::shape none;
+    return output < shapes_.size() ? shapes_[output] : none;
+  }
 
  private:
   bool fine_ = true;
   std::string message_;
-  samebits::shape shape_;
+  std::vector<samebits::shape> shapes_;
 };
 
-/// The members that `sb::cpu` and `sb::opencl` share.
+/// The members that `sb::opencl`, `sb::cpu` and `sb::oracle` share.
 class backend {
  public:
+  using run_options = detail::run_options;
+
+  /// A function that is planned and built. `Out` is its result's dtype, or a tuple of them.
+  template <class Out, class... Ins>
+  class configured : public detail::configured_base<detail::program> {
+   public:
+    using configured_base::configured_base;
+
+    void run(const typename detail::outputs<Out>::type& out, detail::input<Ins>... inputs,
+             const run_options& options = {}) const {
+      const std::array<const detail::array*, sizeof...(Ins)> given{inputs.data...};
+      live().run(detail::outputs<Out>::arrays(out), given, options.window);
+    }
+  };
+
   virtual ~backend() = default;
 
   /// A new row-major tensor, not initialised.
@@ -81,14 +102,7 @@ class backend {
     const auto out = samebits::view(host);
     static_assert(std::same_as<decltype(out), const tensor<std::remove_const_t<T>>>,
                   "samebits: download needs a writable destination of the tensor's dtype");
-    if (out.shape() != x.shape()) {
-      detail::fail("download", "the tensor has shape {}, and the destination {}", x.shape().str(),
-                   out.shape().str());
-    }
-    if (out.on_device()) detail::fail("download", "the destination is on a device; use assign()");
-    detail::require_writable("download", out.untyped());
-    require_resident("download", "the tensor", x.untyped());
-    if (x.size() > 0) read(out.untyped(), x.untyped());
+    download_untyped(x.untyped(), out.untyped());
   }
 
   /// A row-major copy on the host.
@@ -171,69 +185,63 @@ class backend {
     (std::make_index_sequence<std::min(sizeof...(Outs), sizeof...(Xs))>());
   }
 
+  /// Traces `f` once and plans it, to run it on any tensors of these shapes. It returns an
+  /// expression or a tuple of them.
+  template <class F, class... Ts>
+  auto configure(F&& f, const info<Ts>&... infos) const {
+    return configured<detail::traced_dtype<F, Ts...>, Ts...>(
+        configure_untyped(detail::trace("configure", f, infos...)));
+  }
+
   /// Whether `f` would run on tensors like `infos`. It allocates no tensor, builds no program
   /// and does not throw.
   template <class F, class... Ts>
   status validate(F&& f, const info<Ts>&... infos) const {
     try {
-      const auto plan = detail::recipe::trace("validate", f, infos...);
-      require_runnable("validate", plan.graph(), plan.examples());
-      return status(plan.result_shape());
+      return validate_untyped(detail::trace("validate", f, infos...));
     } catch (const std::exception& fault) {
       return status(fault);
     }
   }
 
+  // The members above, for run-time dtypes. <samebits/dynamic.hpp> defines them.
+
+  template <std::same_as<any_dtype> Dtype>
+  detail::deferred<any_tensor, Dtype> empty(Dtype type, const shape& shape) const;
+  template <std::same_as<any_tensor> X>
+  X upload(const X& host) const;
+  template <dynamic_operand X>
+  detail::deferred<any_tensor, X> download(const X& x) const;
+  template <dynamic_operand X>
+  detail::deferred<any_tensor, X> eval(const X& x) const;
+  template <dynamic_operand X>
+  std::vector<detail::deferred<any_tensor, X>> eval(const std::vector<X>& xs) const;
+  template <any_operand X, any_operand Y, any_operand... More>
+  requires(dynamic_operand<X> || dynamic_operand<Y> ||
+           (dynamic_operand<More> || ...)) auto eval(const X& x, const Y& y,
+                                                     const More&... more) const;
+  template <std::same_as<any_tensor> Out, class X>
+  void assign(const Out& out, const X& x) const;
+  template <class T, dynamic_operand X>
+  void assign(const tensor<T>& out, const X& x) const;
+  template <std::same_as<any_tensor> Out, dynamic_operand X>
+  void assign(const std::vector<Out>& outs, const std::vector<X>& xs) const;
+
   /// Waits for all work.
   virtual void finish() const = 0;
 
-  /// `upload`, `download`, `eval` and `assign` with run-time dtypes, for tools that make programs.
-  detail::array upload_untyped(const detail::array& host) const {
-    if (host.on_device()) detail::fail("upload", "the tensor is on a device; eval() copies it");
-    detail::array own = allocate(host.type, host.shape());
-    if (own.bytes() > 0) write(own, host);
-    return own;
-  }
-
-  detail::array download_untyped(const detail::array& own) const {
-    require_resident("download", "the tensor", own);
-    detail::array host = detail::allocate_dense(own.type, own.shape());
-    if (own.bytes() > 0) read(host, own);
-    return host;
-  }
-
-  std::vector<detail::array> eval_untyped(std::vector<detail::node_ptr> roots) const {
-    const detail::flat_graph graph(std::move(roots));
-    require_values("eval", graph);
-    std::vector<detail::array> outs;
-    for (const detail::node_ptr& root : graph.roots()) {
-      outs.push_back(allocate(root->type, root->shape));
-    }
-    execute(graph, outs);
-    return outs;
-  }
-
-  void assign_untyped(const detail::array& out, const detail::node_ptr& x) const {
-    assign_untyped({&out, 1}, {x});
-  }
-
-  void assign_untyped(std::span<const detail::array> outs,
-                      std::vector<detail::node_ptr> roots) const {
-    bool apart = true;
-    for (std::size_t i = 0; i < outs.size(); ++i) {
-      roots[i] = detail::make_broadcast("assign", roots[i], outs[i].shape());
-      require_resident("assign", "the output", outs[i]);
-      detail::require_writable("assign", outs[i]);
-      apart = apart && sharing_of(outs[i], outs.first(i)).how == detail::overlap::none;
-    }
-    const detail::flat_graph graph(std::move(roots));
-    require_values("assign", graph);
-    if (apart) return execute(graph, outs);
-    const std::vector<detail::array> values = eval_untyped(graph.roots());
-    for (std::size_t i = 0; i < outs.size(); ++i) {
-      assign_untyped(outs[i].as_bits(), detail::make_leaf(values[i].as_bits()));
-    }
-  }
+  /// The members above with no dtypes, on which they and <samebits/dynamic.hpp> stand.
+  SAMEBITS_INLINE detail::array upload_untyped(const detail::array& host) const;
+  SAMEBITS_INLINE detail::array download_untyped(const detail::array& own) const;
+  SAMEBITS_INLINE void download_untyped(const detail::array& own, const detail::array& host) const;
+  SAMEBITS_INLINE std::vector<detail::array> eval_untyped(
+      std::vector<detail::node_ptr> roots) const;
+  SAMEBITS_INLINE void assign_untyped(const detail::array& out, const detail::node_ptr& x) const;
+  SAMEBITS_INLINE void assign_untyped(std::span<const detail::array> outs,
+                                      std::vector<detail::node_ptr> roots) const;
+  SAMEBITS_INLINE status validate_untyped(const detail::traced_function& f) const;
+  SAMEBITS_INLINE std::unique_ptr<const detail::program> configure_untyped(
+      detail::traced_function f) const;
 
  protected:
   backend() = default;
@@ -246,8 +254,13 @@ class backend {
   virtual void write(const detail::array& dense, const detail::array& host) const = 0;
   virtual void read(const detail::array& host, const detail::array& own) const = 0;
 
+  /// Computes each root into its output, as if every input were read first. Where outputs overlap,
+  /// the later one wins.
   virtual void execute(const detail::flat_graph& graph,
                        std::span<const detail::array> outs) const = 0;
+
+  /// Plans a function that `require_runnable` has passed.
+  virtual std::unique_ptr<const detail::program> make_program(detail::traced_function f) const = 0;
 
   /// Throws unless this backend can reach `x`, or `x` has no memory or no elements.
   virtual void require_resident(std::string_view who, std::string_view what,
@@ -256,26 +269,19 @@ class backend {
   /// Throws unless this backend gives the right bits for every node.
   virtual void require_exact(std::string_view who, const detail::flat_graph& graph) const = 0;
 
-  void require_runnable(std::string_view who, const detail::flat_graph& graph,
-                        std::span<const detail::array* const> inputs) const {
-    for (const detail::array* x : inputs) require_resident(who, "an input", *x);
-    require_exact(who, graph);
-  }
+  SAMEBITS_INLINE void require_runnable(std::string_view who,
+                                        const detail::flat_graph& graph) const;
 
  private:
   /// Throws unless the graph can be computed now.
-  void require_values(std::string_view who, const detail::flat_graph& graph) const {
-    for (const detail::array* x : graph.tensors()) detail::require_memory(who, *x);
-    require_runnable(who, graph, graph.tensors());
-  }
+  SAMEBITS_INLINE void require_values(std::string_view who, const detail::flat_graph& graph) const;
 
   template <class T, class X>
   static detail::node_ptr value_for(const tensor<T>& /*out*/, const X& x) {
     using wanted = std::remove_const_t<T>;
     static_assert(!std::is_const_v<T>, "samebits: assign cannot write to a read-only tensor");
     if constexpr (operand<X>) {
-      static_assert(std::same_as<wanted, dtype_of<X>>,
-                    "samebits: assign needs an expression of the output's dtype; cast<T>() it");
+      detail::rules::assign::require_that<std::same_as<wanted, dtype_of<X>>, T, X>();
       return detail::node_of(x);
     } else {
       return constant(detail::scalar_as<wanted>("assign", x)).untyped();
@@ -284,3 +290,7 @@ class backend {
 };
 
 }  // namespace samebits
+
+#if !defined(SAMEBITS_COMPILED)
+#include "samebits/graph/backend_impl.hpp"
+#endif

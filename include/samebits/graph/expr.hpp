@@ -1,12 +1,13 @@
 #pragma once
 
+#include <concepts>
 #include <cstdint>
 #include <ostream>
 #include <type_traits>
 #include <utility>
 
 #include "samebits/core/tensor.hpp"
-#include "samebits/graph/node.hpp"
+#include "samebits/graph/make.hpp"
 
 namespace samebits {
 
@@ -62,16 +63,38 @@ struct element_of<tensor<T>> : std::remove_const<T> {};
 template <class X>
 concept operand = detail::is_tensor<X> || detail::is_expr<X>;
 
+class any_tensor;
+class any_expr;
+
+/// A tensor or an expression whose dtype is a run-time value. They are in <samebits/dynamic.hpp>.
+template <class X>
+concept dynamic_operand = std::same_as<X, any_tensor> || std::same_as<X, any_expr>;
+
+/// Either of those two kinds.
+template <class X>
+concept any_operand = operand<X> || dynamic_operand<X>;
+
 /// The element type of a tensor or an expression; of a scalar, its own.
 template <class X>
 using dtype_of = typename detail::element_of<X>::type;
 
 namespace detail {
 
-template <operand X>
+template <class X>
+concept has_memory = is_tensor<X> || std::same_as<X, any_tensor>;
+
+template <any_operand X>
 node_ptr node_of(const X& x) {
-  return expr<dtype_of<X>>(x).untyped();
+  if constexpr (has_memory<X>) {
+    return make_leaf(x.untyped());
+  } else {
+    return x.untyped();
+  }
 }
+
+/// `Type`, for a template in which it must not be looked at until `X` is known.
+template <class Type, class X>
+using deferred = std::conditional_t<std::is_void_v<X>, X, Type>;
 
 }  // namespace detail
 

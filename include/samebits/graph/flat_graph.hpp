@@ -1,54 +1,17 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <span>
-#include <string>
 #include <unordered_map>
 #include <utility>
 #include <vector>
 
-#include "samebits/graph/node.hpp"
+#include "samebits/graph/key.hpp"
+#include "samebits/graph/make.hpp"
 
 namespace samebits::detail {
-
-/// Bytes that are equal exactly when what was added is.
-class key {
- public:
-  key() { bytes_.reserve(256); }
-
-  key& operator<<(std::int64_t value) {
-    auto rest = static_cast<std::uint64_t>(value);
-    for (; rest >= 128; rest >>= 7) bytes_ += static_cast<char>(rest | 128);
-    bytes_ += static_cast<char>(rest);
-    return *this;
-  }
-  key& operator<<(dtype type) { return *this << static_cast<std::int64_t>(type); }
-  key& operator<<(const dims& values) {
-    *this << std::ssize(values);
-    for (const std::int64_t value : values) *this << value;
-    return *this;
-  }
-  key& address(const void* p) { return *this << reinterpret_cast<std::intptr_t>(p); }
-
-  /// All of `x` but its operands and the data of a tensor or a scalar.
-  key& operator<<(const node& x) {
-    *this << static_cast<std::int64_t>(x.kind.index()) << x.type << x.shape;
-    address(x.function());
-    if (const auto* view = x.as<view_node>()) *this << view->layout.strides << view->layout.offset;
-    if (const auto* concat = x.as<concat_node>()) *this << static_cast<std::int64_t>(concat->axis);
-    if (const auto* reduce = x.as<reduce_node>()) *this << reduce->axes;
-    if (const auto* w = x.as<window_node>()) {
-      *this << w->axes << w->size << w->stride << w->dilation << w->before;
-    }
-    return *this << std::ssize(x.operands);
-  }
-
-  const std::string& bytes() const { return bytes_; }
-
- private:
-  std::string bytes_;
-};
 
 /// The nodes under some roots, each once, operands first. Nothing here recurses.
 class flat_graph {
@@ -134,5 +97,14 @@ class flat_graph {
   std::vector<std::uint64_t> scalars_;
   key structure_;
 };
+
+/// Outputs without memory, as `eval` would make them.
+inline std::vector<array> results_like(const flat_graph& graph) {
+  std::vector<array> outs;
+  outs.reserve(graph.roots().size());
+  for (const node_ptr& root : graph.roots())
+    outs.push_back({nullptr, layout::dense(root->shape), root->type});
+  return outs;
+}
 
 }  // namespace samebits::detail

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "samebits/ops/faces.hpp"
 #include "samebits/ops/operands.hpp"
 
 namespace samebits {

@@ -84,14 +84,14 @@ expr<std::int64_t> search(const X& x, std::int64_t axis, keepdims_t keep) {
 /// The index of the first least element (-0 < +0), or of the first NaN.
 template <operand X>
 expr<std::int64_t> argmin(const X& x, std::int64_t axis, keepdims_t keep = detail::dropdims) {
-  static_assert(number<dtype_of<X>>, "samebits: argmin is for integers and floats; cast() first");
+  detail::rules::argmin::require<dtype_of<X>>();
   return detail::search<detail::seeking::least>(x, axis, keep);
 }
 
 /// The index of the first greatest element (-0 < +0), or of the first NaN.
 template <operand X>
 expr<std::int64_t> argmax(const X& x, std::int64_t axis, keepdims_t keep = detail::dropdims) {
-  static_assert(number<dtype_of<X>>, "samebits: argmax is for integers and floats; cast() first");
+  detail::rules::argmax::require<dtype_of<X>>();
   return detail::search<detail::seeking::greatest>(x, axis, keep);
 }
 

@@ -110,17 +110,14 @@ struct arithmetic_types {
   static constexpr bool one_type = std::same_as<a, out> && std::same_as<b, out>;
   static constexpr bool numbers = number<a> && number<b> && number<out>;
   static constexpr bool integers = integer<a> && integer<b> && integer<out>;
-  static constexpr bool known_mix = numbers || (fixed<out> && one_type);
+  static constexpr bool known_mix =
+      rules::arithmetic::allows(any_dtype::of<out>(), any_dtype::of<a>(), any_dtype::of<b>());
   static constexpr bool known_result = !numbers || one_type || !std::is_void_v<Named>;
   static constexpr bool allowed = known_mix && known_result;
 
   static void require() {
-    static_assert(known_mix,
-                  "samebits: add, subtract and multiply are for integers and floats, or for fixed "
-                  "point of one type; cast<T>() the operands first");
-    static_assert(known_result,
-                  "samebits: the operands' dtypes differ, and nothing is promoted silently; name "
-                  "the result's, as in subtract<std::int16_t>(a, b), or cast<T>() one of them");
+    rules::arithmetic::require<out, a, b>();
+    rules::unnamed_result::require_that<known_result, Named, A, B>();
   }
 };
 

@@ -90,22 +90,21 @@ namespace detail {
 
 template <template <class> class Face, class... Xs, class T = common_dtype<Xs...>>
 expr<T> on_bits(const Xs&... xs) {
-  constexpr bool allowed = integer<T> || std::same_as<T, bool>;
-  static_assert(allowed, "samebits: bitwise operators are for integers and bool");
+  constexpr bool allowed = rules::bitwise::allows(any_dtype::of<T>());
+  rules::bitwise::require<T>();
   return apply_working<T, Face<T>, allowed>(xs...);
 }
 
 template <template <class> class Face, class... Xs>
 expr<bool> on_truths(const Xs&... xs) {
   constexpr bool allowed = (std::same_as<dtype_of<Xs>, bool> && ...);
-  static_assert(allowed,
-                "samebits: logical operators are for bool; compare with 0, or cast<bool>()");
+  rules::logical::require_that<allowed, Xs...>();
   return apply_working<bool, Face<bool>, allowed>(xs...);
 }
 
 template <template <class> class Face, class A, class B, class T = common_dtype<A, B>>
 expr<T> shift(const A& x, const B& count) {
-  static_assert(integer<T>, "samebits: shifts are for integers");
+  rules::shift::require<T>();
   return apply_working<T, Face<T>, integer<T>>(x, count);
 }
 

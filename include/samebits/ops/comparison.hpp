@@ -1,8 +1,10 @@
 #pragma once
 
+#include <bit>
 #include <cmath>
 #include <concepts>
 #include <functional>
+#include <limits>
 #include <string>
 #include <string_view>
 
@@ -76,6 +78,18 @@ struct extremum : nan_blind {
         },
         a, b);
   }
+
+  /// The same in fewer instructions. Each choice is one, and the two differ only for zeros.
+  static T in_vectors(T x, T y) {
+    const T first = Order()(x, y) ? x : y;
+    if constexpr (std::floating_point<T>) {
+      const auto a = to_bits(first);
+      const auto b = to_bits(Order()(y, x) ? y : x);
+      constexpr auto nan = to_bits(canonical(std::numeric_limits<T>::quiet_NaN()));
+      return std::bit_cast<T>(std::isunordered(x, y) ? nan : Order()(0, 1) ? a | b : a & b);
+    }
+    return first;
+  }
 };
 
 template <class T>
@@ -96,15 +110,13 @@ expr<bool> compare(const A& a, const B& b) {
 
 template <template <class> class Face, class X, class T = dtype_of<X>>
 expr<bool> classify(const X& x) {
-  static_assert(floating<T>, "samebits: isnan and isinf are for floats");
+  rules::classify::require<T>();
   return samebits::apply<Face<working_t<T>>>(cast_if_needed<working_t<T>>(x));
 }
 
 template <template <class> class Face, class A, class B, class T = common_dtype<A, B>>
 expr<T> choose(const A& a, const B& b) {
-  static_assert(!std::same_as<T, bool>,
-                "samebits: minimum, maximum and clamp are not for bool; use logical_and() or "
-                "logical_or()");
+  rules::extremum::require<T>();
   return apply_working<T, Face<working_t<T>>>(a, b);
 }
 
@@ -157,10 +169,8 @@ expr<common_dtype<A, B>> where(const C& condition, const A& a, const B& b) {
   using T = common_dtype<A, B>;
   constexpr bool has_condition = std::same_as<dtype_of<C>, bool>;
   constexpr bool has_dtype = beside<A, B> || std::same_as<A, B>;
-  static_assert(has_condition,
-                "samebits: where needs a bool condition; compare with 0, or cast<bool>()");
-  static_assert(has_dtype,
-                "samebits: two scalars in where give the result's dtype, so they must have one");
+  detail::rules::condition::require<dtype_of<C>>();
+  detail::rules::two_scalars::require_that<has_dtype, A, B>();
   if constexpr (has_condition && has_dtype) {
     return from_working<T>(samebits::apply<ops::where<working_t<T>>>(
         condition, to_working<T>("where", a), to_working<T>("where", b)));

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "samebits/graph/op.hpp"
+#include "samebits/ops/faces.hpp"
 #include "samebits/ops/spelling.hpp"
 
 // The faces from which `cast` is composed.
@@ -30,8 +30,20 @@ struct convert : conversion<Out, In> {
   }
 };
 
+/// Vector units convert between half and float, and no other of these pairs.
+template <class Out, class In>
+struct small_float_conversion : conversion<Out, In> {};
+template <>
+struct small_float_conversion<float, half> : conversion<float, half> {
+  static constexpr instruction host_instruction = instruction::half_to_float;
+};
+template <>
+struct small_float_conversion<half, float> : conversion<half, float> {
+  static constexpr instruction host_instruction = instruction::float_to_half;
+};
+
 template <narrow_float In>
-struct widen : conversion<float, In> {
+struct widen : small_float_conversion<float, In> {
   static std::string opencl(std::string_view x) {
     return format("sb_{}_to_float({})", facts(dtype_for<In>).name, x);
   }
@@ -42,7 +54,7 @@ struct widen : conversion<float, In> {
 
 /// A device goes through float, rounding to odd where float cannot hold every In.
 template <narrow_float Out, class In>
-struct narrow : conversion<Out, In> {
+struct narrow : small_float_conversion<Out, In> {
   static std::string opencl(std::string_view x) {
     std::string single(x);
     if constexpr (std::same_as<In, double>) {

@@ -13,6 +13,7 @@ template <std::floating_point T>
 struct divide : nan_blind {
   using signature = T(T, T);
   static constexpr std::string_view name = "divide";
+  static constexpr int cost_in_additions = costs::division;
   static std::string opencl(std::string_view a, std::string_view b) {
     return spell::call<T>(name, a, b);
   }
@@ -47,6 +48,7 @@ template <integer T, rounding Mode>
 struct integer_divide {
   using signature = T(T, T);
   static constexpr std::string_view name = "divide";
+  static constexpr int cost_in_additions = costs::elementary;
   static std::string opencl(std::string_view a, std::string_view b) {
     return spell::call<T>(name, a, b, spell::mode(Mode));
   }
@@ -66,6 +68,7 @@ template <class T, rounding Mode>
 struct modulo {
   using signature = T(T, T);
   static constexpr std::string_view name = Mode == downward ? "remainder" : "fmod";
+  static constexpr int cost_in_additions = costs::elementary;
   static std::string opencl(std::string_view a, std::string_view b) {
     return spell::call<T>(name, a, b);
   }
@@ -86,7 +89,7 @@ template <argument A, beside<A> B, detail::rounding_policy R = detail::known<tow
 expr<common_dtype<A, B>> divide(const A& a, const B& b, R mode = {}) {
   using namespace detail;
   using T = common_dtype<A, B>;
-  static_assert(number<T>, "samebits: divide is for integers and floats; cast<T>() the operands");
+  detail::rules::divide::require<T>();
   if constexpr (std::same_as<A, expr<float>> && std::same_as<T, float>) {
     if (ops::is_pixel(a)) return apply_working<T, ops::divide_pixel>(a, b);
   }
@@ -105,7 +108,7 @@ expr<common_dtype<A, B>> divide(const A& a, const B& b, R mode = {}) {
 template <argument A, beside<A> B>
 expr<common_dtype<A, B>> fmod(const A& a, const B& b) {
   using T = common_dtype<A, B>;
-  static_assert(integer<T>, "samebits: fmod and % are for integers");
+  detail::rules::fmod::require<T>();
   return detail::apply_working<T, detail::ops::modulo<T, toward_zero>, integer<T>>(a, b);
 }
 
@@ -113,7 +116,7 @@ expr<common_dtype<A, B>> fmod(const A& a, const B& b) {
 template <argument A, beside<A> B>
 expr<common_dtype<A, B>> remainder(const A& a, const B& b) {
   using T = common_dtype<A, B>;
-  static_assert(integer<T>, "samebits: remainder is for integers");
+  detail::rules::remainder::require<T>();
   return detail::apply_working<T, detail::ops::modulo<T, downward>, integer<T>>(a, b);
 }
 

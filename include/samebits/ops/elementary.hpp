@@ -18,6 +18,8 @@ template <word Name, auto Quick, auto Slow>
 struct elementary : nan_blind {
   using signature = std::remove_pointer_t<decltype(Slow)>;
   static constexpr std::string_view name = Name;
+  static constexpr int cost_in_additions =
+      name == "erfc" || name.ends_with("pow") ? costs::hard_elementary : costs::elementary;
 
   static std::string opencl(const auto&... xs) {
     return format("sb_{}({})", name, join({std::string(xs)...}, ", "));
@@ -26,11 +28,11 @@ struct elementary : nan_blind {
     return format("sb_{}_quick({})", name, join({std::string(xs)...}, ", "));
   }
   static auto reference(const auto&... xs) {
-    return each([](auto... v) -> float { return Slow(v...); }, xs...);
+    return each([](auto... v) { return math::settled<Quick, Slow>(v...); }, xs...);
   }
-  static auto reference_quick(const auto&... xs) {
-    return each([](auto... v) -> float { return Quick(v...); }, xs...);
-  }
+
+  static constexpr auto quick = Quick;
+  static constexpr auto slow = Slow;
 };
 
 }  // namespace detail::ops
@@ -39,9 +41,7 @@ namespace detail {
 
 template <word Name, auto Quick, auto Slow, class... Xs, class T = common_dtype<Xs...>>
 expr<T> elementary(const Xs&... xs) {
-  static_assert(std::same_as<working_t<T>, float>,
-                "samebits: the elementary functions are for float, half and bfloat16; "
-                "cast<float>() first");
+  rules::elementary::require<T>();
   return apply_working<T, ops::elementary<Name, Quick, Slow>>(xs...);
 }
 

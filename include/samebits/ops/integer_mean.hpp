@@ -21,6 +21,7 @@ namespace ops {
 struct exact_mean {
   using signature = float(std::int64_t, std::uint64_t, std::uint64_t);
   static constexpr std::string_view name = "mean";
+  static constexpr int cost_in_additions = costs::hard_elementary;
 
   static std::string opencl(std::string_view high, std::string_view low, std::string_view count) {
     return format("sb_exact_mean({}, {}, {})", high, low, count);

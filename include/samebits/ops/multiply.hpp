@@ -169,9 +169,7 @@ expr<Out> shift_product(expr<P> product, int exponent, O policy, R mode) {
 template <integer Out, integer A, integer B, overflow_policy O, rounding_policy R>
 expr<Out> scaled_integer_product(const expr<A>& a, const expr<B>& b, float scale, O policy,
                                  R mode) {
-  static_assert(sizeof(A) <= 2 && sizeof(B) <= 2,
-                "samebits: a scaled multiply into an integer is for operands of up to 16 bits; "
-                "cast<float>() or cast<double>() them first");
+  rules::scaled_integers::require<A, B>();
   if constexpr (sizeof(A) == 2 && sizeof(B) == 2) {
     if (const auto exponent = exact_exponent(scale)) {
       const auto product = integer_arithmetic<ops::times, product_t<A, B>>(a, b, always<wrap>);
@@ -231,7 +229,7 @@ expr<detail::result_t<Out, A, B>> multiply(const A& a, const B& b, float scale, 
   using namespace detail;
   using types = arithmetic_types<Out, A, B>;
   using out = typename types::out;
-  static_assert(!fixed<out>, "samebits: fixed point has no scaled multiply; cast<float>() it");
+  detail::rules::scaled::require<out>();
   types::require();
   require_scale(scale);
   if constexpr (!types::allowed || fixed<out>) {

@@ -16,7 +16,7 @@ namespace detail {
 
 template <operand X>
 auto norm_input(const X& x) {
-  static_assert(floating<dtype_of<X>>, "samebits: norms are for floats; cast<float>() first");
+  rules::norm::require<dtype_of<X>>();
   return to_working_type(x);
 }
 
@@ -24,8 +24,7 @@ auto norm_input(const X& x) {
 template <operand X, class P, class W = working_t<dtype_of<X>>>
 expr<W> norm_parameter(std::string_view who, const X& x, const P& parameter) {
   if constexpr (operand<P>) {
-    static_assert(std::same_as<dtype_of<P>, dtype_of<X>> || std::same_as<dtype_of<P>, float>,
-                  "samebits: gamma, beta, mean and var have the input's dtype, or float");
+    rules::norm_parameter::require<dtype_of<X>, dtype_of<P>>();
     require_broadcast(who, x, parameter);
     return cast_if_needed<W>(parameter);
   } else {
@@ -67,8 +66,7 @@ auto batch_normalized(const operand auto& x, const auto& mean, const auto& var, 
 
 template <operand X>
 expr<dtype_of<X>> softmax(const X& x, std::int64_t axis) {
-  static_assert(detail::works_in_float<dtype_of<X>>,
-                "samebits: softmax is for half, bfloat16 and float; cast<float>() first");
+  detail::rules::softmax::require<dtype_of<X>>();
   const detail::reduction over("softmax", x.shape(), axis, keepdims);
   return detail::in_working_type(x, [&](const auto& w) {
     const auto e = exp(w - over.max(w));
@@ -78,8 +76,7 @@ expr<dtype_of<X>> softmax(const X& x, std::int64_t axis) {
 
 template <operand X>
 expr<dtype_of<X>> log_softmax(const X& x, std::int64_t axis) {
-  static_assert(detail::works_in_float<dtype_of<X>>,
-                "samebits: log_softmax is for half, bfloat16 and float; cast<float>() first");
+  detail::rules::log_softmax::require<dtype_of<X>>();
   const detail::reduction over("log_softmax", x.shape(), axis, keepdims);
   return detail::in_working_type(x, [&](const auto& w) {
     const auto d = w - over.max(w);

@@ -28,9 +28,7 @@ struct first_dtype<X, Next, Others...> : first_dtype<Next, Others...> {};
 template <element T, argument X>
 expr<T> as_expr(std::string_view who, const X& x) {
   if constexpr (operand<X>) {
-    static_assert(std::same_as<dtype_of<X>, T>,
-                  "samebits: the operands' dtypes differ, and nothing is promoted silently; "
-                  "cast<T>() one of them");
+    rules::same_dtype::require_that<std::same_as<dtype_of<X>, T>, X, T>();
     return expr<T>(node_of(x));
   } else {
     return constant(scalar_as<T>(who, x));

@@ -52,9 +52,8 @@ struct dequantize : nan_blind {
 template <class Q, operand X, argument Scale, argument Zero>
 expr<Q> quantize(const X& x, const Scale& scale, const Zero& zero) {
   using namespace detail;
-  static_assert(integer<Q> && sizeof(Q) <= 2, "samebits: quantize gives an 8 or 16-bit integer");
-  static_assert(std::same_as<working_t<dtype_of<X>>, float>,
-                "samebits: quantize is for float, half and bfloat16; cast<float>() first");
+  detail::rules::quantize_result::require<Q>();
+  detail::rules::quantize::require<dtype_of<X>>();
   require_broadcast("quantize", x, scale, zero);
   const auto steps = samebits::apply<ops::divide<float>>(cast_if_needed<float>(x), scale);
   return samebits::apply<ops::quantize<Q>>(steps, zero);
@@ -64,7 +63,7 @@ expr<Q> quantize(const X& x, const Scale& scale, const Zero& zero) {
 template <operand X, argument Scale, argument Zero>
 expr<float> dequantize(const X& q, const Scale& scale, const Zero& zero) {
   using Q = dtype_of<X>;
-  static_assert(integer<Q> && sizeof(Q) <= 2, "samebits: dequantize takes an 8 or 16-bit integer");
+  detail::rules::dequantize::require<Q>();
   return samebits::apply<detail::ops::dequantize<Q>>(q, scale, zero);
 }
 

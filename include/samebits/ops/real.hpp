@@ -12,20 +12,21 @@
 namespace samebits {
 namespace detail::ops {
 
-template <class T, word Name>
+template <class T, word Name, instruction Instruction>
 struct real_function : nan_blind {
   using signature = T(T);
   static constexpr std::string_view name = Name;
+  static constexpr instruction host_instruction = Instruction;
 };
 
 template <class T>
-struct floor : real_function<T, "floor"> {
+struct floor : real_function<T, "floor", instruction::floor> {
   static std::string opencl(std::string_view x) { return spell::call<T>("downward", x); }
   static auto reference(const auto& x) { return xt::floor(x); }
 };
 
 template <class T>
-struct ceil : real_function<T, "ceil"> {
+struct ceil : real_function<T, "ceil", instruction::ceil> {
   static std::string opencl(std::string_view x) {
     return format("-{}", spell::call<T>("downward", format("-{}", x)));
   }
@@ -33,19 +34,20 @@ struct ceil : real_function<T, "ceil"> {
 };
 
 template <class T>
-struct trunc : real_function<T, "trunc"> {
+struct trunc : real_function<T, "trunc", instruction::trunc> {
   static std::string opencl(std::string_view x) { return spell::call<T>("toward_zero", x); }
   static auto reference(const auto& x) { return xt::trunc(x); }
 };
 
 template <class T>
-struct round : real_function<T, "round"> {
+struct round : real_function<T, "round", instruction::round> {
   static std::string opencl(std::string_view x) { return spell::call<T>("nearest_even", x); }
   static auto reference(const auto& x) { return xt::rint(x); }
 };
 
 template <class T>
-struct sqrt : real_function<T, "sqrt"> {
+struct sqrt : real_function<T, "sqrt", instruction::sqrt> {
+  static constexpr int cost_in_additions = costs::division;
   static std::string opencl(std::string_view x) { return spell::call<T>("sqrt", x); }
   static auto reference(const auto& x) { return xt::sqrt(x); }
 };
@@ -68,8 +70,7 @@ namespace detail {
 
 template <template <class> class Face, class X, class T = dtype_of<X>>
 expr<T> on_reals(const X& x) {
-  static_assert(floating<T>,
-                "samebits: floor, ceil, trunc, round and sqrt are for floats; cast<float>() first");
+  rules::real::require<T>();
   return apply_working<T, Face<working_t<T>>, floating<T>>(x);
 }
 
@@ -105,7 +106,7 @@ expr<dtype_of<X>> sqrt(const X& x) {
 template <argument A, argument B, beside<A, B> C>
 expr<common_dtype<A, B, C>> fma(const A& a, const B& b, const C& c) {
   using T = common_dtype<A, B, C>;
-  static_assert(std::floating_point<T>, "samebits: fma is for float and double");
+  detail::rules::fma::require<T>();
   return detail::apply_working<T, detail::ops::fma<T>, std::floating_point<T>>(a, b, c);
 }
 

@@ -13,7 +13,7 @@ namespace samebits {
 template <operand X, class T = dtype_of<X>>
 expr<detail::total_t<T>> sum(const X& x, const axis_list& axes = axis_list::all(),
                              keepdims_t keep = detail::dropdims) {
-  static_assert(!fixed<T>, "samebits: sum is for integers, floats and bool; cast<float>() first");
+  detail::rules::sum::require<T>();
   const detail::reduction over("sum", x.shape(), axes, keep);
   return detail::cast_if_needed<detail::total_t<T>>(
       over.sum(detail::cast_if_needed<detail::accumulator_t<T>>(x)));
@@ -23,7 +23,7 @@ expr<detail::total_t<T>> sum(const X& x, const axis_list& axes = axis_list::all(
 template <operand X, class T = dtype_of<X>>
 expr<detail::total_t<T>> prod(const X& x, const axis_list& axes = axis_list::all(),
                               keepdims_t keep = detail::dropdims) {
-  static_assert(number<T>, "samebits: prod is for integers and floats; all() is for bool");
+  detail::rules::prod::require<T>();
   const detail::reduction over("prod", x.shape(), axes, keep);
   return detail::cast_if_needed<detail::total_t<T>>(
       over.prod(detail::cast_if_needed<detail::accumulator_t<T>>(x)));
@@ -33,7 +33,7 @@ expr<detail::total_t<T>> prod(const X& x, const axis_list& axes = axis_list::all
 template <operand X, class T = dtype_of<X>>
 expr<T> min(const X& x, const axis_list& axes = axis_list::all(),
             keepdims_t keep = detail::dropdims) {
-  static_assert(number<T>, "samebits: min is for integers and floats; all() is for bool");
+  detail::rules::min::require<T>();
   const detail::reduction over("min", x.shape(), axes, keep);
   return detail::in_working_type(x, [&](const auto& w) { return over.not_empty().min(w); });
 }
@@ -42,7 +42,7 @@ expr<T> min(const X& x, const axis_list& axes = axis_list::all(),
 template <operand X, class T = dtype_of<X>>
 expr<T> max(const X& x, const axis_list& axes = axis_list::all(),
             keepdims_t keep = detail::dropdims) {
-  static_assert(number<T>, "samebits: max is for integers and floats; any() is for bool");
+  detail::rules::max::require<T>();
   const detail::reduction over("max", x.shape(), axes, keep);
   return detail::in_working_type(x, [&](const auto& w) { return over.not_empty().max(w); });
 }
@@ -51,7 +51,7 @@ expr<T> max(const X& x, const axis_list& axes = axis_list::all(),
 template <operand X, class T = dtype_of<X>>
 expr<detail::mean_t<T>> mean(const X& x, const axis_list& axes = axis_list::all(),
                              keepdims_t keep = detail::dropdims) {
-  static_assert(number<T>, "samebits: mean is for integers and floats; cast<float>() first");
+  detail::rules::mean::require<T>();
   const detail::reduction over("mean", x.shape(), axes, keep);
   return detail::cast_if_needed<detail::mean_t<T>>(over.mean(detail::to_working_type(x)));
 }
@@ -60,7 +60,7 @@ expr<detail::mean_t<T>> mean(const X& x, const axis_list& axes = axis_list::all(
 template <operand X, class T = dtype_of<X>>
 expr<detail::mean_t<T>> variance(const X& x, const axis_list& axes = axis_list::all(),
                                  keepdims_t keep = detail::dropdims) {
-  static_assert(number<T>, "samebits: variance is for integers and floats; cast<float>() first");
+  detail::rules::variance::require<T>();
   const detail::reduction over("variance", x.shape(), axes, keep);
   const auto d = over.deviation(detail::to_working_type(x));
   return detail::cast_if_needed<detail::mean_t<T>>(over.mean(d * d));
@@ -69,14 +69,14 @@ expr<detail::mean_t<T>> variance(const X& x, const axis_list& axes = axis_list::
 template <operand X>
 expr<bool> any(const X& x, const axis_list& axes = axis_list::all(),
                keepdims_t keep = detail::dropdims) {
-  static_assert(std::same_as<dtype_of<X>, bool>, "samebits: any is for bool; compare first");
+  detail::rules::any::require<dtype_of<X>>();
   return detail::reduction("any", x.shape(), axes, keep).folded(detail::any_fold, expr<bool>(x));
 }
 
 template <operand X>
 expr<bool> all(const X& x, const axis_list& axes = axis_list::all(),
                keepdims_t keep = detail::dropdims) {
-  static_assert(std::same_as<dtype_of<X>, bool>, "samebits: all is for bool; compare first");
+  detail::rules::all::require<dtype_of<X>>();
   return detail::reduction("all", x.shape(), axes, keep).folded(detail::all_fold, expr<bool>(x));
 }
 

@@ -95,8 +95,7 @@ namespace detail {
 template <template <class, overflow> class Face, operand X, overflow_policy O>
 expr<dtype_of<X>> change_sign(const X& x, O policy) {
   using T = dtype_of<X>;
-  static_assert(number<T> || fixed<T>,
-                "samebits: negate and abs are not for bool; logical_not() inverts one");
+  rules::negate::require<T>();
   if constexpr (floating<T>) {
     return apply_working<T, Face<working_t<T>, wrap>>(x);
   } else {
@@ -124,7 +123,7 @@ expr<dtype_of<X>> abs(const X& x, O policy = {}) {
 template <argument A, beside<A> B>
 expr<common_dtype<A, B>> absdiff(const A& a, const B& b) {
   using T = common_dtype<A, B>;
-  static_assert(number<T>, "samebits: absdiff is for integers and floats");
+  detail::rules::absdiff::require<T>();
   return detail::apply_working<T, detail::ops::absdiff<detail::working_t<T>>, number<T>>(a, b);
 }
 
@@ -132,7 +131,7 @@ expr<common_dtype<A, B>> absdiff(const A& a, const B& b) {
 template <operand X>
 expr<dtype_of<X>> sign(const X& x) {
   using T = dtype_of<X>;
-  static_assert(number<T>, "samebits: sign is for integers and floats");
+  detail::rules::sign::require<T>();
   return detail::apply_working<T, detail::ops::sign<detail::working_t<T>>, number<T>>(x);
 }
 

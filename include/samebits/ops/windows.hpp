@@ -101,8 +101,7 @@ inline float lrn_coefficient(const lrn_options& options) {
 /// Local response normalization: x / (the window's sum of x * x, * coeff + bias)^beta.
 template <operand X>
 expr<dtype_of<X>> lrn(const X& x, const lrn_options& options = {}) {
-  static_assert(detail::works_in_float<dtype_of<X>>,
-                "samebits: lrn is for half, bfloat16 and float; cast<float>() first");
+  detail::rules::lrn::require<dtype_of<X>>();
   const detail::window_geometry geometry = detail::lrn_geometry(x.shape(), options);
   return detail::in_working_type(x, [&](const auto& w) {
     const auto base =
@@ -116,7 +115,7 @@ expr<dtype_of<X>> lrn(const X& x, const lrn_options& options = {}) {
 /// NaN propagates, and -0 < +0. Padding never wins.
 template <operand X, class T = dtype_of<X>>
 expr<T> max_pool(const X& x, const pool_options& options) {
-  static_assert(number<T>, "samebits: max_pool is for integers and floats; cast() first");
+  detail::rules::max_pool::require<T>();
   const detail::window_geometry geometry = detail::pool_geometry("max_pool", x.shape(), options);
   return detail::in_working_type(x, [&](const auto& w) {
     return detail::fold_windows(detail::max_fold<detail::working_t<T>>, geometry, w);
@@ -126,7 +125,7 @@ expr<T> max_pool(const X& x, const pool_options& options) {
 /// Of integers it is a float: the exact quotient, rounded once.
 template <operand X, class T = dtype_of<X>>
 expr<detail::mean_t<T>> avg_pool(const X& x, const pool_options& options) {
-  static_assert(number<T>, "samebits: avg_pool is for integers and floats; cast<float>() first");
+  detail::rules::avg_pool::require<T>();
   const detail::window_geometry geometry = detail::pool_geometry("avg_pool", x.shape(), options);
   const std::int64_t most = detail::largest_count(geometry, options.count_padding);
   const auto sum = [&](const auto& terms) { return detail::window_sum(geometry, terms); };

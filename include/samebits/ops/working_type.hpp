@@ -1,16 +1,10 @@
 #pragma once
 
-#include <concepts>
-
 #include "samebits/ops/cast.hpp"
 
 // Composed operators work in float on the 16-bit floats, and round once at the end.
 
 namespace samebits::detail {
-
-/// The floats whose working type has the elementary functions.
-template <class T>
-concept works_in_float = (std::same_as<working_t<T>, float>);
 
 template <operand X>
 expr<working_t<dtype_of<X>>> to_working_type(const X& x) {

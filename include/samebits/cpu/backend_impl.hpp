@@ -1,0 +1,34 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <utility>
+
+#include "samebits/cpu/backend.hpp"
+#include "samebits/cpu/runtime.hpp"
+
+namespace samebits {
+
+SAMEBITS_INLINE cpu::cpu(const options& chosen) {
+  constexpr int most_threads = 4096;
+  if (chosen.threads < 0 || chosen.threads > most_threads) {
+    detail::fail("cpu", "threads is {}, but must be from 1 to {}, or 0 for one on each core",
+                 chosen.threads, most_threads);
+  }
+  runtime_ = std::make_shared<detail::host_runtime>(
+      chosen.threads == 0 ? detail::usable_cores() : chosen.threads, chosen.vectors);
+}
+
+SAMEBITS_INLINE int cpu::threads() const { return runtime_->threads; }
+
+SAMEBITS_INLINE void cpu::execute(const detail::flat_graph& graph,
+                                  std::span<const detail::array> outs) const {
+  runtime_->run(graph, outs);
+}
+
+SAMEBITS_INLINE std::unique_ptr<const detail::program> cpu::make_program(
+    detail::traced_function f) const {
+  return std::make_unique<detail::host_program>(std::move(f), runtime_);
+}
+
+}  // namespace samebits

@@ -1,0 +1,169 @@
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "samebits/core/thread_pool.hpp"
+#include "samebits/cpu/tile_worker.hpp"
+#include "samebits/graph/traced.hpp"
+#include "samebits/plan/partition.hpp"
+
+namespace samebits::detail {
+
+/// The host's processors, as the planner sees them.
+class host_machine final : public machine {
+ public:
+  explicit host_machine(int threads) : threads_(threads) {
+    costs = {.byte = 2.5,
+             .cached_byte = 0.25,
+             .stage = threads > 1 ? 100'000. : 20'000.,
+             .lanes = 1024,
+             .overlaps_work = false,
+             .shares_taps = false};
+    largest_buffer = max_elements * 8;  // So there is one arena.
+    limits = {.arguments = 512, .steps = 256};
+    short_reduction = threads > 1 ? shortest_segment * 2 : max_elements;
+  }
+
+  /// A thread takes a reduction of any length. It is cut only to give every thread a share.
+  std::optional<std::int64_t> segment_for(const fused& alone) const override {
+    const variable_id across = access_pattern(alone).column_axis(0);
+    const std::int64_t side_by_side =
+        across == no_variable ? 1 : std::min<std::int64_t>(alone.extent(across), 4096);
+    const std::int64_t shares = alone.space.count_over(alone.axes) / side_by_side;
+    const std::int64_t length = alone.extent(alone.reduced[0]);
+    if (shares >= 4 * threads_ || alone.points() < 1 << 17) return std::nullopt;
+    const std::int64_t wanted = divide_up(8 * threads_, shares);
+    return std::max(power_of_two_from(divide_up(length, wanted)), shortest_segment);
+  }
+
+  verdict lower(const stage& /*next*/) override { return verdict::accepted; }
+
+ private:
+  static constexpr std::int64_t shortest_segment = 256;
+
+  std::int64_t threads_;
+};
+
+/// The processors that a run may use.
+struct host_resources {
+  thread_pool& pool;
+  vectors unit;
+};
+
+/// A plan for the host. Any number of threads may run it at once.
+class host_executable {
+ public:
+  host_executable(const flat_graph& graph, const run_tensors& tensors, int threads) {
+    host_machine processors(threads);
+    plan_ = partitioner::run(graph, tensors.placed(place), processors).value();
+    programs_.reserve(plan_.stages.size());
+    for (const stage& s : plan_.stages) programs_.emplace_back(s.body);
+  }
+
+  /// A stage counts positions from a tensor's first element.
+  static placement place(const array& x, bool /*is_output*/) {
+    return {{x.shape(), x.layout.strides}};
+  }
+
+  std::int64_t temporary_bytes() const { return plan_.memory.bytes(); }
+
+  /// `arena` has room for the temporaries.
+  void run(const run_tensors& tensors, std::span<const std::uint64_t> scalars, std::byte* arena,
+           const host_resources& on) const {
+    for (std::size_t i = 0; i < programs_.size(); ++i) {
+      run_stage(i, whole_axes(programs_[i].body), tensors, scalars, arena, on);
+    }
+  }
+
+  /// Computes only `part` of the one output, if the plan is a single stage whose axes allow that.
+  /// Returns whether it did.
+  bool run_part(const window& part, const run_tensors& tensors,
+                std::span<const std::uint64_t> scalars, const host_resources& on) const {
+    if (programs_.size() != 1 || tensors.outputs.size() != 1) return false;
+    const fused& body = programs_[0].body;
+    const layout& out = tensors.outputs[0].layout;
+    std::vector<interval> ranges = whole_axes(body);
+    for (std::size_t k = 0; k < part.start.size(); ++k) {
+      const std::int64_t count = std::min(part.stop[k], out.shape[k]) - part.start[k];
+      if (count == 0) return true;
+      if (count == out.shape[k]) continue;
+      // The axis must be the slowest part of one of the stage's.
+      const auto holds_it = [&](variable_id v) {
+        const std::int64_t stride = body.stores[0].at[v];
+        return stride > 0 && out.strides[k] % stride == 0 &&
+               stride * body.extent(v) == out.strides[k] * out.shape[k];
+      };
+      const auto axis = std::find_if(body.axes.begin(), body.axes.end(), holds_it);
+      if (axis == body.axes.end()) return false;
+      const std::int64_t inner = out.strides[k] / body.stores[0].at[*axis];
+      ranges[*axis] = {part.start[k] * inner, count * inner};
+    }
+    run_stage(0, ranges, tensors, scalars, nullptr, on);
+    return true;
+  }
+
+ private:
+  /// By variable.
+  static std::vector<interval> whole_axes(const fused& body) {
+    std::vector<interval> ranges(body.space.variables.size());
+    for (const variable_id v : body.axes) ranges[v] = {0, body.extent(v)};
+    return ranges;
+  }
+
+  void run_stage(std::size_t i, std::span<const interval> ranges, const run_tensors& tensors,
+                 std::span<const std::uint64_t> scalars, std::byte* arena,
+                 const host_resources& on) const {
+    const auto address = [&](const buffer_id& buffer) {
+      switch (buffer.is) {
+        case buffer_id::role::input: return tensors.inputs[buffer.index]->data();
+        case buffer_id::role::output: return tensors.outputs[buffer.index].data();
+        case buffer_id::role::temporary: break;
+      }
+      return arena + plan_.memory.temporaries[buffer.index].offset;
+    };
+    const stage& current = plan_.stages[i];
+    std::vector<std::byte*> addresses(current.body.steps.size() + current.writes.size());
+    const std::span<std::byte*> writes = std::span(addresses).last(current.writes.size());
+    for (const auto& [id, buffer] : current.reads) addresses[id] = address(buffer);
+    std::transform(current.writes.begin(), current.writes.end(), writes.begin(), address);
+    run_tiles(programs_[i], ranges, {addresses, writes, scalars}, on);
+  }
+
+  /// Threads take runs of neighbouring tiles, long ones at first and shorter toward the end.
+  static void run_tiles(const tile_program& program, std::span<const interval> ranges,
+                        const stage_arguments& arguments, const host_resources& on) {
+    constexpr double work_for_a_thread = 100'000;
+    std::int64_t tiles = 1;
+    for (const variable_id v : program.body.axes)
+      tiles *= divide_up(ranges[v].count, program.tiles.size_along(v));
+    const double work = static_cast<double>(tiles) * program.work_per_tile;
+    const auto threads =
+        static_cast<int>(std::clamp(std::min(work / work_for_a_thread, static_cast<double>(tiles)),
+                                    1., on.pool.helpers() + 1.));
+    std::atomic<std::int64_t> taken = 0;
+    on.pool.run(threads - 1, [&] {
+      if (taken >= tiles) return;
+      tile_worker worker(program, arguments, on.unit);
+      while (true) {
+        const std::int64_t count =
+            threads == 1 ? tiles : std::max<std::int64_t>((tiles - taken) / (2 * threads), 1);
+        const std::int64_t first = taken.fetch_add(count);
+        if (first >= tiles) return;
+        worker.compute_tiles(ranges, first, std::min(count, tiles - first));
+      }
+    });
+  }
+
+  plan plan_;
+  std::vector<tile_program> programs_;  // by stage
+};
+
+}  // namespace samebits::detail

@@ -1,0 +1,122 @@
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <thread>
+#include <utility>
+#include <vector>
+
+#include "samebits/core/bounded_cache.hpp"
+#include "samebits/cpu/executable.hpp"
+#include "samebits/graph/host_backend.hpp"
+
+namespace samebits::detail {
+
+/// Plans by their keys. It never waits for its lock, which in a forked child may be held for ever:
+/// a plan that cannot be looked up is made again.
+class host_plans {
+ public:
+  std::shared_ptr<const host_executable> find_or_make(key identity, const flat_graph& graph,
+                                                      const run_tensors& tensors, int threads) {
+    tensors.for_each_placement(host_executable::place, [&](const placement& p) { identity << p; });
+    if (const auto lock = try_to_lock()) {
+      if (const auto* known = plans_.find(identity.bytes())) return *known;
+    }
+    auto made = std::make_shared<const host_executable>(graph, tensors, threads);
+    if (const auto lock = try_to_lock()) plans_.insert(identity.bytes(), made);
+    return made;
+  }
+
+ private:
+  std::unique_lock<std::mutex> try_to_lock() {
+    std::unique_lock lock(mutex_, std::defer_lock);
+    for (int tries = 0; tries < 64 && !lock.try_lock(); ++tries) std::this_thread::yield();
+    return lock;
+  }
+
+  std::mutex mutex_;
+  bounded_cache<std::shared_ptr<const host_executable>> plans_{1024};
+};
+
+/// What the copies of one `sb::cpu` share.
+class host_runtime {
+ public:
+  host_runtime(int count, vectors widest)
+      : threads(count), pool_(count - 1), unit_(std::min(widest, widest_vectors())) {}
+
+  const int threads;
+
+  host_resources resources() { return {pool_, unit_}; }
+
+  void run(const flat_graph& graph, std::span<const array> outs) {
+    const default_float_environment environment;
+    const run_tensors tensors{graph.tensors(), outs};
+    const auto planned = plans_.find_or_make(graph.structure(), graph, tensors, threads);
+    const auto arena =
+        planned->temporary_bytes() > 0 ? allocate_host(planned->temporary_bytes()) : nullptr;
+    planned->run(tensors, graph.scalars(), arena ? arena->host : nullptr, resources());
+  }
+
+ private:
+  thread_pool pool_;
+  vectors unit_;
+  host_plans plans_;
+};
+
+class host_program final : public program {
+ public:
+  host_program(traced_function traced, std::shared_ptr<host_runtime> on)
+      : program(std::move(traced)), on_(std::move(on)) {
+    const default_float_environment environment;
+    const std::vector<array> outs = results_like(function.graph());
+    plan_for({function.graph().tensors(), outs});
+  }
+
+  ~host_program() override { delete spare_.load(); }
+
+  void run(std::span<const array> outs, std::span<const array* const> inputs,
+           const window& part) const override {
+    const std::vector<const array*> bound = function.bind(outs, inputs);
+    require_on_host(outs, inputs);
+    const default_float_environment environment;
+    const run_tensors tensors{bound, outs};
+    const auto planned = plan_for(tensors);
+    if (is_whole(part)) return run_whole(*planned, tensors);
+    const std::vector<array> parts = cut_windows(outs, part);
+    if (planned->run_part(part, tensors, function.graph().scalars(), on_->resources())) return;
+    on_->run(flat_graph(function.cut(bound, part)), parts);
+  }
+
+  array allocate(dtype type, const shape& shape) const override {
+    return allocate_dense(type, shape);
+  }
+
+ private:
+  struct arena {
+    std::shared_ptr<storage> memory;
+    std::int64_t bytes;
+  };
+
+  std::shared_ptr<const host_executable> plan_for(const run_tensors& tensors) const {
+    return plans_.find_or_make({}, function.graph(), tensors, on_->threads);
+  }
+
+  /// The memory of the temporaries is kept from one run to the next, to spare its page faults.
+  void run_whole(const host_executable& planned, const run_tensors& tensors) const {
+    const std::int64_t bytes = planned.temporary_bytes();
+    std::unique_ptr<arena> own(spare_.exchange(nullptr));
+    if (!own || own->bytes < bytes)
+      own = std::make_unique<arena>(arena{allocate_host(bytes), bytes});
+    planned.run(tensors, function.graph().scalars(), own->memory->host, on_->resources());
+    own.reset(spare_.exchange(own.release()));
+  }
+
+  std::shared_ptr<host_runtime> on_;
+  mutable host_plans plans_;
+  mutable std::atomic<arena*> spare_ = nullptr;
+};
+
+}  // namespace samebits::detail

@@ -1,0 +1,276 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <utility>
+#include <vector>
+
+#include "samebits/cpu/tiler.hpp"
+
+// A stage, made ready for the host's threads to compute tile by tile. Each step holds its values
+// for the current tile, densely over just those of the tile's axes along which they change.
+
+namespace samebits::detail {
+
+/// A set of a tile's axes: bit d stands for axis d.
+using axis_set = unsigned;
+
+/// One of the body's steps, or a *spread*, which repeats its operand along more of a tile's axes.
+struct tile_step {
+  const step* source;  ///< For a spread, its operand's.
+  step_id id = 0;      ///< Of `source`.
+  bool is_spread = false;
+  std::vector<std::size_t> operands{};
+  tile_form at{};
+
+  axis_set changes = 0;
+  std::vector<variable_id> depends_on{};  ///< All the axes and taps along which it changes.
+
+  /// Its values are kept, and computed again only when one of those has moved. That serves a step
+  /// with several users, and one that is the same in many tiles.
+  bool is_remembered = false;
+
+  /// It holds every segment of a long reduction's row, since a later pass needs them again.
+  bool holds_row = false;
+
+  std::int64_t buffer = 0;  ///< Offsets in a thread's scratch memory.
+  std::int64_t spare = 0;   ///< What a window or a reduction needs besides.
+  std::size_t memo = 0;     ///< Its first place in a thread's list of remembered intervals.
+
+  std::int64_t size() const { return size_of(source->type()); }
+};
+
+struct tile_store {
+  std::size_t value;
+  tile_form at;
+  axis_set changes;
+  std::vector<variable_id> first_only{};  ///< Along these it does not move, so one tile writes.
+};
+
+class tile_program {
+ public:
+  explicit tile_program(const fused& whole) : body(whole), unused_(whole.space.variables.size()) {
+    const host_tiler tiler(body);
+    tiles = tiler.tiles_of(least_capacity);
+    axes = tiles.tile_axes(unused_);
+    for (const variable& v : body.space.variables) sources.push_back(form_of(v.source));
+    for (const step& s : body.steps) add_step(s);
+    for (const store& s : body.stores) add_store(s);
+
+    const std::vector<std::size_t> heir = find_heirs();
+    tiles = tiler.tiles_of(capacity_for(heir));
+    for (const std::int64_t size : tiles.sizes) tile_elements *= size;
+    if (!body.reduced.empty()) {
+      segment = tiles.size_along(body.reduced[0]);
+      segments = divide_up(body.extent(body.reduced[0]), segment);
+      choose_rows_to_hold();
+    }
+    lay_out_scratch(heir);
+    work_per_tile = work_per_point() * static_cast<double>(tile_elements * segments);
+  }
+
+  const fused& body;
+  host_tiling tiles;
+  std::array<variable_id, tile_rank> axes{};
+  std::vector<tile_form> sources;  ///< By variable.
+  std::vector<tile_step> steps;    ///< Operands first.
+  std::vector<tile_store> stores;
+
+  std::int64_t tile_elements = 1;
+  std::int64_t segment = 1;   ///< A tile's extent along the reduced axis.
+  std::int64_t segments = 1;  ///< How many of those make up a reduction.
+  std::int64_t scratch_bytes = 0;
+  std::size_t memo_size = 0;
+  double work_per_tile = 0;  ///< Roughly, in additions.
+
+  std::int64_t tile_bytes(const tile_step& s) const {
+    return round_up(tile_elements * s.size(), 64);
+  }
+
+  /// The place of the reduced axis among the tile's.
+  std::size_t reduced_place() const {
+    return static_cast<std::size_t>(std::find(axes.begin(), axes.end(), body.reduced[0]) -
+                                    axes.begin());
+  }
+
+ private:
+  static constexpr std::int64_t cache_bytes = 48 << 10;
+  static constexpr std::int64_t least_capacity = 256;
+  static constexpr std::int64_t most_capacity = 16384;
+  static constexpr std::int64_t most_row_bytes = 1 << 20;
+  static constexpr std::size_t nobody = ~std::size_t{0};
+
+  tile_form form_of(const affine& form) const { return {form, body.space, axes}; }
+
+  axis_set changes_of(const affine& form) const {
+    axis_set changes = 0;
+    for (std::size_t d = 0; d < tile_rank; ++d)
+      changes |= axis_set{body.space.depends(form, axes[d])} << d;
+    return changes;
+  }
+
+  void add_step(const step& s) {
+    tile_step made{.source = &s, .id = step_of_.size(), .at = form_of(s.at)};
+    affine all = s.at;
+    for (const step_id operand : s.operands) {
+      made.operands.push_back(step_of_[operand]);
+      for (const variable_id v : steps[step_of_[operand]].depends_on) all.set(v, 1);
+    }
+    for (const scope_id inner : s.inner_scopes) {
+      for (const variable_id guard : body.scopes[inner].guards) all.set(guard, 1);
+    }
+    const auto* reduce = s.as<reduce_step>();
+    if (reduce != nullptr)
+      all.set(reduce->guard != no_variable ? reduce->guard : body.reduced[0], 1);
+    for (variable_id v = 0; v < unused_; ++v) {
+      if (!body.space[v].derived() && body.space.depends(all, v)) made.depends_on.push_back(v);
+    }
+    made.changes = changes_of(all);
+
+    // The loops of these take operands of their own shape.
+    if (s.as<map_step>() || s.as<window_step>() || reduce != nullptr) {
+      for (std::size_t& operand : made.operands) operand = spread(operand, made.changes);
+    }
+    if (reduce != nullptr) {
+      std::erase(made.depends_on, body.reduced[0]);
+      made.changes &= ~(1U << reduced_place());
+    } else if (s.as<window_step>()) {
+      for (const variable_id tap : body.scopes[s.inner_scopes[0]].taps)
+        std::erase(made.depends_on, tap);
+    }
+    step_of_.push_back(steps.size());
+    steps.push_back(std::move(made));
+  }
+
+  void add_store(const store& s) {
+    stores.push_back({step_of_[s.value], form_of(s.at), changes_of(s.at)});
+    for (const variable_id v : tiles.order) {
+      if (!body.space.depends(s.at, v)) stores.back().first_only.push_back(v);
+    }
+  }
+
+  /// A step with the values of `id`, dense over `changes`. A scalar fills a whole tile as it is.
+  std::size_t spread(std::size_t id, axis_set changes) {
+    if (steps[id].changes == changes || steps[id].source->as<scalar_step>()) return id;
+    const auto [known, is_new] = spreads_.try_emplace({id, changes}, steps.size());
+    if (is_new) {
+      steps.push_back({.source = steps[id].source,
+                       .is_spread = true,
+                       .operands = {id},
+                       .changes = changes,
+                       .depends_on = steps[id].depends_on});
+    }
+    return known->second;
+  }
+
+  /// Decides which steps are remembered. Returns, for each other one, the map that may overwrite
+  /// it.
+  std::vector<std::size_t> find_heirs() {
+    std::vector<std::size_t> user(steps.size(), nobody);
+    const auto use = [&](std::size_t id, std::size_t by) {
+      steps[id].is_remembered |= user[id] != nobody && user[id] != by;
+      user[id] = by;
+    };
+    for (std::size_t id = 0; id < steps.size(); ++id) {
+      steps[id].is_remembered = steps[id].is_spread || steps[id].source->as<reduce_step>();
+      for (const std::size_t operand : steps[id].operands) {
+        use(operand, id);
+        steps[operand].is_remembered |=
+            steps[operand].depends_on.size() < steps[id].depends_on.size();
+      }
+    }
+    for (std::size_t k = 0; k < stores.size(); ++k) use(stores[k].value, steps.size() + k);
+
+    std::vector<std::size_t> heir(steps.size(), nobody);
+    for (std::size_t id = 0; id < steps.size(); ++id) {
+      if (steps[id].is_spread || !steps[id].source->as<map_step>()) continue;
+      for (const std::size_t operand : steps[id].operands) {
+        const tile_step& x = steps[operand];
+        if (x.is_remembered || x.source->as<scalar_step>() || x.size() != steps[id].size())
+          continue;
+        heir[operand] = id;
+        break;
+      }
+    }
+    return heir;
+  }
+
+  static bool needs_spare(const tile_step& s) {
+    return !s.is_spread && (s.source->as<window_step>() || s.source->as<reduce_step>());
+  }
+
+  std::int64_t capacity_for(const std::vector<std::size_t>& heir) const {
+    std::int64_t bytes = 0;
+    for (std::size_t id = 0; id < steps.size(); ++id) {
+      const bool is_small = steps[id].changes == 0 && !steps[id].source->as<scalar_step>();
+      if (heir[id] == nobody && !is_small) bytes += steps[id].size();
+      if (needs_spare(steps[id])) bytes += steps[id].size() / 2;
+    }
+    return std::clamp(power_of_two_within(cache_bytes / std::max<std::int64_t>(bytes, 1)),
+                      least_capacity, most_capacity);
+  }
+
+  /// Each reduction is a pass over the segments, and so are the stores. A computed step that is
+  /// used by several passes is held, if there is room.
+  void choose_rows_to_hold() {
+    if (segments == 1) return;
+    std::vector<std::size_t> pass(steps.size(), nobody);
+    std::vector<char> is_shared(steps.size());
+    const auto use = [&](std::size_t id, std::size_t by) {
+      is_shared[id] |= pass[id] != nobody && pass[id] != by;
+      pass[id] = std::min(pass[id], by);
+    };
+    for (const tile_store& s : stores) use(s.value, steps.size());
+    std::int64_t room = most_row_bytes;
+    for (std::size_t id = steps.size(); id-- > 0;) {
+      tile_step& s = steps[id];
+      const bool is_reduce = !s.is_spread && s.source->as<reduce_step>();
+      for (const std::size_t operand : s.operands) use(operand, is_reduce ? id : pass[id]);
+      const bool is_computed = !s.is_spread && !s.operands.empty();
+      if (!is_shared[id] || !is_computed || (s.changes >> reduced_place() & 1U) == 0) continue;
+      s.holds_row = segments <= room / tile_bytes(s);
+      if (s.holds_row) room -= segments * tile_bytes(s);
+    }
+  }
+
+  double work_per_point() const {
+    double work = 0;
+    for (const step& s : body.steps) {
+      const auto* map = s.as<map_step>();
+      double own = map != nullptr ? map->function->cost : 2;
+      for (const variable_id tap : body.scopes[s.scope].taps)
+        own *= static_cast<double>(body.extent(tap));
+      work += own;
+    }
+    return work;
+  }
+
+  void lay_out_scratch(const std::vector<std::size_t>& heir) {
+    // One cache line between buffers keeps loads from being mistaken for recent stores.
+    const auto take = [&](std::int64_t bytes) {
+      return std::exchange(scratch_bytes, scratch_bytes + bytes + 64);
+    };
+    for (std::size_t id = steps.size(); id-- > 0;) {
+      tile_step& s = steps[id];
+      const bool shares = heir[id] != nobody && !steps[heir[id]].holds_row;
+      s.buffer =
+          shares ? steps[heir[id]].buffer : take(tile_bytes(s) * (s.holds_row ? segments : 1));
+      if (needs_spare(s)) {
+        // A reduction has the tile that it folds, and a partial result for each level above.
+        const auto levels = std::bit_width(static_cast<std::uint64_t>(segments));
+        s.spare = take(tile_bytes(s) * (s.source->as<reduce_step>() ? 2 + levels : 1));
+      }
+      if (s.is_remembered) s.memo = std::exchange(memo_size, memo_size + s.depends_on.size());
+    }
+  }
+
+  variable_id unused_;
+  std::vector<std::size_t> step_of_;  // by the body's step
+  std::map<std::pair<std::size_t, axis_set>, std::size_t> spreads_;
+};
+
+}  // namespace samebits::detail

@@ -1,0 +1,124 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "samebits/opencl/codegen/cpu_tiler.hpp"
+#include "samebits/opencl/codegen/gpu_tiler.hpp"
+#include "samebits/opencl/codegen/kernel_writer.hpp"
+#include "samebits/plan/footprint.hpp"
+#include "samebits/plan/partition.hpp"
+
+namespace samebits::detail {
+
+/// The kernels of a graph, in the order in which they run.
+struct device_plan {
+  std::vector<kernel> kernels;
+  memory_plan memory;
+  std::int64_t bytes_read = 0;
+  std::int64_t bytes_written = 0;
+};
+
+/// An OpenCL device, as the planner sees it. Each stage becomes one kernel.
+class device_machine final : public machine {
+ public:
+  /// What a kernel needs is known exactly only once it is written. If one needs more memory than
+  /// the device has, the plan is made again within tighter limits.
+  static device_plan plan_for(const flat_graph& graph, const placements& where,
+                              device_profile device, const kernel_libraries& libraries) {
+    while (true) {
+      device_machine attempt(device, libraries, where);
+      if (auto made = partitioner::run(graph, where, attempt))
+        return attempt.with_kernels(std::move(*made));
+      tighten(device, attempt.refused_);
+    }
+  }
+
+ private:
+  // On an H100 a byte takes as long as seven operations, and a launch as long as 6 MB. A CPU's
+  // driver takes about 10 microseconds for a launch.
+  static constexpr machine_costs on_gpu{.byte = 7,
+                                        .cached_byte = 1,
+                                        .stage = 40e6,
+                                        .lanes = 4,
+                                        .overlaps_work = true,
+                                        .shares_taps = true};
+  static constexpr machine_costs on_cpu{.byte = 5,
+                                        .cached_byte = 0.5,
+                                        .stage = 1e6,
+                                        .lanes = 64,
+                                        .overlaps_work = true,
+                                        .shares_taps = true};
+
+  device_machine(const device_profile& device, const kernel_libraries& libraries,
+                 const placements& where)
+      : device_(device), libraries_(libraries), where_(where) {
+    costs = device.is_cpu ? on_cpu : on_gpu;
+    largest_buffer = device.largest_buffer;
+    short_reduction = 16;
+  }
+
+  std::optional<std::int64_t> segment_for(const fused& alone) const override {
+    return device_.gpu() ? gpu_tiler(alone, device_).segment()
+                         : cpu_tiler(alone, device_).segment();
+  }
+
+  verdict lower(const stage& next) override {
+    const tiling tiles = device_.gpu() ? gpu_tiler(next.body, device_).choose()
+                                       : cpu_tiler(next.body, device_).choose();
+    kernel made = kernel_writer(next, tiles, where_, device_).write(libraries_);
+    const bool group_fits = has_room_for_group(device_, made);
+    if (group_fits && made.argument_bytes <= device_.parameter_bytes &&
+        made.private_bytes <= most_private_bytes) {
+      kernels_.push_back(std::move(made));
+      return verdict::accepted;
+    }
+    refused_ = std::move(made);
+    return group_fits ? verdict::too_large : verdict::give_up;
+  }
+
+  /// Only kernels with local memory have barriers, across which a CPU keeps a whole group's private
+  /// memory.
+  static bool has_room_for_group(const device_profile& device, const kernel& k) {
+    if (k.local_bytes == 0) return true;
+    const std::int64_t on_stack = k.private_bytes * static_cast<std::int64_t>(k.work_group);
+    return k.local_bytes <= device.local_bytes &&
+           (!device.is_cpu || on_stack <= most_private_bytes_of_group);
+  }
+
+  /// Lowers the limit that kept the `refused` kernel from fitting, or throws if none can help.
+  static void tighten(device_profile& device, const kernel& refused) {
+    constexpr std::int64_t shortest_limit_on_rows = 256;
+    if (!has_room_for_group(device, refused)) return device.limit_groups(refused.work_group / 2);
+    if (refused.argument_bytes > device.parameter_bytes ||
+        device.longest_row <= shortest_limit_on_rows) {
+      fail("plan",
+           "one operator needs {} bytes of kernel arguments and {} of private memory, and {} takes "
+           "{} and {}",
+           refused.argument_bytes, refused.private_bytes, device.name, device.parameter_bytes,
+           most_private_bytes);
+    }
+    device.longest_row /= 2;
+  }
+
+  device_plan with_kernels(plan made) {
+    device_plan result{{}, std::move(made.memory)};
+    for (const stage& s : made.stages) {
+      result.kernels.push_back(std::move(kernels_[s.number]));
+      result.bytes_read += bytes_read_by(s);
+      result.bytes_written += bytes_written_by(s);
+    }
+    return result;
+  }
+
+  const device_profile& device_;
+  const kernel_libraries& libraries_;
+  const placements& where_;
+  std::vector<kernel> kernels_;  // by the stage's number
+  kernel refused_;               // the last that did not fit
+};
+
+}  // namespace samebits::detail

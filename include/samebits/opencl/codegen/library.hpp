@@ -1,0 +1,65 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "samebits/core/text.hpp"
+#include "samebits/generated/conversion.hpp"
+#include "samebits/generated/exact_mean.hpp"
+#include "samebits/generated/gpu_builtins.hpp"
+#include "samebits/generated/integer.hpp"
+#include "samebits/generated/long_integer.hpp"
+#include "samebits/generated/native_arithmetic.hpp"
+#include "samebits/generated/ptx_builtins.hpp"
+#include "samebits/generated/real.hpp"
+#include "samebits/generated/shortcuts.hpp"
+#include "samebits/generated/soft_divide.hpp"
+#include "samebits/generated/soft_fma.hpp"
+#include "samebits/opencl/codegen/elementary_library.hpp"
+#include "samebits/opencl/codegen/inlining.hpp"
+
+namespace samebits::detail {
+
+/// Choices between implementations that give the same bits.
+struct library_options {
+  bool gpu;               ///< Built-in rounding and half conversion, not arithmetic.
+  bool double_functions;  ///< Elementary functions work in double.
+  bool native_divide;     ///< The device rounds float division and square root correctly.
+  bool native_fma;
+  bool ptx = false;  ///< NVIDIA's instructions of compute capability 8.0.
+};
+
+/// Every scalar function that an operator's OpenCL face may call. The linker keeps the first
+/// definition of a name, so a special version goes in before the general one.
+inline linker make_library(const library_options& options) {
+  linker library;
+  const auto add_for = [&](std::string_view text, std::string_view type, std::string_view bits) {
+    const std::string_view epsilon = type == "double" ? "DBL_EPSILON" : "FLT_EPSILON";
+    const std::string typed =
+        replace_all(replace_all(std::string(text), "UTYPE", bits), "TYPE", type);
+    add_inlined(library, replace_all(typed, "EPSILON", epsilon));
+  };
+  const auto add_for_reals = [&](std::string_view text) {
+    add_for(text, "float", "uint");
+    add_for(text, "double", "ulong");
+  };
+
+  if (options.ptx) add_inlined(library, kernels::ptx_builtins);
+  add_elementary_functions(library, options.double_functions, options.gpu);
+  for (const std::string_view type : {"uchar", "ushort", "uint", "ulong"}) {
+    add_for(kernels::integer, type, type);
+    add_for(kernels::integer, type.substr(1), type);
+  }
+  add_inlined(library, kernels::long_integer);
+  if (options.gpu) add_inlined(library, kernels::gpu_builtins);
+  add_for_reals(kernels::real);
+  add_inlined(library, kernels::conversion);
+  if (!options.native_divide) add_inlined(library, kernels::soft_divide);
+  if (!options.native_fma) add_inlined(library, kernels::soft_fma);
+  add_for_reals(kernels::native_arithmetic);
+  add_inlined(library, kernels::shortcuts);
+  add_inlined(library, kernels::exact_mean);
+  return library;
+}
+
+}  // namespace samebits::detail

@@ -1,0 +1,129 @@
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "samebits/opencl/codegen/kernel.hpp"
+#include "samebits/opencl/codegen/statements.hpp"
+
+namespace samebits::detail {
+
+/// What the parts of one kernel's source share: names, parameters, memory and the width of indices.
+class kernel_source {
+ public:
+  explicit kernel_source(bool gpu) : is_for_gpu(gpu) {}
+
+  const bool is_for_gpu;
+
+  std::string name(std::string_view stem) { return format("{}{}", stem, names_++); }
+
+  /// Adds a parameter, and with it what the runtime is to pass, which takes `bytes`.
+  void add_parameter(const std::string& declaration, kernel_argument argument, std::int64_t bytes) {
+    constexpr std::size_t widest_line = 86;
+    const std::size_t column = parameters_.size() - (parameters_.rfind('\n') + 1);
+    if (!parameters_.empty())
+      parameters_ += column + declaration.size() > widest_line ? ",\n    " : ", ";
+    parameters_ += declaration;
+    made_.arguments.push_back(std::move(argument));
+    made_.argument_bytes = round_up(made_.argument_bytes, bytes) + bytes;
+  }
+
+  /// The name of a new parameter that holds `n`. Extents, strides and offsets are all parameters,
+  /// so that a new size builds nothing.
+  std::string number(std::string_view stem, std::int64_t n) {
+    return add_number({name(stem), n, false});
+  }
+
+  /// The same for a number that `sb_quotient` and `sb_remainder` divide by.
+  std::string divisor(std::string_view stem, std::int64_t n) {
+    return add_number({name(stem), n, true});
+  }
+
+  /// A new variable, whose declaration is appended to `code`.
+  block_value declare(std::string& code, dtype type, const block_shape& over, bool is_computed) {
+    block_value made{name("v"), over, type, is_computed};
+    code += over.count() == 1 ? format("{} {};\n", facts(type).opencl, made.name)
+                              : format("{} {}[{}];\n", facts(type).opencl, made.name, over.count());
+    made_.private_bytes += over.count() * size_of(type);
+    return made;
+  }
+
+  /// An array that is dead once its reduction is done, and which later reductions use again. A CPU
+  /// has little private memory; on a GPU it is registers, and the compiler does this itself.
+  block_value workspace(std::string& code, dtype type, const block_shape& over, bool is_computed) {
+    if (is_for_gpu) return declare(code, type, over, is_computed);
+    std::string& known = workspaces_[{type, over.count()}];
+    if (known.empty()) known = declare(code, type, over, is_computed).name;
+    return {known, over, type, is_computed};
+  }
+
+  void note_index_array(const block_shape& over) { private_indices_ += over.count(); }
+
+  /// Some index may be as large as `magnitude`.
+  void note_index(double magnitude) { has_long_indices_ |= std::abs(magnitude) >= 0x7fff0000; }
+  bool has_long_indices() const { return has_long_indices_; }
+
+  /// Reductions take turns with one piece of local memory.
+  void need_local_bytes(std::int64_t bytes) {
+    made_.local_bytes = std::max(made_.local_bytes, round_up(bytes, size_of(dtype::u64)));
+  }
+  std::int64_t local_bytes() const { return made_.local_bytes; }
+
+  /// The list of parameters. Numbers come last, since only now is their width known.
+  std::string close_parameters() {
+    for (const fixed_number& n : numbers_) {
+      const std::string bytes = bytes_of(n);
+      add_parameter(format(n.divides ? "sb_divisor {}" : "sb_index {}", n.name),
+                    number_argument{bytes}, std::ssize(bytes));
+    }
+    return parameters_;
+  }
+
+  /// The kernel, with all but its source and its sizes of launch.
+  kernel finish() && {
+    made_.private_bytes += private_indices_ * (has_long_indices_ ? 8 : 4);
+    return std::move(made_);
+  }
+
+ private:
+  struct fixed_number {
+    std::string name;
+    std::int64_t value;
+    bool divides;
+  };
+
+  std::string add_number(fixed_number n) {
+    note_index(static_cast<double>(n.value));
+    return numbers_.emplace_back(std::move(n)).name;
+  }
+
+  /// A 32-bit divisor brings the multiplier and the shift that divide by it.
+  std::string bytes_of(const fixed_number& n) const {
+    if (has_long_indices_) return {reinterpret_cast<const char*>(&n.value), sizeof n.value};
+    std::uint32_t words[4] = {static_cast<std::uint32_t>(n.value)};
+    if (n.divides) {
+      const auto d = static_cast<std::uint64_t>(n.value);
+      words[2] = static_cast<std::uint32_t>(std::bit_width(d - 1));
+      words[1] = static_cast<std::uint32_t>((((std::uint64_t{1} << words[2]) - d) << 32) / d + 1);
+    }
+    return {reinterpret_cast<const char*>(words), n.divides ? sizeof words : sizeof words[0]};
+  }
+
+  kernel made_;
+  std::size_t names_ = 0;
+  std::string parameters_;
+  std::vector<fixed_number> numbers_;
+  std::map<std::pair<dtype, std::int64_t>, std::string> workspaces_;
+  bool has_long_indices_ = false;
+  std::int64_t private_indices_ = 0;
+};
+
+}  // namespace samebits::detail

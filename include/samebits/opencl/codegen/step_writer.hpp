@@ -1,0 +1,151 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "samebits/opencl/codegen/loads.hpp"
+#include "samebits/opencl/codegen/map_writer.hpp"
+#include "samebits/opencl/codegen/tree_writer.hpp"
+#include "samebits/opencl/codegen/window_walk.hpp"
+
+namespace samebits::detail {
+
+/// Writes the statements that compute a block: the steps of a body, scope by scope.
+class step_writer {
+ public:
+  /// `values` has an entry for each step. Those that have a name already are not written again.
+  step_writer(const fused& body, const tiling& tiles,
+              const std::map<step_id, kernel_buffer>& inputs, std::vector<block_value>& values,
+              map_writer& maps)
+      : body_(body), tiles_(tiles), inputs_(inputs), values_(values), maps_(maps) {}
+
+  /// The statements of a scope, which follow its indexer's preamble. Loads come first, so that all
+  /// of them are in flight together.
+  std::string write(scope_id scope, indexer& in) {
+    std::string code;
+    for (const auto& [id, from] : inputs_) {
+      const step& s = body_.steps[id];
+      if (s.scope != scope || !values_[id].name.empty()) continue;
+      values_[id] = load_writer(in, from, in.resolve(s.at)).write(code);
+    }
+    for (step_id id = 0; id < body_.steps.size(); ++id) {
+      const step& s = body_.steps[id];
+      if (s.scope != scope) continue;
+      const auto alone = [&](auto write_it) {
+        maps_.flush(code);
+        values_[id] = write_it();
+      };
+      match(
+          s.does, [](const load_step&) {}, [](const scalar_step&) {},
+          [&](const map_step&) { maps_.add(id, code); },
+          [&](const index_step&) { alone([&] { return write_index(s, in, code); }); },
+          [&](const concat_step&) { alone([&] { return write_concat(s, in, code); }); },
+          [&](const reduce_step& reduce) {
+            alone([&] { return write_reduce(s, reduce, in, code); });
+          },
+          [&](const window_step& window) {
+            alone([&] { return write_window(s, *window.geometry, in, code); });
+          });
+    }
+    maps_.flush(code);
+    return code;
+  }
+
+ private:
+  static block_value write_index(const step& s, indexer& in, std::string& code) {
+    const affine at = in.resolve(s.at);
+    block_value y = in.source().declare(code, s.type(), in.shape_of(at), false);
+    code += y.set_to(in.text(at));
+    return y;
+  }
+
+  /// The conditions that `guards` are in range.
+  static std::vector<std::string> in_range(const std::vector<variable_id>& guards, indexer& in) {
+    std::vector<std::string> inside;
+    inside.reserve(guards.size());
+    for (const variable_id guard : guards) inside.push_back(format("({})", in.inside(guard)));
+    return inside;
+  }
+
+  /// An element of `x`, or the identity wherever one of `conditions` fails.
+  static std::string masked(const block_value& x, const fold& by,
+                            const std::vector<std::string>& conditions) {
+    return format("{} ? {} : {}", conditions.empty() ? "true" : join(conditions, " & "), x.at(),
+                  literal(x.type, by.identity));
+  }
+
+  block_value write_reduce(const step& s, const reduce_step& reduce, indexer& in,
+                           std::string& code) const {
+    std::vector<variable_id> guards;
+    if (tiles_.pads_reduction) guards.push_back(body_.reduced[0]);
+    if (reduce.guard != no_variable) guards.push_back(reduce.guard);
+    const std::vector<std::string> inside = in_range(guards, in);
+    const block_value& x = values_[s.operands[0]];
+    block_value leaves = x;
+    if (in.source().is_for_gpu || !inside.empty() || x.shape != in.block) {
+      leaves = in.source().workspace(code, x.type, in.block, x.is_computed);
+      code += leaves.set_to(masked(x, reduce.by, inside));
+    }
+    return tree_writer(in.source(), tiles_, reduce.by, code).write(leaves);
+  }
+
+  /// Each piece overwrites the elements at which its guard holds.
+  block_value write_concat(const step& s, indexer& in, std::string& code) {
+    block_value y = in.source().declare(code, s.type(), in.block, false);
+    code += y.set_to("0");
+    for (std::size_t k = 0; k < s.operands.size(); ++k) {
+      const variable_id guard = body_.scopes[s.inner_scopes[k]].guards[0];
+      const std::string if_touched = if_block_touches(guard, in);
+      indexer inner = in.inner();
+      std::string piece = write(s.inner_scopes[k], inner);
+      const block_value& x = values_[s.operands[k]];
+      piece += y.set_to(format("{} ? {} : {}", inner.inside(guard), x.exact(x.at()), y.at()));
+      code += format("{}{\n{}{}}\n", if_touched, inner.preamble, piece);
+    }
+    return y;
+  }
+
+  /// An `if` that skips a block in which `guard` is nowhere in range, where that is easy to tell.
+  static std::string if_block_touches(variable_id guard, indexer& in) {
+    const block_index index = in.split(in.resolve(guard));
+    if (in.shape_of(index.base).count() > 1) return {};
+    affine low = index.base;
+    affine high = index.base;
+    for (const auto reach :
+         {index.rows * (in.block.rows - 1), index.lanes * (in.block.lanes - 1)}) {
+      (reach < 0 ? low : high).offset += reach;
+    }
+    const std::string lowest = in.text(low);
+    const std::string highest = in.text(high);
+    return format("if ({} < {} && {} >= 0) ", lowest, in.extent_of(guard), highest);
+  }
+
+  block_value write_window(const step& s, const window_node& window, indexer& in,
+                           std::string& code) {
+    block_value y = in.source().declare(code, s.type(), in.block, true);
+    code += y.set_to(literal(y.type, window.by.identity));
+
+    window_walk walk(body_, tiles_, window, s.inner_scopes[0], in);
+    std::string body = write(s.inner_scopes[0], walk.inner);
+    std::vector<std::string> inside = in_range(body_.scopes[s.inner_scopes[0]].guards, walk.inner);
+    inside.insert(inside.end(), walk.conditions.begin(), walk.conditions.end());
+    const block_value& x = values_[s.operands[0]];
+    const block_value taps = in.source().declare(body, x.type, walk.inner.block, x.is_computed);
+    body += taps.set_to(masked(x, window.by, inside));
+    const std::string fold = assignment(y.at(), fold_text(window.by, y, y.at(), walk.tap_of(taps)));
+    code += walk.looped(body + repeat(y.shape, walk.unrolled(fold)));
+    return y;
+  }
+
+  const fused& body_;
+  const tiling& tiles_;
+  const std::map<step_id, kernel_buffer>& inputs_;
+  std::vector<block_value>& values_;
+  map_writer& maps_;
+};
+
+}  // namespace samebits::detail

@@ -1,0 +1,124 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "samebits/opencl/codegen/device_plan.hpp"
+#include "samebits/opencl/runtime/binding.hpp"
+#include "samebits/opencl/runtime/pool.hpp"
+#include "samebits/opencl/runtime/programs.hpp"
+
+namespace samebits::detail {
+
+/// A plan with its kernels built. Kernels hold their arguments, so one thread launches at a time.
+class executable {
+ public:
+  executable(device_plan planned, program_store& programs) : plan_(std::move(planned)) {
+    std::vector<compute::kernel> objects = programs.objects_for(plan_.kernels);
+    for (std::size_t i = 0; i < objects.size(); ++i) {
+      kernel& k = plan_.kernels[i];
+      k.source = std::string();
+      const std::size_t most = programs.largest_group(objects[i], k.work_group);
+      if (k.work_group > std::max<std::size_t>(most, 1)) {
+        smaller_group_ = most;
+        return;
+      }
+      built_.push_back(
+          {std::move(objects[i]), std::vector<std::optional<std::uint64_t>>(k.arguments.size())});
+    }
+  }
+
+  std::size_t size() const { return built_.size(); }
+
+  /// The limit of a kernel whose groups are too large for the driver. Such a plan cannot run.
+  const std::optional<std::size_t>& smaller_group() const { return smaller_group_; }
+
+  /// Enqueues every kernel. If `done` is given, it receives the last one's event.
+  void launch(const binding& tensors, std::span<const std::uint64_t> scalars, memory_pool& pool,
+              route& way, compute::event* done) {
+    if (built_.empty() && done != nullptr) *done = way.marker();
+    run_memory memory{tensors, plan_.memory, {}};
+    for (const std::int64_t bytes : plan_.memory.arenas)
+      memory.arenas.push_back(pool.allocate(bytes));
+    for (std::size_t i = 0; i < size(); ++i) {
+      const kernel& k = plan_.kernels[i];
+      set_arguments(built_[i], k, memory, scalars);
+      compute::event event;
+      pool.with_room("run", [&] {
+        return clEnqueueNDRangeKernel(way.queue, built_[i].object, 1, nullptr, &k.work_items,
+                                      &k.work_group, way.count(), way.events(),
+                                      done ? &event.get() : nullptr);
+      });
+      way.after.clear();
+      if (done == nullptr) continue;
+      *done = event;
+      for (const kernel_argument& argument : k.arguments) {
+        if (const auto* buffer = std::get_if<buffer_argument>(&argument)) {
+          memory.storage_of(buffer->of).note_use(way, event, buffer->is_written);
+        }
+      }
+    }
+  }
+
+ private:
+  struct built_kernel {
+    compute::kernel object;
+    std::vector<std::optional<std::uint64_t>> held;  // by argument: what it was last set to
+  };
+
+  /// The buffers of one run.
+  struct run_memory {
+    const binding& tensors;
+    const memory_plan& places;
+    std::vector<std::shared_ptr<storage>> arenas;
+
+    device_storage& storage_of(const buffer_id& buffer) const {
+      if (buffer.is != buffer_id::role::temporary) return device_side(tensors.tensor_of(buffer));
+      return static_cast<device_storage&>(*arenas[places.temporaries[buffer.index].arena]);
+    }
+
+    std::int64_t base_of(const base_argument& base) const {
+      if (base.of.is != buffer_id::role::temporary) return tensors.base_of(base.of);
+      return places.temporaries[base.of.index].offset / size_of(base.type);
+    }
+  };
+
+  /// A number that the kernel holds already is not set again.
+  static void set_arguments(built_kernel& built, const kernel& k, const run_memory& memory,
+                            std::span<const std::uint64_t> scalars) {
+    for (cl_uint i = 0; i < k.arguments.size(); ++i) {
+      const auto set = [&](const void* value, std::size_t bytes) {
+        check("run", clSetKernelArg(built.object, i, bytes, value));
+      };
+      const auto update = [&](std::uint64_t value, std::size_t bytes) {
+        if (std::exchange(built.held[i], value) != value) set(&value, bytes);
+      };
+      match(
+          k.arguments[i],
+          [&](const buffer_argument& buffer) {
+            set(&memory.storage_of(buffer.of).memory.get(), sizeof(cl_mem));
+          },
+          [&](const base_argument& base) {
+            update(static_cast<std::uint64_t>(memory.base_of(base)), sizeof(cl_long));
+          },
+          [&](const scalar_argument& scalar) {
+            update(scalars[scalar.slot], facts(scalar.type).size);
+          },
+          [&](const number_argument& number) {
+            if (!std::exchange(built.held[i], 0)) set(number.bytes.data(), number.bytes.size());
+          });
+    }
+  }
+
+  device_plan plan_;
+  std::vector<built_kernel> built_;
+  std::optional<std::size_t> smaller_group_;
+};
+
+}  // namespace samebits::detail

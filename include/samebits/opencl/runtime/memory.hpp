@@ -1,0 +1,155 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <numeric>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "samebits/core/float_environment.hpp"
+#include "samebits/core/storage.hpp"
+#include "samebits/opencl/codegen/profile.hpp"
+#include "samebits/opencl/runtime/process.hpp"
+
+namespace samebits::detail {
+
+/// An OpenCL buffer, the caller's or a pool's. The backend that made it is its home.
+///
+/// Commands on the home's own queue need no bookkeeping, since that queue runs in order. All others
+/// are visits, whose events are kept, so that backends which share a tensor can wait for each other
+/// and the buffer is not reused too early.
+class device_storage : public storage {
+ public:
+  device_storage(compute::buffer held, std::shared_ptr<const home_queue> owner, std::int64_t size)
+      : home(std::move(owner)), memory(std::move(held)), bytes(size) {
+    buffer = &memory;
+    space = memory.get();
+  }
+
+  std::shared_ptr<const home_queue> home;
+  compute::buffer memory;
+  std::int64_t bytes;
+  std::int64_t alignment = chunk_bytes;
+  cl_mem_flags flags = 0;
+
+  bool host_may_read() const {
+    return (flags & (CL_MEM_HOST_NO_ACCESS | CL_MEM_HOST_WRITE_ONLY)) == 0;
+  }
+
+  /// Has a command wait for what other backends do with this memory on their own queues. Work on a
+  /// queue that the caller named is the caller's to wait for: they hold its event.
+  void wait_for_other_backends(route& way, bool writes) const {
+    if (way.home != home.get()) way.follow(home->queue);
+    if (!visited_) return;
+    const std::lock_guard lock(mutex_);
+    for (const visit& v : visits_) {
+      const bool conflicts = v.by_backend && v.queue != way.queue && (v.writes || writes);
+      if (conflicts && !has_ended(v.done)) way.after.insert(v.done);
+    }
+  }
+
+  /// Records a command that uses this memory until `done`.
+  void note_use(const route& way, const compute::event& done, bool writes) {
+    if (way.home == home.get() && way.at_home()) return;
+    visit latest{way.queue, done, writes, way.at_home()};
+    const std::lock_guard lock(mutex_);
+    std::erase_if(visits_, [](const visit& v) { return has_ended(v.done); });
+    std::erase_if(visits_, [&](const visit& v) {
+      if (v.queue != way.queue) return false;
+      latest.writes |= v.writes;
+      latest.by_backend |= v.by_backend;
+      return true;
+    });
+    visits_.push_back(std::move(latest));
+    visited_ = true;
+  }
+
+  /// The last event of each queue that has visited.
+  std::vector<compute::event> visits() const {
+    std::vector<compute::event> events;
+    const std::lock_guard lock(mutex_);
+    for (const visit& v : visits_) events.push_back(v.done);
+    return events;
+  }
+
+  /// Waits until no command that samebits gave uses this memory.
+  void wait_until_idle() const {
+    if (process::is_past_tidying()) return;
+    const default_float_environment environment;
+    clFinish(home->queue);
+    for (const compute::event& event : visits()) wait_for(event);
+  }
+
+  void read(std::string_view who, std::byte* to, std::int64_t first,
+            std::int64_t count) const override {
+    process::require_driver(who);
+    const default_float_environment environment;
+    route way(*home);
+    wait_for_other_backends(way, false);
+    const auto length = static_cast<std::size_t>(count);
+    translating_errors(who, [&] {
+      compute::command_queue queue = home->queue;
+      if (host_may_read()) return queue.enqueue_read_buffer(memory, first, length, to, way.after);
+      const compute::buffer open(home->context, length);
+      queue.enqueue_copy_buffer(memory, open, first, 0, length, way.after);
+      return queue.enqueue_read_buffer(open, 0, length, to);
+    });
+  }
+
+ private:
+  struct visit {
+    cl_command_queue queue;
+    compute::event done;
+    bool writes;
+    bool by_backend;  // on that backend's own queue
+  };
+
+  mutable std::mutex mutex_;
+  std::vector<visit> visits_;
+  std::atomic<bool> visited_ = false;
+};
+
+inline device_storage& device_side(const array& x) {
+  return static_cast<device_storage&>(*x.memory);
+}
+
+/// A view of the caller's buffer, which is retained.
+inline array borrow_buffer(cl_mem raw, const std::shared_ptr<const home_queue>& home, dtype type,
+                           const layout& where) {
+  if (raw == nullptr) fail("view", "the buffer is null");
+  const compute::buffer buffer(raw);
+  if (buffer.get_memory_type() != CL_MEM_OBJECT_BUFFER) fail("view", "an image is not a buffer");
+  if (buffer.get_info<cl_context>(CL_MEM_CONTEXT) != home->context.get()) {
+    fail("view",
+         "the buffer belongs to another context; make the backend from a queue of that one");
+  }
+  const auto memory =
+      process::make_shared<device_storage>(buffer, home, static_cast<std::int64_t>(buffer.size()));
+  const auto [low, high] = where.span();
+  if (where.shape.count() > 0 && (low < 0 || high > memory->bytes / size_of(type))) {
+    fail("view",
+         "shape {} with strides {} and offset {} reaches elements {} to {}, but the buffer "
+         "of {} bytes holds {} of {}",
+         where.shape.str(), where.strides.str(), where.offset, low, high - 1, memory->bytes,
+         memory->bytes / size_of(type), facts(type).name);
+  }
+  memory->flags = buffer.get_memory_flags();
+  if ((memory->flags & CL_MEM_USE_HOST_PTR) != 0) {
+    memory->space = nullptr;
+    memory->origin = reinterpret_cast<std::intptr_t>(buffer.get_host_ptr());
+    memory->alignment = std::gcd(memory->origin, chunk_bytes);
+    if (memory->alignment < size_of(type)) {
+      fail("view", "the buffer's host pointer is not aligned to {} bytes", size_of(type));
+    }
+  } else if (auto* parent = buffer.get_info<cl_mem>(CL_MEM_ASSOCIATED_MEMOBJECT)) {
+    memory->space = parent;
+    memory->origin = static_cast<std::int64_t>(buffer.get_info<std::size_t>(CL_MEM_OFFSET));
+  }
+  return {memory, where, type};
+}
+
+}  // namespace samebits::detail

@@ -1,0 +1,142 @@
+#pragma once
+
+#include <pthread.h>
+
+#include <atomic>
+#include <chrono>
+#include <concepts>
+#include <cstdlib>
+#include <memory>
+#include <mutex>
+#include <string_view>
+#include <thread>
+#include <utility>
+#include <vector>
+
+#include "samebits/opencl/runtime/events.hpp"
+
+// Drivers are fragile at three moments in the life of a process: when threads first call them
+// together, after a fork, and at exit. This file holds the library's only global state.
+
+namespace samebits::detail {
+
+/// Something that enqueues commands.
+class command_source {
+ public:
+  /// Events that have all ended once every command given so far has.
+  virtual std::vector<compute::event> last_events() noexcept = 0;
+
+ protected:
+  ~command_source() = default;
+};
+
+class process {
+ public:
+  /// `make()`, which may be the first to call the driver, run by one thread at a time. The process
+  /// waits for the commands of the result when it exits.
+  template <class Make>
+  static auto open(Make make) {
+    require_driver("opencl");
+    uses_driver_ = true;
+    const std::lock_guard lock(shared().mutex);
+    auto made = make();
+    std::erase_if(shared().sources, [](const auto& source) { return source.expired(); });
+    shared().sources.emplace_back(made);
+    return made;
+  }
+
+  /// Whether the process is exiting or is a forked child, where tidying up must not call the
+  /// driver.
+  static bool is_past_tidying() { return forked_ || exiting_; }
+
+  /// A forked child has the driver's state but not its threads, so its commands would never end.
+  static void require_driver(std::string_view who) {
+    if (!forked_) return;
+    fail(who,
+         "this process was forked after its parent used OpenCL, which drivers do not survive; use "
+         "sb::cpu here, fork before any use of OpenCL, or start the child with exec");
+  }
+
+  /// Makes an object that holds OpenCL handles. Releasing one can hang in a forked child, and crash
+  /// while the process exits, so then the object is left to the operating system.
+  template <class T, class... Args>
+  static std::shared_ptr<T> make_shared(Args&&... args) {
+    return {new T(std::forward<Args>(args)...), [](T* object) {
+              if (!is_past_tidying()) return delete object;
+              // A static object's destructor may have enqueued more.
+              if constexpr (std::derived_from<T, command_source>) finish(*object);
+              abandon(object);
+            }};
+  }
+
+  /// A driver's compiler makes static objects as it goes, and `exit` destroys the newest first,
+  /// even under a kernel that is being built. So the wait for kernels must be the newest handler
+  /// of all. `exit` first destroys its thread's own objects, which is the moment to register it.
+  static void watch_for_exit() {
+    struct watcher {
+      ~watcher() { renew_exit_handler(); }
+    };
+    thread_local const watcher of_this_thread;
+  }
+
+  /// Also called after each build, for an `exit` from a thread that has no watcher.
+  static void renew_exit_handler() { std::atexit(finish_all); }
+
+ private:
+  struct registry {
+    std::mutex mutex;
+    std::vector<std::weak_ptr<command_source>> sources;
+  };
+
+  struct abandoned {
+    const void* object;
+    const abandoned* next;
+  };
+
+  /// It is never destroyed, since static objects may use it to the end.
+  static registry& shared() {
+    static auto* const one = new registry;
+    return *one;
+  }
+
+  /// Keeps `object` reachable, so that leak checkers do not report it.
+  static void abandon(const void* object) {
+    auto* const entry = new abandoned{object, nullptr};
+    entry->next = abandoned_.exchange(entry);
+  }
+
+  /// Waits for commands at exit. It gives up in the end, since one may wait for an event that will
+  /// now never come. It uses a new thread, because a driver's data for this one is already gone.
+  static void finish(command_source& source) {
+    using namespace std::chrono_literals;
+    if (forked_) return;
+    std::thread([&, deadline = std::chrono::steady_clock::now() + 30s] {
+      for (const compute::event& event : source.last_events()) {
+        while (!has_ended(event) && std::chrono::steady_clock::now() < deadline) {
+          std::this_thread::sleep_for(1ms);
+        }
+      }
+    }).join();
+  }
+
+  static void finish_all() {
+    if (exiting_.exchange(true) || forked_) return;
+    const std::lock_guard lock(shared().mutex);
+    for (const std::weak_ptr<command_source>& known : shared().sources) {
+      if (const std::shared_ptr<command_source> source = known.lock()) finish(*source);
+    }
+  }
+
+  static inline std::atomic<bool> uses_driver_ = false;
+  static inline std::atomic<bool> forked_ = false;
+  static inline std::atomic<bool> exiting_ = false;
+  static inline std::atomic<const abandoned*> abandoned_ = nullptr;
+
+  /// Set up as the program starts, which is on the thread that will return from `main`.
+  static inline const bool watching_ = [] {
+    watch_for_exit();
+    return pthread_atfork(nullptr, nullptr, [] { forked_ = uses_driver_.load(); }) == 0;
+  }();
+};
+
+}  // namespace samebits::detail

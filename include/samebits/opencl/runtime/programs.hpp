@@ -1,0 +1,162 @@
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <cstdlib>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "samebits/core/bounded_cache.hpp"
+#include "samebits/core/float_environment.hpp"
+#include "samebits/core/thread_pool.hpp"
+#include "samebits/opencl/codegen/kernel.hpp"
+#include "samebits/opencl/runtime/device.hpp"
+#include "samebits/opencl/runtime/disk_cache.hpp"
+#include "samebits/opencl/runtime/process.hpp"
+
+namespace samebits::detail {
+
+/// Builds each source once.
+class program_store {
+ public:
+  program_store(const compute::command_queue& queue, const device_profile& profile,
+                const opencl_options& options)
+      : context_(queue.get_context()),
+        device_(queue.get_device()),
+        flags_(profile.library.native_divide ? "-w -cl-fp32-correctly-rounded-divide-sqrt" : "-w") {
+    const char* from_environment = std::getenv("SAMEBITS_CACHE_DIR");
+    const auto directory = options.cache_dir.value_or(from_environment ? from_environment : "");
+    if (!directory.empty()) disk_.emplace(directory, options.cache_bytes);
+  }
+
+  /// A new object for each of these kernels. Sources that are new are built side by side.
+  std::vector<compute::kernel> objects_for(std::span<const kernel> kernels) {
+    const std::lock_guard lock(mutex_);
+    const default_float_environment environment;
+    return translating_errors("build", [&] {
+      std::unordered_map<std::string_view, compute::program> programs;
+      std::vector<const std::string*> missing;
+      for (const kernel& k : kernels) {
+        const compute::program* known = built_.find(k.source);
+        const bool is_new =
+            programs.try_emplace(k.source, known ? *known : compute::program()).second;
+        if (is_new && known == nullptr) missing.push_back(&k.source);
+      }
+      std::vector<compute::program> made = build_all(missing);
+      for (std::size_t i = 0; i < missing.size(); ++i)
+        programs[*missing[i]] = built_.insert(*missing[i], std::move(made[i]));
+
+      std::vector<compute::kernel> objects;
+      objects.reserve(kernels.size());
+      for (const kernel& k : kernels)
+        objects.push_back(programs[k.source].create_kernel(std::string(kernel_name)));
+      return objects;
+    });
+  }
+
+  /// The largest work group that `kernel` takes, given that it was written for `group` items. Its
+  /// registers can keep that below the device's limit, and the driver can add to its local memory.
+  std::size_t largest_group(const compute::kernel& kernel, std::size_t group) const {
+    return translating_errors("build", [&] {
+      const auto items =
+          kernel.get_work_group_info<std::size_t>(device_, CL_KERNEL_WORK_GROUP_SIZE);
+      const auto local = kernel.get_work_group_info<cl_ulong>(device_, CL_KERNEL_LOCAL_MEM_SIZE);
+      return local > device_.local_memory_size() ? std::min(items, group / 2) : items;
+    });
+  }
+
+  program_counts counts() const { return {compiled_, loaded_}; }
+
+ private:
+  std::vector<compute::program> build_all(const std::vector<const std::string*>& sources) {
+    if (sources.empty()) return {};
+    std::vector<compute::program> made(sources.size());
+    std::atomic<std::size_t> next = 0;
+    const int helpers = std::min(static_cast<int>(sources.size()), builders_) - 1;
+    thread_pool(helpers).run(helpers, [&] {
+      for (std::size_t i = next++; i < sources.size(); i = next++)
+        made[i] = load_or_compile(*sources[i]);
+    });
+    process::renew_exit_handler();
+    return made;
+  }
+
+  compute::program load_or_compile(const std::string& source) {
+    if (!disk_) return compile(source);
+    const compute::platform platform = device_.platform();
+    const std::string key = join({platform.name(), platform.version(), device_.name(),
+                                  device_.version(), device_.driver_version(), flags_, source},
+                                 "\n");
+    if (const auto binary = disk_->load(key)) {
+      if (auto program = from_binary(*binary)) return *program;
+    }
+    compute::program program = compile(source);
+    disk_->store(key, binary_of(program));
+    return program;
+  }
+
+  /// For our device alone: the context may hold others.
+  bool build(const compute::program& program) const {
+    auto* const id = device_.id();
+    return clBuildProgram(program, 1, &id, flags_.c_str(), nullptr, nullptr) == CL_SUCCESS;
+  }
+
+  compute::program compile(const std::string& source) {
+    auto program = compute::program::create_with_source(source, context_);
+    if (!build(program)) {
+      fail("build", "{} could not compile a kernel; explain() shows its source. The log:\n{}",
+           device_.name(), program.get_build_info<std::string>(CL_PROGRAM_BUILD_LOG, device_));
+    }
+    ++compiled_;
+    return program;
+  }
+
+  std::optional<compute::program> from_binary(const std::string& binary) {
+    auto* const id = device_.id();
+    const std::size_t size = binary.size();
+    const auto* bytes = reinterpret_cast<const unsigned char*>(binary.data());
+    const compute::program program(
+        clCreateProgramWithBinary(context_, 1, &id, &size, &bytes, nullptr, nullptr), false);
+    if (program.get() == nullptr || !build(program)) return std::nullopt;
+    ++loaded_;
+    return program;
+  }
+
+  std::string binary_of(const compute::program& program) const {
+    const auto devices = program.get_info<std::vector<cl_device_id>>(CL_PROGRAM_DEVICES);
+    const auto sizes = program.get_info<std::vector<std::size_t>>(CL_PROGRAM_BINARY_SIZES);
+    std::vector<std::string> binaries(sizes.size());
+    std::vector<char*> targets;
+    for (std::size_t i = 0; i < sizes.size(); ++i) {
+      binaries[i].resize(sizes[i]);
+      targets.push_back(binaries[i].data());
+    }
+    check("build", clGetProgramInfo(program, CL_PROGRAM_BINARIES, targets.size() * sizeof(char*),
+                                    targets.data(), nullptr));
+    const auto ours = std::find(devices.begin(), devices.end(), device_.id()) - devices.begin();
+    return binaries.at(static_cast<std::size_t>(ours));
+  }
+
+  static constexpr std::size_t most_programs = 1024;
+
+  compute::context context_;
+  compute::device device_;
+  std::string flags_;
+  std::optional<disk_cache> disk_;
+  int builders_ = usable_cores();
+
+  std::mutex mutex_;
+  bounded_cache<compute::program> built_{most_programs};
+  std::atomic<std::int64_t> compiled_ = 0;
+  std::atomic<std::int64_t> loaded_ = 0;
+};
+
+}  // namespace samebits::detail

@@ -1,0 +1,177 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <mutex>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "samebits/core/bounded_cache.hpp"
+#include "samebits/opencl/runtime/executable.hpp"
+#include "samebits/opencl/runtime/queues.hpp"
+
+namespace samebits::detail {
+
+class plan_cache : public bounded_cache<std::shared_ptr<executable>> {
+ public:
+  plan_cache() : bounded_cache(4096) {}
+};
+
+/// What the copies of one backend share. Any thread may call any member.
+class runtime final : public command_source {
+ public:
+  runtime(const compute::command_queue& own, const opencl_options& options)
+      : profile(profile_of(own.get_device(), options)),
+        libraries(profile),
+        pool(std::make_shared<memory_pool>(own)),
+        home(*pool->home()),
+        programs(own, profile, options) {}
+
+  runtime(const runtime&) = delete;
+  runtime& operator=(const runtime&) = delete;
+
+  ~runtime() { wait(); }
+
+  /// The backend's queue, for a caller who may then enqueue on it at any time.
+  const compute::command_queue& share_queue() {
+    queues_.share_home();
+    return home.queue;
+  }
+
+  /// A second queue, on which nothing is left waiting.
+  std::shared_ptr<const home_queue> idle_queue() {
+    const std::lock_guard lock(mutex_);
+    if (idle_queue_) return idle_queue_;
+    return idle_queue_ = std::make_shared<home_queue>(home_queue{home.context, new_queue()});
+  }
+
+  compute::command_queue new_queue() const {
+    return translating_errors(
+        "new_queue", [&] { return compute::command_queue(home.context, home.queue.get_device()); });
+  }
+
+  /// The built plan of a graph, from the backend's cache or from `own`, which serves one graph.
+  std::shared_ptr<executable> prepare(const flat_graph& graph, const binding& tensors,
+                                      plan_cache* own = nullptr) {
+    plan_cache& plans = own != nullptr ? *own : plans_;
+    key identity = own != nullptr ? key() : graph.structure();
+    tensors.describe(identity);
+    std::unique_lock lock(mutex_);
+    if (const auto* known = plans.find(identity.bytes())) return *known;
+    lock.unlock();
+    std::shared_ptr<executable> made = build(graph, tensors);
+    lock.lock();
+    return plans.insert(identity.bytes(), std::move(made));
+  }
+
+  /// Enqueues a graph. The event may be null unless it is `wanted`.
+  compute::event run(const flat_graph& graph, const binding& tensors,
+                     const queue_options& options = {}, bool wanted = false,
+                     plan_cache* own = nullptr) {
+    const std::shared_ptr<executable> kernels = prepare(graph, tensors, own);
+    const default_float_environment environment;
+    process::watch_for_exit();
+    std::unique_lock lock(mutex_);
+    route way = queues_.begin("run", home, options);
+    tensors.for_each_storage([&](const device_storage& memory, bool written) {
+      memory.wait_for_other_backends(way, written);
+    });
+    compute::event done;
+    try {
+      kernels->launch(tensors, graph.scalars(), *pool, way,
+                      wanted || way.meets_others() ? &done : nullptr);
+    } catch (...) {
+      queues_.sent(way, done);  // The kernels before the one that failed will run.
+      throw;
+    }
+    queues_.sent(way, done);
+    const compute::event long_ago = queues_.pace(way, kernels->size());
+    lock.unlock();
+    wait_for(long_ago);
+    return done;
+  }
+
+  /// Enqueues a copy between dense arrays, one on the host and one on the device.
+  compute::event copy(std::string_view who, const array& to, const array& from,
+                      const queue_options& options) {
+    const bool up = to.on_device();
+    const array& host = up ? from : to;
+    const array& own = up ? to : from;
+    const default_float_environment environment;
+    process::watch_for_exit();
+    queue_keeper::spent_memory spent;
+    const std::lock_guard lock(mutex_);
+    route way = queues_.begin(who, home, options);
+    compute::event done =
+        own.bytes() == 0 ? way.marker() : enqueue_copy(who, way, own, host.data(), up, CL_FALSE);
+    if (own.bytes() > 0) device_side(own).note_use(way, done, up);
+    spent = queues_.sent_copy(way, done, host.memory);
+    return done;
+  }
+
+  /// Enqueues a copy to or from `own`, which is dense and on the device.
+  compute::event enqueue_copy(std::string_view who, route& way, const array& own, std::byte* host,
+                              bool up, cl_bool blocking) const {
+    const device_storage& memory = device_side(own);
+    memory.wait_for_other_backends(way, up);
+    compute::event done;
+    const auto enqueue = [&](auto command) {
+      return command(way.queue, memory.memory.get(), blocking,
+                     static_cast<std::size_t>(own.layout.offset * size_of(own.type)),
+                     static_cast<std::size_t>(own.bytes()), host, way.count(), way.events(),
+                     &done.get());
+    };
+    pool->with_room(
+        who, [&] { return up ? enqueue(clEnqueueWriteBuffer) : enqueue(clEnqueueReadBuffer); });
+    return done;
+  }
+
+  /// Waits for all work, and returns the status of the backend's queue.
+  cl_int wait() {
+    const default_float_environment environment;
+    const cl_int status = clFinish(home.queue);
+    for (const compute::event& event : elsewhere()) wait_for(event);
+    queue_keeper::spent_memory spent;
+    const std::lock_guard lock(mutex_);
+    spent = queues_.sweep();
+    return status;
+  }
+
+  std::vector<compute::event> last_events() noexcept override {
+    std::vector<compute::event> events = elsewhere();
+    clEnqueueMarkerWithWaitList(home.queue, 0, nullptr, &events.emplace_back().get());
+    clFlush(home.queue);
+    return events;
+  }
+
+  const device_profile profile;
+  const kernel_libraries libraries;
+  const std::shared_ptr<memory_pool> pool;
+  const home_queue& home;
+  program_store programs;
+
+ private:
+  /// A kernel's own limit on its work groups is known only once it is built. If a plan passes
+  /// one, it is made again with smaller groups.
+  std::shared_ptr<executable> build(const flat_graph& graph, const binding& tensors) {
+    for (device_profile limits = profile;;) {
+      auto made = process::make_shared<executable>(
+          device_machine::plan_for(graph, tensors.placed(), limits, libraries), programs);
+      if (!made->smaller_group()) return made;
+      limits.limit_groups(*made->smaller_group());
+    }
+  }
+
+  std::vector<compute::event> elsewhere() {
+    const std::lock_guard lock(mutex_);
+    return queues_.elsewhere();
+  }
+
+  std::mutex mutex_;
+  queue_keeper queues_;
+  std::shared_ptr<const home_queue> idle_queue_;
+  plan_cache plans_;
+};
+
+}  // namespace samebits::detail

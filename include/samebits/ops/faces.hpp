@@ -1,0 +1,60 @@
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+
+#include "samebits/ops/host_loops.hpp"
+
+// From an operator, which is a type with two faces, to the record of it that backends use.
+
+namespace samebits::detail {
+
+/// The costs of some kinds of operator, in additions.
+namespace costs {
+inline constexpr int division = 8;
+inline constexpr int elementary = 40;
+inline constexpr int hard_elementary = 100;
+}  // namespace costs
+
+template <class Op, class Signature = typename Op::signature, class Indices = void>
+struct faces;
+
+template <class Op, class Out, class... Ins>
+struct faces<Op, Out(Ins...)> : faces<Op, Out(Ins...), std::index_sequence_for<Ins...>> {};
+
+template <class Op, class Out, class... Ins, std::size_t... I>
+struct faces<Op, Out(Ins...), std::index_sequence<I...>> {
+  using result_type = Out;
+
+  static constexpr op describe() {
+    op result{.name = Op::name, .result = dtype_for<Out>, .on_host = host_loops<Op>::all()};
+    result.opencl = [](const std::string* x) -> std::string { return Op::opencl(x[I]...); };
+    if constexpr (requires { Op::opencl_quick((void(I), std::string_view())...); }) {
+      result.opencl_quick = [](const std::string* x) { return Op::opencl_quick(x[I]...); };
+    }
+    if constexpr (requires { Op::opencl_shared((void(I), "")...); }) {
+      result.opencl_shared = [](const std::string* x) { return Op::opencl_shared(x[I]...); };
+      result.opencl_can_share = [](const std::string* x) { return Op::opencl_can_share(x[I]...); };
+    }
+    if constexpr (requires { Op::ignores_nan_bits; }) {
+      result.ignores_nan_bits = Op::ignores_nan_bits;
+    }
+    if constexpr (requires { Op::opencl_functions; }) {
+      result.opencl_functions = Op::opencl_functions;
+      result.cost = costs::elementary;
+    }
+    if constexpr (requires { std::integral_constant<int, Op::cost_in_additions>(); }) {
+      result.cost = Op::cost_in_additions;
+    }
+    return result;
+  }
+};
+
+template <class Op>
+inline constexpr op op_for = faces<Op>::describe();
+
+}  // namespace samebits::detail

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <limits>
+#include <type_traits>
+
+#include "samebits/core/dtype.hpp"
+#include "samebits/core/vector_units.hpp"
+
+// Operations that a vector unit has as one instruction, but that compilers do not vectorise without
+// flags that a user's build lacks, such as -fno-math-errno. They are written as assembly, because
+// including the intrinsics would cost every file more than all of these loops do.
+
+namespace samebits::detail {
+
+enum class instruction : std::uint8_t {
+  round,  // The first four are in the order of x86's rounding modes.
+  floor,
+  ceil,
+  trunc,
+  sqrt,
+  half_to_float,
+  float_to_half,
+};
+
+#if defined(__x86_64__) || defined(__aarch64__)
+inline constexpr bool has_instructions = true;
+#else
+inline constexpr bool has_instructions = false;
+#endif
+
+/// A loop of the operator that `What` computes, in narrow vectors.
+template <instruction What, class Out, class In>
+SAMEBITS_NARROW_FLOAT_VECTORS void instruction_loop(void* out, const void* const* operands,
+                                                    std::size_t count) {
+  using real = std::conditional_t<sizeof(In) == 8, double, float>;
+  using enum instruction;
+  constexpr std::size_t lanes = (may_have_wide_vectors ? 32 : 16) / sizeof(real);
+  using reals = typename vector_of<real, lanes>::type;
+  using halves = typename vector_of<std::uint16_t, lanes>::type;
+  constexpr bool single = sizeof(real) == 4;
+  constexpr real nan = canonical(std::numeric_limits<real>::quiet_NaN());
+
+  const auto* const from = static_cast<const In*>(operands[0]);
+  for (std::size_t i = 0; i < count; i += lanes) {
+    std::conditional_t<What == half_to_float, halves, reals> x;
+    std::conditional_t<What == float_to_half, halves, reals> y;
+    std::memcpy(&x, from + i, sizeof x);
+    if constexpr (What == float_to_half) x = x == x ? x : nan;
+#if defined(__x86_64__)
+    if constexpr (What == half_to_float) {
+      __asm__("vcvtph2ps {%1, %0|%0, %1}" : "=x"(y) : "x"(x));
+    } else if constexpr (What == float_to_half) {
+      __asm__("vcvtps2ph {$0, %1, %0|%0, %1, 0}" : "=x"(y) : "x"(x));
+    } else if constexpr (What == sqrt && single) {
+      __asm__("vsqrtps {%1, %0|%0, %1}" : "=x"(y) : "x"(x));
+    } else if constexpr (What == sqrt) {
+      __asm__("vsqrtpd {%1, %0|%0, %1}" : "=x"(y) : "x"(x));
+    } else if constexpr (single) {
+      __asm__("vroundps {%2, %1, %0|%0, %1, %2}" : "=x"(y) : "x"(x), "i"(static_cast<int>(What)));
+    } else {
+      __asm__("vroundpd {%2, %1, %0|%0, %1, %2}" : "=x"(y) : "x"(x), "i"(static_cast<int>(What)));
+    }
+#elif defined(__aarch64__)
+#define SAMEBITS_NEON(which, name)                                                           \
+  if constexpr (What == (which) && single) __asm__(name " %0.4s, %1.4s" : "=w"(y) : "w"(x)); \
+  if constexpr (What == (which) && !single) __asm__(name " %0.2d, %1.2d" : "=w"(y) : "w"(x));
+    SAMEBITS_NEON(round, "frintn")
+    SAMEBITS_NEON(floor, "frintm")
+    SAMEBITS_NEON(ceil, "frintp")
+    SAMEBITS_NEON(trunc, "frintz")
+    SAMEBITS_NEON(sqrt, "fsqrt")
+#undef SAMEBITS_NEON
+    if constexpr (What == half_to_float) __asm__("fcvtl %0.4s, %1.4h" : "=w"(y) : "w"(x));
+    if constexpr (What == float_to_half) __asm__("fcvtn %0.4h, %1.4s" : "=w"(y) : "w"(x));
+#endif
+    if constexpr (What != float_to_half) y = y == y ? y : nan;
+    std::memcpy(static_cast<void*>(static_cast<Out*>(out) + i), &y, sizeof y);
+  }
+}
+
+}  // namespace samebits::detail

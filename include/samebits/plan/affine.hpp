@@ -1,0 +1,56 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+namespace samebits::detail {
+
+using variable_id = std::size_t;
+inline constexpr variable_id no_variable = ~variable_id{0};
+
+/// offset + sum of coefficient * variable: every index and address in a fused computation.
+class affine {
+ public:
+  explicit affine(std::int64_t constant = 0) : offset(constant) {}
+
+  static affine of(variable_id v, std::int64_t coefficient = 1) {
+    affine form;
+    form.set(v, coefficient);
+    return form;
+  }
+
+  std::int64_t operator[](variable_id v) const { return v < terms_.size() ? terms_[v] : 0; }
+
+  void set(variable_id v, std::int64_t coefficient) {
+    terms_.resize(std::max(terms_.size(), v + 1));
+    terms_[v] = coefficient;
+    while (!terms_.empty() && terms_.back() == 0) terms_.pop_back();
+  }
+
+  /// Those with a coefficient other than 0.
+  std::vector<variable_id> variables() const {
+    std::vector<variable_id> used;
+    for (variable_id v = 0; v < terms_.size(); ++v) {
+      if (terms_[v] != 0) used.push_back(v);
+    }
+    return used;
+  }
+
+  /// Adds factor * other.
+  affine& add(const affine& other, std::int64_t factor = 1) {
+    offset += factor * other.offset;
+    for (variable_id v = 0; v < other.terms_.size(); ++v) set(v, (*this)[v] + factor * other[v]);
+    return *this;
+  }
+
+  friend bool operator==(const affine&, const affine&) = default;
+
+  std::int64_t offset;
+
+ private:
+  std::vector<std::int64_t> terms_;
+};
+
+}  // namespace samebits::detail

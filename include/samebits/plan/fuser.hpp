@@ -1,0 +1,470 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <unordered_map>
+#include <unordered_set>
+#include <utility>
+#include <vector>
+
+#include "samebits/plan/costs.hpp"
+#include "samebits/plan/fused.hpp"
+#include "samebits/plan/simplify.hpp"
+#include "samebits/plan/usage.hpp"
+
+// The fuser turns the nodes that a stage must write into the steps of its body. It works from those
+// targets down, and follows each node at each index at which it is needed. It stops, and leaves a
+// node to be stored by an earlier stage, when:
+//
+// - the node is stored already;
+// - the body is full;
+// - the node is a reduction over other elements than the body's first one, or lies under a window
+//   or in a piece of a concatenation;
+// - the node is a window under a broadcast, or leads to a window and lies under another;
+// - computing it here would cost more than reading it, by the rules in costs.hpp.
+
+namespace samebits::detail {
+
+/// A node that is not empty, and where its values go. Its shape broadcasts to the first target's.
+struct target {
+  enum class duty : std::uint8_t {
+    compute,
+    compute_or_defer,  ///< It is an output, which may as well be stored first.
+    copy,              ///< From where it is stored.
+  };
+
+  const node* value;
+  layout out;
+  duty must = duty::compute;
+};
+
+struct fusion_limits {
+  int arguments = 128;  ///< Estimated, in words of eight bytes.
+  std::size_t steps = 512;
+};
+
+/// What the fuser knows of the rest of the plan.
+struct fusion_context {
+  const graph_usage& usage;
+  const machine_costs& costs;
+  std::int64_t largest_buffer;  ///< In bytes.
+};
+
+class fuser {
+ public:
+  /// Without a context, nothing is stored but what cannot be fused.
+  ///
+  /// A reshape may need an axis to be split in two for its index to stay affine. That shows only
+  /// on the way down, so the fuser then starts again with that axis split.
+  static fused run(const std::vector<target>& targets, const fusion_limits& limits = {},
+                   const fusion_context* context = nullptr) {
+    constexpr std::size_t most_axes = 12;
+    std::vector<std::int64_t> extents;
+    for (const std::int64_t extent : targets.front().value->shape) {
+      if (extent > 1) extents.push_back(extent);
+    }
+    while (true) {
+      fuser attempt(targets, limits, context, extents);
+      const auto split = attempt.space().wanted_split;
+      if (!split || split->axis >= extents.size() || extents.size() == most_axes) {
+        return attempt.finish();
+      }
+      extents[split->axis] /= split->inner;
+      extents.insert(extents.begin() + static_cast<std::ptrdiff_t>(split->axis + 1), split->inner);
+    }
+  }
+
+ private:
+  using role = variable::role;
+
+  // The words of arguments that each part of a body takes.
+  static constexpr int tensor_words = 2;  // a pointer and a base
+  static constexpr int guard_words = 2;   // an offset and an extent
+  static constexpr int scalar_words = 1;
+
+  struct scope_facts {
+    bool under_window;
+    double visits;  // for each point of the index space
+  };
+
+  fuser(const std::vector<target>& targets, const fusion_limits& limits,
+        const fusion_context* context, const std::vector<std::int64_t>& extents)
+      : targets_(targets), limits_(limits), context_(context) {
+    for (const std::int64_t extent : extents)
+      body_.axes.push_back(space().add({role::axis, extent}));
+    open_scope({}, {false, 1});
+    const affine index = space().index_over(body_.axes);
+    for (const target& t : targets) {
+      const affine own = broadcast_index(*t.value, targets.front().value->shape, index);
+      if (t.must != target::duty::copy) computed_.insert(t.value);
+      body_.stores.push_back({request(t.value, 0, own), space().through(t.out, own)});
+      words_ += tensor_words;
+    }
+    // Deepest first: by a step's turn, all that could share it have asked for it.
+    const auto is_shallower = [&](step_id a, step_id b) {
+      return body_.steps[a].source->depth < body_.steps[b].source->depth;
+    };
+    while (!open_.empty()) {
+      const step_id id = *std::max_element(open_.begin(), open_.end(), is_shallower);
+      const node* x = body_.steps[id].source;
+      if (!is_better_stored(*x) && expand(id)) {
+        if (!left_.contains(x)) computed_.insert(x);
+      } else {
+        leave(x);
+      }
+      std::erase(open_, id);
+    }
+  }
+
+  index_space& space() { return body_.space; }
+
+  const target* target_of(const node* x) const {
+    for (const target& t : targets_) {
+      if (t.value == x && t.must != target::duty::copy) return &t;
+    }
+    return nullptr;
+  }
+
+  bool is_stored(const node* x) const {
+    return context_ != nullptr && context_->usage.stored.contains(x) && target_of(x) == nullptr;
+  }
+
+  void leave(const node* x) {
+    left_.insert(x);
+    computed_.erase(x);
+  }
+
+  // Asking for values.
+
+  /// The step for `x` at row-major `index`. Until it is expanded, it loads the stored `x`.
+  step_id request(const node* x, scope_id in_scope, affine index) {
+    while (x->as<view_node>() && can_see_through({x, in_scope, index})) {
+      index = space().through(x->as<view_node>()->layout, index);
+      x = x->operands[0].get();
+    }
+    step wanted{x, in_scope, index};
+    if (const auto* constant = x->as<constant_node>()) {
+      wanted = {x, 0, affine(), scalar_step{constant->slot}};
+    } else if (x->as<index_node>()) {
+      wanted.does = index_step{};
+    } else if (const auto* leaf = x->as<leaf_node>(); leaf != nullptr && !is_stored(x)) {
+      wanted = {x, in_scope, space().through(leaf->data.layout, index), load_step{false}};
+    }
+    for (step_id id = 0; id < body_.steps.size(); ++id) {
+      const step& s = body_.steps[id];
+      if (s.source == x && s.scope == wanted.scope && s.at == wanted.at) return id;
+    }
+    words_ += wanted.as<scalar_step>() ? scalar_words : tensor_words;
+    if (wanted.loads_stored() && !is_stored(x)) open_.push_back(body_.steps.size());
+    body_.steps.push_back(std::move(wanted));
+    return body_.steps.size() - 1;
+  }
+
+  /// A view costs nothing but variables. One that shows a small part of a computed value is where
+  /// that part is best stored, if it is to be.
+  bool can_see_through(const step& view) {
+    const node& x = *view.source;
+    if (target_of(&x) != nullptr) return true;
+    const std::int64_t most_variables = 16 + limits_.arguments / 2;
+    if (is_stored(&x) || std::ssize(space().variables) >= most_variables) return false;
+    const node& whole = *x.operands[0];
+    const bool narrows = !whole.operands.empty() && 2 * x.count() <= whole.count();
+    return !narrows || !is_better_stored(x, {&view});
+  }
+
+  affine broadcast_index(const node& x, const shape& to, const affine& index) {
+    if (x.count() == to.count()) return index;
+    return space().through(layout::dense(x.shape).broadcast("fuse", to), index);
+  }
+
+  // Deciding what to store.
+
+  /// One answer serves all the steps of a node.
+  bool is_better_stored(const node& x) {
+    const auto [known, is_new] = better_stored_.try_emplace(&x);
+    if (!is_new) return known->second;
+    std::vector<const step*> steps;
+    for (const step_id id : open_) {
+      if (body_.steps[id].source == &x) steps.push_back(&body_.steps[id]);
+    }
+    return known->second = is_better_stored(x, steps);
+  }
+
+  bool is_better_stored(const node& x, const std::vector<const step*>& steps) const {
+    const target* as_target = target_of(&x);
+    if (context_ == nullptr || (as_target && as_target->must == target::duty::compute))
+      return false;
+    const graph_usage& usage = context_->usage;
+    if (!usage.may_store(x) || x.bytes() > context_->largest_buffer) return false;
+
+    demand asked{0, usage.other_stages(&x, computed_), usage.readable_outputs.contains(&x), 0};
+    for (const step* s : steps) asked.evaluations += evaluations_of(*s);
+    const bool repeats = asked.evaluations > static_cast<double>(x.count());
+    if (!repeats && asked.other_stages == 0) return false;
+
+    const cone work(x, usage.stored);
+    if (work.last_fold != nullptr && repeats) {
+      // If the fold has to be stored, then what follows it goes into the same stage for nothing.
+      // If it can join this body, what follows it is computed once for each of its results.
+      asked.evaluations = 0;
+      for (const step* s : steps) {
+        if (!can_fold_here(*work.last_fold, *s)) return true;
+        asked.evaluations += points() / count_over(unused_axes(s->at));
+      }
+    }
+    for (const target& t : targets_) asked.stage_bytes += 2 * static_cast<double>(t.value->bytes());
+    return repeats_cost_more(context_->costs, x, work, asked) ||
+           sharing_costs_more(context_->costs, x, work, asked);
+  }
+
+  double count_over(const std::vector<variable_id>& axes) const {
+    return static_cast<double>(body_.space.count_over(axes));
+  }
+
+  double points() const { return count_over(body_.axes) * count_over(body_.reduced); }
+
+  /// About how many times a backend would compute `s`.
+  double evaluations_of(const step& s) const {
+    const double all = points() * scope_facts_[s.scope].visits;
+    const std::vector<variable_id>& inner = body_.reduced.empty() ? body_.axes : body_.reduced;
+    if (inner.empty() || body_.space.depends(s.at, inner.back())) return all;
+    return all / std::min(count_over({inner.back()}), context_->costs.lanes);
+  }
+
+  /// How often each point of a body computes a window's operand.
+  double visits_under(const window_node& window) const {
+    constexpr double most_shared_taps = 81;
+    constexpr double windows_in_a_block = 4;
+    double taps = 1;
+    double shared = 1;
+    for (std::size_t k = 0; k < window.axes.size(); ++k) {
+      const auto size = static_cast<double>(window.size[k]);
+      const auto stride = static_cast<double>(window.stride[k]);
+      taps *= size;
+      shared *= std::min(size, stride + (size - stride) / windows_in_a_block);
+    }
+    const bool shares = context_ != nullptr && context_->costs.shares_taps;
+    return shares && taps <= most_shared_taps ? shared : taps;
+  }
+
+  // Expanding a step into its operator and its operands.
+
+  /// False if the step must stay a load.
+  bool expand(step_id id) {
+    step s = body_.steps[id];
+    const node& x = *s.source;
+    if (!has_room_for(x) && target_of(&x) == nullptr) return false;
+    const bool expanded = match(
+        x.kind,
+        // `request` makes the steps of these, and leaves open only a view that is to be stored.
+        [](const leaf_node&) { return false; }, [](const constant_node&) { return false; },
+        [](const index_node&) { return false; }, [](const view_node&) { return false; },
+        [&](const map_node& map) { return expand_map(s, map); },
+        [&](const concat_node& concat) { return expand_concat(s, concat); },
+        [&](const window_node& window) { return can_fold_here(x, s) && expand_window(s, window); },
+        [&](const reduce_node& reduce) {
+          if (reduce.segment > 0) return target_of(&x) != nullptr && expand_segments(s, reduce);
+          return can_fold_here(x, s) && expand_reduce(s, reduce);
+        });
+    if (!expanded) return false;
+    words_ -= tensor_words;
+    body_.steps[id] = std::move(s);
+    return true;
+  }
+
+  /// Whether the operands of `x` fit, should each of them be a tensor, in place of `x` itself.
+  bool has_room_for(const node& x) const {
+    const int each = x.as<map_node>() ? tensor_words : tensor_words + guard_words;
+    const int added = each * static_cast<int>(x.operands.size()) - tensor_words;
+    return words_ + added <= limits_.arguments && body_.steps.size() < limits_.steps;
+  }
+
+  /// Whether a reduction or a window can be computed at the index, and in the scope, of `s`.
+  ///
+  /// All reductions of a body run over the same variables. They are new ones if the first has a
+  /// result for each element of the output, and otherwise the axes along which it is broadcast.
+  bool can_fold_here(const node& fold, const step& s) const {
+    const std::vector<variable_id> unused = unused_axes(s.at);
+    if (fold.as<window_node>()) {
+      return !scope_facts_[s.scope].under_window && (s.scope != 0 || unused.empty());
+    }
+    if (s.scope != 0) return false;
+    if (body_.reduced.empty() && unused.empty()) return true;
+    const std::int64_t length = fold.operands[0]->count() / fold.count();
+    return body_.space.count_over(unused) == length &&
+           (body_.reduced.empty() || unused == body_.reduced);
+  }
+
+  bool expand_map(step& s, const map_node& map) {
+    s.does = map_step{map.function};
+    for (const node_ptr& operand : s.source->operands) {
+      const affine index = broadcast_index(*operand, s.source->shape, s.at);
+      s.operands.push_back(request(operand.get(), s.scope, index));
+    }
+    return true;
+  }
+
+  bool expand_concat(step& s, const concat_node& concat) {
+    s.does = concat_step{};
+    affine along = coordinate(s.source->shape, concat.axis, s.at);
+    for (const node_ptr& piece : s.source->operands) {
+      const std::int64_t extent = piece->shape[concat.axis];
+      const variable_id guard = space().add({role::bounded, extent, along});
+      scope_facts facts = scope_facts_[s.scope];
+      facts.visits *= static_cast<double>(piece->count()) / static_cast<double>(s.source->count());
+      s.inner_scopes.push_back(open_scope({{guard}, {}}, facts));
+      // Where a piece of extent 1 counts, its coordinate is 0.
+      const affine index = index_in(*piece, s, {concat.axis}, {extent > 1 ? guard : no_variable});
+      s.operands.push_back(request(piece.get(), s.inner_scopes.back(), index));
+      along.offset -= extent;
+    }
+    return true;
+  }
+
+  bool expand_window(step& s, const window_node& window) {
+    s.does = window_step{&window};
+    const node& operand = *s.source->operands[0];
+    scope inner;
+    for (std::size_t k = 0; k < window.axes.size(); ++k) {
+      const auto axis = static_cast<std::size_t>(window.axes[k]);
+      inner.taps.push_back(space().add({role::tap, window.size[k]}));
+      affine at = affine::of(inner.taps.back(), window.dilation[k]);
+      at.add(coordinate(s.source->shape, axis, s.at), window.stride[k]).offset -= window.before[k];
+      inner.guards.push_back(space().add({role::bounded, operand.shape[axis], at}));
+    }
+    const double visits = scope_facts_[s.scope].visits * visits_under(window);
+    s.inner_scopes = {open_scope(inner, {true, visits})};
+    const affine index = index_in(operand, s, window.axes, inner.guards);
+    s.operands = {request(&operand, s.inner_scopes[0], index)};
+    // An inner window ends this stage anyway, and so what follows it is computed once.
+    if (reaches_window(operand) && std::erase(open_, s.operands[0]) > 0) {
+      leave(body_.steps[s.operands[0]].source);
+    }
+    return true;
+  }
+
+  bool expand_reduce(step& s, const reduce_node& reduce) {
+    const auto [kept, row] = kept_and_reduced(s, reduce);
+    if (body_.reduced.empty()) {
+      body_.reduced = unused_axes(s.at);
+      std::erase_if(body_.axes, [&](variable_id v) { return !space().depends(s.at, v); });
+    }
+    if (body_.reduced.empty()) {
+      for (const std::int64_t extent : row.shape) {
+        if (extent > 1) body_.reduced.push_back(space().add({role::axis, extent}));
+      }
+    }
+    s.does = reduce_step{reduce.by};
+    affine index = space().through(kept, s.at);
+    index.add(space().through(row, space().index_over(body_.reduced)));
+    s.operands = {request(s.source->operands[0].get(), 0, index)};
+    return true;
+  }
+
+  bool expand_segments(step& s, const reduce_node& reduce) {
+    const auto [kept, row] = kept_and_reduced(s, reduce);
+    const shape& parts = s.source->shape;
+    body_.reduced = {space().add({role::axis, reduce.segment})};
+    affine place = affine::of(body_.reduced[0]);
+    place.add(coordinate(parts, reduce.segment_axis, s.at), reduce.segment);
+    const variable_id guard = space().add({role::bounded, row.shape.count(), place});
+    s.does = reduce_step{reduce.by, guard};
+    affine index = space().through(kept, coordinate(parts, 1 - reduce.segment_axis, s.at));
+    index.add(space().through(row, affine::of(guard)));
+    s.operands = {request(s.source->operands[0].get(), 0, index)};
+    return true;
+  }
+
+  /// A reduction's operand, seen along the axes that remain and along those that do not.
+  static std::pair<layout, layout> kept_and_reduced(const step& s, const reduce_node& reduce) {
+    const layout whole = layout::dense(s.source->operands[0]->shape);
+    return {whole.only(other_axes(reduce.axes, whole.rank())), whole.only(reduce.axes)};
+  }
+
+  scope_id open_scope(const scope& inner, const scope_facts& facts) {
+    words_ += guard_words * static_cast<int>(inner.guards.size());
+    body_.scopes.push_back(inner);
+    scope_facts_.push_back(facts);
+    return body_.scopes.size() - 1;
+  }
+
+  /// The coordinate along `axis` of the element of `shape` with row-major `index`.
+  affine coordinate(const shape& shape, std::size_t axis, const affine& index) {
+    layout picks = layout::dense(shape);
+    for (std::size_t i = 0; i < shape.size(); ++i) picks.strides[i] = i == axis ? 1 : 0;
+    return space().through(picks, index);
+  }
+
+  /// The index in `operand` of the element that has the step's coordinates, but for the variables
+  /// `replaced` along `axes`. There, `no_variable` stands for 0.
+  affine index_in(const node& operand, const step& s, const dims& axes,
+                  const std::vector<variable_id>& replaced) {
+    layout others{s.source->shape, layout::dense(operand.shape).strides};
+    affine index;
+    for (std::size_t k = 0; k < axes.size(); ++k) {
+      const std::int64_t stride =
+          std::exchange(others.strides[static_cast<std::size_t>(axes[k])], 0);
+      if (replaced[k] != no_variable) index.set(replaced[k], stride);
+    }
+    return index.add(space().through(others, s.at));
+  }
+
+  /// Whether a window is among the nearest maps and views under `x`.
+  bool reaches_window(const node& x) const {
+    constexpr std::size_t nearest = 64;
+    std::vector<const node*> seen{&x};
+    for (std::size_t i = 0; i < std::min(seen.size(), nearest); ++i) {
+      const node& y = *seen[i];
+      if (is_stored(&y)) continue;
+      if (y.as<window_node>()) return true;
+      if (!y.as<map_node>() && !y.as<view_node>()) continue;
+      for (const node_ptr& operand : y.operands) seen.push_back(operand.get());
+    }
+    return false;
+  }
+
+  /// The axes along which `index` does not change.
+  std::vector<variable_id> unused_axes(const affine& index) const {
+    std::vector<variable_id> unused;
+    for (const auto* list : {&body_.axes, &body_.reduced}) {
+      for (const variable_id v : *list) {
+        if (!body_.space.depends(index, v)) unused.push_back(v);
+      }
+    }
+    return unused;
+  }
+
+  /// Puts operands before their users, each as late as possible.
+  fused finish() {
+    constexpr step_id not_yet = ~step_id{0};
+    std::vector<step> ordered;
+    std::vector<step_id> moved_to(body_.steps.size(), not_yet);
+    const auto place = [&](const auto& self, step_id id) -> step_id {
+      if (moved_to[id] != not_yet) return moved_to[id];
+      step& s = body_.steps[id];
+      for (step_id& operand : s.operands) operand = self(self, operand);
+      if (!s.operands.empty()) s.at = affine();
+      ordered.push_back(std::move(s));
+      return moved_to[id] = ordered.size() - 1;
+    };
+    for (store& s : body_.stores) s.value = place(place, s.value);
+    body_.steps = std::move(ordered);
+    simplify(body_);
+    return std::move(body_);
+  }
+
+  const std::vector<target>& targets_;
+  fusion_limits limits_;
+  const fusion_context* context_;
+
+  fused body_;
+  std::vector<scope_facts> scope_facts_;
+  std::vector<step_id> open_;  // asked for, and not yet expanded
+  int words_ = 0;
+  std::unordered_set<const node*> computed_;  // here, at every index that was asked for
+  std::unordered_set<const node*> left_;      // to an earlier stage, at some index
+  std::unordered_map<const node*, bool> better_stored_;
+};
+
+}  // namespace samebits::detail

@@ -1,0 +1,238 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "samebits/plan/normalize.hpp"
+#include "samebits/plan/order.hpp"
+
+namespace samebits::detail {
+
+/// Cuts a graph into stages, from the outputs down. Each stage is as much as the fuser will fuse
+/// and the machine accepts. What the fuser leaves is stored, and gets a stage of its own in turn.
+class partitioner {
+ public:
+  /// Nothing if the machine gives up, or finds a single operator too large.
+  static std::optional<plan> run(const flat_graph& graph, const placements& where, machine& on) {
+    const flat_graph normal(normalized(graph, where.inputs, on));
+    partitioner cut(normal, where, on);
+    if (!cut.make_output_stages() || !cut.make_stored_stages()) return std::nullopt;
+    plan made{normal.roots(), in_running_order(std::move(cut.stages_), cut.overlaps_), {}};
+    made.memory = memory_plan(lifetimes(made.stages, cut.temporaries_), on.largest_buffer);
+    return made;
+  }
+
+ private:
+  using role = buffer_id::role;
+  using duty = target::duty;
+
+  enum class outcome : std::uint8_t {
+    made,
+    targets_stored,  // No stage was made, because some of its outputs get stages of their own.
+    too_large,
+    given_up,
+  };
+
+  partitioner(const flat_graph& graph, const placements& where, machine& on)
+      : roots_(graph.roots()), where_(where), machine_(on), usage_(graph) {
+    const auto is_shared = [](const placement& x) { return x.shared.how != overlap::none; };
+    outputs_overlap_ = std::any_of(where.outputs.begin(), where.outputs.end(), is_shared);
+    overlaps_ =
+        outputs_overlap_ || std::any_of(where.inputs.begin(), where.inputs.end(), is_shared);
+
+    // The largest outputs lead. Those that overlap are taken last first, and so run in order.
+    std::multimap<std::int64_t, std::size_t> in_turn;
+    for (std::size_t i = 0; i < roots_.size(); ++i) {
+      if (roots_[i]->count() == 0) continue;
+      in_turn.emplace(outputs_overlap_ ? -static_cast<std::int64_t>(i) : -roots_[i]->count(), i);
+      if (can_read_back(i)) usage_.readable_outputs.insert(roots_[i].get());
+      if (outputs_overlap_) store(roots_[i].get());
+    }
+    for (const auto& [turn, i] : in_turn) waiting_.push_back(i);
+  }
+
+  /// Whether an output can serve as the dense buffer of its value.
+  bool can_read_back(std::size_t output) const {
+    const placement& out = where_.outputs[output];
+    return !overlaps_ && out.readable && out.layout.is_dense() && out.layout.offset == 0;
+  }
+
+  bool make_output_stages() {
+    const std::size_t most_outputs = outputs_overlap_ ? 1 : 8;
+    for (std::size_t most = most_outputs; !waiting_.empty();) {
+      stage next = next_outputs(most);
+      const bool is_single = next.targets.size() == 1;
+      switch (make(std::move(next))) {
+        case outcome::made: most = most_outputs; break;
+        case outcome::targets_stored: break;
+        case outcome::too_large:
+          if (is_single) return false;
+          most = 1;
+          break;
+        case outcome::given_up: return false;
+      }
+    }
+    return true;
+  }
+
+  /// The first output that waits, and up to `most` in all whose shapes broadcast to its own.
+  stage next_outputs(std::size_t most) const {
+    stage next;
+    for (const std::size_t i : waiting_) {
+      const node* x = roots_[i].get();
+      if (next.targets.size() == most) break;
+      if (!broadcasts_to(x->shape, roots_[waiting_[0]]->shape)) continue;
+      next.targets.push_back({x, where_.outputs[i].layout,
+                              usage_.stored.contains(x) ? duty::copy : duty::compute_or_defer});
+      next.writes.push_back({role::output, i});
+    }
+    return next;
+  }
+
+  /// The deepest node goes first, so that all who need a node have asked for it by its turn.
+  bool make_stored_stages() {
+    while (!pending_.empty()) {
+      const node* x = pending_.extract(pending_.begin()).mapped();
+      stage next{.targets = {{x, layout::dense(x->shape)}}, .writes = {home_of_.at(x)}};
+      if (make(std::move(next)) != outcome::made) return false;
+    }
+    return true;
+  }
+
+  /// Fuses the targets of `next`, and less and less until the machine accepts the result.
+  outcome make(stage next) {
+    const fusion_context context{usage_, machine_.costs, machine_.largest_buffer};
+    next.number = stages_.size();
+    for (fusion_limits limits = machine_.limits;;) {
+      next.body = fuser::run(next.targets, limits, &context);
+      if (store_targets_of(next)) return outcome::targets_stored;
+      const std::vector<const node*> newly_stored = name_reads(next);
+      switch (machine_.lower(next)) {
+        case machine::verdict::accepted:
+          accept(std::move(next), newly_stored);
+          return outcome::made;
+        case machine::verdict::give_up: return outcome::given_up;
+        case machine::verdict::too_large: break;
+      }
+      if (limits.arguments <= 1) return outcome::too_large;
+      limits = {limits.arguments * 3 / 4, limits.steps * 3 / 4};
+    }
+  }
+
+  /// Stores the outputs that the fuser has left to another stage, or all of them if writing them
+  /// directly would spoil an input. Returns whether there were any.
+  bool store_targets_of(const stage& next) {
+    if (next.targets[0].must == duty::compute) return false;
+    const bool all = clobbers_input(next);
+    bool any = false;
+    for (const target& t : next.targets) {
+      const auto loads_it = [&](const step& s) { return s.source == t.value && s.loads_stored(); };
+      const std::vector<step>& steps = next.body.steps;
+      if (all || std::any_of(steps.begin(), steps.end(), loads_it)) any |= store(t.value);
+    }
+    return any;
+  }
+
+  /// Whether a stage that writes outputs could change an input before it is read. An input that
+  /// shares memory with an output is safe only if each of its elements is read just once, at the
+  /// index that then overwrites it.
+  bool clobbers_input(const stage& next) const {
+    const auto is_at_risk = [&](const step& s) {
+      if (!s.as<load_step>() || s.loads_stored()) return false;
+      const placement& input = where_.inputs[s.source->as<leaf_node>()->slot];
+      if (input.shared.how == overlap::none) return false;
+      const buffer_id output{role::output, input.shared.output};
+      const auto k = static_cast<std::size_t>(
+          std::find(next.writes.begin(), next.writes.end(), output) - next.writes.begin());
+      if (input.shared.how == overlap::partial || s.scope != 0 || k == next.writes.size()) {
+        return true;
+      }
+      const layout& out = next.targets[k].out;
+      affine in_output = s.at;
+      in_output.offset += out.offset - input.layout.offset;
+      return in_output != next.body.stores[k].at || out.shape.count() != next.body.points();
+    };
+    return std::any_of(next.body.steps.begin(), next.body.steps.end(), is_at_risk);
+  }
+
+  /// Gives each load its buffer. Returns the nodes that would have to be stored for that, in the
+  /// order in which `store` will give them those same buffers.
+  std::vector<const node*> name_reads(stage& next) const {
+    std::vector<const node*> newly_stored;
+    std::unordered_map<const node*, buffer_id> new_homes;
+    std::size_t temporaries = temporaries_;
+    next.reads.clear();
+    for (step_id id = 0; id < next.body.steps.size(); ++id) {
+      const step& s = next.body.steps[id];
+      if (!s.as<load_step>()) continue;
+      if (!s.loads_stored()) {
+        next.reads[id] = {role::input, s.source->as<leaf_node>()->slot};
+      } else if (const auto known = home_of_.find(s.source); known != home_of_.end()) {
+        next.reads[id] = known->second;
+      } else {
+        if (!new_homes.contains(s.source)) {
+          new_homes[s.source] = new_home(s.source, temporaries);
+          newly_stored.push_back(s.source);
+        }
+        next.reads[id] = new_homes[s.source];
+      }
+    }
+    return newly_stored;
+  }
+
+  /// The output that `x` is still to be written to, if that can be read, or else the next of the
+  /// `temporaries`.
+  buffer_id new_home(const node* x, std::size_t& temporaries) const {
+    if (usage_.readable_outputs.contains(x)) {
+      for (const std::size_t i : waiting_) {
+        if (roots_[i].get() == x && can_read_back(i)) return {role::output, i};
+      }
+    }
+    return {role::temporary, temporaries++};
+  }
+
+  /// Gives `x` a buffer and, later, a stage. Returns false if it has them already.
+  bool store(const node* x) {
+    if (!usage_.stored.insert(x).second) return false;
+    const buffer_id home = home_of_[x] = new_home(x, temporaries_);
+    if (home.is == role::output) std::erase(waiting_, home.index);
+    usage_.finished.erase(x);
+    pending_.emplace(-x->depth, x);
+    return true;
+  }
+
+  void accept(stage made, const std::vector<const node*>& newly_stored) {
+    for (const node* x : newly_stored) store(x);
+    for (const step& s : made.body.steps) {
+      if (!usage_.stored.contains(s.source)) usage_.finished.insert(s.source);
+    }
+    for (std::size_t k = 0; k < made.targets.size(); ++k) {
+      if (made.targets[k].must != duty::copy) usage_.finished.insert(made.targets[k].value);
+      if (made.writes[k].is != role::output) continue;
+      std::erase(waiting_, made.writes[k].index);
+      usage_.readable_outputs.erase(made.targets[k].value);
+    }
+    stages_.push_back(std::move(made));
+  }
+
+  const std::vector<node_ptr>& roots_;
+  const placements& where_;
+  machine& machine_;
+  graph_usage usage_;
+  bool outputs_overlap_;  // each other
+  bool overlaps_;         // anything
+
+  std::vector<std::size_t> waiting_;                  // outputs without a stage
+  std::multimap<std::int64_t, const node*> pending_;  // stored nodes without one, deepest first
+  std::unordered_map<const node*, buffer_id> home_of_;
+  std::size_t temporaries_ = 0;
+  std::vector<stage> stages_;
+};
+
+}  // namespace samebits::detail

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <compare>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "samebits/plan/costs.hpp"
+#include "samebits/plan/fuser.hpp"
+#include "samebits/plan/memory_plan.hpp"
+
+// What the planner makes, and what it asks of the backend for which it plans.
+
+namespace samebits::detail {
+
+/// Memory that a stage reads or writes.
+struct buffer_id {
+  enum class role : std::uint8_t { input, output, temporary };
+
+  role is;
+  std::size_t index;  ///< Among those of its role.
+
+  friend auto operator<=>(const buffer_id&, const buffer_id&) = default;
+};
+
+/// One pass over memory.
+struct stage {
+  std::vector<target> targets{};
+  fused body{};
+  std::map<step_id, buffer_id> reads{};  ///< For each load.
+  std::vector<buffer_id> writes{};       ///< For each target.
+  std::size_t number = 0;                ///< How many stages the machine had accepted before it.
+};
+
+struct plan {
+  std::vector<node_ptr> roots;  ///< They keep alive the nodes that the stages point to.
+  std::vector<stage> stages;    ///< In the order in which they run.
+  memory_plan memory;
+};
+
+/// A backend, as the planner sees it.
+class machine {
+ public:
+  enum class verdict : std::uint8_t {
+    accepted,
+    too_large,  ///< Try again with less fused.
+    give_up,    ///< The backend will start again, with other limits.
+  };
+
+  machine_costs costs{};
+  fusion_limits limits;
+  std::int64_t largest_buffer = max_elements;  ///< In bytes.
+
+  /// A reduction of up to this many elements is never cut into segments.
+  std::int64_t short_reduction = 0;
+
+  /// The length of the segments, a power of two, into which a reduction is to be cut, or nothing to
+  /// leave it whole. `alone` computes just that reduction.
+  virtual std::optional<std::int64_t> segment_for(const fused& alone) const = 0;
+
+  /// Turns a stage into what the backend runs, and keeps that under the stage's number.
+  virtual verdict lower(const stage& next) = 0;
+
+ protected:
+  ~machine() = default;
+};
+
+}  // namespace samebits::detail

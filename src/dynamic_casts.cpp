@@ -1,0 +1,5 @@
+// With run-time dtypes: cast, and printing.
+#include "samebits/dynamic/casts_impl.hpp"
+
+template struct samebits::detail::any_casts<>;
+template struct samebits::detail::any_printer<>;

@@ -1,0 +1,2 @@
+// sb::opencl.
+#include "samebits/opencl/backend_impl.hpp"
