@@ -5,10 +5,11 @@ samebits_find_optional(oneDNN HEADER oneapi/dnnl/dnnl.hpp LIBRARIES dnnl
                        DEFINITIONS SAMEBITS_HAS_ONEDNN NEEDED_FOR "oneDNN's benchmark")
 
 add_executable(samebits-bench measure.cpp cpu_peers.cpp elementary_rows.cpp elementwise_rows.cpp
-                              job_rows.cpp reduction_rows.cpp runtime_rows.cpp)
-target_compile_options(samebits-bench PRIVATE -O3 -march=native)
+                              job_rows.cpp planner_rows.cpp reduction_rows.cpp runtime_rows.cpp)
+# samebits is measured as most users build it. The peers may use all that this processor has.
+target_compile_options(samebits-bench PRIVATE -O2)
 target_include_directories(samebits-bench PRIVATE ${PROJECT_SOURCE_DIR}/examples)
-target_link_libraries(samebits-bench PRIVATE samebits::samebits benchmark::benchmark
+target_link_libraries(samebits-bench PRIVATE samebits_backends benchmark::benchmark
                       $<TARGET_NAME_IF_EXISTS:OpenCVPeer> $<TARGET_NAME_IF_EXISTS:oneDNN>)
 # g++ 13 sees a false overflow inside xtensor.
-set_source_files_properties(cpu_peers.cpp PROPERTIES COMPILE_OPTIONS -Wno-error)
+set_source_files_properties(cpu_peers.cpp PROPERTIES COMPILE_OPTIONS "-O3;-march=native;-Wno-error")

@@ -15,7 +15,7 @@ from typing import Any
 from chart import draw
 
 Row = dict[str, Any]
-TIMED = "--benchmark_filter=^(device|reference|runtime|peer)/"
+TIMED = "--benchmark_filter=^(device|cpu|reference|planner|runtime|peer)/"
 
 
 def output_of(command: list[str]) -> str:
@@ -48,9 +48,10 @@ def collect(report: dict[str, Any]) -> dict[str, Row]:
             rows[name] = {key: result[key] for key in ("us", "GB/s", "share", "target")}
             rows[name]["peers"] = []
     for peer in peers + gpu_peers(report["context"]["device"], list(rows)):
-        ours = rows.get(peer.pop("row"), {})
-        if "us" in ours:
-            ours["peers"].append({**peer, "share": ours["share"] * ours["us"] / peer["us"]})
+        name = peer.pop("row")
+        for ours in rows.get(name, {}), rows.get(f"cpu/{name}", {}):
+            if "us" in ours:
+                ours["peers"].append({**peer, "share": ours["share"] * ours["us"] / peer["us"]})
     return rows
 
 

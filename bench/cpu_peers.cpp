@@ -31,10 +31,10 @@ struct operands {
 };
 
 /// `tensors` is how many large tensors the peer reads and writes.
-void add_peer(const std::string& row, const std::string& peer, int tensors,
+void add_peer(const std::string& row, const std::string& peer, double tensors,
               const std::function<activity()>& prepare) {
   add_contest(sb::format("peer/{}/{}", peer, row), 0, [=] {
-    const s64 bytes = tensors * large_bytes();
+    const auto bytes = static_cast<s64>(tensors * static_cast<double>(large_bytes()));
     return contest{prepare(), device_copy(bytes), bytes};
   });
 }
@@ -93,27 +93,68 @@ void add_opencv(const std::string& row, int tensors, F f) {
 #endif
 
 #ifdef SAMEBITS_HAS_ONEDNN
-activity onednn_lrn() {
-  const operands<float> x(true, {96, 56, 56});
-  const dnnl::engine engine(dnnl::engine::kind::cpu, 0);
-  // Its fastest layout has blocks of channels as wide as a vector.
-  using tag = dnnl::memory::format_tag;
-  const auto avx512 = static_cast<unsigned>(dnnl::cpu_isa::avx512_core);
-  const bool wide = (static_cast<unsigned>(dnnl::get_effective_cpu_isa()) & avx512) == avx512;
-  const dnnl::memory::desc layout({x.a.shape()[0], 96, 56, 56}, dnnl::memory::data_type::f32,
-                                  wide ? tag::nChw16c : tag::nChw8c);
-  constexpr auto inference = dnnl::prop_kind::forward_inference;
-  constexpr auto across = dnnl::algorithm::lrn_across_channels;
-#if DNNL_VERSION_MAJOR < 3
-  const dnnl::lrn_forward lrn({{inference, across, layout, 5, 1e-4F, 0.75F, 1.F}, engine});
-#else
-  const dnnl::lrn_forward lrn({engine, inference, across, layout, layout, 5, 1e-4F, 0.75F, 1.F});
-#endif
-  return {[=, stream = dnnl::stream(engine)]() mutable {
-    lrn.execute(stream, {{DNNL_ARG_SRC, {layout, engine, x.a.data()}},
-                         {DNNL_ARG_DST, {layout, engine, x.out.data()}}});
+using layout_tag = dnnl::memory::format_tag;
+constexpr auto inference = dnnl::prop_kind::forward_inference;
+
+const dnnl::engine& engine() {
+  static const dnnl::engine cpu(dnnl::engine::kind::cpu, 0);
+  return cpu;
+}
+
+dnnl::memory::desc floats(const dnnl::memory::dims& shape, layout_tag layout) {
+  return {shape, dnnl::memory::data_type::f32, layout};
+}
+
+activity execution(const dnnl::primitive& primitive, const operands<float>& x,
+                   const dnnl::memory::desc& in, const dnnl::memory::desc& out) {
+  return {[=, stream = dnnl::stream(engine())]() mutable {
+    primitive.execute(stream, {{DNNL_ARG_SRC, {in, engine(), x.a.data()}},
+                               {DNNL_ARG_DST, {out, engine(), x.out.data()}}});
     stream.wait();
   }};
+}
+
+/// In oneDNN's fastest layout, which has blocks of channels as wide as a vector.
+activity onednn_lrn() {
+  const operands<float> x(true, {96, 56, 56});
+  const auto avx512 = static_cast<unsigned>(dnnl::cpu_isa::avx512_core);
+  const bool wide = (static_cast<unsigned>(dnnl::get_effective_cpu_isa()) & avx512) == avx512;
+  const auto in =
+      floats({x.a.shape()[0], 96, 56, 56}, wide ? layout_tag::nChw16c : layout_tag::nChw8c);
+  constexpr auto across = dnnl::algorithm::lrn_across_channels;
+#if DNNL_VERSION_MAJOR < 3
+  const dnnl::lrn_forward lrn({{inference, across, in, 5, 1e-4F, 0.75F, 1.F}, engine()});
+#else
+  const dnnl::lrn_forward lrn({engine(), inference, across, in, in, 5, 1e-4F, 0.75F, 1.F});
+#endif
+  return execution(lrn, x, in, in);
+}
+
+activity onednn_max_pool(layout_tag layout) {
+  const operands<float> x(true, {64, 112, 112});
+  const auto in = floats({x.a.shape()[0], 64, 112, 112}, layout);
+  const auto out = floats({x.a.shape()[0], 64, 55, 55}, layout);
+  constexpr auto max = dnnl::algorithm::pooling_max;
+#if DNNL_VERSION_MAJOR < 3
+  const dnnl::pooling_forward pool(
+      {{inference, max, in, out, {2, 2}, {3, 3}, {0, 0}, {0, 0}}, engine()});
+#else
+  const dnnl::pooling_forward pool(
+      {engine(), inference, max, in, out, {2, 2}, {3, 3}, {0, 0}, {0, 0}, {0, 0}});
+#endif
+  return execution(pool, x, in, out);
+}
+
+activity onednn_softmax(s64 length) {
+  const operands<float> x(true, {length});
+  const auto rows = floats({x.a.shape()[0], length}, layout_tag::nc);
+#if DNNL_VERSION_MAJOR < 3
+  const dnnl::softmax_forward softmax({{inference, rows, 1}, engine()});
+#else
+  const dnnl::softmax_forward softmax(
+      {engine(), inference, dnnl::algorithm::softmax_accurate, rows, rows, 1});
+#endif
+  return execution(softmax, x, rows, rows);
 }
 #endif
 
@@ -138,6 +179,11 @@ void add_cpu_peer_rows() {
 #endif
 #ifdef SAMEBITS_HAS_ONEDNN
   add_peer("lrn/56x56", "oneDNN", 2, onednn_lrn);
+  add_peer("max_pool/112x112", "oneDNN", 1.24, [] { return onednn_max_pool(layout_tag::nchw); });
+  add_peer("max_pool/channels_last", "oneDNN", 1.24,
+           [] { return onednn_max_pool(layout_tag::nhwc); });
+  add_peer("softmax/1000", "oneDNN", 2, [] { return onednn_softmax(1000); });
+  add_peer("softmax/4096", "oneDNN", 2, [] { return onednn_softmax(4096); });
 #endif
 }
 

@@ -71,6 +71,21 @@ void add_layouts() {
   add_row("frame/preprocess", 0, [](inputs& in) { return preprocess(in, {1, 1080, 1920, 3}); });
 }
 
+template <class T>
+void add_interleaved(const std::string& type) {
+  const auto frames = [](inputs& in) { return in.random_large<T>({1080, 1920, 3}); };
+  add_row_for_cpus("rgb/gain_" + type, 50, [=](inputs& in) {
+    return sb::cast<T>(sb::cast<float>(frames(in)) * in.random<float>({3}));
+  });
+  add_row_for_cpus("rgb/flip_" + type, 50, [=](inputs& in) { return sb::flip(frames(in), 3); });
+  add_row_for_cpus("rgb/concatenate_" + type, 50, [](inputs& in) {
+    const auto plane = [&] {
+      return in.random<T>({in.large<T>({1080, 1920, 3})[0], 1080, 1920, 1});
+    };
+    return sb::concatenate(3, plane(), plane(), plane());
+  });
+}
+
 }  // namespace
 
 void add_elementwise_rows() {
@@ -93,6 +108,8 @@ void add_elementwise_rows() {
             return sb::maximum(sb::abs((a + b) * 0.5F - a * b) / 3.F + 1.F, -b) - a;
           }));
   add_layouts();
+  add_interleaved<u8>("u8");
+  add_interleaved<float>("f32");
 
   add_row("frame/subtract", 0, [=](inputs& in) {
     return subtract(in.random<u8>({1080, 1920, 3}), in.random<u8>({1080, 1920, 3}));
@@ -102,6 +119,7 @@ void add_elementwise_rows() {
             [=](inputs& in) { return -in.random<float>({s64{1} << (power - 2)}); });
   }
 
+  add_cpu_row("bitwise_not/u8", 0, invert);
   add_reference_row("bitwise_not/u8", invert);
   add_reference_row("subtract/u8", binary<u8>(subtract));
   add_reference_row("multiply/u8", binary<u8>([](auto a, auto b) {

@@ -3,6 +3,7 @@
 #include <benchmark/benchmark.h>
 
 #include <algorithm>
+#include <atomic>
 #include <chrono>
 #include <cstring>
 #include <iostream>
@@ -12,6 +13,8 @@
 #include <stdexcept>
 #include <string_view>
 
+#include "samebits/core/thread_pool.hpp"
+#include "samebits/oracle/verifier.hpp"
 #include "samebits/samebits.hpp"
 
 namespace bench {
@@ -20,8 +23,6 @@ namespace {
 std::optional<sb::opencl> opened;
 bool checking = true;
 bool failed = false;
-
-bool on_gpu() { return (device().device().type() & CL_DEVICE_TYPE_GPU) != 0; }
 
 double seconds_each(const activity& x, int runs) {
   const auto before = std::chrono::steady_clock::now();
@@ -57,7 +58,7 @@ void measure(benchmark::State& state, int target, const contest& sides) {
   state.counters["us"] = median(subject) * 1e6;
   state.counters["GB/s"] = static_cast<double>(sides.bytes) / median(subject) / 1e9;
   state.counters["share"] = 100 * median(baseline) / median(subject);
-  state.counters["target"] = on_gpu() ? target : 0;
+  state.counters["target"] = target;
 }
 
 /// Each input and each result once, whatever the plan moves.
@@ -78,6 +79,27 @@ activity evaluation(const sb::backend& on, const results& x) {
           [&on] { on.finish(); }};
 }
 
+/// Makes a row's inputs on a backend, and compares its results with those of `reference`.
+results checked(const work& make, const sb::backend& on, s64 bytes, const sb::backend& reference) {
+  inputs in(on, bytes);
+  const results x = make(in);
+  for (std::size_t i = 0; checking && i < x.roots.size(); ++i) {
+    const sb::verification report = sb::detail::verifier(on, reference).run(x.roots[i]);
+    if (!report) throw std::runtime_error(report.message());
+  }
+  return x;
+}
+
+contest on_device(const work& make) {
+  const results x = checked(make, device(), large_bytes(), all_cores());
+  return {evaluation(device(), x), device_copy(bytes_of(x)), bytes_of(x)};
+}
+
+contest on_host(const sb::cpu& cpu, const work& make) {
+  const results x = checked(make, cpu, 1 << 26, sb::oracle());
+  return {evaluation(cpu, x), host_copy(bytes_of(x), cpu.threads()), bytes_of(x)};
+}
+
 bool take_flag(int& argc, char** argv, std::string_view flag) {
   const auto kept = static_cast<int>(std::remove(argv, argv + argc, flag) - argv);
   return std::exchange(argc, kept) != kept;
@@ -94,7 +116,23 @@ sb::expr<u32> inputs::noise(const sb::shape& shape) {
 
 const sb::opencl& device() { return opened.value(); }
 
-s64 large_bytes() { return on_gpu() ? 1 << 28 : 1 << 26; }
+bool device_is_gpu() { return (device().device().type() & CL_DEVICE_TYPE_GPU) != 0; }
+
+const sb::cpu& all_cores() {
+  static const sb::cpu cpu({.threads = 0});
+  return cpu;
+}
+
+void require_same_bits(const sb::backend& on, const results& got, const results& wanted) {
+  for (std::size_t i = 0; checking && i < got.roots.size(); ++i) {
+    const sb::detail::array a = on.download_untyped(on.eval_untyped({got.roots[i]})[0]);
+    const sb::detail::array b = on.download_untyped(on.eval_untyped({wanted.roots[i]})[0]);
+    if (!std::equal(a.data(), a.data() + a.bytes(), b.data(), b.data() + b.bytes()))
+      throw std::runtime_error("the two sides give different bits");
+  }
+}
+
+s64 large_bytes() { return device_is_gpu() ? 1 << 28 : 1 << 26; }
 
 activity device_copy(s64 bytes) {
   const auto from = inputs(device(), 0).random<u8>({bytes / 2});
@@ -109,10 +147,15 @@ activity device_copy(s64 bytes) {
           [] { device().finish(); }};
 }
 
-activity host_copy(s64 bytes) {
-  const auto half = static_cast<std::size_t>(bytes / 2);
-  return {[half, both = std::make_shared<std::vector<u8>>(2 * half, 1)] {
-    std::memcpy(both->data() + half, both->data(), half);
+activity host_copy(s64 bytes, int threads) {
+  const auto share = static_cast<std::size_t>(bytes / 2 / threads);
+  const auto both = sb::cpu().eval(sb::broadcast_to(sb::constant(u8{1}), {bytes}));
+  return {[=, pool = std::make_shared<sb::detail::thread_pool>(threads - 1)] {
+    std::atomic<int> taken = 0;
+    pool->run(threads - 1, [&] {
+      for (int k = taken++; k < threads; k = taken++)
+        std::memcpy(both.data() + (threads + k) * share, both.data() + k * share, share);
+    });
     benchmark::ClobberMemory();
   }};
 }
@@ -133,24 +176,21 @@ void add_contest(const std::string& name, int target, const std::function<contes
 }
 
 void add_row(const std::string& name, int target, const work& make) {
-  add_contest("device/" + name, target, [=] {
-    inputs in(device(), large_bytes());
-    const results x = make(in);
-    for (std::size_t i = 0; checking && i < x.roots.size(); ++i) {
-      const sb::verification report = sb::detail::verifier(device()).run(x.roots[i]);
-      if (!report) throw std::runtime_error(report.message());
-    }
-    return contest{evaluation(device(), x), device_copy(bytes_of(x)), bytes_of(x)};
-  });
+  add_contest("device/" + name, on_gpu(target), [=] { return on_device(make); });
 }
 
 void add_reference_row(const std::string& name, const work& make) {
-  add_contest("reference/" + name, 0, [=] {
-    static const sb::cpu reference;
-    inputs in(reference, 1 << 26);
-    const results x = make(in);
-    return contest{evaluation(reference, x), host_copy(bytes_of(x)), bytes_of(x)};
-  });
+  static const sb::cpu one_thread;
+  add_contest("reference/" + name, 0, [=] { return on_host(one_thread, make); });
+}
+
+void add_cpu_row(const std::string& name, int target, const work& make) {
+  add_contest("cpu/" + name, target, [=] { return on_host(all_cores(), make); });
+}
+
+void add_row_for_cpus(const std::string& name, int target, const work& make) {
+  add_contest("device/" + name, device_is_gpu() ? 0 : target, [=] { return on_device(make); });
+  add_cpu_row(name, target, make);
 }
 
 }  // namespace bench
@@ -167,6 +207,7 @@ int main(int argc, char** argv) try {
   add_elementary_rows();
   add_reduction_rows();
   add_job_rows();
+  add_planner_rows();
   add_runtime_rows();
   add_cpu_peer_rows();
   benchmark::RunSpecifiedBenchmarks();

@@ -30,14 +30,25 @@ struct contest {
 void add_contest(const std::string& name, int target, const std::function<contest()>& prepare);
 
 const sb::opencl& device();
+bool device_is_gpu();
+
+/// `target` if the device is a GPU, and otherwise none.
+inline int on_gpu(int target) { return device_is_gpu() ? target : 0; }
+
+/// `sb::cpu` with a thread for each core.
+const sb::cpu& all_cores();
+
+/// Throws unless `got` has the bits of `wanted`, or checks are turned off.
+void require_same_bits(const sb::backend& on, const results& got, const results& wanted);
 
 /// The size of a large tensor, which no cache holds.
 s64 large_bytes();
 
 /// Plain copies that read and write `bytes` in all.
 activity device_copy(s64 bytes);
-activity host_copy(s64 bytes);
+activity host_copy(s64 bytes, int threads);
 
+void add_planner_rows();
 void add_runtime_rows();
 void add_cpu_peer_rows();
 

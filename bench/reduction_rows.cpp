@@ -49,6 +49,9 @@ void add_windows() {
     return sb::max_pool(in.random<u8>({1080, 1920}), {.axes = {0, 1}, .size = {31, 31}});
   });
   add_reference_row("lrn/56x56", lrn({96, 56, 56}));
+  add_cpu_row("lrn/56x56", 0, lrn({96, 56, 56}));
+  add_cpu_row("max_pool/112x112", 0, max_pool({64, 112, 112}, {2, 3}));
+  add_cpu_row("max_pool/channels_last", 0, max_pool({112, 112, 64}, {1, 2}));
 }
 
 }  // namespace
@@ -72,8 +75,11 @@ void add_reduction_rows() {
           [](inputs& in) { return sb::argmax(in.random_large<float>({1000}), 1); });
   for (const s64 length : {10, 100, 1000, 4096, 5001, 16384, 131072}) {
     const int target = length == 4096 ? 95 : length <= 16384 ? 70 : 0;
-    add_row(sb::format("softmax/{}", length), target,
-            [=](inputs& in) { return sb::softmax(in.random_large<float>({length}), 1); });
+    const work softmax = [=](inputs& in) {
+      return sb::softmax(in.random_large<float>({length}), 1);
+    };
+    add_row(sb::format("softmax/{}", length), target, softmax);
+    if (length == 1000 || length == 4096) add_cpu_row(sb::format("softmax/{}", length), 0, softmax);
     add_row(sb::format("layer_norm/{}", length), target, [=](inputs& in) {
       return sb::layer_norm(in.random_large<float>({length}), {1}, 1e-5F);
     });

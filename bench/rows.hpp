@@ -70,8 +70,14 @@ using work = std::function<results(inputs&)>;
 /// A row on the device. `target` is its share of a copy on a GPU, in percent, or 0 for none.
 void add_row(const std::string& name, int target, const work& make);
 
-/// A row on the reference backend.
+/// A row on one thread of `sb::cpu`.
 void add_reference_row(const std::string& name, const work& make);
+
+/// A row on every thread of `sb::cpu`. `target` is its share of a copy on as many, or 0 for none.
+void add_cpu_row(const std::string& name, int target, const work& make);
+
+/// The same, and a row on the device, with that target if the device is a CPU.
+void add_row_for_cpus(const std::string& name, int target, const work& make);
 
 void add_elementwise_rows();
 void add_elementary_rows();

@@ -139,14 +139,16 @@ void million_launches(benchmark::State& state) {
 }  // namespace
 
 void add_runtime_rows() {
-  add_contest("runtime/configured_launch", 80, [] { return small_launch(true, false); });
-  add_contest("runtime/configured_launch_with_event", 80, [] { return small_launch(true, true); });
-  add_contest("runtime/fresh_assign", 50, [] { return small_launch(false, false); });
+  add_contest("runtime/configured_launch", on_gpu(80), [] { return small_launch(true, false); });
+  add_contest("runtime/configured_launch_with_event", on_gpu(80),
+              [] { return small_launch(true, true); });
+  add_contest("runtime/fresh_assign", on_gpu(50), [] { return small_launch(false, false); });
   add_contest("runtime/in_place_f32", 0, [] { return negate_in_place<float>(0); });
   add_contest("runtime/in_place_u8_crop", 0, [] { return negate_in_place<u8>(3); });
   add_contest("runtime/cycle_of_1100_shapes", 0, [] { return cycle_of_shapes(1100); });
   add_contest("runtime/cycle_of_4500_shapes", 0, [] { return cycle_of_shapes(4500); });
-  add_contest("runtime/stream", 80, [] { return stream_frames(sb::opencl(device().device())); });
+  add_contest("runtime/stream", on_gpu(80),
+              [] { return stream_frames(sb::opencl(device().device())); });
   add_contest("runtime/stream_on_shared_queue", 0,
               [] { return stream_frames(sb::opencl(device().queue())); });
   add_contest("runtime/first_result", 0, first_result);

@@ -8,22 +8,13 @@ namespace {
 
 using namespace test;
 using sb::detail::array;
-using sb::detail::node_ptr;
-
-/// `x`, with each node computed and stored before the next.
-node_ptr node_by_node(const sb::backend& on, const node_ptr& x) {
-  return sb::detail::flat_graph({x}).rebuild([&](const auto& node, std::vector<node_ptr> operands) {
-    return make_leaf(on.eval_untyped({node.with(std::move(operands))})[0]);
-  })[0];
-}
 
 /// What a program writes: the whole buffer round its output, or the results of one `eval`.
-std::vector<array> outcome(const sb::backend& on, unsigned seed, bool fused) {
+std::vector<array> outcome(const sb::backend& on, unsigned seed, int most_depth) {
   random_program program(on, seed);
   return program.with_a_dtype([&]<class T>(T) {
     const auto grow = [&](const sb::shape& shape) {
-      const node_ptr x = program.grow<T>(shape, 1 + static_cast<int>(program.below(4))).untyped();
-      return fused ? x : node_by_node(on, x);
+      return program.grow<T>(shape, 1 + static_cast<int>(program.below(most_depth))).untyped();
     };
     const sb::shape shape = program.some_shape();
     std::vector<array> results;
@@ -53,22 +44,25 @@ void for_each_seed(unsigned count, F f) {
   }
 }
 
-void check_same_outcome(const std::string& what, const std::vector<array>& got, unsigned seed) {
-  const std::vector<array> wanted = outcome(cpu(), seed, true);
+void check_outcome(const std::string& what, const sb::backend& on, unsigned seed, int most_depth) {
+  const std::vector<array> got = outcome(on, seed, most_depth);
+  const std::vector<array> wanted = outcome(oracle(), seed, most_depth);
   for (std::size_t i = 0; i < wanted.size(); ++i) check_same_bits(what, got.at(i), wanted[i]);
 }
 
 }  // namespace
 
-TEST_CASE("random programs give the reference's bits, and write nothing but their outputs") {
+TEST_CASE("random programs give the oracle's bits on a device, and write only their outputs") {
   for_each_seed(40, [](unsigned seed) {
     const style how = seed % 2 == 0 ? style::standard : style::gpu;
-    check_same_outcome(describe(how), outcome(*backends({how}).back(), seed, true), seed);
+    check_outcome(describe(how), *backends({how}).back(), seed, 6);
   });
 }
 
-TEST_CASE("random programs give the same bits fused and node by node") {
-  for_each_seed(100, [](unsigned seed) {
-    check_same_outcome("node by node", outcome(cpu(), seed, false), seed);
+TEST_CASE("random programs give the oracle's bits on sb::cpu, and write only their outputs") {
+  const std::array hosts{sb::cpu(), sb::cpu({.threads = 3, .vectors = sb::vectors::narrow}),
+                         sb::cpu({.threads = 8}), sb::cpu({.vectors = sb::vectors::none})};
+  for_each_seed(3000, [&](unsigned seed) {
+    check_outcome(sb::format("host {}", seed % 4), hosts.at(seed % 4), seed, 8);
   });
 }

@@ -40,6 +40,16 @@ TEST_CASE("threads share a backend") {
   }
 }
 
+TEST_CASE("threads share the helper threads of one sb::cpu") {
+  const sb::cpu shared({.threads = 4});
+  constexpr s64 n = 300'000;
+  const auto adds_up = [&](int thread) {
+    return shared.item(sb::sum(shared.eval(sb::arange<s64>(n) + thread))) ==
+           n * (n - 1) / 2 + n * thread;
+  };
+  CHECK(successes(adds_up) == threads);
+}
+
 TEST_CASE("threads have a backend each") {
   const boost::compute::device chosen = device().device();
   CHECK(successes([&](int thread) { return computes(sb::opencl(chosen), thread); }) == threads);

@@ -1,6 +1,8 @@
-// The faults that take a whole process: its first use of the driver, a fork, its exit and its
-// stacks. `samebits-process NAME` plays one scenario, and exits with 0 if all went well.
+// The faults that take a whole process: its first use of the driver, a fork, its exit, its
+// stacks and its memory. `samebits-process NAME` plays one scenario, and exits with 0 if all went
+// well.
 #include <pthread.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -127,6 +129,38 @@ void fork_before_and_after_use() {
   require(gpu->download(x)[999] == -999, "the parent goes on");
 }
 
+void fork_with_helper_threads() {
+  const sb::cpu cpu({.threads = 4});
+  const auto adds_up = [&] {
+    require(cpu.item(sb::sum(sb::arange<long>(1'000'000))) == 499'999'500'000, "the sum is right");
+  };
+  adds_up();
+  require(child_succeeds(adds_up), "a child computes with its parent's sb::cpu");
+  adds_up();
+}
+
+long peak_resident_kib() {
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  return usage.ru_maxrss;
+}
+
+/// Stored whole, the product would take 4 GiB, and the padded tensor 16.
+void compute_within_huge_values() {
+  constexpr long threads = 2;
+  const sb::cpu cpu({.threads = threads});
+  const auto a = cpu.eval(sb::reshape(sb::arange<float>(1 << 20) * 0 + 3, {1024, 1, 1024}));
+  const auto out = cpu.eval(sb::full<float>({1024, 1024}, 0.F));
+  const long before = peak_resident_kib();
+  cpu.assign(out, sb::sum(a * sb::reshape(a, {1024, 1024}), {2}));
+  const auto padded = sb::pad(count_up(), 0, 1L << 32, 0, -1);
+  const auto few = cpu.download(sb::slice(padded, 0, (1L << 32) - 1, (1L << 32) + 2));
+  const long growth = peak_resident_kib() - before;
+  std::cout << "the peak of resident memory rose by " << growth << " KiB\n";
+  require(cpu.item(sb::all(out == 9 * 1024)) && few == xt::xarray<int>{-1, 0, 1}, "both are right");
+  require(growth <= threads * 4096, "a thread takes at most 4 MiB");
+}
+
 /// Runs the kernels that hold the most, on a driver whose threads have stacks as small as macOS's.
 void hold_long_rows() {
   pthread_attr_t small{};
@@ -158,6 +192,8 @@ int main(int argc, char** argv) try {
       {"exit-from-a-bystander", exit_from_a_bystander},
       {"exit-with-a-backend", exit_with_a_live_backend},
       {"fork", fork_before_and_after_use},
+      {"fork-with-helpers", fork_with_helper_threads},
+      {"huge-values", compute_within_huge_values},
       {"long-rows", hold_long_rows}};
   require(argc == 2 && scenarios.contains(argv[1]), "the one argument names a scenario");
   scenarios.at(argv[1])();

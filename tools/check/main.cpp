@@ -13,10 +13,10 @@ namespace samebits::check {
 namespace {
 
 constexpr std::string_view usage = R"(usage: samebits-check [OPTION...]
-Runs a fixed set of programs on the reference and on each OpenCL device, and says which give the
-committed digests, which are refused, and how fast the device is.
+Runs a fixed set of programs on the host's backends and on each OpenCL device, and says which give
+the committed digests, which are refused, and how fast the device is.
 
-  --only TEXT     only the backends with TEXT in their name, such as "reference"
+  --only TEXT     only the backends with TEXT in their name, such as "reference" for the host's
   --no-speed      do not time anything
   --other-paths   have each device take the code paths that it would not choose
   --mode MODE     call samebits under flush-to-zero, upward, downward or toward-zero
@@ -71,8 +71,13 @@ bool passes(const subject& given, const settings& options) try {
 }
 
 int run(const settings& options) {
-  std::vector<subject> subjects = {{"reference", [] { return std::make_unique<cpu>(); }}};
-  if (options.only != subjects.front().name) {
+  const cpu::options other{.threads = 3, .vectors = vectors::narrow};
+  std::vector<subject> subjects = {
+      {"reference: sb::oracle", [] { return std::make_unique<oracle>(); }},
+      {"reference: sb::cpu", [] { return std::make_unique<cpu>(); }},
+      {"reference: sb::cpu, with 3 threads and narrow vectors",
+       [=] { return std::make_unique<cpu>(other); }}};
+  if (options.only != "reference") {
     const std::vector<subject> found = devices(options.other_paths);
     if (found.empty()) std::cout << "There is no OpenCL device.\n";
     subjects.insert(subjects.end(), found.begin(), found.end());

@@ -28,6 +28,10 @@ leg_packaging() {
   mv first installed
   consume from_install on_device -DCMAKE_PREFIX_PATH="$PWD/installed"
 
+  # Unoptimised, since the tests have built it with its own flags already.
+  consume compiled with_compiled -DCMAKE_PREFIX_PATH="$PWD/installed" -DCOMPILED=ON \
+    -DSAMEBITS_COMPILED_FLAGS=-O0
+
   (cd library && cpack)
   mkdir unpacked
   tar -xf library/samebits-*.tar.gz -C unpacked --strip-components 1
@@ -35,7 +39,7 @@ leg_packaging() {
 
   # A repository of the working tree, so that this tests what is not yet committed too.
   git init -q -b main repository
-  cp -r "$root"/{CMakeLists.txt,cmake,examples,include,kernels,test,tools} repository
+  cp -r "$root"/{CMakeLists.txt,cmake,examples,include,kernels,src,test,tools} repository
   git -C repository add .
   git -C repository -c user.name=test -c user.email=test@example.com commit -qm samebits
   consume fetched on_device -DSAMEBITS_URL="file://$PWD/repository"

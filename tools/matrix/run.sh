@@ -7,11 +7,14 @@
 source "$root/tools/matrix/packaging.sh"
 # shellcheck source=tools/matrix/hosts.sh
 source "$root/tools/matrix/hosts.sh"
+# shellcheck source=tools/matrix/faults.sh
+source "$root/tools/matrix/faults.sh"
 # shellcheck source=tools/matrix/drivers.sh
 source "$root/tools/matrix/drivers.sh"
 
 # The longest first, so that the cores finish together.
-ci_legs=(headers packaging release pocl threads aarch64 optimized clang oclgrind rusticl fast_math)
+ci_legs=(headers packaging release pocl threads aarch64 optimized clang oclgrind rusticl fast_math
+  oracle kinds)
 other_legs=(sanitizers newest intel bench)
 
 # The Debian packages of each leg, beyond the library's own.

@@ -23,6 +23,10 @@ namespace samebits::detail {
 inline constexpr std::size_t tile_rank = 4;
 using tile_numbers = std::array<std::int64_t, tile_rank>;
 
+/// A set of a tile's axes: bit d stands for axis d.
+using axis_set = unsigned;
+constexpr bool has_axis(axis_set axes, std::size_t d) { return (axes >> d & 1U) != 0; }
+
 /// The values from `start` up to `start + count`.
 struct interval {
   std::int64_t start = 0;
@@ -91,26 +95,57 @@ class region {
   /// stands for the tile's axes that are not in use.
   region(const index_space& space, const std::array<variable_id, tile_rank>& axes,
          std::span<const tile_form> sources)
-      : space_(space), axes_(axes), sources_(sources), variables_(space.variables.size() + 1) {}
+      : space_(space), sources_(sources), variables_(space.variables.size() + 1) {
+    for (std::size_t d = 0; d < tile_rank; ++d) axes_[d] = &(*this)[axes[d]];
+  }
+  region(const region&) = delete;
+  region& operator=(const region&) = delete;
 
   interval& operator[](variable_id v) { return variables_[v].values; }
   const interval& operator[](variable_id v) const { return variables_[v].values; }
-  const interval& along(std::size_t d) const { return (*this)[axes_[d]]; }
+  const interval& along(std::size_t d) const { return *axes_[d]; }
+
+  /// The region's extents along these axes, and 1 along the others.
+  tile_numbers counts(axis_set axes) const {
+    return {count(axes, 0), count(axes, 1), count(axes, 2), count(axes, 3)};
+  }
+  std::int64_t elements(axis_set axes) const {
+    return count(axes, 0) * count(axes, 1) * count(axes, 2) * count(axes, 3);
+  }
+
+  /// Whether elements that lie at these strides along these axes are side by side, in order.
+  bool is_dense(const tile_numbers& strides, axis_set axes) const {
+    std::int64_t stride = 1;
+    bool dense = true;
+#pragma GCC unroll 4
+    for (std::size_t i = 1; i <= tile_rank; ++i) {
+      dense &= count(axes, tile_rank - i) == 1 || strides[tile_rank - i] == stride;
+      stride *= count(axes, tile_rank - i);
+    }
+    return dense;
+  }
 
   /// The value of `x` at the region's first element.
   std::int64_t first_of(const linear& x) const {
-    std::int64_t value = x.base;
-    for (std::size_t d = 0; d < tile_rank; ++d) value += x.strides[d] * along(d).start;
+    const auto term = [&](std::size_t d) { return x.strides[d] * along(d).start; };
+    return x.base + term(0) + term(1) + term(2) + term(3);
+  }
+
+  /// The same for a form with no digits.
+  std::int64_t first_of(const tile_form& form) const {
+    std::int64_t value = first_of(form.fixed);
+    for (const auto& [v, factor] : form.outer) value += factor * (*this)[v].start;
     return value;
   }
 
   /// The least and the greatest value of `x`.
   std::pair<std::int64_t, std::int64_t> range_of(const linear& x) const {
-    std::pair<std::int64_t, std::int64_t> range(first_of(x), first_of(x));
-    for (std::size_t d = 0; d < tile_rank; ++d) {
-      (x.strides[d] < 0 ? range.first : range.second) += x.strides[d] * (along(d).count - 1);
-    }
-    return range;
+    return range_from(first_of(x), x.strides);
+  }
+
+  /// The same for a form with no digits.
+  std::pair<std::int64_t, std::int64_t> range_of(const tile_form& form) const {
+    return range_from(first_of(form), form.fixed.strides);
   }
 
   /// The value of a form whose digits, if it has any, are worked out for this region.
@@ -127,6 +162,14 @@ class region {
 
   /// Narrows the region to each part in which `form` is linear, and calls f with its value there.
   void for_each_part(const tile_form& form, visitor f) { work_out_digits(form, 0, f); }
+
+  /// True if it is plain that all of `guards` are in range throughout the region.
+  bool is_inside(std::span<const variable_id> guards) const {
+    return std::all_of(guards.begin(), guards.end(), [&](variable_id guard) {
+      const auto [least, greatest] = range_of(sources_[guard]);
+      return sources_[guard].digits.empty() && least >= 0 && greatest < space_[guard].extent;
+    });
+  }
 
   /// Narrows the region to each part in which all of `guards` are in range, and calls f.
   void for_each_inside(std::span<const variable_id> guards, function_ref<void()> f) {
@@ -151,6 +194,23 @@ class region {
     interval values;  // of an axis or a tap
     linear digit;
   };
+
+  std::int64_t count(axis_set axes, std::size_t d) const {
+    return has_axis(axes, d) ? along(d).count : 1;
+  }
+
+  std::pair<std::int64_t, std::int64_t> range_from(std::int64_t first,
+                                                   const tile_numbers& strides) const {
+    std::int64_t least = first;
+    std::int64_t greatest = first;
+#pragma GCC unroll 4
+    for (std::size_t d = 0; d < tile_rank; ++d) {
+      const std::int64_t reach = strides[d] * (along(d).count - 1);
+      least += std::min<std::int64_t>(reach, 0);
+      greatest += std::max<std::int64_t>(reach, 0);
+    }
+    return {least, greatest};
+  }
 
   void work_out_digits(const tile_form& form, std::size_t done, visitor f) {
     if (done == form.needed.size()) return f(value_of(form));
@@ -190,7 +250,7 @@ class region {
     for (std::size_t d = 0; d < tile_rank; ++d) {
       if (along(d).count == 1 || std::abs(x.strides[d]) <= std::abs(stride)) continue;
       stride = x.strides[d];
-      axis = &(*this)[axes_[d]];
+      axis = axes_[d];
     }
     const interval whole = *axis;
     for (std::int64_t start = whole.start; start < whole.stop();) {
@@ -208,7 +268,7 @@ class region {
   }
 
   const index_space& space_;
-  std::array<variable_id, tile_rank> axes_;
+  std::array<interval*, tile_rank> axes_{};
   std::span<const tile_form> sources_;
   std::vector<variable_state> variables_;
 };

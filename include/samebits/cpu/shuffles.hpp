@@ -14,9 +14,21 @@
 
 namespace samebits::detail {
 
-/// For each of 16 bytes, which byte of the source it takes, or `nothing` for a zero.
-using byte_mask = std::array<std::uint8_t, 16>;
+/// For each of 16 bytes, which byte of the source it takes, or `nothing` for a zero. AVX2 shuffles
+/// each half of a vector by itself, so the mask is there twice.
+using byte_mask = std::array<std::uint8_t, 32>;
 inline constexpr std::uint8_t nothing = 0x80;
+
+/// What a shuffle moves. Pitches, from one row to the next, are in bytes too.
+struct rows_of_bytes {
+  std::byte* to;
+  std::int64_t to_pitch;
+  const std::byte* from;
+  std::int64_t from_pitch;
+  std::int64_t rows;
+  std::int64_t bytes;  ///< Of a row, on the side where it is dense.
+  std::int64_t size;   ///< Of an element.
+};
 
 /// The shuffles of `Ways` interleaved sequences. They take at least `least_bytes` of each.
 template <std::int64_t Ways>
@@ -24,56 +36,58 @@ class shuffles {
  public:
   static constexpr std::int64_t least_bytes = may_have_wide_vectors ? 32 : 16;
 
-  /// to[i] = from[i * Ways], for elements of `size` bytes. It reads nothing past the last of them.
+  /// In each row, to[i] = from[i * Ways]. It reads nothing past the last of those elements.
   SAMEBITS_NARROW_VECTORS
-  static void gather(std::byte* to, const std::byte* from, std::int64_t bytes, std::int64_t size) {
+  static void gather(const rows_of_bytes& given) {
     static constexpr auto tables = for_each_size(gather_masks);
-    const auto& masks = tables[std::countr_zero(static_cast<std::uint64_t>(size))];
-    for (std::int64_t next = 0; next < bytes; next += least_bytes) {
-      const std::int64_t at = std::min(next, bytes - least_bytes);
-      vector picked{};
+    const rows_of_bytes x = given;  // No store can change a copy, so it stays in registers.
+    const auto& masks = tables[std::countr_zero(static_cast<std::uint64_t>(x.size))];
+    for (std::int64_t row = 0; row < x.rows; ++row) {
+      for (std::int64_t next = 0; next < x.bytes; next += least_bytes) {
+        const std::int64_t at = std::min(next, x.bytes - least_bytes);
+        vector picked{};
 #pragma GCC unroll 4
-      for (std::int64_t k = 0; k < Ways; ++k) {
-        pick(picked, from + at * Ways + chunk_start(k, size), 16 * Ways, masks[k]);
+        for (std::int64_t k = 0; k < Ways; ++k) {
+          pick(picked, x.from + row * x.from_pitch + at * Ways + chunk_start(k, x.size), 16 * Ways,
+               masks[k]);
+        }
+        std::memcpy(x.to + row * x.to_pitch + at, &picked, sizeof picked);
       }
-      std::memcpy(to + at, &picked, sizeof picked);
     }
   }
 
-  /// to[i * Ways + k] = element i of the sequence that starts at from + k * pitch bytes.
+  /// to[i * Ways + k] = element i of row k.
   SAMEBITS_NARROW_VECTORS
-  static void interleave(std::byte* to, const std::byte* from, std::int64_t pitch,
-                         std::int64_t bytes, std::int64_t size) {
+  static void interleave(const rows_of_bytes& given) {
     static constexpr auto tables = for_each_size(interleave_masks);
-    const auto& masks = tables[std::countr_zero(static_cast<std::uint64_t>(size))];
-    for (std::int64_t next = 0; next < bytes; next += least_bytes) {
-      const std::int64_t at = std::min(next, bytes - least_bytes);
-      std::array<vector, Ways> chunks{};
-#pragma GCC unroll 16
-      for (std::int64_t i = 0; i < Ways * Ways; ++i) {
-        pick(chunks[i / Ways], from + i % Ways * pitch + at, 16, masks[i]);
-      }
-#pragma GCC unroll 8
-      for (std::int64_t i = 0; i < Ways * least_bytes / 16; ++i) {
-        const auto* halves = reinterpret_cast<const std::byte*>(&chunks[i % Ways]);
-        std::memcpy(to + at * Ways + 16 * i, halves + i / Ways * 16, 16);
+    const rows_of_bytes x = given;
+    const auto& masks = tables[std::countr_zero(static_cast<std::uint64_t>(x.size))];
+    for (std::int64_t next = 0; next < x.bytes; next += least_bytes) {
+      const std::int64_t at = std::min(next, x.bytes - least_bytes);
+#pragma GCC unroll 4
+      for (std::int64_t chunk = 0; chunk < Ways; ++chunk) {
+        vector picked{};
+#pragma GCC unroll 4
+        for (std::int64_t k = 0; k < Ways; ++k)
+          pick(picked, x.from + k * x.from_pitch + at, 16, masks[chunk * Ways + k]);
+        put(x.to + at * Ways + 16 * chunk, 16 * Ways, picked);
       }
     }
   }
 
  private:
   using vector = typename vector_of<char, least_bytes>::type;
+  using sixteen = std::byte[16];
 
   /// Adds to `picked` what `mask` takes from the 16 bytes at `from`. AVX2 does the same, in the
   /// other half of the vector, with the 16 that lie `gap` further on.
   SAMEBITS_NARROW_VECTORS
   static void pick(vector& picked, const std::byte* from, [[maybe_unused]] std::int64_t gap,
                    const byte_mask& mask) {
-#if defined(__x86_64__)
-    using sixteen = std::byte[16];
     vector x;
-    vector both;
-    __asm__("vbroadcasti128 {%1, %0|%0, %1}" : "=x"(both) : "m"(mask));
+    vector indices;
+    std::memcpy(&indices, mask.data(), sizeof indices);
+#if defined(__x86_64__)
     if (gap == 16) {
       std::memcpy(&x, from, sizeof x);
     } else {
@@ -82,14 +96,26 @@ class shuffles {
               : "m"(*reinterpret_cast<const sixteen*>(from)),
                 "m"(*reinterpret_cast<const sixteen*>(from + gap)));
     }
-    picked |= __builtin_ia32_pshufb256(x, both);
+    picked |= __builtin_ia32_pshufb256(x, indices);
 #elif defined(__aarch64__)
-    vector x;
     std::memcpy(&x, from, sizeof x);
-    __asm__("tbl %0.16b, {%1.16b}, %2.16b" : "=w"(x) : "w"(x), "w"(std::bit_cast<vector>(mask)));
+    __asm__("tbl %0.16b, {%1.16b}, %2.16b" : "=w"(x) : "w"(x), "w"(indices));
     picked |= x;
 #else
-    for (int i = 0; i < 16; ++i) picked[i] |= mask[i] == nothing ? 0 : char(from[mask[i]]);
+    std::memcpy(&x, from, sizeof x);
+    for (int i = 0; i < 16; ++i) picked[i] |= mask[i] == nothing ? 0 : x[indices[i]];
+#endif
+  }
+
+  /// Stores 16 bytes at `to`, and with AVX2 the other 16 `gap` further on.
+  SAMEBITS_NARROW_VECTORS
+  static void put(std::byte* to, [[maybe_unused]] std::int64_t gap, const vector& x) {
+#if defined(__x86_64__)
+    __asm__("vmovdqu {%x2, %0|%0, %x2}\n\tvextracti128 {$1, %2, %1|%1, %2, 1}"
+            : "=m"(*reinterpret_cast<sixteen*>(to)), "=m"(*reinterpret_cast<sixteen*>(to + gap))
+            : "x"(x));
+#else
+    std::memcpy(to, &x, sizeof x);
 #endif
   }
 
@@ -103,7 +129,8 @@ class shuffles {
     for (std::int64_t k = 0; k < Ways; ++k) {
       for (std::int64_t i = 0; i < 16; ++i) {
         const std::int64_t source = i / size * size * Ways + i % size - chunk_start(k, size);
-        masks[k][i] = source >= 0 && source < 16 ? static_cast<std::uint8_t>(source) : nothing;
+        masks[k][i] = masks[k][16 + i] =
+            source >= 0 && source < 16 ? static_cast<std::uint8_t>(source) : nothing;
       }
     }
     return masks;
@@ -115,7 +142,8 @@ class shuffles {
     for (byte_mask& mask : masks) mask.fill(nothing);
     for (std::int64_t i = 0; i < 16 * Ways; ++i) {
       const std::int64_t element = i / size;
-      masks[i / 16 * Ways + element % Ways][i % 16] =
+      byte_mask& mask = masks[i / 16 * Ways + element % Ways];
+      mask[i % 16] = mask[16 + i % 16] =
           static_cast<std::uint8_t>(element / Ways * size + i % size);
     }
     return masks;
@@ -126,5 +154,28 @@ class shuffles {
     return {make(1), make(2), make(4), make(8)};
   }
 };
+
+/// `shuffles<2>::gather` of 4-byte elements, which AVX-512 does 64 bytes at a time.
+SAMEBITS_WIDE_VECTORS
+inline void gather_even_words(const rows_of_bytes& given) {
+#if defined(__x86_64__)
+  using words = vector_of<std::int32_t, 16>::type;
+  const words indices{0, 2, 4, 6, 8, 10, 12, 14, 17, 19, 21, 23, 25, 27, 29, 31};
+  const rows_of_bytes x = given;
+  for (std::int64_t row = 0; row < x.rows; ++row) {
+    for (std::int64_t next = 0; next < x.bytes; next += 64) {
+      const std::int64_t at = std::min(next, x.bytes - 64);
+      words low;
+      words high;
+      std::memcpy(&low, x.from + row * x.from_pitch + 2 * at, 64);
+      std::memcpy(&high, x.from + row * x.from_pitch + 2 * at + 60, 64);
+      __asm__("vpermt2d {%2, %1, %0|%0, %1, %2}" : "+v"(low) : "v"(indices), "v"(high));
+      std::memcpy(x.to + row * x.to_pitch + at, &low, 64);
+    }
+  }
+#else
+  shuffles<2>::gather(given);
+#endif
+}
 
 }  // namespace samebits::detail

@@ -5,6 +5,7 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <cstdlib>
 #include <map>
 #include <utility>
 #include <vector>
@@ -16,15 +17,13 @@
 
 namespace samebits::detail {
 
-/// A set of a tile's axes: bit d stands for axis d.
-using axis_set = unsigned;
-
 /// One of the body's steps, or a *spread*, which repeats its operand along more of a tile's axes.
 struct tile_step {
   const step* source;  ///< For a spread, its operand's.
   step_id id = 0;      ///< Of `source`.
   bool is_spread = false;
   std::vector<std::size_t> operands{};
+  std::vector<std::int64_t> operand_sizes{};
   tile_form at{};
 
   axis_set changes = 0;
@@ -41,7 +40,11 @@ struct tile_step {
   std::int64_t spare = 0;   ///< What a window or a reduction needs besides.
   std::size_t memo = 0;     ///< Its first place in a thread's list of remembered intervals.
 
-  std::int64_t size() const { return size_of(source->type()); }
+  dtype type() const { return source->type(); }
+  std::int64_t size() const { return size_of(type()); }
+
+  /// Whether it is a load whose values are a strided tile of memory as it is.
+  bool is_plain_load = false;
 };
 
 struct tile_store {
@@ -49,6 +52,15 @@ struct tile_store {
   tile_form at;
   axis_set changes;
   std::vector<variable_id> first_only{};  ///< Along these it does not move, so one tile writes.
+};
+
+/// A load or a store that covers a short, unbroken range of memory in each tile, and so is worth
+/// prefetching.
+struct tile_stream {
+  bool is_store;
+  std::size_t index;  ///< Among the body's steps, or its stores.
+  tile_form at;       ///< At a window's last tap, which is the one that is new to a tile.
+  std::int64_t size;
 };
 
 class tile_program {
@@ -70,6 +82,7 @@ class tile_program {
       choose_rows_to_hold();
     }
     lay_out_scratch(heir);
+    choose_streams();
     work_per_tile = work_per_point() * static_cast<double>(tile_elements * segments);
   }
 
@@ -79,6 +92,7 @@ class tile_program {
   std::vector<tile_form> sources;  ///< By variable.
   std::vector<tile_step> steps;    ///< Operands first.
   std::vector<tile_store> stores;
+  std::vector<tile_stream> streams;
 
   std::int64_t tile_elements = 1;
   std::int64_t segment = 1;   ///< A tile's extent along the reduced axis.
@@ -98,7 +112,7 @@ class tile_program {
   }
 
  private:
-  static constexpr std::int64_t cache_bytes = 48 << 10;
+  static constexpr std::int64_t cache_bytes = 64 << 10;
   static constexpr std::int64_t least_capacity = 256;
   static constexpr std::int64_t most_capacity = 16384;
   static constexpr std::int64_t most_row_bytes = 1 << 20;
@@ -118,6 +132,7 @@ class tile_program {
     affine all = s.at;
     for (const step_id operand : s.operands) {
       made.operands.push_back(step_of_[operand]);
+      made.operand_sizes.push_back(size_of(body.steps[operand].type()));
       for (const variable_id v : steps[step_of_[operand]].depends_on) all.set(v, 1);
     }
     for (const scope_id inner : s.inner_scopes) {
@@ -130,6 +145,7 @@ class tile_program {
       if (!body.space[v].derived() && body.space.depends(all, v)) made.depends_on.push_back(v);
     }
     made.changes = changes_of(all);
+    made.is_plain_load = s.as<load_step>() && made.at.digits.empty() && s.type() != dtype::b8;
 
     // The loops of these take operands of their own shape.
     if (s.as<map_step>() || s.as<window_step>() || reduce != nullptr) {
@@ -206,7 +222,8 @@ class tile_program {
   std::int64_t capacity_for(const std::vector<std::size_t>& heir) const {
     std::int64_t bytes = 0;
     for (std::size_t id = 0; id < steps.size(); ++id) {
-      const bool is_small = steps[id].changes == 0 && !steps[id].source->as<scalar_step>();
+      const bool is_small =
+          !has_axis(steps[id].changes, tile_rank - 1) && !steps[id].source->as<scalar_step>();
       if (heir[id] == nobody && !is_small) bytes += steps[id].size();
       if (needs_spare(steps[id])) bytes += steps[id].size() / 2;
     }
@@ -231,9 +248,46 @@ class tile_program {
       const bool is_reduce = !s.is_spread && s.source->as<reduce_step>();
       for (const std::size_t operand : s.operands) use(operand, is_reduce ? id : pass[id]);
       const bool is_computed = !s.is_spread && !s.operands.empty();
-      if (!is_shared[id] || !is_computed || (s.changes >> reduced_place() & 1U) == 0) continue;
+      if (!is_shared[id] || !is_computed || !has_axis(s.changes, reduced_place())) continue;
       s.holds_row = segments <= room / tile_bytes(s);
       if (s.holds_row) room -= segments * tile_bytes(s);
+    }
+  }
+
+  void choose_streams() {
+    constexpr std::int64_t cached_points = 1 << 17;
+    if (body.points() <= cached_points) return;
+    for (step_id id = 0; id < body.steps.size(); ++id) {
+      const step& s = body.steps[id];
+      if (s.as<load_step>())
+        add_stream({false, id, steps[step_of_[id]].at, size_of(s.type())}, s.source->count());
+    }
+    for (std::size_t k = 0; k < stores.size(); ++k) {
+      const tile_step& x = steps[stores[k].value];
+      add_stream({true, k, stores[k].at, x.size()}, x.source->source->count());
+    }
+  }
+
+  void add_stream(tile_stream made, std::int64_t tensor_elements) {
+    constexpr std::int64_t most_bytes = 256 << 10;
+    constexpr std::size_t most_streams = 8;
+    std::erase_if(made.at.outer, [&](const tile_form::term& term) {
+      const bool is_tap = body.space[term.first].is == variable::role::tap;
+      if (is_tap) made.at.fixed.base += term.second * (body.extent(term.first) - 1);
+      return is_tap;
+    });
+    std::int64_t span = 1;
+    std::int64_t touched = 1;
+    for (std::size_t d = 0; d < tile_rank; ++d) {
+      if (made.at.fixed.strides[d] == 0) continue;
+      const bool is_reduced = !body.reduced.empty() && d == reduced_place();
+      const std::int64_t count = is_reduced ? body.extent(axes[d]) : tiles.size_along(axes[d]);
+      span += std::abs(made.at.fixed.strides[d]) * (count - 1);
+      touched *= count;
+    }
+    if (made.at.digits.empty() && span <= 5 * touched && span * made.size <= most_bytes &&
+        tensor_elements * made.size > most_bytes && streams.size() < most_streams) {
+      streams.push_back(std::move(made));
     }
   }
 
@@ -264,7 +318,8 @@ class tile_program {
         const auto levels = std::bit_width(static_cast<std::uint64_t>(segments));
         s.spare = take(tile_bytes(s) * (s.source->as<reduce_step>() ? 2 + levels : 1));
       }
-      if (s.is_remembered) s.memo = std::exchange(memo_size, memo_size + s.depends_on.size());
+      if (s.is_remembered)
+        s.memo = std::exchange(memo_size, memo_size + s.depends_on.size() + tile_rank + 1);
     }
   }
 

@@ -49,7 +49,7 @@ class device_machine final : public machine {
   static constexpr machine_costs on_cpu{.byte = 5,
                                         .cached_byte = 0.5,
                                         .stage = 1e6,
-                                        .lanes = 64,
+                                        .lanes = 4,  // 64 share it, but it is computed without vectors.
                                         .overlaps_work = true,
                                         .shares_taps = true};
 

@@ -51,15 +51,16 @@ class load_writer {
     return loaded(result_, format("{}[sb_clamp({}, {})]", from_.name, position, last(1)));
   }
 
-  /// Only a run at an end of the tensor clamps each element.
+  /// Only a run at an end of the tensor clamps each element. The others count from a pointer, since
+  /// a compiler does not take elements for neighbours if a sum of 32 bits might wrap between them.
   std::string in_a_loop() const {
-    const std::string position = "at + " + run_.place_text(in_);
+    const std::string place = run_.place_text(in_);
     const std::string start = in_.text(run_.start);
     const std::string limit = in_.source().number("last", from_.last - (run_.length - 1));
-    const std::string edge = repeat(run_.inside, clamped(position), loop::rare);
+    const std::string edge = repeat(run_.inside, clamped("at + " + place), loop::rare);
     const std::string whole =
         format("sb_prefetch({} + at, {});\n", from_.name, run_.length * size_) +
-        repeat_interleaved(run_.inside, loaded(result_, format("{}[{}]", from_.name, position)));
+        repeat_interleaved(run_.inside, loaded(result_, format("({} + at)[{}]", from_.name, place)));
     return format("const sb_index at = {};\n", start) +
            either("at >= 0 && at <= " + limit, whole, edge);
   }

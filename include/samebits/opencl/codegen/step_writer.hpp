@@ -103,10 +103,20 @@ class step_writer {
       indexer inner = in.inner();
       std::string piece = write(s.inner_scopes[k], inner);
       const block_value& x = values_[s.operands[k]];
-      piece += y.set_to(format("{} ? {} : {}", inner.inside(guard), x.exact(x.at()), y.at()));
+      piece += overwrite(y, x, guard, inner);
       code += format("{}{\n{}{}}\n", if_touched, inner.preamble, piece);
     }
     return y;
+  }
+
+  /// Sets `y` to `x` where `guard` is in range. A CPU's compiler turns a choice that is the same in
+  /// all lanes into a choice of pointers, which it cannot vectorise, so there whole rows are tested.
+  static std::string overwrite(const block_value& y, const block_value& x, variable_id guard, indexer& in) {
+    const std::string inside = in.inside(guard);
+    if (in.source().is_for_gpu || in.shape_of(in.resolve(guard)).lanes > 1)
+      return y.set_to(format("{} ? {} : {}", inside, x.exact(x.at()), y.at()));
+    const std::string row = repeat({1, y.shape.lanes}, assignment(y.at(), x.exact(x.at())));
+    return repeat({y.shape.rows, 1}, when({inside}, row));
   }
 
   /// An `if` that skips a block in which `guard` is nowhere in range, where that is easy to tell.
@@ -136,7 +146,8 @@ class step_writer {
     const block_value& x = values_[s.operands[0]];
     const block_value taps = in.source().declare(body, x.type, walk.inner.block, x.is_computed);
     body += taps.set_to(masked(x, window.by, inside));
-    const std::string fold = assignment(y.at(), fold_text(window.by, y, y.at(), walk.tap_of(taps)));
+    const std::string tap = walk.tap_of(walk.in_phases(taps, body));
+    const std::string fold = assignment(y.at(), fold_text(window.by, y, y.at(), tap));
     code += walk.looped(body + repeat(y.shape, walk.unrolled(fold)));
     return y;
   }

@@ -39,6 +39,18 @@ class window_walk {
   indexer inner;                        ///< In which the taps are computed.
   std::vector<std::string> conditions;  ///< That an element of the input is one of the window's.
 
+  /// A CPU's compiler does not vectorise a loop that reads every other element. So where windows
+  /// have a stride along the lanes, each row of taps is sorted by its lanes' remainders.
+  block_value in_phases(const block_value& all, std::string& code) const {
+    if (phases_ == 1) return all;
+    block_value sorted = inner.source().declare(code, all.type, all.shape, all.is_computed);
+    const std::int64_t each = all.shape.lanes / phases_;
+    const std::string move = assignment(sorted.at("r", format("(p * {} + l)", each)),
+                                        all.at("r", format("(l * {} + p)", phases_)));
+    code += repeat({all.shape.rows, each}, repeat("p", phases_, move, loop::taps));
+    return sorted;
+  }
+
   /// The element of `all`, which covers the inner block, that a fold takes next.
   std::string tap_of(const block_value& all) const {
     return all.at(place_[row_counter], place_[lane_counter]);
@@ -75,8 +87,13 @@ class window_walk {
   block_shape widened(std::size_t k, variable_id way) const {
     block_shape block = inner.block;
     std::int64_t& count = way == lane_counter ? block.lanes : block.rows;
-    count = (count - 1) * stride(k, way) + reach(k) + 1;
+    count = round_up((count - 1) * stride(k, way) + reach(k) + 1, phases_for(k, way));
     return block;
+  }
+
+  std::int64_t phases_for(std::size_t k, variable_id way) const {
+    const bool has_vectors = way == lane_counter && inner.block.lanes > 1 && !inner.source().is_for_gpu;
+    return has_vectors ? stride(k, way) : 1;
   }
 
   /// The window must move with the block's axis in short steps, and nothing else in its scope may.
@@ -118,6 +135,10 @@ class window_walk {
     place_[way] = (way == lane_counter ? inner.block.lanes : inner.block.rows) == 1
                       ? format("({})", tap)
                       : format("({} * {} + {})", place_[way], stride(k, way), tap);
+    if (phases_for(k, way) > 1) {
+      phases_ = phases_for(k, way);
+      place_[way] = format("({0} % {1} * {2} + {0} / {1} + l)", tap, phases_, widened(k, way).lanes / phases_);
+    }
     inner.block = widened(k, way);
     inner.covers_taps = true;
     slides_.emplace_back(name, window_.size[k]);
@@ -152,6 +173,7 @@ class window_walk {
   std::string loops_;                                         // the outermost first
   std::vector<std::pair<std::string, std::int64_t>> slides_;  // a loop's counter, and its taps
   std::int64_t unrolled_taps_ = 1;
+  std::int64_t phases_ = 1;
   std::string place_[2] = {"l", "r"};  // of a tap in the inner block, by lane and row
 };
 

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+namespace samebits::detail {
+
+/// Asks for the next tile's memory while this one is computed. A tile touches memory in its first
+/// and last steps only, and a processor's own prefetcher stops when the accesses do. So without
+/// this, a thread would compute and wait for memory in turns.
+///
+/// It expects each stream to move as it last did, and each tile to take as much work as the last.
+class prefetcher {
+ public:
+  /// A light loop gives it a turn after this many bytes.
+  static constexpr std::int64_t stretch_bytes = 1024;
+
+  explicit prefetcher(std::size_t streams) : streams_(streams) {}
+
+  /// The address and the length of stream k in the tile that starts now.
+  void expect(std::size_t k, std::uintptr_t now, std::int64_t bytes) {
+    stream& s = streams_[k];
+    const std::uintptr_t moved = now - std::exchange(s.last, now);
+    s.next = now + moved;
+    s.lines = moved == 0 || moved == now ? 0 : (bytes + line - 1) / line;
+    s.asked = 0;
+  }
+
+  void start_tile() {
+    share_per_work_ = work_ == 0 ? 0 : whole / work_ + 1;
+    work_ = 0;
+  }
+
+  bool is_active() const { return !streams_.empty(); }
+
+  /// Notes work, in any unit, that is about to be done, and asks for as large a share of the
+  /// memory.
+  void advance(std::int64_t work) {
+    work_ += work;
+    const std::int64_t share = std::min(work_ * share_per_work_, whole);
+    for (stream& s : streams_) {
+      const std::int64_t due = s.lines * share / whole;
+      for (std::int64_t i = s.asked; i < due; ++i) {
+        __builtin_prefetch(
+            reinterpret_cast<const void*>(s.next + static_cast<std::uintptr_t>(i * line)));
+      }
+      s.asked = due;
+    }
+  }
+
+ private:
+  static constexpr std::int64_t line = 64;
+  static constexpr std::int64_t whole = std::int64_t{1} << 30;
+
+  struct stream {
+    std::uintptr_t last = 0;
+    std::uintptr_t next = 0;
+    std::int64_t lines = 0;
+    std::int64_t asked = 0;
+  };
+
+  std::vector<stream> streams_;
+  std::int64_t work_ = 0;
+  std::int64_t share_per_work_ = 0;
+};
+
+}  // namespace samebits::detail
