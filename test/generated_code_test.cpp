@@ -13,25 +13,28 @@ namespace {
 
 /// A device that is the same wherever the test runs.
 sb::detail::device_profile imagined(bool gpu) {
-  return {.name = "an imagined device",
-          .library = {.gpu = gpu, .double_functions = true, .native_divide = true, .native_fma = true},
-          .is_cpu = !gpu,
-          .has_double = true,
-          .float_is_exact = true,
-          .usual_group = gpu ? 256 : 1,
-          .small_group = gpu ? 128 : 1,
-          .longest_row = 16384,
-          .local_bytes = 32 << 10,
-          .parameter_bytes = 1024,
-          .largest_buffer = 1 << 30};
+  return {
+      .name = "an imagined device",
+      .library = {.gpu = gpu, .double_functions = true, .native_divide = true, .native_fma = true},
+      .is_cpu = !gpu,
+      .has_double = true,
+      .float_is_exact = true,
+      .usual_group = gpu ? 256 : 1,
+      .small_group = gpu ? 128 : 1,
+      .longest_row = 16384,
+      .local_bytes = 32 << 10,
+      .parameter_bytes = 1024,
+      .largest_buffer = 1 << 30};
 }
 
 /// The kernel alone, without the library functions that come before it.
-std::string kernel_for(const sb::operand auto& x, const sb::detail::device_profile& device) {
+template <class T>
+std::string kernel_for(const sb::expr<T>& x, const sb::detail::device_profile& device) {
   using namespace sb::detail;
   const flat_graph graph({node_of(x)});
-  placements where{{}, {{layout::dense(x.shape())}}};
-  for (const array* input : graph.tensors()) where.inputs.push_back({input->layout});
+  const array out = allocate_dense(dtype_for<T>, x.shape());
+  const placements where = run_tensors{graph.tensors(), {&out, 1}}.placed(
+      [](const array& t, bool) { return placement{.layout = t.layout, .alignment = 16}; });
   const device_plan plan = device_machine::plan_for(graph, where, device, kernel_libraries(device));
   REQUIRE(plan.kernels.size() == 1);
   const std::string& source = plan.kernels[0].source;

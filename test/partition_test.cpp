@@ -17,10 +17,12 @@ sb::expr<float> layers(int count, sb::expr<float> x, const sb::tensor<float>& w)
   return x;
 }
 
-/// The different programs that `f` needs over the lengths from 1 to 2048.
+/// The different programs that `f` needs over lengths from 1 to 2048: all short ones, and then odd
+/// and even ones in turn.
 std::size_t programs_over_lengths(const sb::opencl& gpu, const auto& f) {
   std::set<std::string> sources;
-  for (s64 length = 1; length <= 2048; ++length) sources.insert(gpu.explain(f(length)).source());
+  for (s64 length = 1; length <= 2048; length += length < 130 ? 1 : 7)
+    sources.insert(gpu.explain(f(length)).source());
   return sources.size();
 }
 

@@ -82,7 +82,8 @@ class random_program {
       if (below(12) == 0) return sb::reshape(sb::arange<T>(shape.count()), shape);
       return buffer_and_view<T>(shape).second;
     }
-    const s64 kind = shape.empty() || shape.count() == 0 ? below(6) : below(12);
+    const bool may_grow = !shape.empty() && shape.count() > 0 && shape.count() <= most_elements_;
+    const s64 kind = below(may_grow ? 12 : 6);
     if (kind < 2) return combined<T>(shape, depth - 1);
     if (kind == 2) return mapped(grow<T>(shape, depth - 1));
     if (kind == 3) {
@@ -138,7 +139,7 @@ class random_program {
   sb::expr<T> reduced(const sb::shape& shape, int depth) {
     std::vector<s64> extents(shape.begin(), shape.end());
     sb::dims axes;
-    s64 room = most_elements / std::max<s64>(shape.count(), 1);
+    s64 room = most_elements_ / std::max<s64>(shape.count(), 1);
     for (s64 n = below(3) / 2, at = 0; n >= 0 && extents.size() < sb::max_rank; --n, ++at) {
       at += below(std::ssize(extents) + 1 - at);
       const s64 extent = below(6) == 0 ? 1 + below(40'000) : some_extent();
@@ -163,7 +164,7 @@ class random_program {
     if (kind == 1) return sb::reshape(grow<T>(shuffled(shape), depth), shape);
     if (kind == 2) return sb::reshape(grow<T>({shape.count()}, depth), shape);
     if (kind == 3) return sb::broadcast_to(grow<T>(shape.with(axis, 1), depth), shape);
-    if (kind == 4 && shape.count() < most_elements) {
+    if (kind == 4) {
       const s64 start = below(4);
       const s64 step = 1 + below(3);
       const auto x = grow<T>(shape.with(axis, start + shape[axis] * step), depth);
@@ -191,8 +192,9 @@ class random_program {
     sb::pool_options window;
     sb::shape from = shape;
     for (std::size_t axis = first; axis < std::min(shape.size(), first + 2); ++axis) {
+      if (from.count() > most_elements_) break;
       const s64 size = 1 + below(4);
-      const s64 stride = from.count() < most_elements ? 1 + below(3) : 1;
+      const s64 stride = 1 + below(3);
       const s64 dilation = 1 + below(4) / 3;
       const s64 before = dilation == 1 ? below(size) : 0;
       window.axes.push_back(axis);
@@ -247,10 +249,9 @@ class random_program {
     return values;
   }
 
-  static constexpr s64 most_elements = 60'000;
-
   const sb::backend& on_;
   std::mt19937_64 random_;
+  s64 most_elements_ = below(4) == 0 ? 60'000 : 6000;  // A larger shape grows no further.
   std::vector<sb::detail::node_ptr> made_;
 };
 

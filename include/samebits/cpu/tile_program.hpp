@@ -132,7 +132,9 @@ class tile_program {
     affine all = s.at;
     for (const step_id operand : s.operands) {
       made.operands.push_back(step_of_[operand]);
-      made.operand_sizes.push_back(size_of(body.steps[operand].type()));
+      // A scalar is the same all through its tile, so loops may keep to the start of that.
+      const step& x = body.steps[operand];
+      made.operand_sizes.push_back(x.as<scalar_step>() ? 0 : size_of(x.type()));
       for (const variable_id v : steps[step_of_[operand]].depends_on) all.set(v, 1);
     }
     for (const scope_id inner : s.inner_scopes) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <bit>
 #include <cmath>
 #include <concepts>
 #include <limits>
@@ -105,6 +107,14 @@ struct round_saturating : conversion<Out, In> {
     if constexpr (lost == 0) return spell::as<Out>(value);
     return format("{} > {} ? {} : {}", x, high, spell::literal<Out>(highest<Out>),
                   spell::as<Out>(value));
+  }
+
+  /// `of` in fewer instructions, for pixels. Positive floats are in the order of their bits.
+  static Out in_vectors(In v) requires(std::same_as<In, float> && !has_sign<Out> &&
+                                       sizeof(Out) <= 2) {
+    const int inside =
+        std::min(std::bit_cast<int>(pick(v > 0, v, 0.F)), std::bit_cast<int>(In{top}));
+    return static_cast<Out>(round_small<Mode>(std::bit_cast<float>(inside)));
   }
 
   static Out of(In v) {

@@ -5,6 +5,7 @@
 #include <limits>
 #include <type_traits>
 
+#include "samebits/ops/host_trees.hpp"
 #include "samebits/ops/operators.hpp"
 #include "samebits/ops/working_type.hpp"
 

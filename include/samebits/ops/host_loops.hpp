@@ -4,7 +4,6 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
 #include <string_view>
 #include <type_traits>
 #include <utility>
@@ -139,83 +138,20 @@ struct host_loops<Op, Out(Ins...), std::index_sequence<I...>> {
     alignas(64) std::array<Out, 256> held;  // NOLINT(*-member-init)
     for (std::size_t first = 0; first < count; first += held.size()) {
       const std::size_t n = std::min(held.size(), count - first) / vector_block * vector_block;
-      std::uint32_t greatest = 0;  // `unsettled` is the greatest of all patterns.
+      // `unsettled` is the greatest of all patterns. With a byte in the loop, g++ works on 32
+      // elements at once, which hides the latency of a polynomial.
+      std::uint8_t greatest = 0;
       SAMEBITS_INDEPENDENT_TURNS
       for (std::size_t i = 0; i < n; ++i) {
         held[i] = Op::quick(xs[first + i]...);
-        greatest = std::max(greatest, to_bits(held[i]));
+        greatest = std::max(greatest, static_cast<std::uint8_t>(to_bits(held[i]) >> 24));
       }
-      for (std::size_t i = 0; greatest == unsettled && i < n; ++i) {
+      for (std::size_t i = 0; greatest == unsettled >> 24 && i < n; ++i) {
         if (to_bits(held[i]) == unsettled) held[i] = Op::slow(xs[first + i]...);
       }
       SAMEBITS_INDEPENDENT_TURNS
       for (std::size_t i = 0; i < n; ++i) out[first + i] = canonical(held[i]);
     }
-  }
-};
-
-/// The pairwise trees of a binary operator on T, a level at a time.
-template <class Op, class T>
-struct tree_loops {
-  using held = held_as<T>;
-
-  static void plain(void* out, const void* in, std::size_t rows, std::size_t length) {
-    all_levels(out, in, rows, length);
-  }
-
-  SAMEBITS_NARROW_VECTORS
-  static void narrow(void* out, const void* in, std::size_t rows, std::size_t length) {
-    all_levels(out, in, rows, length);
-  }
-
-  SAMEBITS_WIDE_VECTORS
-  static void wide(void* out, const void* in, std::size_t rows, std::size_t length) {
-    all_levels(out, in, rows, length);
-  }
-
-  static constexpr by_vectors<fold::tree_loop> all() {
-    if constexpr (host_loops<Op>::is_float_operator && may_have_wide_vectors) {
-      return {&plain, &narrow, &wide};
-    } else {
-      return {&plain, &narrow};
-    }
-  }
-
- private:
-  SAMEBITS_WITHIN_VECTORS
-  static void all_levels(void* out, const void* in, std::size_t rows, std::size_t length) {
-    auto* const results = static_cast<held*>(out);
-    for (const auto* level = static_cast<const held*>(in); length > 1; level = results) {
-      // Rows of an even length pair up as one long row. An odd one out moves up as it is.
-      const bool is_even = length % 2 == 0;
-      const std::size_t next = length - length / 2;
-      for (std::size_t row = 0; row < (is_even ? 1 : rows); ++row) {
-        pair_up(results + row * next, level + row * length, length / 2 * (is_even ? rows : 1));
-        if (!is_even) results[(row + 1) * next - 1] = level[(row + 1) * length - 1];
-      }
-      length = next;
-    }
-    for (std::size_t row = 0; row < rows; ++row) results[row] = canonical(results[row]);
-  }
-
-  /// `out` may start at or before `in`, since each turn writes behind all that is still to be read.
-  SAMEBITS_WITHIN_VECTORS
-  static void pair_up(held* out, const held* in, std::size_t pairs) {
-    const auto left = flat_tile<T>(in, 2 * pairs);
-    const auto right = flat_tile<T>(in + 1, 2 * pairs);
-    const auto joined = Op::reference(left, right);
-    const auto pair = [&](std::size_t i) {
-      if constexpr (has_own_vector_face<Op>) return Op::in_vectors(in[2 * i], in[2 * i + 1]);
-      return static_cast<held>(joined.data_element(2 * i));
-    };
-    constexpr std::size_t block = std::min<std::size_t>(64 / sizeof(T), vector_block);
-    std::size_t first = 0;
-    for (; first + block <= pairs; first += block) {
-      std::array<held, block> sums;  // NOLINT(*-member-init)
-      for (std::size_t i = 0; i < block; ++i) sums[i] = pair(first + i);
-      std::memcpy(out + first, sums.data(), sizeof sums);
-    }
-    for (; first < pairs; ++first) out[first] = pair(first);
   }
 };
 

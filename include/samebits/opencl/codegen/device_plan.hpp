@@ -46,12 +46,13 @@ class device_machine final : public machine {
                                         .lanes = 4,
                                         .overlaps_work = true,
                                         .shares_taps = true};
-  static constexpr machine_costs on_cpu{.byte = 5,
-                                        .cached_byte = 0.5,
-                                        .stage = 1e6,
-                                        .lanes = 4,  // 64 share it, but it is computed without vectors.
-                                        .overlaps_work = true,
-                                        .shares_taps = true};
+  static constexpr machine_costs on_cpu{
+      .byte = 5,
+      .cached_byte = 0.5,
+      .stage = 1e6,
+      .lanes = 4,  // 64 share it, but it is computed without vectors.
+      .overlaps_work = true,
+      .shares_taps = true};
 
   device_machine(const device_profile& device, const kernel_libraries& libraries,
                  const placements& where)

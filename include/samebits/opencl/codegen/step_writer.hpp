@@ -110,8 +110,10 @@ class step_writer {
   }
 
   /// Sets `y` to `x` where `guard` is in range. A CPU's compiler turns a choice that is the same in
-  /// all lanes into a choice of pointers, which it cannot vectorise, so there whole rows are tested.
-  static std::string overwrite(const block_value& y, const block_value& x, variable_id guard, indexer& in) {
+  /// all lanes into a choice of pointers, which it cannot vectorise, so there whole rows are
+  /// tested.
+  static std::string overwrite(const block_value& y, const block_value& x, variable_id guard,
+                               indexer& in) {
     const std::string inside = in.inside(guard);
     if (in.source().is_for_gpu || in.shape_of(in.resolve(guard)).lanes > 1)
       return y.set_to(format("{} ? {} : {}", inside, x.exact(x.at()), y.at()));

@@ -92,7 +92,8 @@ class window_walk {
   }
 
   std::int64_t phases_for(std::size_t k, variable_id way) const {
-    const bool has_vectors = way == lane_counter && inner.block.lanes > 1 && !inner.source().is_for_gpu;
+    const bool has_vectors =
+        way == lane_counter && inner.block.lanes > 1 && !inner.source().is_for_gpu;
     return has_vectors ? stride(k, way) : 1;
   }
 
@@ -137,7 +138,8 @@ class window_walk {
                       : format("({} * {} + {})", place_[way], stride(k, way), tap);
     if (phases_for(k, way) > 1) {
       phases_ = phases_for(k, way);
-      place_[way] = format("({0} % {1} * {2} + {0} / {1} + l)", tap, phases_, widened(k, way).lanes / phases_);
+      place_[way] = format("({0} % {1} * {2} + {0} / {1} + l)", tap, phases_,
+                           widened(k, way).lanes / phases_);
     }
     inner.block = widened(k, way);
     inner.covers_taps = true;
