@@ -1,8 +1,10 @@
 # Defines samebits::compiled from the sources in `folder`. It is built only if something links it,
-# and then with that project's compiler. Its backends are a library apart, which is quick to build.
+# and then with that project's compiler. All but the run-time dtypes is a library apart, which is
+# quick to build.
 function(samebits_add_compiled folder)
   set(SAMEBITS_COMPILED_FLAGS -O2 CACHE STRING "Compiler flags of samebits::compiled, as a list")
-  add_library(samebits_backends STATIC EXCLUDE_FROM_ALL ${folder}/host_backends.cpp)
+  add_library(samebits_backends STATIC EXCLUDE_FROM_ALL ${folder}/host_backends.cpp
+              ${folder}/operators.cpp)
   target_compile_definitions(samebits_backends PUBLIC SAMEBITS_COMPILED)
   target_link_libraries(samebits_backends PUBLIC samebits::cpu)
   if(TARGET samebits::samebits)

@@ -1,5 +1,6 @@
 # What `cmake --install` and CPack ship: the headers, the sources of samebits::compiled, a CMake
-# package and pkg-config files. All of it finds its prefix from its own place, so an install can be moved.
+# package and pkg-config files. All of it finds its prefix from its own place, so an install can
+# be moved.
 include(CMakePackageConfigHelpers)
 
 set(package_dir ${CMAKE_INSTALL_DATADIR}/cmake/samebits)

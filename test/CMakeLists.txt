@@ -27,6 +27,9 @@ target_compile_definitions(samebits-tests PRIVATE SAMEBITS_SOURCE_DIR="${PROJECT
 target_include_directories(samebits-tests PRIVATE ${PROJECT_SOURCE_DIR}/tools)
 target_link_libraries(samebits-tests PRIVATE samebits::compiled samebits-test-main
                       $<TARGET_NAME_IF_EXISTS:MPFR>)
+# The linker takes the first copy of an inline function. With these first, the tests run every
+# operator's loops as they are when optimised and vectorised.
+target_link_options(samebits-tests PRIVATE $<TARGET_OBJECTS:samebits_compiled>)
 # These calls reach the driver by way of harness/pretend.cpp.
 foreach(call clCreateKernel clEnqueueNDRangeKernel clEnqueueWriteBuffer clGetDeviceIDs
              clGetDeviceInfo clGetKernelWorkGroupInfo)

@@ -17,3 +17,7 @@
 #include "samebits/ops/reductions.hpp"
 #include "samebits/ops/windows.hpp"
 #include "samebits/oracle/backend.hpp"
+
+#if defined(SAMEBITS_COMPILED)
+#include "samebits/ops/precompiled.hpp"
+#endif

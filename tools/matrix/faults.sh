@@ -21,14 +21,16 @@ leg_oracle() {
 
   # So it sees an off-by-one in the planner's indexing, on which the device and sb::cpu agree.
   plant plan/index_space.hpp 's/position(flat.offset);/position(flat.offset - (flat.offset > 0));/'
-  echo '#include <iostream>
-        #include <samebits/samebits.hpp>
-        int main() {
-          const auto x = samebits::slice(-samebits::arange<int>(9), 0, 4, 8);
-          const samebits::opencl gpu;
-          if (gpu.download(x) == samebits::cpu().download(x)) std::cout << "they agree\n";
-          if (!gpu.verify(x)) std::cout << "verify objects\n";
-        }' >verify.cpp
+  cat >verify.cpp <<'END'
+#include <iostream>
+#include <samebits/samebits.hpp>
+int main() {
+  const auto x = samebits::slice(-samebits::arange<int>(9), 0, 4, 8);
+  const samebits::opencl gpu;
+  if (gpu.download(x) == samebits::cpu().download(x)) std::cout << "they agree\n";
+  if (!gpu.verify(x)) std::cout << "verify objects\n";
+}
+END
   g++ -std=c++20 -I planted verify.cpp -lOpenCL -o verify
   ./verify | tee output
   [[ $(<output) == $'they agree\nverify objects' ]]
@@ -37,8 +39,9 @@ leg_oracle() {
 # A new kind of node is a compile error in each pass that does not yet know it.
 leg_kinds() {
   local pass
-  plant graph/node.hpp 's/^using node_kind = std::variant</struct new_node { std::tuple<> fields() const; };\n&new_node, /'
-  if g++ -std=c++20 -fsyntax-only -I planted -xc++ planted/samebits/cpu.hpp 2>errors; then return 1; fi
+  local kind='struct new_node { std::tuple<> fields() const; };'
+  plant graph/node.hpp "s/^using node_kind = std::variant</$kind\n&new_node, /"
+  g++ -std=c++20 -fsyntax-only -I planted -xc++ planted/samebits/cpu.hpp 2>errors && return 1
   for pass in graph/node oracle/formulas plan/cone plan/fuser; do
     grep -m 1 "$pass.hpp:.*required from here" errors
   done

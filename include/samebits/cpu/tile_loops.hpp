@@ -83,7 +83,8 @@ class tile_loops {
     const std::int64_t pitch = width * size_of(by.function->result);
     if (width == 1) {
       ahead.advance(rows * length * pitch);
-      by.trees[unit_](work, in, static_cast<std::size_t>(rows), static_cast<std::size_t>(length));
+      (*by.trees)[unit_](work, in, static_cast<std::size_t>(rows),
+                         static_cast<std::size_t>(length));
       return work;
     }
     for (std::int64_t row = 0; row < rows; ++row) {

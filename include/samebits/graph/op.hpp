@@ -49,7 +49,7 @@ struct fold {
   const op* function;
   std::uint64_t identity;
   bool any_order;  ///< Every order of folding gives the same bits.
-  by_vectors<tree_loop> trees{};
+  const by_vectors<tree_loop>* trees;
 };
 
 }  // namespace samebits::detail

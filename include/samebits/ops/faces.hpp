@@ -54,7 +54,15 @@ struct faces<Op, Out(Ins...), std::index_sequence<I...>> {
   }
 };
 
+/// It is defined outside its class, so that precompiled.hpp can leave it to a library.
 template <class Op>
-inline constexpr op op_for = faces<Op>::describe();
+struct record_of {
+  static const op value;
+};
+template <class Op>
+constinit const op record_of<Op>::value = faces<Op>::describe();
+
+template <class Op>
+inline constexpr const op& op_for = record_of<Op>::value;
 
 }  // namespace samebits::detail

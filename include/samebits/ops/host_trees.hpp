@@ -116,4 +116,12 @@ struct tree_loops {
   }
 };
 
+/// It is defined outside its class, so that precompiled.hpp can leave it to a library.
+template <class Op, class T>
+struct trees_of {
+  static const by_vectors<fold::tree_loop> value;
+};
+template <class Op, class T>
+constinit const by_vectors<fold::tree_loop> trees_of<Op, T>::value = tree_loops<Op, T>::all();
+
 }  // namespace samebits::detail

@@ -1,0 +1,16 @@
+#!/usr/bin/env bash
+# Prints the least time of three that $CXX takes at -O2 over ten_expressions.cpp, header-only and
+# with samebits::compiled, and over a file that only includes Boost.Compute and xtensor.
+set -euo pipefail
+cd "$(dirname "$0")"
+
+seconds() {
+  local TIMEFORMAT=%R
+  for _ in 1 2 3; do
+    time "${CXX:-g++}" -std=c++20 -O2 -I ../../include -c -o /dev/null "$@"
+  done 2>&1 | sort -n | sed -n 1p
+}
+
+echo "only the dependencies: $(seconds dependencies.cpp) s"
+echo "header-only:           $(seconds ten_expressions.cpp) s"
+echo "samebits::compiled:    $(seconds ten_expressions.cpp -DSAMEBITS_COMPILED) s"
