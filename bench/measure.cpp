@@ -82,7 +82,7 @@ activity evaluation(const sb::backend& on, const results& x) {
 /// Makes a row's inputs on a backend, and compares its results with those of `reference`.
 results checked(const work& make, const sb::backend& on, s64 bytes, const sb::backend& reference) {
   inputs in(on, bytes);
-  const results x = make(in);
+  results x = make(in);
   for (std::size_t i = 0; checking && i < x.roots.size(); ++i) {
     const sb::verification report = sb::detail::verifier(on, reference).run(x.roots[i]);
     if (!report) throw std::runtime_error(report.message());

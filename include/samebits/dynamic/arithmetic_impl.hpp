@@ -173,7 +173,8 @@ any_expr any_scaled_integers(const arithmetic_call& call, any_expr a, any_expr b
                                          widen::template widened<B>(b), scale, policy, mode);
         };
         if (is_uint16(b)) return as(uint16_t(), uint16_t());
-        return is_uint16(a) ? as(uint16_t(), int16_t()) : as(int16_t(), int16_t());
+        if (is_uint16(a)) return as(uint16_t(), int16_t());
+        return as(int16_t(), int16_t());
       });
   return Casts::cast(product, call.out, policy);
 }

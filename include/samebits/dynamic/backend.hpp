@@ -67,9 +67,8 @@ std::vector<detail::deferred<any_tensor, X>> backend::eval(const std::vector<X>&
 }
 
 template <any_operand X, any_operand Y, any_operand... More>
-requires(dynamic_operand<X> || dynamic_operand<Y> ||
-         (dynamic_operand<More> || ...)) auto backend::eval(const X& x, const Y& y,
-                                                            const More&... more) const {
+requires detail::some_dynamic<X, Y, More...>
+auto backend::eval(const X& x, const Y& y, const More&... more) const {
   const std::vector<any_tensor> results = eval(std::vector<any_expr>{x, y, more...});
   auto next = results.begin();
   return std::tuple<any_tensor, any_tensor, detail::deferred<any_tensor, More>...>{

@@ -29,8 +29,8 @@ template <floating T, class W = working_t<T>>
 expr<W> any_norm_parameter(std::string_view who, const any_argument& x) {
   if (x.is_scalar()) return x.as<W>(who);
   require<rules::norm_parameter>(who, any_dtype::of<T>(), x.dtype());
-  return x.dtype() == any_dtype::of<T>() ? cast_if_needed<W>(x.as<T>(who))
-                                         : cast_if_needed<W>(x.as<float>(who));
+  if (x.dtype() == any_dtype::of<T>()) return cast_if_needed<W>(x.as<T>(who));
+  return cast_if_needed<W>(x.as<float>(who));
 }
 
 template <class Row>

@@ -217,9 +217,8 @@ class backend {
   template <dynamic_operand X>
   std::vector<detail::deferred<any_tensor, X>> eval(const std::vector<X>& xs) const;
   template <any_operand X, any_operand Y, any_operand... More>
-  requires(dynamic_operand<X> || dynamic_operand<Y> ||
-           (dynamic_operand<More> || ...)) auto eval(const X& x, const Y& y,
-                                                     const More&... more) const;
+  requires detail::some_dynamic<X, Y, More...>
+  auto eval(const X& x, const Y& y, const More&... more) const;
   template <std::same_as<any_tensor> Out, class X>
   void assign(const Out& out, const X& x) const;
   template <class T, dynamic_operand X>

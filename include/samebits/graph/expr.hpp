@@ -70,6 +70,11 @@ class any_expr;
 template <class X>
 concept dynamic_operand = std::same_as<X, any_tensor> || std::same_as<X, any_expr>;
 
+namespace detail {
+template <class... Xs>
+concept some_dynamic = (dynamic_operand<Xs> || ...);
+}  // namespace detail
+
 /// Either of those two kinds.
 template <class X>
 concept any_operand = operand<X> || dynamic_operand<X>;

@@ -7,6 +7,7 @@
 
 #include "samebits/core/elementary.hpp"
 #include "samebits/ops/cast.hpp"
+#include "samebits/ops/host_exp.hpp"
 
 // Correctly rounded on float, for every input. On half and bfloat16: the float result, rounded.
 
@@ -33,6 +34,12 @@ struct elementary : nan_blind {
 
   static constexpr auto quick = Quick;
   static constexpr auto slow = Slow;
+
+#if defined(__x86_64__)
+  template <op::host_loop Usual>
+  requires std::same_as<elementary, elementary<"exp", math::exp_quick, math::exp_slow>>
+  using first_try = exp_in_float<Usual>;
+#endif
 };
 
 }  // namespace detail::ops
