@@ -131,7 +131,7 @@ class tile_loops {
 
   /// How many elements are computed between two turns of the prefetcher.
   static std::int64_t stretch_of(const op& function) {
-    return function.cost > 1 ? 256 : prefetcher::stretch_bytes / size_of(function.result);
+    return function.cost > 1 ? 512 : prefetcher::stretch_bytes / size_of(function.result);
   }
 
   vectors unit_;

@@ -109,12 +109,15 @@ struct round_saturating : conversion<Out, In> {
                   spell::as<Out>(value));
   }
 
-  /// `of` in fewer instructions, for pixels. Positive floats are in the order of their bits.
-  static Out in_vectors(In v) requires(std::same_as<In, float> && !has_sign<Out> &&
-                                       sizeof(Out) <= 2) {
-    const int inside =
-        std::min(std::bit_cast<int>(pick(v > 0, v, 0.F)), std::bit_cast<int>(In{top}));
-    return static_cast<Out>(round_small<Mode>(std::bit_cast<float>(inside)));
+  /// `of`, in fewer instructions for pixels. Positive floats are in the order of their bits.
+  static Out in_vectors(In v) {
+    if constexpr (std::same_as<In, float> && !has_sign<Out> && sizeof(Out) <= 2) {
+      const int positive = std::bit_cast<int>(pick(v > 0, v, 0.F));
+      const int inside = std::min(positive, std::bit_cast<int>(In{top}));
+      return static_cast<Out>(round_small<Mode>(std::bit_cast<float>(inside)));
+    } else {
+      return of(v);
+    }
   }
 
   static Out of(In v) {

@@ -65,36 +65,54 @@ class exp_in_float {
     return x;
   }
 
+  /// x = k ln 2 / 8 + high + low, where `low` also has the excess of the power.
+  struct reduced {
+    floats x;
+    words k;  // in its low bits
+    floats high;
+    floats low;
+    floats r;
+  };
+
+  SAMEBITS_NARROW_FLOAT_VECTORS
+  static floats entry(const std::array<float, lanes>& table, words k) {
+    return __builtin_ia32_permvarsf256(load(table.data()), reinterpret_cast<ints>(k));
+  }
+
+  SAMEBITS_NARROW_FLOAT_VECTORS
+  static void reduce(reduced& to, const float* from) {
+    static constexpr powers table;
+    to.x = load(from);
+    const floats shifted = fma(to.x, all(static_cast<float>(8 / ln2)), all(0x1.8p23F));
+    const floats k = shifted - 0x1.8p23F;
+    to.k = reinterpret_cast<words>(shifted);
+    to.high = fma(k, all(-step), to.x);  // It is exact.
+    to.low = fma(k, all(-rest_of_step), entry(table.excess, to.k));
+    to.r = to.high + to.low;
+  }
+
   /// Stores the results, and returns whether all are settled.
   ///
   /// `tail` is wrong by 2.7 r^2 2^-24: 1 from r, a half each from r^2, the series and the sum, and
   /// 0.2 from the terms left out. Two more roundings add a half each, and the power is below 1.84,
   /// which makes 7 r^2 2^-24. What `low` brings is below 2^-38.
   SAMEBITS_NARROW_FLOAT_VECTORS
-  static bool try_vector(float* out, floats x) {
+  static bool finish(float* out, const reduced& t) {
     static constexpr powers table;
-    const floats shifted = fma(x, all(static_cast<float>(8 / ln2)), all(0x1.8p23F));
-    const floats k = shifted - 0x1.8p23F;
-    const auto j = reinterpret_cast<ints>(shifted);
-    const floats power = __builtin_ia32_permvarsf256(load(table.head.data()), j);
-    const floats excess = __builtin_ia32_permvarsf256(load(table.excess.data()), j);
-    const floats high = fma(k, all(-step), x);  // It is exact.
-    const floats low = fma(k, all(-rest_of_step), excess);
-
-    const floats r = high + low;
-    const floats square = r * r;
+    const floats square = t.r * t.r;
     const floats series =
-        fma(square, fma(r, all(1.F / 120), all(1.F / 24)), fma(r, all(1.F / 6), all(0.5F)));
-    const floats tail = fma(square, series, low);
-    const floats head = fma(power, high, power);
-    const floats rest = fma(power, tail, fma(power, high, power - head));
+        fma(t.r, fma(t.r, fma(t.r, all(1.F / 120), all(1.F / 24)), all(1.F / 6)), all(0.5F));
+    const floats tail = fma(square, series, t.low);
+    const floats power = entry(table.head, t.k);
+    const floats head = fma(power, t.high, power);
+    const floats rest = fma(power, tail, fma(power, t.high, power - head));
     const floats error = fma(square, all(0x1.cp-22F), all(0x1p-38F));
     const floats above = head + (rest + error);
     const floats below = head + (rest - error);
 
-    const words scaled = reinterpret_cast<words>(above) + (reinterpret_cast<words>(j) >> 3 << 23);
-    const auto size = reinterpret_cast<floats>(reinterpret_cast<words>(x) & 0x7fffffffU);
-    const ints vanishes = x < -104.F;
+    const words scaled = reinterpret_cast<words>(above) + (t.k >> 3 << 23);
+    const auto size = reinterpret_cast<floats>(reinterpret_cast<words>(t.x) & 0x7fffffffU);
+    const ints vanishes = t.x < -104.F;
     const ints result = reinterpret_cast<ints>(scaled) & ~vanishes;
     std::memcpy(out, &result, sizeof result);
     const ints settled = ((above == below) & (size < 87.F)) | vanishes;
@@ -107,10 +125,14 @@ class exp_in_float {
     alignas(64) std::array<float, batch + vector_block> kept;  // NOLINT(*-member-init)
     std::array<std::size_t, batch / lanes> places;             // NOLINT(*-member-init)
     std::size_t open = 0;
+    // Each vector is reduced a turn early, so that a processor has two chains of work at hand.
+    reduced next{};
+    reduce(next, in);
     for (std::size_t i = 0; i < count; i += lanes) {
-      const floats x = load(in + i);
-      if (try_vector(out + i, x)) continue;
-      std::memcpy(kept.data() + open * lanes, &x, sizeof x);
+      const reduced now = next;
+      reduce(next, in + std::min(i + lanes, count - lanes));
+      if (finish(out + i, now)) continue;
+      std::memcpy(kept.data() + open * lanes, &now.x, sizeof now.x);
       places[open++] = i;
     }
     if (open == 0) return;
