@@ -3,7 +3,7 @@ void fused(__global float* restrict out0, long out0_base, __global const float* 
     long in1_base, sb_divisor count4, sb_index extent8, sb_index extent9,
     sb_index stride14, sb_index stride15, sb_index stride16, sb_index last17,
     sb_index stride18, sb_index extent19, sb_index stride20, sb_index extent21,
-    sb_index stride23, sb_index stride24) {
+    sb_index stride23, sb_index stride24, sb_index stride25, sb_index stride26) {
   out0 += out0_base;
   in1 += in1_base;
   const sb_index block = get_global_id(0);
@@ -16,7 +16,12 @@ void fused(__global float* restrict out0, long out0_base, __global const float* 
   sb_each(r, 2) sb_lanes(l, 4) v10[r * 4 + l] = as_float((uint)0xff800000);
   {
     float v13[32];
-    sb_each(r, 4) sb_lanes(l, 8) v13[r * 8 + l] = in1[sb_clamp(i6 * stride14 + i3 * stride15 + l + r * stride16, last17)];
+    sb_each(r, 4) {
+      const sb_index at = i6 * stride14 + i3 * stride15 + r * stride16;
+      uint w[8];
+      sb_each(k, 2) sb_load16(w + k * 4, in1, sb_clamp((at >> 2) + k, last17));
+      sb_lanes(l, 8) v13[r * 8 + l] = as_float(sb_get4(w, l));
+    }
     float v22[32];
     sb_each(r, 4) sb_lanes(l, 8) v22[r * 8 + l] = ((sb_unsigned)(i6 * stride18 + r) < extent19) & ((sb_unsigned)(i3 * stride20 + l) < extent21) ? v13[r * 8 + l] : as_float((uint)0xff800000);
     sb_each(r, 2) sb_lanes(l, 4) sb_taps(k12, 2) sb_taps(k11, 2) v10[r * 4 + l] = sb_maximum_float(v10[r * 4 + l], v22[(r * 2 + k12 * 1) * 8 + (l * 2 + k11 * 1)]);
@@ -24,7 +29,9 @@ void fused(__global float* restrict out0, long out0_base, __global const float* 
   sb_each(r, 2) {
     if ((sb_unsigned)(i6 + r) < extent8) {
       if (i3 + 4 <= extent9) {
-        sb_lanes(l, 4) out0[i6 * stride23 + i3 + l + r * stride24] = sb_canonical_float(v10[r * 4 + l]);
+        uint w[4] = {0u};
+        sb_lanes(l, 4) sb_put4(w, l, as_uint(sb_canonical_float(v10[r * 4 + l])));
+        sb_each(k, 1) sb_store16(out0 + (i6 * stride25 + i3 + r * stride26), k, w + k * 4);
       } else {
         sb_lanes(l, 4) if ((sb_unsigned)(i3 + l) < extent9) out0[i6 * stride23 + i3 + l + r * stride24] = sb_canonical_float(v10[r * 4 + l]);
       }

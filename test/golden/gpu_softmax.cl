@@ -2,7 +2,7 @@ __kernel __attribute__((reqd_work_group_size(256, 1, 1)))
 void fused(__global float* restrict out0, long out0_base, __global const float* restrict in1,
     long in1_base, sb_index extent5, sb_index extent6, sb_index stride8,
     sb_index stride9, sb_index last10, sb_index stride44, sb_index stride45,
-    sb_index stride46, sb_index stride47) {
+    sb_index stride46, sb_index stride47, sb_index stride48, sb_index stride49) {
   __local ulong scratch[578];
   out0 += out0_base;
   in1 += in1_base;
@@ -11,7 +11,12 @@ void fused(__global float* restrict out0, long out0_base, __global const float* 
   const sb_index i4 = rest2;
   const sb_index i3 = (sb_index)((sb_unsigned)block % 64u) * 4;
   float v7[16];
-  sb_each(r, 4) sb_lanes(l, 4) v7[r * 4 + l] = in1[sb_clamp(i4 * stride8 + i3 + l + r * stride9, last10)];
+  sb_each(r, 4) {
+    const sb_index at = i4 * stride8 + i3 + r * stride9;
+    uint w[4];
+    sb_each(k, 1) sb_load16(w + k * 4, in1, sb_clamp((at >> 2) + k, last10));
+    sb_lanes(l, 4) v7[r * 4 + l] = as_float(sb_get4(w, l));
+  }
   float v11[16];
   sb_each(r, 4) sb_lanes(l, 4) v11[r * 4 + l] = true ? v7[r * 4 + l] : as_float((uint)0xff800000);
   float v12[8];
@@ -118,8 +123,10 @@ void fused(__global float* restrict out0, long out0_base, __global const float* 
   }
   if (i4 < extent5 && i3 < extent6) {
     sb_each(r, 4) {
-      if (i3 + r * stride47 + 4 <= extent6) {
-        sb_lanes(l, 4) out0[i4 * stride45 + i3 + l + r * stride46] = sb_canonical_float(v42[r * 4 + l]);
+      if (i3 + r * stride49 + 4 <= extent6) {
+        uint w[4] = {0u};
+        sb_lanes(l, 4) sb_put4(w, l, as_uint(sb_canonical_float(v42[r * 4 + l])));
+        sb_each(k, 1) sb_store16(out0 + (i4 * stride47 + i3 + r * stride48), k, w + k * 4);
       } else {
         sb_lanes(l, 4) if ((sb_unsigned)(i3 + l + r * stride44) < extent6) out0[i4 * stride45 + i3 + l + r * stride46] = sb_canonical_float(v42[r * 4 + l]);
       }
