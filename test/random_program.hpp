@@ -82,7 +82,7 @@ class random_program {
       if (below(12) == 0) return sb::reshape(sb::arange<T>(shape.count()), shape);
       return buffer_and_view<T>(shape).second;
     }
-    const bool may_grow = !shape.empty() && shape.count() > 0 && shape.count() <= most_elements_;
+    const bool may_grow = !shape.empty() && shape.count() > 0 && volume(shape) <= most_elements_;
     const s64 kind = below(may_grow ? 12 : 6);
     if (kind < 2) return combined<T>(shape, depth - 1);
     if (kind == 2) return mapped(grow<T>(shape, depth - 1));
@@ -139,7 +139,7 @@ class random_program {
   sb::expr<T> reduced(const sb::shape& shape, int depth) {
     std::vector<s64> extents(shape.begin(), shape.end());
     sb::dims axes;
-    s64 room = most_elements_ / std::max<s64>(shape.count(), 1);
+    s64 room = most_elements_ / volume(shape);
     for (s64 n = below(3) / 2, at = 0; n >= 0 && extents.size() < sb::max_rank; --n, ++at) {
       at += below(std::ssize(extents) + 1 - at);
       const s64 extent = below(6) == 0 ? 1 + below(40'000) : some_extent();
@@ -234,6 +234,13 @@ class random_program {
   s64 some_extent() {
     constexpr std::array usual{1, 2, 3, 3, 4, 5, 7, 8, 16, 17, 32, 33, 64, 96, 130, 256, 1024};
     return below(4) == 0 ? 1 + below(300) : usual.at(static_cast<std::size_t>(below(usual.size())));
+  }
+
+  /// The elements of a shape with 1 for each extent of 0, as an operand that broadcasts may have.
+  static s64 volume(const sb::shape& shape) {
+    s64 count = 1;
+    for (const s64 extent : shape) count *= std::max<s64>(extent, 1);
+    return count;
   }
 
   static sb::dims iota(std::size_t n) {

@@ -35,8 +35,8 @@ struct function {
   }
 
   std::string mismatch(const inputs& in, std::size_t i, float got, float want) const {
-    return format("{}({}{}) is {}, not {}", name, hex(in.x[i]), binary ? ", " + hex(in.y[i]) : "",
-                  hex(got), hex(want));
+    return format("{}({}{}) is {}, not {}", name, hex(in.x[i]),
+                  binary ? format(", {}", hex(in.y[i])) : "", hex(got), hex(want));
   }
 
   /// Describes the first result whose bits are wrong. Empty if there is none.

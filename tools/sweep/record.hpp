@@ -28,8 +28,9 @@ struct record {
 inline void print(std::ostream& out, const function& f, const record& found) {
   out << f.name << " digest " << detail::hex(found.digest, 8) << '\n';
   for (const hard_case& c : found.hardest) {
-    out << format("{} hard {}{} {}  # 2^{}\n", f.name, hex(c.x), f.binary ? " " + hex(c.y) : "",
-                  hex(c.result), std::round(10 * std::log2(c.distance)) / 10);
+    out << format("{} hard {}{} {}  # 2^{}\n", f.name, hex(c.x),
+                  f.binary ? format(" {}", hex(c.y)) : "", hex(c.result),
+                  std::round(10 * std::log2(c.distance)) / 10);
   }
   out.flush();
 }

@@ -115,6 +115,7 @@ class tile_program {
   static constexpr std::int64_t cache_bytes = 64 << 10;
   static constexpr std::int64_t least_capacity = 256;
   static constexpr std::int64_t most_capacity = 16384;
+  static constexpr std::int64_t most_tile_bytes = 2 << 20;
   static constexpr std::int64_t most_row_bytes = 1 << 20;
   static constexpr std::size_t nobody = ~std::size_t{0};
 
@@ -221,16 +222,25 @@ class tile_program {
     return !s.is_spread && (s.source->as<window_step>() || s.source->as<reduce_step>());
   }
 
+  /// The most elements in a tile. The steps that change along its last axis must fit the cache
+  /// together, and all of them the thread's scratch memory.
   std::int64_t capacity_for(const std::vector<std::size_t>& heir) const {
-    std::int64_t bytes = 0;
+    constexpr std::int64_t usual_spare_tiles = 16;
+    std::int64_t busy_bytes = 0;
+    std::int64_t all_bytes = 0;
     for (std::size_t id = 0; id < steps.size(); ++id) {
-      const bool is_small =
-          !has_axis(steps[id].changes, tile_rank - 1) && !steps[id].source->as<scalar_step>();
-      if (heir[id] == nobody && !is_small) bytes += steps[id].size();
-      if (needs_spare(steps[id])) bytes += steps[id].size() / 2;
+      const tile_step& s = steps[id];
+      const bool is_busy = has_axis(s.changes, tile_rank - 1) || s.source->as<scalar_step>();
+      if (heir[id] == nobody) all_bytes += s.size();
+      if (heir[id] == nobody && is_busy) busy_bytes += s.size();
+      if (needs_spare(s)) {
+        all_bytes += s.size() * usual_spare_tiles;
+        busy_bytes += s.size() / 2;
+      }
     }
-    return std::clamp(power_of_two_within(cache_bytes / std::max<std::int64_t>(bytes, 1)),
-                      least_capacity, most_capacity);
+    const std::int64_t fitting =
+        std::min(cache_bytes / std::max<std::int64_t>(busy_bytes, 1), most_tile_bytes / all_bytes);
+    return std::clamp(power_of_two_within(fitting), least_capacity, most_capacity);
   }
 
   /// Each reduction is a pass over the segments, and so are the stores. A computed step that is

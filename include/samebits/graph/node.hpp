@@ -27,7 +27,7 @@ using node_ptr = std::shared_ptr<const node>;
 using node_kind = std::variant<leaf_node, constant_node, index_node, view_node, map_node,
                                reduce_node, window_node, concat_node>;
 
-/// One immutable step of an expression.
+/// One immutable operation of an expression.
 struct node {
   node_kind kind;
   dtype type;

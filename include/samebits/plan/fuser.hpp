@@ -161,8 +161,8 @@ class fuser {
     return body_.steps.size() - 1;
   }
 
-  /// A view costs nothing but variables. One that shows a small part of a computed value is where
-  /// that part is best stored, if it is to be.
+  /// Whether to go on to what a view shows, which costs only variables. The exception is a view of
+  /// a small part of a computed value: if that part is worth storing, the view is what gets stored.
   bool can_see_through(const step& view) {
     const node& x = *view.source;
     if (target_of(&x) != nullptr) return true;
@@ -337,7 +337,8 @@ class fuser {
     s.inner_scopes = {open_scope(inner, {true, visits})};
     const affine index = index_in(operand, s, window.axes, inner.guards);
     s.operands = {request(&operand, s.inner_scopes[0], index)};
-    // An inner window ends this stage anyway, and so what follows it is computed once.
+    // An inner window must be stored. Storing the operand instead takes no more passes, and
+    // computes the maps between the two windows once, and not for each tap.
     if (reaches_window(operand) && std::erase(open_, s.operands[0]) > 0) {
       leave(body_.steps[s.operands[0]].source);
     }

@@ -103,8 +103,9 @@ struct index_space {
   }
 
  private:
-  /// The coordinates of `index`, if no variable carries from one axis into the next. Each
-  /// coefficient is a difference, and right if the coordinate then stays within its axis.
+  /// The coordinates of `index` as affine forms, or none if a variable carries from one axis into
+  /// the next. A variable's coefficient is how far one step of it moves the coordinate. That holds
+  /// for all its steps if the coordinate stays within its axis, which the loop checks.
   std::vector<affine> affine_coordinates(const layout& places, const affine& index) const {
     std::vector<affine> coordinates;
     for (std::size_t axis = 0; axis < places.rank(); ++axis) {

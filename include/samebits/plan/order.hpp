@@ -31,7 +31,7 @@ inline std::vector<stage> in_running_order(std::vector<stage> stages, bool outpu
   const auto run = [&](std::size_t i) {
     if (std::exchange(has_run[i], 1) == 0) ordered.push_back(std::move(stages[i]));
   };
-  // Of the stages that `i` waits for, the one with the longest chain of others before it.
+  // Of the stages that `i` waits for, the one that was made first.
   const auto awaited_by = [&](std::size_t i) {
     std::size_t first = stages.size();
     for (const auto& [id, buffer] : stages[i].reads) {

@@ -16,6 +16,11 @@ namespace samebits::detail {
 class graph_usage {
  public:
   explicit graph_usage(const flat_graph& graph) {
+    std::unordered_map<const node*, const node*> shown;  // by each view
+    const auto shown_by = [&](const node* x) { return x->as<view_node>() ? shown.at(x) : x; };
+    for (const node* x : graph.nodes()) {
+      if (x->as<view_node>()) shown.emplace(x, shown_by(x->operands[0].get()));
+    }
     for (const node_ptr& root : graph.roots()) {
       end_of_[root.get()] = root.get();
       users_[shown_by(root.get())].push_back(root.get());
@@ -60,11 +65,6 @@ class graph_usage {
   }
 
  private:
-  static const node* shown_by(const node* x) {
-    while (x->as<view_node>()) x = x->operands[0].get();
-    return x;
-  }
-
   std::unordered_map<const node*, std::vector<const node*>> users_;
   std::unordered_map<const node*, const node*> end_of_;  // the reduction or output that it leads to
   double largest_ = 0;  // the elements of the largest input or output
