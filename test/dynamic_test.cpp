@@ -227,6 +227,7 @@ TEST_CASE("a program has any number of inputs and outputs, of run-time dtypes") 
                                   neighbours);
     REQUIRE(program.outputs().size() == 39);
     std::vector<sb::any_tensor> inputs;
+    inputs.reserve(40);
     for (int i = 0; i < 40; ++i) inputs.emplace_back(b->upload({static_cast<float>(i), 1.F}));
     const std::vector<sb::any_tensor> outputs = program.run(inputs);
     for (int i = 0; i < 39; ++i)
