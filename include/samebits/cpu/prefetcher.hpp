@@ -44,14 +44,16 @@ class prefetcher {
     for (stream& s : streams_) {
       const std::int64_t due = s.lines * share / whole;
       for (std::int64_t i = s.asked; i < due; ++i) {
-        __builtin_prefetch(
-            reinterpret_cast<const void*>(s.next + static_cast<std::uintptr_t>(i * line)));
+        const std::uintptr_t address = s.next + static_cast<std::uintptr_t>(i * line);
+        __builtin_prefetch(reinterpret_cast<const void*>(address), 0, to_outer_cache);
       }
       s.asked = due;
     }
   }
 
  private:
+  /// The tile at work needs the first-level cache. Prefetching into that costs 40% on Zen 4.
+  static constexpr int to_outer_cache = 1;
   static constexpr std::int64_t line = 64;
   static constexpr std::int64_t whole = std::int64_t{1} << 30;
 
