@@ -15,7 +15,7 @@ namespace samebits::detail {
 /// It expects each stream to move as it last did, and each tile to take as much work as the last.
 class prefetcher {
  public:
-  /// A light loop gives it a turn after this many bytes.
+  /// A light loop does at least this many bytes between two of its turns.
   static constexpr std::int64_t stretch_bytes = 1024;
 
   explicit prefetcher(std::size_t streams) : streams_(streams) {}
@@ -31,8 +31,14 @@ class prefetcher {
 
   void start_tile() {
     share_per_work_ = work_ == 0 ? 0 : whole / work_ + 1;
+    std::int64_t lines = 1;
+    for (const stream& s : streams_) lines += s.lines;
+    work_per_turn_ = work_ * lines_per_turn / lines;
     work_ = 0;
   }
+
+  /// How much work may pass between two turns. A tile with many passes needs few turns in each.
+  std::int64_t work_per_turn() const { return work_per_turn_; }
 
   bool is_active() const { return !streams_.empty(); }
 
@@ -55,6 +61,7 @@ class prefetcher {
   /// The tile at work needs the first-level cache. Prefetching into that costs 40% on Zen 4.
   static constexpr int to_outer_cache = 1;
   static constexpr std::int64_t line = 64;
+  static constexpr std::int64_t lines_per_turn = 32;
   static constexpr std::int64_t whole = std::int64_t{1} << 30;
 
   struct stream {
@@ -66,6 +73,7 @@ class prefetcher {
 
   std::vector<stream> streams_;
   std::int64_t work_ = 0;
+  std::int64_t work_per_turn_ = 0;
   std::int64_t share_per_work_ = 0;
 };
 

@@ -59,7 +59,7 @@ class tile_loops {
     const std::int64_t stretch = ahead.is_active() ? stretch_of(function) : whole;
     for (std::int64_t first = 0; first < whole; first += stretch) {
       const std::int64_t n = std::min(stretch, whole - first);
-      ahead.advance(n * size * std::min(function.cost, dearest_in_vectors));
+      ahead.advance(n * work_per_element(function));
       loop(out + first * size, operands, static_cast<std::size_t>(n));
       move_on(n);
     }
@@ -129,9 +129,16 @@ class tile_loops {
  private:
   static constexpr int dearest_in_vectors = 16;  // in additions
 
+  static std::int64_t work_per_element(const op& function) {
+    return size_of(function.result) * std::clamp(function.cost, 1, dearest_in_vectors);
+  }
+
   /// How many elements are computed between two turns of the prefetcher.
-  static std::int64_t stretch_of(const op& function) {
-    return function.cost > 1 ? 512 : prefetcher::stretch_bytes / size_of(function.result);
+  std::int64_t stretch_of(const op& function) const {
+    constexpr auto blocks = 8 * static_cast<std::int64_t>(vector_block);
+    const std::int64_t least =
+        function.cost > 1 ? 512 : prefetcher::stretch_bytes / size_of(function.result);
+    return std::max(least, ahead.work_per_turn() / work_per_element(function) / blocks * blocks);
   }
 
   vectors unit_;
