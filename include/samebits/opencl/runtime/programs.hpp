@@ -151,7 +151,8 @@ class program_store {
   compute::device device_;
   std::string flags_;
   std::optional<disk_cache> disk_;
-  int builders_ = usable_cores();
+  // Oclgrind crashes if two threads compile for one context.
+  int builders_ = device_.platform().name() == "Oclgrind" ? 1 : usable_cores();
 
   std::mutex mutex_;
   bounded_cache<compute::program> built_{most_programs};
