@@ -172,6 +172,7 @@ TEST_CASE("a tensor can have more than 2^31 elements", "[large]") {
   const auto column = generate<u8>({65536, 1}, [](int i) { return i % 251; });
   const auto row = generate<u8>({1, 32769}, [](int j) { return j % 241; });
   for (const sb::backend* b : backends()) {
+    if (b == &oracle()) continue;  // It would hold several such tensors at once.
     sb::tensor<u8> all;
     try {
       all = b->empty<u8>({65536, 32769});
@@ -179,15 +180,7 @@ TEST_CASE("a tensor can have more than 2^31 elements", "[large]") {
       WARN("Skipped: " << fault.what());
       continue;
     }
-    const auto difference = b->upload(column) - b->upload(row);
-    if (all.on_device()) {
-      b->assign(all, difference);
-    } else {
-      // Not optimised, the reference would take minutes over it all. Copying is quick.
-      b->assign(all, column);
-      const auto last_rows = sb::slice(all, 0, -2, sb::end);
-      b->assign(last_rows, last_rows - row);
-    }
+    b->assign(all, b->upload(column) - b->upload(row));
     const auto at = [&](std::int64_t i, std::int64_t j) {
       return int{b->item(sb::slice(sb::slice(all, 0, i, i + 1), 1, j, j + 1))};
     };

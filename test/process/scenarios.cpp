@@ -161,6 +161,17 @@ void compute_within_huge_values() {
   require(growth <= threads * 4096, "a thread takes at most 4 MiB");
 }
 
+/// The oracle holds a result and its copy, and nothing else for each element.
+void check_large_bytes() {
+  constexpr long kib = 4 << 10;
+  const sb::oracle oracle;
+  const auto x = sb::cpu().eval(sb::full<std::uint8_t>({kib << 10}, 1));
+  const long before = peak_resident_kib();
+  oracle.assign(x, ~x);
+  require(peak_resident_kib() - before < 5 * kib, "the oracle's memory follows the bytes");
+  require(sb::cpu().item(sb::all(x == 254)), "the result is right");
+}
+
 /// Runs the kernels that hold the most, on a driver whose threads have stacks as small as macOS's.
 void hold_long_rows() {
   pthread_attr_t small{};
@@ -194,6 +205,7 @@ int main(int argc, char** argv) try {
       {"fork", fork_before_and_after_use},
       {"fork-with-helpers", fork_with_helper_threads},
       {"huge-values", compute_within_huge_values},
+      {"oracle-memory", check_large_bytes},
       {"long-rows", hold_long_rows}};
   require(argc == 2 && scenarios.contains(argv[1]), "the one argument names a scenario");
   scenarios.at(argv[1])();

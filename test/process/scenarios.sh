@@ -8,6 +8,7 @@ for _ in {1..8}; do "${play[@]}" first-use; done
 "${play[@]}" fork
 "${play[@]}" fork-with-helpers
 "${play[@]}" huge-values
+"${play[@]}" oracle-memory
 "${play[@]}" long-rows
 
 # With no cache, PoCL is still compiling the kernel as the process ends.

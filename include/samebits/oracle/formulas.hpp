@@ -97,7 +97,8 @@ inline positions nth_taps(const window_node& window, std::size_t k, std::int64_t
 inline void fold_taps(const window_node& window, std::size_t k, const array& x,
                       std::vector<positions> lists, array& sums) {
   if (k == window.axes.size()) {
-    const array taps = gather(x, grid(x.layout.offset, lists), sums.shape(), window.by.identity);
+    const auto listed = [&](std::size_t axis, std::int64_t i) { return lists[axis](i); };
+    const array taps = gather(x, listed, sums.shape(), window.by.identity);
     sums = mapped(*window.by.function, sums.shape(), {sums, taps});
     return;
   }
