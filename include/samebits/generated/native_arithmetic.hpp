@@ -10,7 +10,8 @@ typedef float TYPE;
 
 static inline TYPE sb_divide_TYPE(TYPE a, TYPE b) { return a / b; }
 
-static inline TYPE sb_sqrt_TYPE(TYPE x) { return sqrt(x); }
+// The sign changes no number. It keeps LLVM from dropping the step that makes a NaN canonical.
+static inline TYPE sb_sqrt_TYPE(TYPE x) { return copysign(sqrt(x), x); }
 
 static inline TYPE sb_fma_TYPE(TYPE a, TYPE b, TYPE c) { return fma(a, b, c); }
 )cl";

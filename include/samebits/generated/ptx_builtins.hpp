@@ -26,6 +26,10 @@ static inline float sb_divide_float(float a, float b) {
   return a == 0.0f ? a * q : q;
 }
 
+static inline float sb_sqrt_float(float x) { return sqrt(x); }
+
+static inline double sb_sqrt_double(double x) { return sqrt(x); }
+
 static inline ushort sb_canonical_half(ushort x) {
   ushort y;
   asm("{.reg .pred p; setp.nan.f16 p, %1, %1; selp.b16 %0, 0x7e00, %1, p;}" : "=h"(y) : "h"(x));
