@@ -112,6 +112,8 @@ void fork_before_and_after_use() {
 #ifdef __SANITIZE_ADDRESS__
   gpu->finish();  // Its allocator stays locked in the child if a driver's thread was in it.
 #endif
+  // As the child exits, this driver would wait for the parent's work.
+  if (gpu->device().platform().name() == "Intel(R) OpenCL") gpu->finish();
   const auto in_child = [&] {
     require_refusal("a new backend", [] { return sb::opencl(); });
     require_refusal("eval", [&] { gpu->eval(count_up()); });

@@ -65,9 +65,11 @@ leg_intel() {
   all_exact "${on_intel[@]}" "${check[@]}"
   all_exact "${on_intel[@]}" "${check[@]}" --other-paths --mode flush-to-zero
 
-  # Its queues run apart more readily than PoCL's.
+  # Its queues run apart more readily than PoCL's, and its compiler is far newer.
   build_targets samebits-tests samebits-process
   "${on_intel[@]}" "$build/test/samebits-tests" --filenames-as-tags \
     "[#queues_test],[#threads_test],[#assign_test],[#lifetimes_test],[#user_names_test]"
+  "${on_intel[@]}" "$build/test/samebits-tests" --filenames-as-tags \
+    "[#float_test],[#norms_test],[#reductions_test]"
   "$root/test/process/scenarios.sh" "${on_intel[@]}" "$build/test/process/samebits-process"
 }

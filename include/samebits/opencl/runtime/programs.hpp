@@ -31,7 +31,7 @@ class program_store {
                 const opencl_options& options)
       : context_(queue.get_context()),
         device_(queue.get_device()),
-        flags_(profile.library.native_divide ? "-w -cl-fp32-correctly-rounded-divide-sqrt" : "-w") {
+        flags_(flags_for(device_, profile)) {
     const char* from_environment = std::getenv("SAMEBITS_CACHE_DIR");
     const auto directory = options.cache_dir.value_or(from_environment ? from_environment : "");
     if (!directory.empty()) disk_.emplace(directory, options.cache_bytes);
@@ -76,6 +76,16 @@ class program_store {
   program_counts counts() const { return {compiled_, loaded_}; }
 
  private:
+  static std::string flags_for(const compute::device& device, const device_profile& profile) {
+    std::string flags = "-w";
+    if (profile.library.native_divide) flags += " -cl-fp32-correctly-rounded-divide-sqrt";
+    // Once a negated float has crossed a barrier, this compiler gives all work items the same one.
+    // Only kernels in a GPU's style have barriers, and a CPU gets those only on request.
+    if (profile.gpu() && profile.is_cpu && device.platform().name() == "Intel(R) OpenCL")
+      flags += " -cl-opt-disable";
+    return flags;
+  }
+
   std::vector<compute::program> build_all(const std::vector<const std::string*>& sources) {
     if (sources.empty()) return {};
     std::vector<compute::program> made(sources.size());
