@@ -20,6 +20,7 @@ static inline float sb_divide_float(float a, float b) {
   return a == 0.0f ? a * q : q;
 }
 
+// This compiler keeps the step that makes a NaN canonical, so the roots need no copysign.
 static inline float sb_sqrt_float(float x) { return sqrt(x); }
 
 static inline double sb_sqrt_double(double x) { return sqrt(x); }

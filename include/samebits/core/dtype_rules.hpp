@@ -112,6 +112,21 @@ SAMEBITS_RULE(lrn, is_up_to_float(x), "lrn is for half, bfloat16 and float; cast
 SAMEBITS_RULE(max_pool, x.is_number(), "max_pool is for integers and floats; cast() first");
 SAMEBITS_RULE(avg_pool, x.is_number(), "avg_pool is for integers and floats; cast<float>() first");
 
+// Products. For the first rule, x is the result, and y and z are the operands.
+SAMEBITS_RULE(product,
+              (is_up_to_float(x) && is_up_to_float(y) && is_up_to_float(z)) ||
+                  (x.is_integer() && y.is_integer() && z.is_integer()) ||
+                  (x == any_dtype::of<double>() && y == x && z == x),
+              "a product's operands and result are all integers, all double, or all of half, "
+              "bfloat16 and float; cast<T>() or dequantize() the operands first");
+SAMEBITS_RULE(unnamed_product, x == y,
+              "the operands' dtypes differ, and nothing is promoted silently; name the result's, "
+              "as in matmul<float>(a, b), or cast<T>() one of them");
+SAMEBITS_RULE(attention, is_up_to_float(x),
+              "attention is for half, bfloat16 and float; cast<float>() first");
+SAMEBITS_RULE(attention_mask, y.is_bool() || y == x || y == any_dtype::of<float>(),
+              "an attention mask is bool, float, or of the queries' dtype");
+
 // Activations.
 SAMEBITS_RULE(relu, x.is_number(), "relu is for integers and floats");
 SAMEBITS_RULE(leaky_relu, x.is_floating(), "leaky_relu is for floats; cast<float>() first");

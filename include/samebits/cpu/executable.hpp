@@ -4,6 +4,8 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <deque>
+#include <list>
 #include <memory>
 #include <optional>
 #include <span>
@@ -11,6 +13,7 @@
 #include <vector>
 
 #include "samebits/core/thread_pool.hpp"
+#include "samebits/cpu/product_worker.hpp"
 #include "samebits/cpu/tile_worker.hpp"
 #include "samebits/graph/traced.hpp"
 #include "samebits/plan/partition.hpp"
@@ -44,6 +47,14 @@ class host_machine final : public machine {
     return std::max(power_of_two_from(divide_up(length, wanted)), shortest_segment);
   }
 
+  std::int64_t segment_for(const matrix_product& alone) const override {
+    return segment_for_cores(alone, threads_);
+  }
+
+  bool wants_copy(const matrix_product& alone, const matrix_product::factor& x) const override {
+    return cores_want_copy(alone, x);
+  }
+
   verdict lower(const stage& /*next*/) override { return verdict::accepted; }
 
  private:
@@ -61,11 +72,18 @@ struct host_resources {
 /// A plan for the host. Any number of threads may run it at once.
 class host_executable {
  public:
-  host_executable(const flat_graph& graph, const run_tensors& tensors, int threads) {
+  host_executable(const flat_graph& graph, const run_tensors& tensors, const host_resources& on) {
+    const int threads = on.pool.helpers() + 1;
     host_machine processors(threads);
     plan_ = partitioner::run(graph, tensors.placed(place), processors).value();
-    programs_.reserve(plan_.stages.size());
-    for (const stage& s : plan_.stages) programs_.emplace_back(s.body);
+    for (const stage& s : plan_.stages) {
+      stage_programs& made = programs_.emplace_back();
+      for (const pass& part : passes_of(s.body)) {
+        match(
+            part, [&](const fused& body) { made.by_tile.emplace_back(bodies_.emplace_back(body)); },
+            [&](const matrix_product& product) { made.by_block.emplace_back(product, threads, on.unit); });
+      }
+    }
   }
 
   /// A stage counts positions from a tensor's first element.
@@ -79,7 +97,10 @@ class host_executable {
   void run(const run_tensors& tensors, std::span<const std::uint64_t> scalars, std::byte* arena,
            const host_resources& on) const {
     for (std::size_t i = 0; i < programs_.size(); ++i) {
-      run_stage(i, whole_axes(programs_[i].body), tensors, scalars, arena, on);
+      with_arguments(i, tensors, scalars, arena, [&](const stage_arguments& arguments) {
+        for (const tile_program& program : programs_[i].by_tile) run_tiles(program, whole_axes(program.body), arguments, on);
+        for (const product_program& program : programs_[i].by_block) run_blocks(program, arguments, on);
+      });
     }
   }
 
@@ -87,8 +108,8 @@ class host_executable {
   /// Returns whether it did.
   bool run_part(const window& part, const run_tensors& tensors,
                 std::span<const std::uint64_t> scalars, const host_resources& on) const {
-    if (programs_.size() != 1 || tensors.outputs.size() != 1) return false;
-    const fused& body = programs_[0].body;
+    if (programs_.size() != 1 || tensors.outputs.size() != 1 || plan_.stages[0].body.product()) return false;
+    const fused& body = plan_.stages[0].body;
     const layout& out = tensors.outputs[0].layout;
     std::vector<interval> ranges = whole_axes(body);
     for (std::size_t k = 0; k < part.start.size(); ++k) {
@@ -106,11 +127,19 @@ class host_executable {
       const std::int64_t inner = out.strides[k] / body.stores[0].at[*axis];
       ranges[*axis] = {part.start[k] * inner, count * inner};
     }
-    run_stage(0, ranges, tensors, scalars, nullptr, on);
+    with_arguments(0, tensors, scalars, nullptr, [&](const stage_arguments& arguments) {
+      run_tiles(programs_[0].by_tile[0], ranges, arguments, on);
+    });
     return true;
   }
 
  private:
+  /// The passes of one stage, which write different results and so may go in any order.
+  struct stage_programs {
+    std::vector<tile_program> by_tile;
+    std::list<product_program> by_block;
+  };
+
   /// By variable.
   static std::vector<interval> whole_axes(const fused& body) {
     std::vector<interval> ranges(body.space.variables.size());
@@ -118,9 +147,8 @@ class host_executable {
     return ranges;
   }
 
-  void run_stage(std::size_t i, std::span<const interval> ranges, const run_tensors& tensors,
-                 std::span<const std::uint64_t> scalars, std::byte* arena,
-                 const host_resources& on) const {
+  void with_arguments(std::size_t i, const run_tensors& tensors, std::span<const std::uint64_t> scalars,
+                      std::byte* arena, function_ref<void(const stage_arguments&)> run) const {
     const auto address = [&](const buffer_id& buffer) {
       switch (buffer.is) {
         case buffer_id::role::input: return tensors.inputs[buffer.index]->data();
@@ -134,20 +162,33 @@ class host_executable {
     const std::span<std::byte*> writes = std::span(addresses).last(current.writes.size());
     for (const auto& [id, buffer] : current.reads) addresses[id] = address(buffer);
     std::transform(current.writes.begin(), current.writes.end(), writes.begin(), address);
-    run_tiles(programs_[i], ranges, {addresses, writes, scalars}, on);
+    run({addresses, writes, scalars});
+  }
+
+  /// How many threads are worth waking for `count` pieces of work, each of so many additions.
+  static int threads_for(std::int64_t count, double work_each, const host_resources& on) {
+    constexpr double work_for_a_thread = 100'000;
+    const double useful = static_cast<double>(count) * std::min(work_each / work_for_a_thread, 1.);
+    return static_cast<int>(std::clamp(useful, 1., on.pool.helpers() + 1.));
+  }
+
+  static void run_blocks(const product_program& program, const stage_arguments& arguments, const host_resources& on) {
+    const matrix_product& product = program.product;
+    const std::int64_t blocks = program.blocks.count(product);
+    const double work = static_cast<double>(program.blocks.rows * program.blocks.columns) * static_cast<double>(product.length()) / 4;
+    std::atomic<std::int64_t> taken = 0;
+    on.pool.run(threads_for(blocks, work, on) - 1, [&] {
+      if (taken >= blocks) return;
+      product_worker worker(program, arguments, on.unit);
+      for (std::int64_t next = taken++; next < blocks; next = taken++) worker.compute_block(next);
+    });
   }
 
   /// Threads take runs of neighbouring tiles, long ones at first and shorter toward the end.
   static void run_tiles(const tile_program& program, std::span<const interval> ranges,
                         const stage_arguments& arguments, const host_resources& on) {
-    constexpr double work_for_a_thread = 100'000;
-    std::int64_t tiles = 1;
-    for (const variable_id v : program.body.axes)
-      tiles *= divide_up(ranges[v].count, program.tiles.size_along(v));
-    const double work = static_cast<double>(tiles) * program.work_per_tile;
-    const auto threads =
-        static_cast<int>(std::clamp(std::min(work / work_for_a_thread, static_cast<double>(tiles)),
-                                    1., on.pool.helpers() + 1.));
+    const std::int64_t tiles = program.tiles_in(ranges);
+    const int threads = threads_for(tiles, program.work_per_tile, on);
     std::atomic<std::int64_t> taken = 0;
     on.pool.run(threads - 1, [&] {
       if (taken >= tiles) return;
@@ -163,7 +204,8 @@ class host_executable {
   }
 
   plan plan_;
-  std::vector<tile_program> programs_;  // by stage
+  std::deque<fused> bodies_;
+  std::deque<stage_programs> programs_;  // by stage
 };
 
 }  // namespace samebits::detail

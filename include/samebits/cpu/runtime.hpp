@@ -20,12 +20,12 @@ namespace samebits::detail {
 class host_plans {
  public:
   std::shared_ptr<const host_executable> find_or_make(key identity, const flat_graph& graph,
-                                                      const run_tensors& tensors, int threads) {
+                                                      const run_tensors& tensors, const host_resources& on) {
     tensors.for_each_placement(host_executable::place, [&](const placement& p) { identity << p; });
     if (const auto lock = try_to_lock()) {
       if (const auto* known = plans_.find(identity.bytes())) return *known;
     }
-    auto made = std::make_shared<const host_executable>(graph, tensors, threads);
+    auto made = std::make_shared<const host_executable>(graph, tensors, on);
     if (const auto lock = try_to_lock()) plans_.insert(identity.bytes(), made);
     return made;
   }
@@ -54,7 +54,7 @@ class host_runtime {
   void run(const flat_graph& graph, std::span<const array> outs) {
     const default_float_environment environment;
     const run_tensors tensors{graph.tensors(), outs};
-    const auto planned = plans_.find_or_make(graph.structure(), graph, tensors, threads);
+    const auto planned = plans_.find_or_make(graph.structure(), graph, tensors, resources());
     const auto arena =
         planned->temporary_bytes() > 0 ? allocate_host(planned->temporary_bytes()) : nullptr;
     planned->run(tensors, graph.scalars(), arena ? arena->host : nullptr, resources());
@@ -101,7 +101,7 @@ class host_program final : public program {
   };
 
   std::shared_ptr<const host_executable> plan_for(const run_tensors& tensors) const {
-    return plans_.find_or_make({}, function.graph(), tensors, on_->threads);
+    return plans_.find_or_make({}, function.graph(), tensors, on_->resources());
   }
 
   /// The memory of the temporaries is kept from one run to the next, to spare its page faults.

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <cstdlib>
 #include <map>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -37,7 +38,7 @@ struct tile_step {
   bool holds_row = false;
 
   std::int64_t buffer = 0;  ///< Offsets in a thread's scratch memory.
-  std::int64_t spare = 0;   ///< What a window or a reduction needs besides.
+  std::int64_t spare = 0;   ///< What a window, a product or a reduction needs besides.
   std::size_t memo = 0;     ///< Its first place in a thread's list of remembered intervals.
 
   dtype type() const { return source->type(); }
@@ -105,6 +106,13 @@ class tile_program {
     return round_up(tile_elements * s.size(), 64);
   }
 
+  /// How many tiles cover `ranges`, which has an interval for each axis that is not reduced.
+  std::int64_t tiles_in(std::span<const interval> ranges) const {
+    std::int64_t count = 1;
+    for (const variable_id v : body.axes) count *= divide_up(ranges[v].count, tiles.size_along(v));
+    return count;
+  }
+
   /// The place of the reduced axis among the tile's.
   std::size_t reduced_place() const {
     return static_cast<std::size_t>(std::find(axes.begin(), axes.end(), body.reduced[0]) -
@@ -141,6 +149,9 @@ class tile_program {
     for (const scope_id inner : s.inner_scopes) {
       for (const variable_id guard : body.scopes[inner].guards) all.set(guard, 1);
     }
+    if (const auto* product = s.as<product_step>()) {
+      for (const variable_id guard : product->guards) all.set(guard, 1);
+    }
     const auto* reduce = s.as<reduce_step>();
     if (reduce != nullptr)
       all.set(reduce->guard != no_variable ? reduce->guard : body.reduced[0], 1);
@@ -151,13 +162,14 @@ class tile_program {
     made.is_plain_load = s.as<load_step>() && made.at.digits.empty() && s.type() != dtype::b8;
 
     // The loops of these take operands of their own shape.
-    if (s.as<map_step>() || s.as<window_step>() || reduce != nullptr) {
+    const bool has_taps = s.as<window_step>() || s.as<product_step>();
+    if (s.as<map_step>() || has_taps || reduce != nullptr) {
       for (std::size_t& operand : made.operands) operand = spread(operand, made.changes);
     }
     if (reduce != nullptr) {
       std::erase(made.depends_on, body.reduced[0]);
       made.changes &= ~(1U << reduced_place());
-    } else if (s.as<window_step>()) {
+    } else if (has_taps) {
       for (const variable_id tap : body.scopes[s.inner_scopes[0]].taps)
         std::erase(made.depends_on, tap);
     }
@@ -219,7 +231,7 @@ class tile_program {
   }
 
   static bool needs_spare(const tile_step& s) {
-    return !s.is_spread && (s.source->as<window_step>() || s.source->as<reduce_step>());
+    return !s.is_spread && (s.source->as<window_step>() || s.source->as<reduce_step>() || s.source->as<product_step>());
   }
 
   /// The most elements in a tile. The steps that change along its last axis must fit the cache
@@ -328,7 +340,8 @@ class tile_program {
       if (needs_spare(s)) {
         // A reduction has the tile that it folds, and a partial result for each level above.
         const auto levels = std::bit_width(static_cast<std::uint64_t>(segments));
-        s.spare = take(tile_bytes(s) * (s.source->as<reduce_step>() ? 2 + levels : 1));
+        const int operands = static_cast<int>(s.operands.size());
+        s.spare = take(tile_bytes(s) * (s.source->as<reduce_step>() ? 2 + levels : operands));
       }
       if (s.is_remembered)
         s.memo = std::exchange(memo_size, memo_size + s.depends_on.size() + tile_rank + 1);

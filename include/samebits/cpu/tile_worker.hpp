@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
@@ -84,7 +85,8 @@ class tile_worker {
   void compute_tile() {
     if (!body_.reduced.empty()) region_[body_.reduced[0]] = {0, body_.extent(body_.reduced[0])};
     look_ahead();
-    if (body_.reduced.empty()) return write_stores();
+    if (body_.reduced.empty())
+      return region_.for_each_inside(body_.scopes[0].guards, [&] { write_stores(); });
     for (state& x : states_) x.segments_held = 0;
     for (std::size_t id = 0; id < states_.size(); ++id) {
       if (program_.steps[id].source->as<reduce_step>() && !program_.steps[id].is_spread) values(id);
@@ -137,6 +139,7 @@ class tile_worker {
                },
                [&](const concat_step&) { return joined(s, buffer); },
                [&](const window_step& window) { return pooled(s, *window.geometry, buffer); },
+               [&](const product_step& product) { return multiplied(s, product, buffer); },
                [&](const reduce_step& reduce) { return reduced(s, reduce, buffer); });
   }
 
@@ -216,20 +219,58 @@ class tile_worker {
     return buffer;
   }
 
-  /// The operand of a fold where `guards` hold, and the identity elsewhere. Null if they hold
-  /// nowhere.
-  const std::byte* guarded_operand(const tile_step& s, const fold& by, axis_set changes,
-                                   std::span<const variable_id> guards) {
-    if (region_.is_inside(guards)) return values(s.operands[0]);
-    const tile_frame out(region_, changes, scratch(s.spare), s.size());
+  /// Operand k of a step where `guards` hold, and `filler` elsewhere. Null if they hold nowhere.
+  const std::byte* guarded_operand(const tile_step& s, std::size_t k, std::uint64_t filler,
+                                   axis_set changes, std::span<const variable_id> guards) {
+    if (region_.is_inside(guards)) return values(s.operands[k]);
+    const dtype type = program_.steps[s.operands[k]].type();
+    const tile_frame out(region_, changes, spare(s, k), size_of(type));
     bool is_filled = false;
     region_.for_each_inside(guards, [&] {
-      if (!std::exchange(is_filled, true))
-        loops_.fill(s.type(), scratch(s.spare), by.identity, out.elements());
-      const strided_tile from = view(s.operands[0]);
-      loops_.copy(s.type(), out.part(), from, region_.counts(changes));
+      if (!std::exchange(is_filled, true)) loops_.fill(type, spare(s, k), filler, out.elements());
+      const strided_tile from = view(s.operands[k]);
+      loops_.copy(type, out.part(), from, region_.counts(changes));
     });
-    return is_filled ? scratch(s.spare) : nullptr;
+    return is_filled ? spare(s, k) : nullptr;
+  }
+
+  std::byte* spare(const tile_step& s, std::size_t k) const {
+    return scratch(s.spare) + static_cast<std::int64_t>(k) * program_.tile_bytes(s);
+  }
+
+  // Products, where each result adds up its own terms.
+
+  std::byte* multiplied(const tile_step& s, const product_step& product, std::byte* sums) {
+    const std::int64_t count = region_.elements(s.changes);
+    std::vector<variable_id> guards = body_.scopes[s.source->inner_scopes[0]].guards;
+    guards.insert(guards.end(), product.guards.begin(), product.guards.end());
+    loops_.fill(s.type(), sums, 0, count);
+    add_terms(s, product, guards, 0, sums);
+    loops_.fill(s.type(), spare(s, 0), 0, count);
+    loops_.combine(product.of->arithmetic->sum, sums, sums, spare(s, 0), count);
+    return sums;
+  }
+
+  /// Adds to `sums` the terms of the taps from the kth on. `guards` are the first operand's. A term
+  /// that does not count is 0 * 0, and so can change only the sign of a zero.
+  void add_terms(const tile_step& s, const product_step& product, std::span<const variable_id> guards,
+                 std::size_t k, std::byte* sums) {
+    const std::vector<variable_id>& taps = body_.scopes[s.source->inner_scopes[0]].taps;
+    if (k < taps.size()) {
+      for (std::int64_t tap = 0; tap < body_.extent(taps[k]); ++tap) {
+        region_[taps[k]].start = tap;
+        add_terms(s, product, guards, k + 1, sums);
+      }
+      return;
+    }
+    const std::int64_t count = region_.elements(s.changes);
+    const std::byte* const b = guarded_operand(s, 1, 0, s.changes, product.guards);
+    if (b == nullptr) return;
+    const std::byte* a = guarded_operand(s, 0, 0, s.changes, guards);
+    if (a == nullptr) loops_.fill(s.type(), spare(s, 0), 0, count);
+    const void* operands[] = {a != nullptr ? a : spare(s, 0), b, sums};
+    const std::array sizes{program_.steps[s.operands[0]].size(), program_.steps[s.operands[1]].size(), s.size()};
+    loops_.apply(*product.of->arithmetic->multiply_add, sums, operands, sizes, count);
   }
 
   // Windows.
@@ -244,7 +285,7 @@ class tile_worker {
   void fold_taps(const tile_step& s, const window_node& window, std::size_t k, std::byte* sums) {
     const scope& inner = body_.scopes[s.source->inner_scopes[0]];
     if (k == inner.taps.size()) {
-      const std::byte* const taps = guarded_operand(s, window.by, s.changes, inner.guards);
+      const std::byte* const taps = guarded_operand(s, 0, window.by.identity, s.changes, inner.guards);
       if (taps != nullptr) loops_.combine(window.by, sums, sums, taps, region_.elements(s.changes));
       return;
     }
@@ -292,7 +333,7 @@ class tile_worker {
     std::byte* top = bottom;  // the first free place
     for (std::int64_t done = 0; done < program_.segments; ++done, top += pitch) {
       select_segment(done);
-      const std::byte* sum = guarded_operand(s, reduce.by, s.changes | 1U << place, guards);
+      const std::byte* sum = guarded_operand(s, 0, reduce.by.identity, s.changes | 1U << place, guards);
       if (sum == nullptr) break;
       sum = loops_.fold_middle(reduce.by, sum, results / width, region_.along(place).count, width,
                                work);

@@ -114,7 +114,7 @@ class host_tiler {
   bool moves_huge_window(variable_id v) const {
     constexpr std::int64_t far = 64;
     for (const scope& s : body_.scopes) {
-      for (std::size_t k = 0; k < s.taps.size(); ++k) {
+      for (std::size_t k = 0; k < std::min(s.taps.size(), s.guards.size()); ++k) {
         const bool is_huge = body_.extent(s.taps[k]) > far * body_.extent(s.guards[k]);
         if (is_huge && body_.space.depends(affine::of(s.guards[k]), v)) return true;
       }

@@ -13,6 +13,7 @@
 #include "samebits/graph/kinds/index.hpp"
 #include "samebits/graph/kinds/leaf.hpp"
 #include "samebits/graph/kinds/map.hpp"
+#include "samebits/graph/kinds/product.hpp"
 #include "samebits/graph/kinds/reduce.hpp"
 #include "samebits/graph/kinds/view.hpp"
 #include "samebits/graph/kinds/window.hpp"
@@ -25,7 +26,7 @@ using node_ptr = std::shared_ptr<const node>;
 /// Each kind lists, in `fields()`, all that tells two nodes of one dtype, shape and operands apart.
 /// docs/extending.md says how to add one.
 using node_kind = std::variant<leaf_node, constant_node, index_node, view_node, map_node,
-                               reduce_node, window_node, concat_node>;
+                               reduce_node, window_node, concat_node, product_node>;
 
 /// One immutable operation of an expression.
 struct node {
@@ -75,7 +76,8 @@ struct node {
         [](const index_node&) { return none; }, [](const view_node&) { return none; },
         [](const concat_node&) { return none; }, [](const map_node& map) { return map.function; },
         [](const reduce_node& reduce) { return reduce.by.function; },
-        [](const window_node& window) { return window.by.function; });
+        [](const window_node& window) { return window.by.function; },
+        [](const product_node& product) { return product.arithmetic->multiply_add; });
   }
 
   /// This node over other operands of the same shapes.

@@ -5,6 +5,7 @@
 
 #include <cstdint>
 
+#include "samebits/ops/dot_product.hpp"
 #include "samebits/ops/folds.hpp"
 #include "samebits/ops/real.hpp"
 #include "samebits/ops/windows.hpp"
@@ -72,6 +73,9 @@ SAMEBITS_FACE(elementary<"plain_pow", math::pow_quick, math::pow_slow>)
 SAMEBITS_PRECOMPILED struct trees_of<ops::add<float>, float>;
 SAMEBITS_PRECOMPILED struct trees_of<ops::minimum<float>, float>;
 SAMEBITS_PRECOMPILED struct trees_of<ops::maximum<float>, float>;
+
+SAMEBITS_FACE(multiply_add<float, float, float>)
+SAMEBITS_PRECOMPILED struct product_loops_of<float, float>;
 
 #undef SAMEBITS_FACE
 #undef SAMEBITS_FUNCTION

@@ -41,13 +41,8 @@ inline std::vector<positions> steps_of(const layout& x) {
 void for_each_position(const shape& extents, std::int64_t first, const auto& step,
                        const auto& visit, std::size_t axis = 0) {
   if (axis == extents.size()) return visit(first);
-  for (std::int64_t i = 0; i < extents[axis]; ++i) {
-    if (axis + 1 == extents.size()) {
-      visit(first + step(axis, i));
-    } else {
-      for_each_position(extents, first + step(axis, i), step, visit, axis + 1);
-    }
-  }
+  for (std::int64_t i = 0; i < extents[axis]; ++i)
+    for_each_position(extents, first + step(axis, i), step, visit, axis + 1);
 }
 
 inline auto by_strides(const layout& x) {

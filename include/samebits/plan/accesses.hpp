@@ -77,7 +77,7 @@ class access_pattern {
   /// How far a window moves with each step along `v`, or 0.
   std::int64_t window_stride(variable_id v) const {
     for (const scope& s : body_.scopes) {
-      for (std::size_t k = 0; k < s.taps.size(); ++k) {
+      for (std::size_t k = 0; k < std::min(s.taps.size(), s.guards.size()); ++k) {
         const std::int64_t stride = body_.space[s.guards[k]].source[v];
         if (stride > 0) return stride;
       }

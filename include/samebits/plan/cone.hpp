@@ -40,7 +40,7 @@ class cone {
 
   double operations = 0;  ///< In the unit of `op::cost`.
   double bytes = 0;       ///< That are read.
-  int folds = 0;          ///< Reductions and windows.
+  int folds = 0;          ///< Reductions, windows and products.
   bool is_huge = false;   ///< The counts above cover only its upper part.
 
   /// A fold that has as many results as the node, which then merely finishes its work.
@@ -76,13 +76,22 @@ class cone {
           double taps = elements;
           for (const std::int64_t size : window.size) taps *= static_cast<double>(size);
           fold(x, taps);
+        },
+        [&](const product_node&) {
+          // Nothing under a product is computed again with it, but for a conversion.
+          count_fold(x, elements * run_length);
+          for (const node_ptr& operand : x.operands) read(*operand, elements);
         });
   }
 
-  void fold(const node& x, double terms) {
+  void count_fold(const node& x, double terms) {
     ++folds;
     if (last_fold == nullptr && x.count() == top_.count()) last_fold = &x;
     operations += terms;
+  }
+
+  void fold(const node& x, double terms) {
+    count_fold(x, terms);
     need_operands(x, terms);
   }
 

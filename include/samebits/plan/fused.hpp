@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <variant>
 #include <vector>
 
@@ -13,6 +14,11 @@
 // become a change of index. Backends know these kinds of step, and no kind of node.
 
 namespace samebits::detail {
+
+inline std::int64_t knob(const char* name, std::int64_t otherwise) {  // KNOB
+  const char* text = std::getenv((std::string("SB_") + name).c_str());
+  return text ? std::atoll(text) : otherwise;
+}
 
 using step_id = std::size_t;
 using scope_id = std::size_t;
@@ -50,17 +56,29 @@ struct window_step {
 /// The one operand whose scope's guard is in range.
 struct concat_step {};
 
+/// The dot product of the two operands, each in a scope of its own, over those scopes' taps. The
+/// first operand is 0 where a guard of its scope fails.
+struct product_step {
+  const product_node* of;
+  variable_id segment = no_variable;  ///< Its source says which segment of the terms this is.
+  variable_id reach = no_variable;    ///< Its source says how many of the first terms count.
+
+  /// What those two become where each result is computed by itself: a term counts only while these
+  /// are in range.
+  std::vector<variable_id> guards{};
+};
+
 /// One node's value at one index.
 struct step {
   using action = std::variant<load_step, scalar_step, index_step, map_step, reduce_step,
-                              window_step, concat_step>;
+                              window_step, concat_step, product_step>;
 
   const node* source;
   scope_id scope;
   affine at;
   action does = load_step{true};
   std::vector<step_id> operands{};
-  std::vector<scope_id> inner_scopes{};  ///< Of a window or a concatenation, by operand.
+  std::vector<scope_id> inner_scopes{};  ///< Of a window, a product or a concatenation, by operand.
 
   dtype type() const { return source->type; }
 
@@ -72,10 +90,11 @@ struct step {
   bool loads_stored() const { return as<load_step>() != nullptr && as<load_step>()->stored; }
 };
 
-/// The steps under a window's taps, or of one piece of a concatenation. Scope 0 is all the rest.
+/// The steps under a window's taps, of one operand of a product, or of one piece of a concatenation.
+/// Scope 0 is all the rest.
 struct scope {
   std::vector<variable_id> guards;  ///< Its value counts where these are in range.
-  std::vector<variable_id> taps;    ///< For a window, one for each guard.
+  std::vector<variable_id> taps;    ///< One for each guard, and then a product's channel.
 };
 
 struct store {
@@ -102,6 +121,34 @@ struct fused {
     for (variable& v : space.variables) f(v.source);
     for (step& s : steps) f(s.at);
     for (store& s : stores) f(s.at);
+  }
+
+  /// A body has at most one product.
+  std::optional<step_id> product() const {
+    for (step_id id = 0; id < steps.size(); ++id) {
+      if (steps[id].as<product_step>()) return id;
+    }
+    return std::nullopt;
+  }
+  product_step& product_action() { return std::get<product_step>(steps[product().value()].does); }
+
+  /// Puts `value` wherever `v` is used. It may use `v` again, which now has this extent.
+  void substitute(variable_id v, const affine& value, std::int64_t new_extent) {
+    for_each_form([&](affine& form) {
+      const std::int64_t factor = form[v];
+      form.set(v, 0);
+      form.add(value, factor);
+    });
+    space.variables[v].extent = new_extent;
+  }
+
+  /// Takes out of use the axes and taps that are always 0.
+  void drop_single_values() {
+    for (variable_id v = 0; v < space.variables.size(); ++v) {
+      if (space[v].derived() || extent(v) > 1) continue;
+      substitute(v, affine(), 1);
+      std::erase(axes, v);
+    }
   }
 
   /// `form` as a step along each axis changes it, where no digit wraps and no guard fails.

@@ -8,10 +8,9 @@
 #include <utility>
 #include <vector>
 
-#include "samebits/plan/costs.hpp"
-#include "samebits/plan/fused.hpp"
+#include "samebits/plan/product_indices.hpp"
 #include "samebits/plan/simplify.hpp"
-#include "samebits/plan/usage.hpp"
+#include "samebits/plan/storing.hpp"
 
 // The fuser turns the nodes that a stage must write into the steps of its body. It works from those
 // targets down, and follows each node at each index at which it is needed. It stops, and leaves a
@@ -22,7 +21,9 @@
 // - the node is a reduction over other elements than the body's first one, or lies under a window
 //   or in a piece of a concatenation;
 // - the node is a window under a broadcast, or leads to a window and lies under another;
-// - computing it here would cost more than reading it, by the rules in costs.hpp.
+// - the node is a product that is needed at several indices or under a broadcast, or the body has
+//   more than maps besides; or the body has a product, and the node is not a map;
+// - computing it here would cost more than reading it, by the rules in storing.hpp.
 
 namespace samebits::detail {
 
@@ -44,13 +45,6 @@ struct fusion_limits {
   std::size_t steps = 512;
 };
 
-/// What the fuser knows of the rest of the plan.
-struct fusion_context {
-  const graph_usage& usage;
-  const machine_costs& costs;
-  std::int64_t largest_buffer;  ///< In bytes.
-};
-
 class fuser {
  public:
   /// Without a context, nothing is stored but what cannot be fused.
@@ -67,7 +61,8 @@ class fuser {
     while (true) {
       fuser attempt(targets, limits, context, extents);
       const auto split = attempt.space().wanted_split;
-      if (!split || split->axis >= extents.size() || extents.size() == most_axes) {
+      if (!split || split->axis >= extents.size() || extents.size() == most_axes ||
+          attempt.changes_terms(split->axis)) {
         return attempt.finish();
       }
       extents[split->axis] /= split->inner;
@@ -83,20 +78,16 @@ class fuser {
   static constexpr int guard_words = 2;   // an offset and an extent
   static constexpr int scalar_words = 1;
 
-  struct scope_facts {
-    bool under_window;
-    double visits;  // for each point of the index space
-  };
-
   fuser(const std::vector<target>& targets, const fusion_limits& limits,
         const fusion_context* context, const std::vector<std::int64_t>& extents)
       : targets_(targets), limits_(limits), context_(context) {
     for (const std::int64_t extent : extents)
       body_.axes.push_back(space().add({role::axis, extent}));
-    open_scope({}, {false, 1});
+    open_scope({}, {});
     const affine index = space().index_over(body_.axes);
     for (const target& t : targets) {
-      const affine own = broadcast_index(*t.value, targets.front().value->shape, index);
+      draft_.takes_product &= t.value->count() == targets.front().value->count();
+      const affine own = draft_.broadcast_index(*t.value, targets.front().value->shape, index);
       if (t.must != target::duty::copy) computed_.insert(t.value);
       body_.stores.push_back({request(t.value, 0, own), space().through(t.out, own)});
       words_ += tensor_words;
@@ -118,6 +109,18 @@ class fuser {
   }
 
   index_space& space() { return body_.space; }
+
+  /// Whether the results of the body's product differ in their terms along `v`, which must then
+  /// stay whole.
+  bool changes_terms(variable_id v) const {
+    if (!body_.product()) return false;
+    const step& s = body_.steps[*body_.product()];
+    const product_step& product = *s.as<product_step>();
+    const auto follows = [&](variable_id guard) { return body_.space[guard].source[v] != 0; };
+    const std::vector<variable_id>& places = body_.scopes[s.inner_scopes[0]].guards;
+    return (product.of->is_causal && follows(product.reach)) ||
+           (product.of->is_transposed && std::any_of(places.begin(), places.end(), follows));
+  }
 
   const target* target_of(const node* x) const {
     for (const target& t : targets_) {
@@ -167,15 +170,11 @@ class fuser {
     const node& x = *view.source;
     if (target_of(&x) != nullptr) return true;
     const std::int64_t most_variables = 16 + limits_.arguments / 2;
+    if (x.as<view_node>()->is_copied) return false;
     if (is_stored(&x) || std::ssize(space().variables) >= most_variables) return false;
     const node& whole = *x.operands[0];
     const bool narrows = !whole.operands.empty() && 2 * x.count() <= whole.count();
     return !narrows || !is_better_stored(x, {&view});
-  }
-
-  affine broadcast_index(const node& x, const shape& to, const affine& index) {
-    if (x.count() == to.count()) return index;
-    return space().through(layout::dense(x.shape).broadcast("fuse", to), index);
   }
 
   // Deciding what to store.
@@ -196,56 +195,9 @@ class fuser {
     if (context_ == nullptr || (as_target && as_target->must == target::duty::compute))
       return false;
     const graph_usage& usage = context_->usage;
-    if (!usage.may_store(x) || x.bytes() > context_->largest_buffer) return false;
-
     demand asked{0, usage.other_stages(&x, computed_), usage.readable_outputs.contains(&x), 0};
-    for (const step* s : steps) asked.evaluations += evaluations_of(*s);
-    const bool repeats = asked.evaluations > static_cast<double>(x.count());
-    if (!repeats && asked.other_stages == 0) return false;
-
-    const cone work(x, usage.stored);
-    if (work.last_fold != nullptr && repeats) {
-      // If the fold has to be stored, then what follows it goes into the same stage for nothing.
-      // If it can join this body, what follows it is computed once for each of its results.
-      asked.evaluations = 0;
-      for (const step* s : steps) {
-        if (!can_fold_here(*work.last_fold, *s)) return true;
-        asked.evaluations += points() / count_over(unused_axes(s->at));
-      }
-    }
     for (const target& t : targets_) asked.stage_bytes += 2 * static_cast<double>(t.value->bytes());
-    return repeats_cost_more(context_->costs, x, work, asked) ||
-           sharing_costs_more(context_->costs, x, work, asked);
-  }
-
-  double count_over(const std::vector<variable_id>& axes) const {
-    return static_cast<double>(body_.space.count_over(axes));
-  }
-
-  double points() const { return count_over(body_.axes) * count_over(body_.reduced); }
-
-  /// About how many times a backend would compute `s`.
-  double evaluations_of(const step& s) const {
-    const double all = points() * scope_facts_[s.scope].visits;
-    const std::vector<variable_id>& inner = body_.reduced.empty() ? body_.axes : body_.reduced;
-    if (inner.empty() || body_.space.depends(s.at, inner.back())) return all;
-    return all / std::min(count_over({inner.back()}), context_->costs.lanes);
-  }
-
-  /// How often each point of a body computes a window's operand.
-  double visits_under(const window_node& window) const {
-    constexpr double most_shared_taps = 81;
-    constexpr double windows_in_a_block = 4;
-    double taps = 1;
-    double shared = 1;
-    for (std::size_t k = 0; k < window.axes.size(); ++k) {
-      const auto size = static_cast<double>(window.size[k]);
-      const auto stride = static_cast<double>(window.stride[k]);
-      taps *= size;
-      shared *= std::min(size, stride + (size - stride) / windows_in_a_block);
-    }
-    const bool shares = context_ != nullptr && context_->costs.shares_taps;
-    return shares && taps <= most_shared_taps ? shared : taps;
+    return detail::is_better_stored(*context_, draft_, x, steps, asked);
   }
 
   // Expanding a step into its operator and its operands.
@@ -261,11 +213,14 @@ class fuser {
         [](const leaf_node&) { return false; }, [](const constant_node&) { return false; },
         [](const index_node&) { return false; }, [](const view_node&) { return false; },
         [&](const map_node& map) { return expand_map(s, map); },
-        [&](const concat_node& concat) { return expand_concat(s, concat); },
-        [&](const window_node& window) { return can_fold_here(x, s) && expand_window(s, window); },
+        [&](const concat_node& concat) { return !draft_.has_product() && expand_concat(s, concat); },
+        [&](const product_node& product) {
+          return draft_.can_fold_here(x, s) && is_asked_once(x) && expand_product(s, product);
+        },
+        [&](const window_node& window) { return draft_.can_fold_here(x, s) && expand_window(s, window); },
         [&](const reduce_node& reduce) {
           if (reduce.segment > 0) return target_of(&x) != nullptr && expand_segments(s, reduce);
-          return can_fold_here(x, s) && expand_reduce(s, reduce);
+          return draft_.can_fold_here(x, s) && expand_reduce(s, reduce);
         });
     if (!expanded) return false;
     words_ -= tensor_words;
@@ -280,26 +235,10 @@ class fuser {
     return words_ + added <= limits_.arguments && body_.steps.size() < limits_.steps;
   }
 
-  /// Whether a reduction or a window can be computed at the index, and in the scope, of `s`.
-  ///
-  /// All reductions of a body run over the same variables. They are new ones if the first has a
-  /// result for each element of the output, and otherwise the axes along which it is broadcast.
-  bool can_fold_here(const node& fold, const step& s) const {
-    const std::vector<variable_id> unused = unused_axes(s.at);
-    if (fold.as<window_node>()) {
-      return !scope_facts_[s.scope].under_window && (s.scope != 0 || unused.empty());
-    }
-    if (s.scope != 0) return false;
-    if (body_.reduced.empty() && unused.empty()) return true;
-    const std::int64_t length = fold.operands[0]->count() / fold.count();
-    return body_.space.count_over(unused) == length &&
-           (body_.reduced.empty() || unused == body_.reduced);
-  }
-
   bool expand_map(step& s, const map_node& map) {
     s.does = map_step{map.function};
     for (const node_ptr& operand : s.source->operands) {
-      const affine index = broadcast_index(*operand, s.source->shape, s.at);
+      const affine index = draft_.broadcast_index(*operand, s.source->shape, s.at);
       s.operands.push_back(request(operand.get(), s.scope, index));
     }
     return true;
@@ -307,15 +246,15 @@ class fuser {
 
   bool expand_concat(step& s, const concat_node& concat) {
     s.does = concat_step{};
-    affine along = coordinate(s.source->shape, concat.axis, s.at);
+    affine along = draft_.coordinate(s.source->shape, concat.axis, s.at);
     for (const node_ptr& piece : s.source->operands) {
       const std::int64_t extent = piece->shape[concat.axis];
       const variable_id guard = space().add({role::bounded, extent, along});
-      scope_facts facts = scope_facts_[s.scope];
+      draft::scope_facts facts = draft_.facts[s.scope];
       facts.visits *= static_cast<double>(piece->count()) / static_cast<double>(s.source->count());
       s.inner_scopes.push_back(open_scope({{guard}, {}}, facts));
       // Where a piece of extent 1 counts, its coordinate is 0.
-      const affine index = index_in(*piece, s, {concat.axis}, {extent > 1 ? guard : no_variable});
+      const affine index = draft_.index_in(*piece, s, {concat.axis}, {extent > 1 ? guard : no_variable});
       s.operands.push_back(request(piece.get(), s.inner_scopes.back(), index));
       along.offset -= extent;
     }
@@ -330,12 +269,12 @@ class fuser {
       const auto axis = static_cast<std::size_t>(window.axes[k]);
       inner.taps.push_back(space().add({role::tap, window.size[k]}));
       affine at = affine::of(inner.taps.back(), window.dilation[k]);
-      at.add(coordinate(s.source->shape, axis, s.at), window.stride[k]).offset -= window.before[k];
+      at.add(draft_.coordinate(s.source->shape, axis, s.at), window.stride[k]).offset -= window.before[k];
       inner.guards.push_back(space().add({role::bounded, operand.shape[axis], at}));
     }
-    const double visits = scope_facts_[s.scope].visits * visits_under(window);
-    s.inner_scopes = {open_scope(inner, {true, visits})};
-    const affine index = index_in(operand, s, window.axes, inner.guards);
+    const double visits = draft_.facts[s.scope].visits * visits_under(window, context_ != nullptr && context_->costs.shares_taps);
+    s.inner_scopes = {open_scope(inner, {.under_window = true, .visits = visits})};
+    const affine index = draft_.index_in(operand, s, window.axes, inner.guards);
     s.operands = {request(&operand, s.inner_scopes[0], index)};
     // An inner window must be stored. Storing the operand instead takes no more passes, and
     // computes the maps between the two windows once, and not for each tap.
@@ -345,10 +284,33 @@ class fuser {
     return true;
   }
 
+  bool is_asked_once(const node& x) const {
+    const auto is_its = [&](const step& s) { return s.source == &x; };
+    return std::count_if(body_.steps.begin(), body_.steps.end(), is_its) == 1;
+  }
+
+  bool expand_product(step& s, const product_node& product) {
+    constexpr double tile_side = 128;
+    const auto found = product_indices::find(draft_, s, product);
+    if (!found) return false;
+    s.does = found->does;
+    const double terms = product.segment > 0 ? static_cast<double>(product.segment)
+                                             : draft_.count_over(found->scopes[0].taps);
+    for (std::size_t side = 0; side < 2; ++side) {
+      // An element serves the results along the axes that do not move it, within one tile.
+      const double served = draft_.count_over(draft_.unused_axes(found->operands[side]));
+      const double visits = terms / std::min(served, tile_side);
+      s.inner_scopes.push_back(open_scope(found->scopes[side], {.under_product = true, .visits = visits}));
+      s.operands.push_back(
+          request(s.source->operands[side].get(), s.inner_scopes[side], found->operands[side]));
+    }
+    return true;
+  }
+
   bool expand_reduce(step& s, const reduce_node& reduce) {
     const auto [kept, row] = kept_and_reduced(s, reduce);
     if (body_.reduced.empty()) {
-      body_.reduced = unused_axes(s.at);
+      body_.reduced = draft_.unused_axes(s.at);
       std::erase_if(body_.axes, [&](variable_id v) { return !space().depends(s.at, v); });
     }
     if (body_.reduced.empty()) {
@@ -368,10 +330,10 @@ class fuser {
     const shape& parts = s.source->shape;
     body_.reduced = {space().add({role::axis, reduce.segment})};
     affine place = affine::of(body_.reduced[0]);
-    place.add(coordinate(parts, reduce.segment_axis, s.at), reduce.segment);
+    place.add(draft_.coordinate(parts, reduce.segment_axis, s.at), reduce.segment);
     const variable_id guard = space().add({role::bounded, row.shape.count(), place});
     s.does = reduce_step{reduce.by, guard};
-    affine index = space().through(kept, coordinate(parts, 1 - reduce.segment_axis, s.at));
+    affine index = space().through(kept, draft_.coordinate(parts, 1 - reduce.segment_axis, s.at));
     index.add(space().through(row, affine::of(guard)));
     s.operands = {request(s.source->operands[0].get(), 0, index)};
     return true;
@@ -383,32 +345,11 @@ class fuser {
     return {whole.only(other_axes(reduce.axes, whole.rank())), whole.only(reduce.axes)};
   }
 
-  scope_id open_scope(const scope& inner, const scope_facts& facts) {
+  scope_id open_scope(const scope& inner, const draft::scope_facts& facts) {
     words_ += guard_words * static_cast<int>(inner.guards.size());
     body_.scopes.push_back(inner);
-    scope_facts_.push_back(facts);
+    draft_.facts.push_back(facts);
     return body_.scopes.size() - 1;
-  }
-
-  /// The coordinate along `axis` of the element of `shape` with row-major `index`.
-  affine coordinate(const shape& shape, std::size_t axis, const affine& index) {
-    layout picks = layout::dense(shape);
-    for (std::size_t i = 0; i < shape.size(); ++i) picks.strides[i] = i == axis ? 1 : 0;
-    return space().through(picks, index);
-  }
-
-  /// The index in `operand` of the element that has the step's coordinates, but for the variables
-  /// `replaced` along `axes`. There, `no_variable` stands for 0.
-  affine index_in(const node& operand, const step& s, const dims& axes,
-                  const std::vector<variable_id>& replaced) {
-    layout others{s.source->shape, layout::dense(operand.shape).strides};
-    affine index;
-    for (std::size_t k = 0; k < axes.size(); ++k) {
-      const std::int64_t stride =
-          std::exchange(others.strides[static_cast<std::size_t>(axes[k])], 0);
-      if (replaced[k] != no_variable) index.set(replaced[k], stride);
-    }
-    return index.add(space().through(others, s.at));
   }
 
   /// Whether a window is among the nearest maps and views under `x`.
@@ -425,18 +366,8 @@ class fuser {
     return false;
   }
 
-  /// The axes along which `index` does not change.
-  std::vector<variable_id> unused_axes(const affine& index) const {
-    std::vector<variable_id> unused;
-    for (const auto* list : {&body_.axes, &body_.reduced}) {
-      for (const variable_id v : *list) {
-        if (!body_.space.depends(index, v)) unused.push_back(v);
-      }
-    }
-    return unused;
-  }
-
-  /// Puts operands before their users, each as late as possible.
+  /// Puts operands before their users, each as late as possible. passes.hpp arranges the axes of a
+  /// body with a product.
   fused finish() {
     constexpr step_id not_yet = ~step_id{0};
     std::vector<step> ordered;
@@ -451,7 +382,7 @@ class fuser {
     };
     for (store& s : body_.stores) s.value = place(place, s.value);
     body_.steps = std::move(ordered);
-    simplify(body_);
+    if (!draft_.has_product()) simplify(body_);
     return std::move(body_);
   }
 
@@ -459,8 +390,8 @@ class fuser {
   fusion_limits limits_;
   const fusion_context* context_;
 
-  fused body_;
-  std::vector<scope_facts> scope_facts_;
+  draft draft_;
+  fused& body_ = draft_.body;
   std::vector<step_id> open_;  // asked for, and not yet expanded
   int words_ = 0;
   std::unordered_set<const node*> computed_;  // here, at every index that was asked for

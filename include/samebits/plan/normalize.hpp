@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -39,6 +40,36 @@ inline node_ptr with_long_reduction_cut(const node_ptr& x, const machine& on) {
       make_node(reduce_node{reduce->by, {axis}}, x->type, x->shape, {partial}), on);
 }
 
+/// `x`, with a product's operands copied and its terms cut into segments, where the machine gains by
+/// that. The segments' sums are subtrees too. Since none of them is -0, nor is their total.
+inline node_ptr with_product_arranged(const node_ptr& x, const machine& on) {
+  if (!x->as<product_node>()) return x;
+  product_node product = *x->as<product_node>();
+  std::vector<fused> parts = parts_of(fuser::run({{x.get(), layout::dense(x->shape)}}));
+  const auto terms_of = [](const fused& part) {
+    return part.space.count_over(part.scopes.back().taps);
+  };
+  const matrix_product alone(*std::max_element(
+      parts.begin(), parts.end(), [&](auto& a, auto& b) { return terms_of(a) < terms_of(b); }));
+
+  std::vector<node_ptr> operands = x->operands;
+  const bool is_direct = alone.is_better_direct();
+  for (const matrix_product::factor& side : {alone.by_row, alone.by_column}) {
+    node_ptr& operand = operands[side.scope == alone.body.steps[alone.id].inner_scopes[0] ? 0 : 1];
+    if (is_direct || operand->bytes() > on.largest_buffer || !on.wants_copy(alone, side)) continue;
+    if (operand->count() > alone.main_load(side)->source->count()) continue;  // It is broadcast.
+    operand = make_node(view_node{layout::dense(operand->shape), true}, operand->type,
+                        operand->shape, {operand});
+  }
+  const std::int64_t segment = is_direct ? run_length : on.segment_for(alone);
+  const std::int64_t segments = divide_up(alone.terms(), segment);
+  if (segments == 1 || x->bytes() > on.largest_buffer / segments) return x->with(operands);
+  product.segment = segment;
+  const node_ptr partial = make_node(product, x->type, followed_by({segments}, x->shape), operands);
+  return with_long_reduction_cut(
+      make_node(reduce_node{product.arithmetic->sum, {0}}, x->type, x->shape, {partial}), on);
+}
+
 /// `x`, with a view that both picks a small part and repeats it made into two views. The part is
 /// then a node, and can be stored.
 inline node_ptr with_broadcast_apart(const node_ptr& x) {
@@ -54,7 +85,7 @@ inline node_ptr with_broadcast_apart(const node_ptr& x) {
 }
 
 /// The roots of `graph` with slots for its tensors and scalars, each common subexpression once, and
-/// the two rewrites above.
+/// the rewrites above.
 inline std::vector<node_ptr> normalized(const flat_graph& graph, std::span<const placement> inputs,
                                         const machine& on) {
   std::vector<node_ptr> leaves;
@@ -73,9 +104,9 @@ inline std::vector<node_ptr> normalized(const flat_graph& graph, std::span<const
     identity << x;
     for (const node_ptr& operand : operands) identity << operand.get();
     node_ptr& same = made[identity.bytes()];
-    if (!same)
-      same = with_long_reduction_cut(with_broadcast_apart(x.with(std::move(operands))), on);
-    return same;
+    if (same) return same;
+    same = with_long_reduction_cut(with_broadcast_apart(x.with(std::move(operands))), on);
+    return same = with_product_arranged(same, on);
   });
 }
 

@@ -10,6 +10,7 @@
 #include "samebits/plan/costs.hpp"
 #include "samebits/plan/fuser.hpp"
 #include "samebits/plan/memory_plan.hpp"
+#include "samebits/plan/passes.hpp"
 
 // What the planner makes, and what it asks of the backend for which it plans.
 
@@ -25,7 +26,7 @@ struct buffer_id {
   friend auto operator<=>(const buffer_id&, const buffer_id&) = default;
 };
 
-/// One pass over memory.
+/// One pass over memory. A transposed product may take several, each to a part of the results.
 struct stage {
   std::vector<target> targets{};
   fused body{};
@@ -59,6 +60,13 @@ class machine {
   /// The length of the segments, a power of two, into which a reduction is to be cut, or nothing to
   /// leave it whole. `alone` computes just that reduction.
   virtual std::optional<std::int64_t> segment_for(const fused& alone) const = 0;
+
+  /// The terms in each segment into which a product is best cut, a power of two of runs. It is left
+  /// whole if it has no more than that.
+  virtual std::int64_t segment_for(const matrix_product& alone) const = 0;
+
+  /// Whether an operand of a product is worth copying first, with its terms side by side.
+  virtual bool wants_copy(const matrix_product& alone, const matrix_product::factor& x) const = 0;
 
   /// Turns a stage into what the backend runs, and keeps that under the stage's number.
   virtual verdict lower(const stage& next) = 0;

@@ -31,8 +31,10 @@ class graph_usage {
       if (const auto* leaf = x->as<leaf_node>()) {
         largest_ = std::max(largest_, distinct_elements(leaf->data.layout));
       }
+      if (x->as<product_node>()) largest_ = std::max(largest_, static_cast<double>(x->count()));
       if (x->as<view_node>() || x->operands.empty()) continue;
-      end_of_.try_emplace(x, x->as<reduce_node>() ? x : end_of_.at(users_.at(x).front()));
+      const bool ends_stage = x->as<reduce_node>() || x->as<product_node>();
+      end_of_.try_emplace(x, ends_stage ? x : end_of_.at(users_.at(x).front()));
       for (const node_ptr& operand : x->operands) users_[shown_by(operand.get())].push_back(x);
     }
   }
@@ -42,7 +44,7 @@ class graph_usage {
   std::unordered_set<const node*> readable_outputs;  ///< Storing one means writing its output.
 
   /// About how many stages will need `x`, other than the one that computes the nodes `here`. Users
-  /// that lead to the same reduction or output count as one.
+  /// that lead to the same reduction, product or output count as one.
   int other_stages(const node* x, const std::unordered_set<const node*>& here) const {
     constexpr std::size_t plenty = 16;
     const auto found = users_.find(x);
@@ -66,8 +68,8 @@ class graph_usage {
 
  private:
   std::unordered_map<const node*, std::vector<const node*>> users_;
-  std::unordered_map<const node*, const node*> end_of_;  // the reduction or output that it leads to
-  double largest_ = 0;  // the elements of the largest input or output
+  std::unordered_map<const node*, const node*> end_of_;  // which of those it leads to
+  double largest_ = 0;  // the elements of the largest input, output or product
 };
 
 }  // namespace samebits::detail

@@ -6,9 +6,12 @@
 #include <utility>
 #include <vector>
 
+#include "samebits/opencl/codegen/cpu_product_writer.hpp"
 #include "samebits/opencl/codegen/cpu_tiler.hpp"
+#include "samebits/opencl/codegen/gpu_product_writer.hpp"
 #include "samebits/opencl/codegen/gpu_tiler.hpp"
 #include "samebits/opencl/codegen/kernel_writer.hpp"
+#include "samebits/opencl/codegen/tensor_core_writer.hpp"
 #include "samebits/plan/footprint.hpp"
 #include "samebits/plan/partition.hpp"
 
@@ -22,7 +25,7 @@ struct device_plan {
   std::int64_t bytes_written = 0;
 };
 
-/// An OpenCL device, as the planner sees it. Each stage becomes one kernel.
+/// An OpenCL device, as the planner sees it. Each pass of a stage becomes one kernel.
 class device_machine final : public machine {
  public:
   /// What a kernel needs is known exactly only once it is written. If one needs more memory than
@@ -67,18 +70,42 @@ class device_machine final : public machine {
                          : cpu_tiler(alone, device_).segment();
   }
 
+  std::int64_t segment_for(const matrix_product& alone) const override {
+    return device_.gpu() ? gpu_product_tiler(alone, device_).segment()
+                         : segment_for_cores(alone, device_.compute_units);
+  }
+
+  bool wants_copy(const matrix_product& alone, const matrix_product::factor& x) const override {
+    return device_.gpu() ? gpu_product_tiler(alone, device_).wants_copy(x) : cores_want_copy(alone, x);
+  }
+
+  kernel kernel_for(const kernel_context& context, const fused& body) const {
+    return write_kernel(context, body, device_.gpu() ? gpu_tiler(body, device_).choose()
+                                                     : cpu_tiler(body, device_).choose());
+  }
+
+  kernel kernel_for(const kernel_context& context, const matrix_product& product) const {
+    if (!device_.gpu()) return cpu_product_writer(context, product).write();
+    const product_tiling tiles = gpu_product_tiler(product, device_).choose();
+    return tiles.uses_tensor_cores ? tensor_core_writer(context, product, tiles).write()
+                                   : gpu_product_writer(context, product, tiles).write();
+  }
+
   verdict lower(const stage& next) override {
-    const tiling tiles = device_.gpu() ? gpu_tiler(next.body, device_).choose()
-                                       : cpu_tiler(next.body, device_).choose();
-    kernel made = kernel_writer(next, tiles, where_, device_).write(libraries_);
-    const bool group_fits = has_room_for_group(device_, made);
-    if (group_fits && made.argument_bytes <= device_.parameter_bytes &&
-        made.private_bytes <= most_private_bytes) {
-      kernels_.push_back(std::move(made));
-      return verdict::accepted;
+    const kernel_context context{next, where_, device_, libraries_};
+    std::vector<kernel> all;
+    for (const pass& part : passes_of(next.body)) {
+      kernel made = std::visit([&](const auto& x) { return kernel_for(context, x); }, part);
+      const bool group_fits = has_room_for_group(device_, made);
+      if (!group_fits || made.argument_bytes > device_.parameter_bytes ||
+          made.private_bytes > most_private_bytes) {
+        refused_ = std::move(made);
+        return group_fits ? verdict::too_large : verdict::give_up;
+      }
+      all.push_back(std::move(made));
     }
-    refused_ = std::move(made);
-    return group_fits ? verdict::too_large : verdict::give_up;
+    kernels_.push_back(std::move(all));
+    return verdict::accepted;
   }
 
   /// Only kernels with local memory have barriers, across which a CPU keeps a whole group's private
@@ -93,6 +120,10 @@ class device_machine final : public machine {
   /// Lowers the limit that kept the `refused` kernel from fitting, or throws if none can help.
   static void tighten(device_profile& device, const kernel& refused) {
     constexpr std::int64_t shortest_limit_on_rows = 256;
+    if (!has_room_for_group(device, refused) && refused.work_group == 1) {
+      fail("plan", "a kernel needs {} bytes of local memory, and {} has {}", refused.local_bytes,
+           device.name, device.local_bytes);
+    }
     if (!has_room_for_group(device, refused)) return device.limit_groups(refused.work_group / 2);
     if (refused.argument_bytes > device.parameter_bytes ||
         device.longest_row <= shortest_limit_on_rows) {
@@ -108,7 +139,7 @@ class device_machine final : public machine {
   device_plan with_kernels(plan made) {
     device_plan result{{}, std::move(made.memory)};
     for (const stage& s : made.stages) {
-      result.kernels.push_back(std::move(kernels_[s.number]));
+      for (kernel& k : kernels_[s.number]) result.kernels.push_back(std::move(k));
       result.bytes_read += bytes_read_by(s);
       result.bytes_written += bytes_written_by(s);
     }
@@ -118,7 +149,7 @@ class device_machine final : public machine {
   const device_profile& device_;
   const kernel_libraries& libraries_;
   const placements& where_;
-  std::vector<kernel> kernels_;  // by the stage's number
+  std::vector<std::vector<kernel>> kernels_;  // by the stage's number
   kernel refused_;               // the last that did not fit
 };
 

@@ -81,7 +81,7 @@ class exact_access {
   }
 
   std::string prefetch() const {
-    if (is_for_gpu() || in_.split(at_).lanes != one_run_.rows) return {};
+    if (is_for_gpu() || !in_.prefetches || in_.split(at_).lanes != one_run_.rows) return {};
     return format("sb_prefetch({} + ({}), {});\n", memory_.name, in_.text(run().start),
                   one_run_.count() * size_);
   }

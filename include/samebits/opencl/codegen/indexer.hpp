@@ -44,6 +44,7 @@ class indexer {
 
   block_shape block;
   bool covers_taps = false;  ///< Its block is widened to all the taps of a block of windows.
+  bool prefetches = true;    ///< A CPU will go on from where the block ends.
   std::string preamble;      ///< Declares the counters that were made here.
 
   indexer inner() const {
@@ -61,6 +62,20 @@ class indexer {
   }
 
   void bind(variable_id v, const affine& over_counters) { known_[v] = over_counters; }
+
+  /// Binds `v` to `start + within`, where none of its `digits` wraps, and `start` is a multiple of
+  /// `multiple`. Those digits are then worked out for `start` alone.
+  void bind_between_carries(variable_id v, const std::vector<variable_id>& digits,
+                            const affine& start, std::int64_t multiple, const affine& within) {
+    bind(v, start);
+    for (const variable_id d : digits) {
+      affine digit = resolve(d);
+      if ((*space_)[d].divisor > 1) continue;
+      counters_.back().multiple = multiple;
+      bind(d, digit.add(within));
+    }
+    bind(v, affine(start).add(within));
+  }
 
   affine resolve(const affine& form) {
     affine result(form.offset);

@@ -7,7 +7,9 @@
 #include "samebits/generated/gpu_loops.hpp"
 #include "samebits/generated/long_index.hpp"
 #include "samebits/generated/narrow_index.hpp"
+#include "samebits/generated/products.hpp"
 #include "samebits/generated/rolled_loops.hpp"
+#include "samebits/generated/tensor_cores.hpp"
 #include "samebits/opencl/codegen/profile.hpp"
 
 namespace samebits::detail {
@@ -20,7 +22,11 @@ class kernel_libraries {
     long_ = narrow_;
     add_inlined(narrow_, kernels::narrow_index);
     add_inlined(long_, kernels::long_index);
-    for (linker* library : {&narrow_, &long_}) add_inlined(*library, kernels::access);
+    for (linker* library : {&narrow_, &long_}) {
+      add_inlined(*library, kernels::access);
+      add_inlined(*library, kernels::products);
+      if (device.library.ptx) library->add(kernels::tensor_cores);
+    }
   }
 
   const linker& for_indices(bool are_long) const { return are_long ? long_ : narrow_; }

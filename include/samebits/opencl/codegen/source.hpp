@@ -71,11 +71,23 @@ class kernel_source {
   void note_index(double magnitude) { has_long_indices_ |= std::abs(magnitude) >= 0x7fff0000; }
   bool has_long_indices() const { return has_long_indices_; }
 
-  /// Reductions take turns with one piece of local memory.
+  /// Reductions take turns with one piece of local memory, called `scratch`.
   void need_local_bytes(std::int64_t bytes) {
-    made_.local_bytes = std::max(made_.local_bytes, round_up(bytes, size_of(dtype::u64)));
+    scratch_bytes_ = std::max(scratch_bytes_, round_up(bytes, size_of(dtype::u64)));
   }
-  std::int64_t local_bytes() const { return made_.local_bytes; }
+  bool has_scratch() const { return scratch_bytes_ > 0; }
+
+  /// An array in local memory, aligned for any vector.
+  void add_local_array(dtype type, std::string_view name, std::int64_t count) {
+    constexpr std::int64_t alignment = 128;
+    local_arrays_ += format("__local {} {}[{}] __attribute__((aligned({})));\n", facts(type).opencl,
+                            name, count, alignment);
+    made_.local_bytes += round_up(count * size_of(type), alignment);
+  }
+
+  std::string local_declarations() const {
+    return scratch_bytes_ == 0 ? local_arrays_ : format("__local ulong scratch[{}];\n", scratch_bytes_ / 8);
+  }
 
   /// The list of parameters. Numbers come last, since only now is their width known.
   std::string close_parameters() {
@@ -89,6 +101,7 @@ class kernel_source {
 
   /// The kernel, with all but its source and its sizes of launch.
   kernel finish() && {
+    made_.local_bytes += scratch_bytes_;
     made_.private_bytes += private_indices_ * (has_long_indices_ ? 8 : 4);
     return std::move(made_);
   }
@@ -122,6 +135,8 @@ class kernel_source {
   std::string parameters_;
   std::vector<fixed_number> numbers_;
   std::map<std::pair<dtype, std::int64_t>, std::string> workspaces_;
+  std::string local_arrays_;
+  std::int64_t scratch_bytes_ = 0;
   bool has_long_indices_ = false;
   std::int64_t private_indices_ = 0;
 };

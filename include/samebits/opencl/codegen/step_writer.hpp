@@ -23,15 +23,20 @@ class step_writer {
               map_writer& maps)
       : body_(body), tiles_(tiles), inputs_(inputs), values_(values), maps_(maps) {}
 
-  /// The statements of a scope, which follow its indexer's preamble. Loads come first, so that all
-  /// of them are in flight together.
-  std::string write(scope_id scope, indexer& in) {
+  std::string write_loads(scope_id scope, indexer& in) {
     std::string code;
     for (const auto& [id, from] : inputs_) {
       const step& s = body_.steps[id];
       if (s.scope != scope || !values_[id].name.empty()) continue;
       values_[id] = load_writer(in, from, in.resolve(s.at)).write(code);
     }
+    return code;
+  }
+
+  /// The statements of a scope, which follow its indexer's preamble. Loads come first, so that all
+  /// of them are in flight together.
+  std::string write(scope_id scope, indexer& in) {
+    std::string code = write_loads(scope, in);
     for (step_id id = 0; id < body_.steps.size(); ++id) {
       const step& s = body_.steps[id];
       if (s.scope != scope) continue;
@@ -49,10 +54,20 @@ class step_writer {
           },
           [&](const window_step& window) {
             alone([&] { return write_window(s, *window.geometry, in, code); });
+          },
+          [&](const product_step& product) {
+            if (values_[id].name.empty()) alone([&] { return write_product(s, product, in, code); });
           });
     }
     maps_.flush(code);
     return code;
+  }
+
+  /// An element of an operand of a product, which is 0 wherever one of `guards` fails.
+  std::string operand_or_zero(step_id operand, const std::vector<variable_id>& guards,
+                              indexer& in) const {
+    if (guards.empty()) return values_[operand].at();
+    return format("({} ? {} : 0)", join(in_range(guards, in), " & "), values_[operand].at());
   }
 
  private:
@@ -141,7 +156,8 @@ class step_writer {
     block_value y = in.source().declare(code, s.type(), in.block, true);
     code += y.set_to(literal(y.type, window.by.identity));
 
-    window_walk walk(body_, tiles_, window, s.inner_scopes[0], in);
+    using use = window_walk::use;
+    window_walk walk(body_, tiles_, window.by.any_order ? use::fold_in_any_order : use::fold_in_order, s.inner_scopes[0], in);
     std::string body = write(s.inner_scopes[0], walk.inner);
     std::vector<std::string> inside = in_range(body_.scopes[s.inner_scopes[0]].guards, walk.inner);
     inside.insert(inside.end(), walk.conditions.begin(), walk.conditions.end());
@@ -151,6 +167,34 @@ class step_writer {
     const std::string tap = walk.tap_of(walk.in_phases(taps, body));
     const std::string fold = assignment(y.at(), fold_text(window.by, y, y.at(), tap));
     code += walk.looped(body + repeat(y.shape, walk.unrolled(fold)));
+    return y;
+  }
+
+  /// Each result adds up its own terms, which are at most one run. A term that does not count is
+  /// 0 * 0, and so can change only the sign of a zero.
+  block_value write_product(const step& s, const product_step& product, indexer& in,
+                            std::string& code) {
+    block_value y = in.source().declare(code, s.type(), in.block, true);
+    code += y.set_to("0");
+
+    // Taps that slide are not at hand one by one, as these guards need them.
+    tiling tiles = tiles_;
+    if (!product.guards.empty()) tiles.most_taps_held = 0;
+    window_walk walk(body_, tiles, window_walk::use::product, s.inner_scopes[0], in);
+    std::string image = write(s.inner_scopes[0], walk.inner);
+    std::vector<variable_id> guards = body_.scopes[s.inner_scopes[0]].guards;
+    guards.insert(guards.end(), product.guards.begin(), product.guards.end());
+    const block_value taps = in.source().declare(image, values_[s.operands[0]].type, walk.inner.block, false);
+    image += taps.set_to(operand_or_zero(s.operands[0], guards, walk.inner));
+    const std::string tap = walk.tap_of(walk.in_phases(taps, image));
+
+    indexer of_weights = in.inner();
+    for (const auto& [v, name] : walk.counters) of_weights.bind(v, of_weights.add({{name}, body_.extent(v)}));
+    std::string term = write(s.inner_scopes[1], of_weights);
+    const std::string operands[] = {tap, operand_or_zero(s.operands[1], product.guards, of_weights), y.at()};
+    term += y.set_to(product.of->arithmetic->multiply_add->opencl(operands));
+    code += walk.looped(image + walk.unrolled(of_weights.preamble + term));
+    if (is_floating(y.type)) code += y.set_to(y.at() + " + 0");
     return y;
   }
 

@@ -123,7 +123,7 @@ class tree_writer {
     block_value result = source_.declare(code_, x.type, {1, width_}, true);
     body += result.set_to(fold_slots(x.type, first, count, "", count, body).at());
 
-    const bool follows_another_tree = source_.local_bytes() > 0;
+    const bool follows_another_tree = source_.has_scratch();
     code_ += format("{\n{}{}{}}\n", find_slots(x.type, first + with_gaps(count)),
                     follows_another_tree ? barrier : "", body);
     return result;

@@ -16,19 +16,24 @@ namespace samebits::detail {
 /// - It slides, if it is one of the block's own axes and the window is small. Each tap is then
 ///   computed once for all the windows that have it, and the folds are unrolled.
 /// - It loops over the taps. Loops come before slides, unless the order of folding is free.
-/// - It loops over the input, if that is far shorter than the window.
+/// - It loops over the input, if that is far shorter than the window and the padding does not count.
 class window_walk {
  public:
-  window_walk(const fused& body, const tiling& tiles, const window_node& window, scope_id scope,
-              const indexer& outer)
-      : inner(outer.inner()), body_(body), tiles_(tiles), window_(window), scope_(scope) {
+  /// What is done with the taps.
+  enum class use : std::uint8_t { fold_in_order, fold_in_any_order, product };
+
+  window_walk(const fused& body, const tiling& tiles, use what, scope_id scope, const indexer& outer)
+      : inner(outer.inner()), body_(body), tiles_(tiles), use_(what), scope_(scope) {
     for (std::size_t k = taps().taps.size(); k-- > 0;) {
       const std::string name = inner.source().name("k");
-      if (can_slide(k, lane_counter)) {
+      counters.emplace_back(taps().taps[k], name);
+      if (what == use::product && size(k) == 1) {
+        counters.pop_back();
+      } else if (can_slide(k, lane_counter)) {
         slide(k, lane_counter, name);
       } else if (!tiles.rows_follow_lanes() && can_slide(k, row_counter)) {
         slide(k, row_counter, name);
-      } else if (window_.size[k] > 2 * body.space[taps().guards[k]].extent) {
+      } else if (what != use::product && size(k) > 2 * body.space[taps().guards[k]].extent) {
         loop_over_input(k, name);
       } else {
         loop_over(taps().taps[k], name);
@@ -38,6 +43,7 @@ class window_walk {
 
   indexer inner;                        ///< In which the taps are computed.
   std::vector<std::string> conditions;  ///< That an element of the input is one of the window's.
+  std::vector<std::pair<variable_id, std::string>> counters;  ///< The name that counts each tap.
 
   /// A CPU's compiler does not vectorise a loop that reads every other element. So where windows
   /// have a stride along the lanes, each row of taps is sorted by its lanes' remainders.
@@ -73,7 +79,11 @@ class window_walk {
   static constexpr std::int64_t most_unrolled_taps = 81;
 
   const detail::scope& taps() const { return body_.scopes[scope_]; }
-  std::int64_t reach(std::size_t k) const { return (window_.size[k] - 1) * window_.dilation[k]; }
+  std::int64_t size(std::size_t k) const { return body_.extent(taps().taps[k]); }
+  std::int64_t dilation(std::size_t k) const {
+    return body_.space[taps().guards[k]].source[taps().taps[k]];
+  }
+  std::int64_t reach(std::size_t k) const { return (size(k) - 1) * dilation(k); }
   variable_id axis_of(variable_id way) const {
     return way == lane_counter ? tiles_.lane_axis : tiles_.row_axis;
   }
@@ -100,10 +110,11 @@ class window_walk {
   /// The window must move with the block's axis in short steps, and nothing else in its scope may.
   bool can_slide(std::size_t k, variable_id way) const {
     const variable_id axis = axis_of(way);
-    if (axis == no_variable || (!loops_.empty() && !window_.by.any_order)) return false;
+    if (axis == no_variable || (!loops_.empty() && use_ != use::fold_in_any_order)) return false;
+    if (k >= taps().guards.size() || dilation(k) <= 0) return false;
     if (stride(k, way) <= 0 || stride(k, way) > run_stride || reach(k) >= longest_slide)
       return false;
-    if (unrolled_taps_ * window_.size[k] > most_unrolled_taps) return false;
+    if (unrolled_taps_ * size(k) > most_unrolled_taps) return false;
     if (widened(k, way).count() > tiles_.most_taps_held) return false;
     affine rest = body_.space[taps().guards[k]].source;
     rest.set(axis, 0);
@@ -132,7 +143,7 @@ class window_walk {
     affine position = start(k);
     position.set(way, 1);
     inner.bind(taps().guards[k], position);
-    const std::string tap = format("{} * {}", name, window_.dilation[k]);
+    const std::string tap = format("{} * {}", name, dilation(k));
     place_[way] = (way == lane_counter ? inner.block.lanes : inner.block.rows) == 1
                       ? format("({})", tap)
                       : format("({} * {} + {})", place_[way], stride(k, way), tap);
@@ -143,15 +154,16 @@ class window_walk {
     }
     inner.block = widened(k, way);
     inner.covers_taps = true;
-    slides_.emplace_back(name, window_.size[k]);
-    unrolled_taps_ *= window_.size[k];
+    slides_.emplace_back(name, size(k));
+    unrolled_taps_ *= size(k);
   }
 
   /// Makes `v` count through its extent.
   void loop_over(variable_id v, const std::string& name) {
     const std::int64_t count = body_.space[v].extent;
     inner.bind(v, inner.add({{name}, count}));
-    loops_.insert(0, format("for (sb_index {0} = 0; {0} < {1}; ++{0}) ", name,
+    const bool is_long_sum = use_ == use::product && loops_.empty() && inner.source().is_for_gpu;
+    loops_.insert(0, format(is_long_sum ? "sb_terms({0}, {1}) " : "for (sb_index {0} = 0; {0} < {1}; ++{0}) ", name,
                             inner.source().number("size", count)));
   }
 
@@ -163,14 +175,14 @@ class window_walk {
         format("(sb_unsigned)({})", inner.text(inner.resolve(guard).add(first, -1)));
     kernel_source& source = inner.source();
     conditions.push_back(format("({} <= {})", distance, source.number("reach", reach(k))));
-    if (window_.dilation[k] == 1) return;
+    if (dilation(k) == 1) return;
     conditions.push_back(format("(sb_remainder({}, {}) == 0)", distance,
-                                source.divisor("dilation", window_.dilation[k])));
+                                source.divisor("dilation", dilation(k))));
   }
 
   const fused& body_;
   const tiling& tiles_;
-  const window_node& window_;
+  use use_;
   scope_id scope_;
   std::string loops_;                                         // the outermost first
   std::vector<std::pair<std::string, std::int64_t>> slides_;  // a loop's counter, and its taps

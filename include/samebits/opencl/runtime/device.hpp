@@ -99,6 +99,17 @@ inline bool has_fast_double(const compute::device& device) {
   return (device.type() & CL_DEVICE_TYPE_CPU) != 0 || (major >= 6 && major <= 10 && minor == 0);
 }
 
+/// Oclgrind crashes if two threads compile for one context.
+inline bool builds_in_parallel(const compute::device& device) {
+  return device.platform().name() != "Oclgrind";
+}
+
+/// Once a negated float has crossed a barrier, Intel's optimizer for CPUs gives all work items the
+/// same one.
+inline bool miscompiles_barriers(const compute::device& device) {
+  return (device.type() & CL_DEVICE_TYPE_CPU) != 0 && device.platform().name() == "Intel(R) OpenCL";
+}
+
 inline device_profile profile_of(const compute::device& device, const opencl_options& options) {
   if (const std::string_view reason = why_unusable(device); !reason.empty()) {
     fail("opencl", "{} {}; use another driver, such as PoCL for the CPU", device.name(), reason);
@@ -131,6 +142,8 @@ inline device_profile profile_of(const compute::device& device, const opencl_opt
     profile.small_group = static_cast<std::int64_t>(group != 0 ? group : small);
     profile.usual_group = static_cast<std::int64_t>(group != 0 ? group : usual);
   }
+  profile.compute_units = device.compute_units();
+  profile.vector_bytes = size_of(dtype::f32) * device.get_info<cl_uint>(CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT);
   profile.longest_row = profile.gpu() ? 16384 : 8192;
   profile.local_bytes = static_cast<std::int64_t>(device.local_memory_size());
   profile.parameter_bytes =

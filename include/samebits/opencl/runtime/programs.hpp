@@ -79,10 +79,8 @@ class program_store {
   static std::string flags_for(const compute::device& device, const device_profile& profile) {
     std::string flags = "-w";
     if (profile.library.native_divide) flags += " -cl-fp32-correctly-rounded-divide-sqrt";
-    // Once a negated float has crossed a barrier, this compiler gives all work items the same one.
     // Only kernels in a GPU's style have barriers, and a CPU gets those only on request.
-    if (profile.gpu() && profile.is_cpu && device.platform().name() == "Intel(R) OpenCL")
-      flags += " -cl-opt-disable";
+    if (profile.gpu() && miscompiles_barriers(device)) flags += " -cl-opt-disable";
     return flags;
   }
 
@@ -161,8 +159,7 @@ class program_store {
   compute::device device_;
   std::string flags_;
   std::optional<disk_cache> disk_;
-  // Oclgrind crashes if two threads compile for one context.
-  int builders_ = device_.platform().name() == "Oclgrind" ? 1 : usable_cores();
+  int builders_ = builds_in_parallel(device_) ? usable_cores() : 1;
 
   std::mutex mutex_;
   bounded_cache<compute::program> built_{most_programs};

@@ -1,0 +1,245 @@
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "samebits/cpu/factor_packer.hpp"
+#include "samebits/plan/product_blocks.hpp"
+
+namespace samebits::detail {
+
+/// A matrix product, made ready for the host's threads to compute block by block, as
+/// plan/product_blocks.hpp describes.
+struct product_program {
+  static constexpr std::int64_t panel_lanes = 64;
+  static constexpr std::int64_t memory_bytes = 3 << 20;
+  static constexpr std::int64_t lines_turned_at_once = 16;
+
+  product_program(matrix_product of, int threads, vectors unit)
+      : product(std::move(of)),
+        loops(product.action().of->arithmetic->on_host(unit, product.type_of(product.by_column))),
+        blocks(blocks_for(product, {threads, panel_lanes, memory_bytes, loops.terms_in_word})),
+        terms_in_step(blocks.depth * loops.terms_in_word),
+        pitch(blocks.columns + blocks.gap),
+        by_row(product, product.by_row, blocks.strip(), terms_in_step),
+        by_column(product, product.by_column, lines_of_columns(), terms_in_step),
+        results(product, 0, {{product.batch, 1}, {by_row.of.side, blocks.strip()}, {by_column.of.side, blocks.columns}},
+                product.body.stores, place_of_sums()) {}
+
+  /// A block has one batch. Its sums move with the batch only to show that they change.
+  affine place_of_sums() const {
+    return affine::of(product.batch).add(affine::of(by_row.of.side, pitch)).add(affine::of(by_column.of.side));
+  }
+
+  std::int64_t lines_of_columns() const {
+    if (product.lies_along_terms(product.by_column)) return lines_turned_at_once;
+    return streams_columns(product) ? blocks.columns : panel_lanes;
+  }
+
+  const matrix_product product;
+  const product_loops& loops;
+  const product_blocks blocks;
+  const std::int64_t terms_in_step;
+  const std::int64_t pitch;  ///< Of the sums.
+  const factor_plan by_row;
+  const factor_plan by_column;
+  const excerpt results;
+};
+
+/// One thread's work on a matrix product.
+class product_worker {
+ public:
+  product_worker(const product_program& program, const stage_arguments& arguments, vectors unit)
+      : program_(program),
+        product_(program.product),
+        loops_(program.loops),
+        blocks_(program.blocks),
+        size_(size_of(product_.type())),
+        flips_rows_(loops_.needs_mixed_signs && program.by_row.type == program.by_column.type),
+        rows_packer_(product_, program.by_row, loops_, arguments, unit, flips_rows_),
+        columns_packer_(product_, program.by_column, loops_, arguments, unit, false),
+        results_(program.results, arguments, unit),
+        panel_pitch_(blocks_.depth * program.panel_lanes + blocks_.gap),
+        sums_offset_(blocks_.columns / program.panel_lanes * panel_pitch_),
+        memory_(allocate_host((sums_offset_ + blocks_.levels * blocks_.level_words()) * size_)) {}
+
+  /// Blocks are numbered by batch, then by row and then by column.
+  void compute_block(std::int64_t number) {
+    const auto take = [&](std::int64_t extent, std::int64_t each) {
+      const std::int64_t start = number % divide_up(extent, each) * each;
+      number /= divide_up(extent, each);
+      return interval{start, std::min(each, extent - start)};
+    };
+    columns_ = take(product_.columns(), blocks_.columns);
+    const interval rows = take(product_.rows(), blocks_.rows);
+    batch_ = number;
+
+    const std::int64_t first = segment() * product_.length();
+    const std::int64_t stop = std::min({first + product_.length(), product_.terms(), reach_of(rows.stop() - 1)});
+    top_ = 0;
+    for (std::int64_t k = first;; k += program_.terms_in_step) {
+      terms_ = {k, std::clamp<std::int64_t>(stop - k, 0, program_.terms_in_step)};
+      is_last_ = k + program_.terms_in_step >= stop;
+      add_step(rows, k - first);
+      if (is_last_) return;
+    }
+  }
+
+ private:
+  std::byte* word(std::int64_t offset) const { return memory_->host + offset * size_; }
+
+  std::int64_t segment() const {
+    const variable_id v = product_.action().segment;
+    return v == no_variable ? 0 : product_.value_at(product_.body.space[v].source, product_.batch, batch_);
+  }
+
+  std::int64_t reach_of(std::int64_t row) const {
+    const variable_id v = product_.action().reach;
+    if (v == no_variable) return max_elements;
+    const affine& reach = product_.body.space[v].source;
+    return reach.offset + reach[product_.by_row.side] * row;
+  }
+
+  /// Adds `terms_`, which follow `done` others. Integers need no tree, and add each step to the last.
+  void add_step(const interval& rows, std::int64_t done) {
+    const bool is_float = is_floating(product_.type());
+    const bool ends_run = is_float && (done + program_.terms_in_step) % run_length == 0;
+    resumes_ = is_float && done % run_length != 0;
+    joins_ = is_last_ ? top_ : ends_run ? std::countr_one(static_cast<std::uint64_t>(done / run_length)) : 0;
+    if (!is_float) joins_ = top_;
+    if (terms_.count > 0) pack_columns();
+    for (std::int64_t first = 0; first < rows.count; first += blocks_.strip()) {
+      const interval strip{rows.start + first, std::min(blocks_.strip(), rows.count - first)};
+      std::byte* const sums = word(sums_offset_ + (blocks_.has_one_step ? 0 : first * program_.pitch));
+      add_strip(strip, sums);
+      if (!is_last_) continue;
+      results_[product_.batch] = {batch_, 1};
+      results_[product_.by_row.side] = strip;
+      results_[product_.by_column.side] = columns_;
+      results_.finish_sums(sums);
+    }
+    top_ = is_float ? top_ + static_cast<int>(ends_run) - joins_ : 1;
+  }
+
+  void pack_columns() {
+    if (streams_columns(product_) && columns_.count % loops_.vector_lanes == 0) {
+      if (const auto as_it_is = columns_packer_.in_place(batch_, columns_, terms_)) {
+        panels_ = {const_cast<std::byte*>(as_it_is->data), as_it_is->term_stride, program_.panel_lanes, program_.panel_lanes};
+        return;
+      }
+    }
+    panels_ = {word(0), program_.panel_lanes, program_.panel_lanes, panel_pitch_};
+    columns_packer_.fill(panels_, batch_, columns_, terms_);
+    if (flips_rows_) find_corrections();
+  }
+
+  /// Inverting a byte's top bit adds to it what that makes of a zero. So the sums of a row of such
+  /// zeros are what every row has too much.
+  void find_corrections() {
+    static constexpr std::uint32_t flipped_zeros = 0x80808080;
+    corrections_.resize(static_cast<std::size_t>(blocks_.columns));
+    product_tile tile{};
+    tile.rows = reinterpret_cast<const std::byte*>(&flipped_zeros);
+    tile.depth = divide_up(terms_.count, loops_.terms_in_word);
+    tile.sums = reinterpret_cast<std::byte*>(corrections_.data());
+    sweep(tile, product_loops::row_counts.size() - 1);
+    for (std::uint32_t& x : corrections_) x = -x;
+  }
+
+  void add_strip(const interval& strip, std::byte* sums) {
+    const word_matrix rows = terms_.count > 0 ? rows_packer_.block(batch_, strip, terms_) : word_matrix{word(0), 0, 0};
+    for (std::int64_t i = 0; i < strip.count;) {
+      std::size_t kind = 0;
+      while (product_loops::row_counts[kind] > strip.count - i) ++kind;
+      const word_matrix some{rows.data + i * rows.side_stride * size_, rows.side_stride, rows.term_stride};
+      add_rows(strip.start + i, kind, some, sums + i * program_.pitch * size_);
+      i += product_loops::row_counts[kind];
+    }
+  }
+
+  /// Rows that differ in their terms add those that they share, and then each its own.
+  void add_rows(std::int64_t first, std::size_t kind, const word_matrix& rows, std::byte* sums) {
+    const auto depth_of = [&](std::int64_t row) {
+      return divide_up(std::clamp<std::int64_t>(reach_of(row) - terms_.start, 0, terms_.count), loops_.terms_in_word);
+    };
+    const std::int64_t level = blocks_.level_words();
+    std::byte* const top = sums + top_ * level * size_;
+    product_tile tile{.rows = rows.data,
+                      .row_stride = rows.side_stride,
+                      .row_term_stride = rows.term_stride,
+                      .depth = depth_of(first),
+                      .start = resumes_ ? top : nullptr,
+                      .start_pitch = program_.pitch,
+                      .sums = top - joins_ * level * size_,
+                      .pitch = program_.pitch,
+                      .joins = joins_,
+                      .level_pitch = level,
+                      .is_final = is_last_};
+    if (flips_rows_ && terms_.count > 0) {
+      tile.start = reinterpret_cast<const std::byte*>(corrections_.data());
+      tile.start_pitch = 0;
+    }
+    const std::int64_t count = product_loops::row_counts[kind];
+    if (depth_of(first + count - 1) == tile.depth) return sweep(tile, kind);
+
+    product_tile shared = tile;
+    shared.sums = top;
+    shared.joins = 0;
+    sweep(shared, kind);
+    for (std::int64_t i = 0; i < count; ++i) {
+      product_tile rest = tile;
+      rest.rows += (i * rows.side_stride + shared.depth * rows.term_stride) * size_;
+      rest.depth = depth_of(first + i) - shared.depth;
+      rest.start = top + i * program_.pitch * size_;
+      rest.sums += i * program_.pitch * size_;
+      sweep(rest, product_loops::row_counts.size() - 1, shared.depth);
+    }
+  }
+
+  /// Takes a few rows across all the columns, from word `skipped` of the step on.
+  void sweep(product_tile tile, std::size_t kind, std::int64_t skipped = 0) const {
+    constexpr std::int64_t panel = product_program::panel_lanes;
+    tile.lane_term_stride = panels_.pitch;
+    for (std::int64_t j = 0; j < columns_.count;) {
+      const bool is_whole = columns_.count - j > loops_.tile_lanes - loops_.vector_lanes;
+      tile.lanes = panels_.data + (j / panel * panels_.panel_pitch + j % panel + skipped * panels_.pitch) * size_;
+      (is_whole ? loops_.of_tile : loops_.of_vector)[kind](tile);
+      const std::int64_t lanes = is_whole ? loops_.tile_lanes : loops_.vector_lanes;
+      j += lanes;
+      tile.sums += lanes * size_;
+      if (tile.start != nullptr) tile.start += lanes * size_;
+    }
+  }
+
+  const product_program& program_;
+  const matrix_product& product_;
+  const product_loops& loops_;
+  const product_blocks& blocks_;
+  std::int64_t size_;  // of a word
+  bool flips_rows_;
+  factor_packer rows_packer_;
+  factor_packer columns_packer_;
+  excerpt::runner results_;
+  std::int64_t panel_pitch_;
+  std::int64_t sums_offset_;
+  std::shared_ptr<storage> memory_;  // the panels, and then the levels of sums
+  std::vector<std::uint32_t> corrections_;
+
+  // The block, and the step.
+  std::int64_t batch_ = 0;
+  interval columns_;
+  interval terms_;
+  panel_layout panels_{word(0), 0, 1, 0};
+  int top_ = 0;  // The level of the sums in the making. Finished subtrees wait below it.
+  int joins_ = 0;
+  bool resumes_ = false;
+  bool is_last_ = false;
+};
+
+}  // namespace samebits::detail

@@ -1,0 +1,31 @@
+// Made from kernels/products.cl by cmake/embed.cmake. Do not edit.
+#pragma once
+
+#include <string_view>
+
+namespace samebits::kernels {
+inline constexpr std::string_view products = R"cl(// Loops and moves of the kernels that compute products.
+
+// A loop over terms, with enough of them unrolled to keep a GPU's loads in flight.
+#define sb_terms(i, n) _Pragma("unroll 16") for (sb_index i = 0; i < n; ++i)
+
+// A loop that is to stay one.
+#define sb_rolled _Pragma("nounroll")
+
+// Moves n elements at once, from or to an aligned place in local memory.
+#define sb_read_local(type, n, to, from) vstore##n(*(__local const type##n*)(from), 0, to)
+
+#define sb_write_local(type, n, to, from) (*(__local type##n*)(to) = vload##n(0, from))
+
+// How many of a tree's finished subtrees the nth run joins: the zeros at the end of n.
+static inline int sb_joins(sb_index n) { return popcount((n & -n) - 1); }
+
+// Deals the elements of n vectors, out of `from` into `to`: the even ones first, and then the odd.
+// Doing so log2(n) times transposes a square.
+#define sb_deal(type, n, to, from)                                    \
+  sb_taps(i, n / 2) {                                                 \
+    to[i] = (type)(from[2 * i].even, from[2 * i + 1].even);           \
+    to[n / 2 + i] = (type)(from[2 * i].odd, from[2 * i + 1].odd);     \
+  }
+)cl";
+}  // namespace samebits::kernels

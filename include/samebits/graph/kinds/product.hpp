@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <tuple>
+
+#include "samebits/core/shape.hpp"
+#include "samebits/graph/op.hpp"
+#include "samebits/graph/product_loops.hpp"
+
+namespace samebits::detail {
+
+/// A dot product adds its terms one by one within runs of this many, and joins the runs by a tree.
+inline constexpr std::int64_t run_length = 512;
+
+/// A dot product at one choice of dtypes: all that a backend knows of it.
+struct dot_product {
+  const op* multiply_add;  ///< Of an element of each operand, and the sum so far.
+  fold sum;
+  const product_loops& (*on_host)(vectors unit, dtype in_lanes);
+};
+
+/// A dot product for each element. It stands for matrix products and for convolutions.
+///
+/// The two operands have the result's axes, along which they broadcast, and then an axis of
+/// channels. The result's last `stride.size()` axes are the exception: there the first operand is
+/// an image, and the second has taps. The terms are the taps in row-major order, and within a tap
+/// the channels. Tap t of result i reads the image at i * stride + t * dilation - before, and reads
+/// 0 outside it.
+struct product_node {
+  const dot_product* arithmetic;
+  dims stride{};
+  dims dilation{};
+  dims before{};
+
+  /// Result i has only the taps for which (i + before - t * dilation) / stride is whole, and reads
+  /// the image there.
+  bool is_transposed = false;
+
+  /// Row i, along the result's last axis but one, has only its first i + first_row_terms terms.
+  bool is_causal = false;
+  std::int64_t first_row_terms = 0;
+
+  /// Only plans set this. It cuts the terms into segments of this many, a power of two of runs, and
+  /// gives the result a new first axis, which counts them.
+  std::int64_t segment = 0;
+
+  auto fields() const {
+    return std::tie(arithmetic, stride, dilation, before, is_transposed, is_causal, first_row_terms,
+                    segment);
+  }
+};
+
+}  // namespace samebits::detail

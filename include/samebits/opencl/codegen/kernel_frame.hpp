@@ -1,0 +1,166 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "samebits/opencl/codegen/exact_access.hpp"
+#include "samebits/opencl/codegen/kernel_libraries.hpp"
+#include "samebits/opencl/codegen/step_writer.hpp"
+#include "samebits/plan/placement.hpp"
+
+namespace samebits::detail {
+
+/// What a kernel is written for.
+struct kernel_context {
+  const stage& of;
+  const placements& where;
+  const device_profile& device;
+  const kernel_libraries& libraries;
+};
+
+/// What every kind of kernel has: its parameters, the statements that compute and store one block of
+/// results, and the text around its body.
+class kernel_frame {
+ public:
+  /// `of` is the stage's body, or a pass that has the same steps.
+  kernel_frame(const kernel_context& context, const fused& of)
+      : body(of),
+        device(context.device),
+        source(device.gpu()),
+        values(body.steps.size()),
+        context_(context),
+        stage_(context.of),
+        maps_(body, device, source, values, users_) {
+    for (std::size_t k = 0; k < stage_.writes.size(); ++k)
+      outputs_.push_back(add_buffer(stage_.writes[k], *stage_.targets[k].value, true));
+    for (const auto& [id, buffer] : stage_.reads)
+      inputs[id] = add_buffer(buffer, *body.steps[id].source, false);
+    for (step_id id = 0; id < body.steps.size(); ++id) {
+      const auto* scalar = body.steps[id].as<scalar_step>();
+      if (scalar == nullptr) continue;
+      const dtype type = body.steps[id].type();
+      values[id] = {source.name("c"), {}, type};
+      source.add_parameter(format("{} {}", facts(type).opencl, values[id].name),
+                           scalar_argument{scalar->slot, type}, size_of(type));
+    }
+  }
+
+  const fused& body;
+  const device_profile& device;
+  kernel_source source;
+  std::vector<block_value> values;  ///< By step.
+  std::map<step_id, kernel_buffer> inputs;
+
+  step_writer steps(const tiling& tiles) { return {body, tiles, inputs, values, maps_}; }
+
+  /// Lets the steps of a scope be written again, for another block.
+  void forget(scope_id scope) {
+    for (step_id id = 0; id < body.steps.size(); ++id) {
+      if (body.steps[id].scope == scope && !body.steps[id].as<scalar_step>()) values[id] = {};
+    }
+  }
+
+  /// Computes and stores a block, if all of `is_inside` hold. `start_of` names where it starts, along
+  /// the axes that may have several blocks. The statements follow the indexer's preamble.
+  std::string write_block(indexer& in, const tiling& tiles, const std::vector<std::string>& is_inside,
+                          const std::map<variable_id, std::string>& start_of) {
+    std::string code;
+    for (const auto& [id, buffer] : stage_.reads) {
+      if (!is_overwritten(buffer)) continue;
+      values[id] = own_elements(in, tiles, inputs[id], body.steps[id].at).load(is_inside, code);
+    }
+    code += steps(tiles).write(0, in);
+    for (std::size_t k = 0; k < body.stores.size(); ++k) {
+      // Along an axis on which a store does not depend, the first block alone writes.
+      const store& s = body.stores[k];
+      std::vector<std::string> conditions = is_inside;
+      for (const auto& [v, start] : start_of) {
+        if (!moves(s.at, v)) conditions.push_back(start + " <= 0");
+      }
+      code += when(conditions, own_elements(in, tiles, outputs_[k], s.at).store(values[s.value]));
+    }
+    return code;
+  }
+
+  /// The kernel whose body is `code`. `vector_lanes` is how many lanes a CPU takes at once.
+  kernel finish(std::string code, std::int64_t work_items, std::int64_t work_group,
+                std::int64_t vector_lanes) && {
+    code = source.local_declarations() + add_bases_ + code;
+    code = format("{}__kernel __attribute__((reqd_work_group_size({}, 1, 1)))\nvoid {}({}) {\n{}}\n",
+                  users_.prototypes(), work_group, kernel_name, source.close_parameters(),
+                  indented(code));
+    if (const std::string own = users_.definitions(kernel_name); !own.empty())
+      code += "\n#undef VECTOR_LANES\n" + own;
+    code = context_.libraries.for_indices(source.has_long_indices()).definitions_for(code) + code;
+
+    kernel made = std::move(source).finish();
+    made.source = "#pragma OPENCL FP_CONTRACT OFF\n";
+    if (device.has_double) made.source += "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n";
+    if (!device.gpu()) made.source += format("#define VECTOR_LANES {}\n", vector_lanes);
+    made.source += '\n' + code;
+    made.work_items = static_cast<std::size_t>(work_items);
+    made.work_group = static_cast<std::size_t>(work_group);
+    return made;
+  }
+
+ private:
+  using role = buffer_id::role;
+
+  /// Whether this kernel writes an output that lies where the input `buffer` does.
+  bool is_overwritten(const buffer_id& buffer) const {
+    return buffer.is == role::input && stage_.writes[0].is == role::output &&
+           context_.where.inputs[buffer.index].shared.how != overlap::none;
+  }
+
+  bool works_in_place() const {
+    return std::any_of(stage_.reads.begin(), stage_.reads.end(),
+                       [&](const auto& read) { return is_overwritten(read.second); });
+  }
+
+  placement placement_of(const buffer_id& buffer, const node& holding) const {
+    if (buffer.is == role::temporary) return {layout::dense(holding.shape), chunk_bytes};
+    return (buffer.is == role::input ? context_.where.inputs : context_.where.outputs)[buffer.index];
+  }
+
+  /// Adds a pointer and its base to the parameters, once for each buffer.
+  kernel_buffer add_buffer(const buffer_id& buffer, const node& holding, bool is_written) {
+    const auto [known, is_new] = buffers_.try_emplace(buffer);
+    if (!is_new) return known->second;
+    const std::string name = source.name(is_written ? "out" : "in");
+    const bool is_aliased = is_written ? works_in_place() : is_overwritten(buffer);
+    source.add_parameter(format("__global {}{}* {}{}", is_written ? "" : "const ",
+                                 facts(holding.type).opencl, is_aliased ? "" : "restrict ", name),
+                          buffer_argument{buffer, is_written}, size_of(dtype::u64));
+    source.add_parameter(format("long {}_base", name), base_argument{buffer, holding.type},
+                          size_of(dtype::s64));
+    add_bases_ += format("{0} += {0}_base;\n", name);
+    const placement place = placement_of(buffer, holding);
+    return known->second = {name, holding.type, place.layout.span().second - 1, place.alignment};
+  }
+
+  bool moves(const affine& at, variable_id v) const {
+    return v != no_variable && body.space.depends(at, v);
+  }
+
+  exact_access own_elements(indexer& in, const tiling& tiles, const kernel_buffer& memory,
+                            const affine& at) const {
+    const block_shape over{moves(at, tiles.row_axis) ? tiles.rows : 1,
+                           moves(at, tiles.lane_axis) ? tiles.lanes : 1};
+    return {in, tiles, memory, in.resolve(at), over};
+  }
+
+  const kernel_context& context_;
+  const stage& stage_;
+  user_functions users_;
+  map_writer maps_;
+  std::vector<kernel_buffer> outputs_;  // by store
+  std::map<buffer_id, kernel_buffer> buffers_;
+  std::string add_bases_;
+};
+
+}  // namespace samebits::detail

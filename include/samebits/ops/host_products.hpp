@@ -1,0 +1,183 @@
+#pragma once
+
+#include <bit>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <type_traits>
+#include <utility>
+
+#include "samebits/core/vector_units.hpp"
+#include "samebits/graph/op.hpp"
+#include "samebits/graph/product_loops.hpp"
+#include "samebits/ops/product_instructions.hpp"
+
+// The loops of graph/product_loops.hpp, for each kind of vector unit. A tile's sums stay in
+// registers, and each lane adds its own terms in order.
+
+namespace samebits::detail {
+
+/// One tile of `Rows` rows of `Vectors` vectors. `Unit` is one of product_instructions.hpp.
+template <class Unit, int Rows, int Vectors>
+class tile_of_sums {
+ public:
+  SAMEBITS_WITHIN_VECTORS
+  static void compute(const product_tile& tile) {
+    vector sums[Rows][Vectors];
+    start(sums, tile);
+    add_terms(sums, tile);
+    for (int level = tile.joins; level-- > 0;)
+      add(sums, reinterpret_cast<const word*>(tile.sums) + level * tile.level_pitch, tile.pitch);
+    store(sums, tile);
+  }
+
+ private:
+  using word = typename Unit::word;
+  using vector = typename Unit::vector;
+  using registers = vector[Rows][Vectors];
+  static constexpr int lanes = sizeof(vector) / sizeof(word);
+
+  SAMEBITS_WITHIN_VECTORS
+  static void start(registers& sums, const product_tile& tile) {
+#pragma GCC unroll 24
+    for (int i = 0; i < Rows * Vectors; ++i) sums[i / Vectors][i % Vectors] = vector{};
+    if (tile.start != nullptr) add(sums, reinterpret_cast<const word*>(tile.start), tile.start_pitch);
+  }
+
+  SAMEBITS_WITHIN_VECTORS
+  static void add(registers& sums, const word* earlier, std::int64_t pitch) {
+#pragma GCC unroll 24
+    for (int i = 0; i < Rows * Vectors; ++i) {
+      vector x;
+      std::memcpy(&x, earlier + i / Vectors * pitch + i % Vectors * lanes, sizeof x);
+      sums[i / Vectors][i % Vectors] += x;
+    }
+  }
+
+  SAMEBITS_WITHIN_VECTORS
+  static void add_terms(registers& sums, const product_tile& tile) {
+    const auto* rows = reinterpret_cast<const word*>(tile.rows);
+    const auto* side_by_side = reinterpret_cast<const word*>(tile.lanes);
+    const std::int64_t row_stride = tile.row_stride;
+    const std::int64_t row_term_stride = tile.row_term_stride;
+    const std::int64_t lane_term_stride = tile.lane_term_stride;
+#pragma GCC unroll 2
+    for (std::int64_t k = 0, depth = tile.depth; k < depth; ++k) {
+      vector b[Vectors];
+#pragma GCC unroll 4
+      for (int v = 0; v < Vectors; ++v)
+        std::memcpy(&b[v], side_by_side + k * lane_term_stride + v * lanes, sizeof(vector));
+#pragma GCC unroll 6
+      for (int r = 0; r < Rows; ++r) {
+        word one;
+        std::memcpy(&one, rows + k * row_term_stride + r * row_stride, sizeof one);
+        const vector a = one - vector{};  // It is exact, and so only a broadcast.
+#pragma GCC unroll 4
+        for (int v = 0; v < Vectors; ++v) Unit::multiply_add(sums[r][v], a, b[v]);
+      }
+    }
+  }
+
+  SAMEBITS_WITHIN_VECTORS
+  static void store(registers& sums, const product_tile& tile) {
+    if constexpr (std::floating_point<word>) {
+      if (tile.is_final) {
+        const vector nan = canonical(static_cast<word>(NAN)) - vector{};
+#pragma GCC unroll 24
+        for (int i = 0; i < Rows * Vectors; ++i) {
+          vector& x = sums[i / Vectors][i % Vectors];
+          x = x != x ? nan : x + vector{};  // NOLINT(misc-redundant-expression)
+        }
+      }
+    }
+    auto* const out = reinterpret_cast<word*>(tile.sums);
+    const std::int64_t pitch = tile.pitch;
+#pragma GCC unroll 24
+    for (int i = 0; i < Rows * Vectors; ++i) {
+      std::memcpy(out + i / Vectors * pitch + i % Vectors * lanes, &sums[i / Vectors][i % Vectors],
+                  sizeof(vector));
+    }
+  }
+};
+
+/// Puts `Terms` bytes into each word, each as a `Part`.
+template <class Part, int Terms = sizeof(std::uint32_t) / sizeof(Part)>
+struct word_maker {
+  SAMEBITS_WITHIN_VECTORS
+  static void compute(const bytes_to_words& job) {
+    // Inverting the top bit and taking it off again extends the sign.
+    const int sign = job.is_signed && sizeof(Part) > 1 ? 0x80 : 0;
+    const int flip = job.flips ? 0x80 : sign;
+    const auto part = [=](std::uint8_t x) { return static_cast<Part>((x ^ flip) - sign); };
+    const std::size_t length = (static_cast<std::size_t>(job.length) + vector_block - 1) /
+                               vector_block * vector_block;
+    const std::int64_t pitch = job.byte_pitch;
+    for (std::int64_t line = 0; line < job.lines; line += job.along_terms ? 1 : Terms) {
+      const auto* from = reinterpret_cast<const std::uint8_t*>(job.bytes) + line * pitch;
+      auto* to = reinterpret_cast<Part*>(job.words) +
+                 (job.along_terms ? line * Terms : line) * job.word_pitch;
+      if (job.along_terms) {
+        SAMEBITS_INDEPENDENT_TURNS
+        for (std::size_t i = 0; i < length; ++i) to[i] = part(from[i]);
+        continue;
+      }
+      SAMEBITS_INDEPENDENT_TURNS
+      for (std::size_t i = 0; i < length; ++i) {
+#pragma GCC unroll 4
+        for (int t = 0; t < Terms; ++t) to[i * Terms + t] = part((from + t * pitch)[i]);
+      }
+    }
+  }
+};
+
+template <class Unit>
+constexpr product_loops loops_of_unit() {
+  constexpr auto rows = product_loops::row_counts;
+  constexpr std::int64_t lanes = sizeof(typename Unit::vector) / sizeof(typename Unit::word);
+  const auto of_width = [&]<int Vectors>(std::integral_constant<int, Vectors>) {
+    return std::array<product_loops::loop, rows.size()>{
+        &Unit::template run<tile_of_sums<Unit, rows[0], Vectors>>,
+        &Unit::template run<tile_of_sums<Unit, rows[1], Vectors>>,
+        &Unit::template run<tile_of_sums<Unit, rows[2], Vectors>>};
+  };
+  product_loops loops{lanes, lanes * Unit::vectors_in_a_row,
+                      of_width(std::integral_constant<int, Unit::vectors_in_a_row>()),
+                      of_width(std::integral_constant<int, 1>())};
+  if constexpr (requires { typename Unit::part; }) {
+    loops.terms_in_word = sizeof(typename Unit::word) / sizeof(typename Unit::part);
+    loops.to_words = &Unit::template run<word_maker<typename Unit::part>>;
+    loops.needs_mixed_signs = sizeof(typename Unit::part) == 1;
+  }
+  return loops;
+}
+
+template <class Unit>
+inline constexpr product_loops loops_of = loops_of_unit<Unit>();
+
+/// `choose` is defined outside its class, so that precompiled.hpp can leave it to a library.
+template <class Sum, class Element>
+struct product_loops_of {
+  static const product_loops& choose(vectors unit, dtype in_lanes);
+};
+
+template <class Sum, class Element>
+const product_loops& product_loops_of<Sum, Element>::choose(vectors unit,
+                                                            [[maybe_unused]] dtype in_lanes) {
+  using namespace product_units;
+#if defined(__x86_64__)
+  if constexpr (sizeof(Element) == 1) {
+    if (unit == vectors::wide && __builtin_cpu_supports("avx512vnni"))
+      return in_lanes == dtype::s8 ? loops_of<vnni_bytes<true>> : loops_of<vnni_bytes<false>>;
+    if (unit != vectors::none) return loops_of<avx2_bytes>;
+  } else {
+    if (unit == vectors::wide) return loops_of<avx512<Sum>>;
+    if (unit == vectors::narrow) return loops_of<avx2<Sum>>;
+  }
+#else
+  static_cast<void>(unit);
+#endif
+  return loops_of<std::conditional_t<sizeof(Element) == 1, portable_bytes, portable<Sum>>>;
+}
+
+}  // namespace samebits::detail

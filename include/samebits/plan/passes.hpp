@@ -1,0 +1,68 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "samebits/plan/matrix_product.hpp"
+#include "samebits/plan/product_parts.hpp"
+#include "samebits/plan/simplify.hpp"
+
+namespace samebits::detail {
+
+/// One pass that a backend makes for a stage: an ordinary body, or a matrix product.
+using pass = std::variant<fused, matrix_product>;
+
+/// A body whose product has at most one run for each result, made into an ordinary body.
+inline fused with_direct_product(fused body) {
+  using role = variable::role;
+  const step& s = body.steps[*body.product()];
+  product_step& action = body.product_action();
+  std::vector<variable_id> terms = body.scopes[s.inner_scopes[0]].taps;
+  affine term = body.space.index_over(terms);
+  if (action.segment != no_variable) {
+    // The segment's terms are counted by a new variable, of which the old ones become digits.
+    const variable_id within = body.space.add({role::tap, run_length});
+    term = affine::of(within).add(body.space[action.segment].source, run_length);
+    const variable_id whole = body.space.add({role::bounded, body.space.count_over(terms), term});
+    action.guards.push_back(whole);
+    const affine places = body.space.index_over(terms);
+    for (const variable_id v : terms) {
+      const std::int64_t extent = body.extent(v);
+      const variable_id digit = extent == body.extent(whole)
+                                    ? whole
+                                    : body.space.add({role::digit, extent, affine::of(whole), places[v]});
+      body.substitute(v, affine::of(digit), 1);
+    }
+    for (const scope_id inner : s.inner_scopes) body.scopes[inner].taps = {within};
+  }
+  if (action.reach != no_variable) {
+    // The number of terms after this one, which must not be negative.
+    affine left = body.space[action.reach].source;
+    left.add(term, -1).offset -= 1;
+    const shape& results = s.source->shape;
+    const std::int64_t plenty = action.of->is_causal ? results[results.size() - 2] + action.of->first_row_terms : 1;
+    action.guards.push_back(body.space.add({role::bounded, std::max<std::int64_t>(plenty, 1), left}));
+  }
+  simplify(body);
+  return body;
+}
+
+/// The passes that compute a stage's body.
+inline std::vector<pass> passes_of(const fused& body) {
+  if (!body.product()) return {body};
+  std::vector<pass> passes;
+  for (fused& part : parts_of(body)) {
+    matrix_product as_matrices(part);
+    if (as_matrices.is_better_direct() && as_matrices.length() <= run_length) {
+      passes.emplace_back(with_direct_product(std::move(part)));
+    } else {
+      passes.emplace_back(std::move(as_matrices));
+    }
+  }
+  return passes;
+}
+
+}  // namespace samebits::detail

@@ -1,0 +1,123 @@
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+#include <limits>
+
+#include "samebits/plan/matrix_product.hpp"
+
+// How a CPU computes a matrix product, whether for `sb::cpu` or for an OpenCL driver.
+//
+// A core takes a *block* of the results, and `depth` of its terms at a time. For each such step it
+// packs the columns' operand into *panels* of a few vectors' width, which stay in the second-level
+// cache. It then goes down the block in *strips* of rows: it packs a strip's operand, and sweeps it
+// across the panels, a few rows of sums at a time, in registers.
+
+namespace samebits::detail {
+
+/// What the sizes of blocks depend on.
+struct core_limits {
+  std::int64_t cores;
+  std::int64_t panel_lanes;
+  std::int64_t memory_bytes;       ///< For one core's panels, strip and sums.
+  std::int64_t terms_in_word = 1;  ///< A word is as wide as a sum.
+};
+
+struct product_blocks {
+  static constexpr std::int64_t rows_in_registers = 6;
+  static constexpr std::int64_t tallest_strip = 48;
+
+  /// Words after each line of a strip or of sums, so that lines do not all share a few sets of the
+  /// cache.
+  static constexpr std::int64_t gap = 16;
+
+  std::int64_t rows = 0;
+  std::int64_t columns = 0;
+  std::int64_t depth = 0;   ///< In words. Of floats it divides a run.
+  std::int64_t levels = 1;  ///< How many blocks of sums there are, with the subtrees that wait.
+  bool has_one_step = false;
+
+  std::int64_t strip() const { return std::min(rows, tallest_strip); }
+
+  /// With one step, each strip's sums are finished before the next strip needs their place.
+  std::int64_t level_words() const { return (has_one_step ? strip() : rows) * (columns + gap); }
+  std::int64_t panel_words() const { return depth * columns; }
+  std::int64_t strip_words() const { return round_up(strip(), gap) * (depth + gap); }
+  std::int64_t words() const { return panel_words() + strip_words() + levels * level_words(); }
+
+  std::int64_t count(const matrix_product& product) const {
+    return product.batches() * divide_up(product.rows(), rows) * divide_up(product.columns(), columns);
+  }
+};
+
+/// With few rows, all the time goes to reading the columns' operand. If that lies along the columns,
+/// it is best read in a few long lines at a time.
+inline bool streams_columns(const matrix_product& product) {
+  return product.rows() <= product_blocks::rows_in_registers &&
+         !product.lies_along_terms(product.by_column);
+}
+
+/// The blocks that fit, and with which the last core finishes first.
+inline product_blocks blocks_for(const matrix_product& product, const core_limits& limits) {
+  constexpr std::int64_t least_depth = 16;
+  constexpr std::int64_t most_panel_bytes = 512 << 10;
+  constexpr std::int64_t widest = 2048;
+  constexpr double packing = 12;     // The time to pack a word, in multiply-adds.
+  constexpr double starting = 2e4;   // The same for starting a block.
+  constexpr double straggling = 0.1;  // Cores differ in speed, by this share of a block.
+  const std::int64_t size = size_of(product.type());
+  const std::int64_t words = divide_up(product.length(), limits.terms_in_word);
+  const std::int64_t cores = limits.cores;
+
+  product_blocks best;
+  double least_time = std::numeric_limits<double>::infinity();
+  product_blocks next;
+  next.levels += std::bit_width(static_cast<std::uint64_t>((product.length() - 1) / run_length));
+  next.depth = streams_columns(product) ? least_depth : run_length;
+  for (; best.rows == 0 && next.depth >= least_depth; next.depth /= 2) {
+    product_blocks blocks = next;
+    blocks.has_one_step = words <= next.depth;
+    if (blocks.has_one_step) blocks.depth = round_up(words, std::min<std::int64_t>(next.depth, 64));
+    const std::int64_t most_columns = std::min({round_up(product.columns(), limits.panel_lanes), widest,
+                                                knob("PANEL", most_panel_bytes) / (blocks.depth * size)});
+    for (blocks.columns = limits.panel_lanes; blocks.columns <= most_columns; blocks.columns += limits.panel_lanes) {
+      // Each try has about an eighth more blocks down the rows than the last.
+      for (std::int64_t parts = 1; blocks.rows = round_up(divide_up(product.rows(), parts), blocks.rows_in_registers), true; parts += 1 + parts / 8) {
+        if (blocks.words() * size <= limits.memory_bytes) {
+          const auto rows = static_cast<double>(blocks.rows);
+          const auto columns = static_cast<double>(blocks.columns);
+          const double each = starting + static_cast<double>(words) * (rows * columns + packing * (rows + columns));
+          const double time = each * (static_cast<double>(divide_up(blocks.count(product), cores)) + (cores > 1 ? straggling : 0));
+          if (time < least_time) {
+            least_time = time;
+            best = blocks;
+          }
+        }
+        if (blocks.rows == blocks.rows_in_registers) break;
+      }
+    }
+  }
+  if (best.rows == 0) fail("plan", "a product needs more than {} bytes of local memory", limits.memory_bytes);
+  return best;
+}
+
+/// A product's terms are cut only to give every core a share, and to keep its waiting sums few.
+inline std::int64_t segment_for_cores(const matrix_product& product, std::int64_t cores) {
+  constexpr std::int64_t longest = 1 << 20;
+  constexpr std::int64_t share = 128;  // of the rows, and of the columns
+  constexpr double least_work = 1 << 21;
+  const std::int64_t shares = product.batches() * divide_up(product.rows(), share) * divide_up(product.columns(), share);
+  const double work = static_cast<double>(product.body.points()) * static_cast<double>(product.terms());
+  if (shares >= cores || work < least_work || product.terms() <= 4 * run_length) return longest;
+  const std::int64_t wanted = divide_up(4 * cores, shares);
+  return std::clamp(power_of_two_from(divide_up(product.terms(), wanted)), run_length, longest);
+}
+
+inline bool cores_want_copy(const matrix_product& product, const matrix_product::factor& x) {
+  constexpr double least_work = 1 << 24;
+  return product.is_scattered(x) && product.terms() > run_length / 4 &&
+         static_cast<double>(product.body.points()) * static_cast<double>(product.terms()) >= least_work;
+}
+
+}  // namespace samebits::detail

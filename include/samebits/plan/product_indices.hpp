@@ -1,0 +1,91 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "samebits/plan/draft.hpp"
+
+namespace samebits::detail {
+
+/// The variables that a product adds to a draft, and the indices at which it needs its operands.
+struct product_indices {
+  product_step does;
+  std::array<scope, 2> scopes{};
+  std::array<affine, 2> operands{affine(), affine()};
+
+  /// Nothing if the step's index would scatter the product's rows or columns.
+  static std::optional<product_indices> find(draft& in, const step& s, const product_node& product) {
+    std::vector<affine> coordinates;
+    for (std::size_t axis = 0; axis < s.source->shape.size(); ++axis)
+      coordinates.push_back(in.coordinate(s.source->shape, axis, s.at));
+    if (!are_regular(in.body.space, coordinates, product)) return std::nullopt;
+    product_indices made{{&product}};
+    made.add_variables(in.body.space, *s.source, coordinates);
+    return made;
+  }
+
+ private:
+  /// Each axis of the body must move one coordinate. Where the terms differ from result to result,
+  /// it must do so alone, and one by one.
+  static bool are_regular(const index_space& space, const std::vector<affine>& coordinates,
+                          const product_node& product) {
+    const std::size_t rank = coordinates.size();
+    std::vector<char> is_used(space.variables.size());
+    for (std::size_t axis = 0; axis < rank; ++axis) {
+      const std::vector<variable_id> moving = coordinates[axis].variables();
+      const bool changes_terms = (product.is_causal && axis + 2 == rank) ||
+                                 (product.is_transposed && axis + product.stride.size() >= rank);
+      for (const variable_id v : moving) {
+        if (space[v].derived() || std::exchange(is_used[v], 1) != 0) return false;
+        if (changes_terms && (moving.size() > 1 || coordinates[axis][v] != 1)) return false;
+      }
+    }
+    return true;
+  }
+
+  void add_variables(index_space& space, const node& x, std::vector<affine> coordinates) {
+    using role = variable::role;
+    const product_node& product = *does.of;
+    if (product.segment > 0) {
+      does.segment = space.add({role::bounded, x.shape[0], coordinates[0]});
+      coordinates.erase(coordinates.begin());
+    }
+    const std::size_t rank = coordinates.size();
+    if (product.is_causal) {
+      affine count = coordinates[rank - 2];
+      count.offset += product.first_row_terms;
+      does.reach = space.add({role::bounded, 1, count});
+    }
+
+    const shape& image = x.operands[0]->shape;
+    const shape& weights = x.operands[1]->shape;
+    std::array<std::vector<affine>, 2> places{coordinates, coordinates};
+    std::vector<variable_id> terms;
+    for (std::size_t k = 0, axis = rank - product.stride.size(); axis < rank; ++k, ++axis) {
+      terms.push_back(space.add({role::tap, weights[axis]}));
+      // Which taps a transposed product has, and where, is left to product_parts.hpp.
+      affine place = affine::of(terms.back(), product.dilation[k]);
+      place.add(coordinates[axis], product.is_transposed ? 1 : product.stride[k]);
+      place.offset += product.is_transposed ? product.before[k] : -product.before[k];
+      scopes[0].guards.push_back(space.add({role::bounded, image[axis], place}));
+      places[0][axis] = affine::of(scopes[0].guards.back());
+      places[1][axis] = affine::of(terms.back());
+    }
+    terms.push_back(space.add({role::tap, image[rank]}));
+    for (std::size_t side = 0; side < 2; ++side) {
+      places[side].push_back(affine::of(terms.back()));
+      const layout dense = layout::dense(x.operands[side]->shape);
+      for (std::size_t axis = 0; axis <= rank; ++axis) {
+        if (dense.shape[axis] > 1) operands[side].add(places[side][axis], dense.strides[axis]);
+      }
+      scopes[side].taps = terms;
+    }
+  }
+};
+
+}  // namespace samebits::detail
