@@ -3,13 +3,17 @@ samebits_find_optional(OpenCVPeer HEADER opencv2/core.hpp SUBFOLDER opencv4 LIBR
                        DEFINITIONS SAMEBITS_HAS_OPENCV NEEDED_FOR "OpenCV's benchmarks")
 samebits_find_optional(oneDNN HEADER oneapi/dnnl/dnnl.hpp LIBRARIES dnnl
                        DEFINITIONS SAMEBITS_HAS_ONEDNN NEEDED_FOR "oneDNN's benchmark")
+samebits_find_optional(OpenBLAS HEADER openblas_config.h LIBRARIES openblas
+                       DEFINITIONS SAMEBITS_HAS_OPENBLAS NEEDED_FOR "OpenBLAS's benchmarks")
 
 add_executable(samebits-bench measure.cpp cpu_peers.cpp elementary_rows.cpp elementwise_rows.cpp
-                              job_rows.cpp planner_rows.cpp reduction_rows.cpp runtime_rows.cpp)
+                              job_rows.cpp planner_rows.cpp reduction_rows.cpp runtime_rows.cpp
+                              cpu_product_rows.cpp gpu_product_rows.cpp)
 # samebits is measured as most users build it. The peers may use all that this processor has.
 target_compile_options(samebits-bench PRIVATE -O2)
 target_include_directories(samebits-bench PRIVATE ${PROJECT_SOURCE_DIR}/examples)
 target_link_libraries(samebits-bench PRIVATE samebits_backends benchmark::benchmark
-                      $<TARGET_NAME_IF_EXISTS:OpenCVPeer> $<TARGET_NAME_IF_EXISTS:oneDNN>)
+                      $<TARGET_NAME_IF_EXISTS:OpenCVPeer> $<TARGET_NAME_IF_EXISTS:oneDNN>
+                      $<TARGET_NAME_IF_EXISTS:OpenBLAS>)
 # g++ 13 sees a false overflow inside xtensor.
 set_source_files_properties(cpu_peers.cpp PROPERTIES COMPILE_OPTIONS "-O3;-march=native;-Wno-error")

@@ -6,7 +6,6 @@ Usage: compare.py BENCH_PROGRAM OUTPUT_FOLDER [BENCHMARK_ARGUMENT...]
 import importlib.util
 import json
 import os
-import re
 import subprocess
 import sys
 from pathlib import Path
@@ -16,6 +15,7 @@ from chart import draw
 
 Row = dict[str, Any]
 TIMED = "--benchmark_filter=^(device|cpu|reference|planner|runtime|peer)/"
+COUNTERS = ("us", "GB/s", "share", "target", "operations", "differ", "peer_target", "rate_target")
 
 
 def output_of(command: list[str]) -> str:
@@ -29,8 +29,8 @@ def gpu_peers(device: str, rows: list[str]) -> list[Row]:
         print("skipping PyTorch and cuDNN: they need torch and an NVIDIA GPU", file=sys.stderr)
         return []
     script = Path(__file__).with_name("gpu_peers.py")
-    pattern = "^(" + "|".join(map(re.escape, rows)) + ")$"
-    return list(map(json.loads, output_of([sys.executable, str(script), pattern]).splitlines()))
+    lines = output_of([sys.executable, "-B", str(script), *rows]).splitlines()
+    return list(map(json.loads, lines))
 
 
 def collect(report: dict[str, Any]) -> dict[str, Row]:
@@ -45,7 +45,7 @@ def collect(report: dict[str, Any]) -> dict[str, Row]:
             _, peer, row = name.split("/", 2)
             peers.append({"row": row, "peer": peer, "us": result["us"]})
         elif "share" in result:
-            rows[name] = {key: result[key] for key in ("us", "GB/s", "share", "target")}
+            rows[name] = {key: result[key] for key in COUNTERS if key in result}
             rows[name]["peers"] = []
     for peer in peers + gpu_peers(report["context"]["device"], list(rows)):
         name = peer.pop("row")
@@ -55,15 +55,35 @@ def collect(report: dict[str, Any]) -> dict[str, Row]:
     return rows
 
 
+def verdict(row: Row) -> str:
+    """Most targets are shares of the row's baseline. Some are of a peer, and some are rates."""
+    figure, target, unit = row["share"], row["target"], "%"
+    if "peer_target" in row:
+        if not row["peers"]:
+            return "no peer"
+        figure, target = 100 * row["peers"][0]["us"] / row["us"], row["peer_target"]
+        unit = f"% of {row['peers'][0]['peer']}"
+    elif "rate_target" in row:
+        figure, target, unit = row["operations"] / row["us"] / 1e6, row["rate_target"], " TFLOP/s"
+    if not target:
+        return ""
+    met = "met" if round(figure) >= target else "MISSED"
+    return f"{target:.0f}{unit} {met}" + ("" if unit == "%" else f" ({figure:.1f})")
+
+
 def describe(name: str, row: Row) -> str:
     if "error" in row:
-        return f"{name:42} FAILED: {row['error']}"
-    verdict = "met" if round(row["share"]) >= row["target"] else "MISSED"
-    target = f"{row['target']:.0f}% {verdict}" if row["target"] else ""
-    lines = [f"{name:42} {row['us']:10.1f} {row['GB/s']:7.1f} {row['share']:5.0f}%  {target}"]
+        return f"{name:52} FAILED: {row['error']}"
+    notes = [verdict(row)]
+    if "operations" in row:
+        notes.append(f"{row['operations'] / row['us'] / 1e3:,.0f} GFLOP/s")
+    if "differ" in row:
+        notes.append(f"{row['differ']:.0f}% of the baseline's outputs differ from ours")
+    figures = f"{row['us']:10.1f} {row['GB/s']:7.1f} {row['share']:5.0f}%"
+    lines = [f"{name:52} {figures}  {'; '.join(filter(None, notes))}"]
     for peer in row["peers"]:
-        differ = f"{peer['differ']:.2g}% differ from its CPU's" if "differ" in peer else ""
-        lines.append(f"  {peer['peer']:40} {peer['us']:10.1f} {peer['share']:13.0f}%  {differ}")
+        differ = f"{peer['differ']:.3g}% differ from its CPU's" if "differ" in peer else ""
+        lines.append(f"  {peer['peer']:50} {peer['us']:10.1f} {peer['share']:13.0f}%  {differ}")
     return "\n".join(lines)
 
 
@@ -71,7 +91,7 @@ def main(program: str, folder: str, *arguments: str) -> int:
     report = json.loads(output_of([program, "--benchmark_format=json", TIMED, *arguments]))
     device = report["context"]["device"]
     rows = collect(report)
-    print(f"{device:42} {'us':>10} {'GB/s':>7}  share  target")
+    print(f"{device:52} {'us':>10} {'GB/s':>7}  share  target")
     print("\n".join(describe(name, row) for name, row in rows.items()))
     out = Path(folder)
     (out / "results.json").write_text(json.dumps({"device": device, "rows": rows}, indent=1))

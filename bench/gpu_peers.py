@@ -1,13 +1,12 @@
 """PyTorch eager, torch.compile and cuDNN on the work of samebits-bench, timed in the same way.
 
-Usage: gpu_peers.py [REGEX]. Prints one JSON object a line. `differ` is the percentage of a peer's
+Usage: gpu_peers.py ROW... Prints one JSON object a line. `differ` is the percentage of a peer's
 outputs whose bits are not those of PyTorch on the CPU.
 """
 
 import ctypes
 import json
 import math
-import re
 import statistics
 import sys
 import time
@@ -16,6 +15,7 @@ from typing import Any
 
 import torch
 import torch.nn.functional as F
+from product_peers import as_graph, product
 
 Tensor = Any
 Work = Callable[..., Any]
@@ -144,11 +144,21 @@ def percent_differing(got: Any, wanted: Any) -> float:
     return 100 * differing / sum(a.numel() for a, _ in pairs)
 
 
-def main(pattern: str = "") -> None:
+def report(name: str, peer: str, us: float, differ: float) -> None:
+    print(json.dumps({"row": name, "peer": peer, "us": us, "differ": differ}), flush=True)
+
+
+def main(*names: str) -> None:
     torch.manual_seed(0)
-    for name, (work, specs) in ROWS.items():
-        if not re.search(pattern, name):
+    for name in names:
+        if found := product(name):
+            peer, work, inputs = found
+            differ = percent_differing(work(*inputs), work(*(x.cpu() for x in inputs)))
+            runs = math.ceil(1000 / microseconds(work, inputs))
+            report(name, peer, microseconds(as_graph(work, inputs, runs), []) / runs, differ)
+        if name not in ROWS:
             continue
+        work, specs = ROWS[name]
         inputs = [random(*spec) for spec in specs]
         on_cpu = work(*(x.cpu() for x in inputs))
         peers = {"eager": work, "torch.compile": torch.compile(work, dynamic=False)}
@@ -156,8 +166,7 @@ def main(pattern: str = "") -> None:
             peers["cuDNN"] = cudnn_lrn(specs[0][1], 0.6 if name == "lrn/any_beta" else 0.75)
         for peer, run in peers.items():
             differ = percent_differing(run(*inputs), on_cpu)
-            row = {"row": name, "peer": peer, "us": microseconds(run, inputs), "differ": differ}
-            print(json.dumps(row), flush=True)
+            report(name, peer, microseconds(run, inputs), differ)
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@
 #include <optional>
 #include <stdexcept>
 #include <string_view>
+#include <thread>
 
 #include "samebits/core/thread_pool.hpp"
 #include "samebits/oracle/verifier.hpp"
@@ -50,33 +51,23 @@ void measure(benchmark::State& state, int target, const contest& sides) {
   const int baseline_runs = runs_for(sides.baseline);
   std::vector<double> subject;
   std::vector<double> baseline;
+  const auto turn = [&](const activity& side, int runs) {
+    if (sides.has_rival_threads) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(100));
+      seconds_each(side, runs);
+    }
+    return seconds_each(side, runs);
+  };
   while (state.KeepRunning()) {
-    baseline.push_back(seconds_each(sides.baseline, baseline_runs));
-    subject.push_back(seconds_each(sides.subject, subject_runs));
+    baseline.push_back(turn(sides.baseline, baseline_runs));
+    subject.push_back(turn(sides.subject, subject_runs));
     state.SetIterationTime(subject.back());
   }
   state.counters["us"] = median(subject) * 1e6;
   state.counters["GB/s"] = static_cast<double>(sides.bytes) / median(subject) / 1e9;
   state.counters["share"] = 100 * median(baseline) / median(subject);
   state.counters["target"] = target;
-}
-
-/// Each input and each result once, whatever the plan moves.
-s64 bytes_of(const results& x) {
-  const sb::detail::flat_graph graph(x.roots);
-  std::map<const void*, s64> inputs;
-  for (const sb::detail::array* input : graph.tensors())
-    inputs[input->memory.get()] = input->bytes();
-  s64 bytes = 0;
-  for (const auto& input : inputs) bytes += input.second;
-  for (const auto& root : x.roots) bytes += root->shape.count() * size_of(root->type);
-  return bytes;
-}
-
-activity evaluation(const sb::backend& on, const results& x) {
-  if (x.roots.size() > 1) return {[&on, x] { on.eval_untyped(x.roots); }, [&on] { on.finish(); }};
-  return {[&on, x, out = on.eval_untyped(x.roots)[0]] { on.assign_untyped(out, x.roots[0]); },
-          [&on] { on.finish(); }};
+  for (const auto& [name, value] : sides.facts) state.counters[name] = value;
 }
 
 /// Makes a row's inputs on a backend, and compares its results with those of `reference`.
@@ -91,7 +82,7 @@ results checked(const work& make, const sb::backend& on, s64 bytes, const sb::ba
 }
 
 contest on_device(const work& make) {
-  const results x = checked(make, device(), large_bytes(), all_cores());
+  const results x = checked_on_device(make);
   return {evaluation(device(), x), device_copy(bytes_of(x)), bytes_of(x)};
 }
 
@@ -112,6 +103,27 @@ sb::expr<u32> inputs::noise(const sb::shape& shape) {
   x = (x ^ (x >> 15)) * 0xc2b2ae35U;
   x = (x ^ (x >> 13)) * 0x27d4eb2fU;
   return sb::reshape(x ^ (x >> 16), shape);
+}
+
+s64 bytes_of(const results& x) {
+  const sb::detail::flat_graph graph(x.roots);
+  std::map<const void*, s64> inputs;
+  for (const sb::detail::array* input : graph.tensors())
+    inputs[input->memory.get()] = input->bytes();
+  s64 bytes = 0;
+  for (const auto& input : inputs) bytes += input.second;
+  for (const auto& root : x.roots) bytes += root->shape.count() * size_of(root->type);
+  return bytes;
+}
+
+activity evaluation(const sb::backend& on, const results& x) {
+  if (x.roots.size() > 1) return {[&on, x] { on.eval_untyped(x.roots); }, [&on] { on.finish(); }};
+  return {[&on, x, out = on.eval_untyped(x.roots)[0]] { on.assign_untyped(out, x.roots[0]); },
+          [&on] { on.finish(); }};
+}
+
+results checked_on_device(const work& make) {
+  return checked(make, device(), large_bytes(), all_cores());
 }
 
 const sb::opencl& device() { return opened.value(); }
@@ -210,6 +222,7 @@ int main(int argc, char** argv) try {
   add_planner_rows();
   add_runtime_rows();
   add_cpu_peer_rows();
+  device_is_gpu() ? add_gpu_product_rows() : add_cpu_product_rows();
   benchmark::RunSpecifiedBenchmarks();
   opened.reset();
   return failed ? 1 : 0;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <string>
 
 #include "rows.hpp"
@@ -23,6 +24,13 @@ struct contest {
   activity subject;
   activity baseline;
   s64 bytes = 0;  ///< What the subject must read and write.
+
+  /// More counters, by name.
+  std::map<std::string, double> facts{};
+
+  /// The sides have threads of their own, which spin for a while after their work. So each side waits
+  /// for the other's to sleep.
+  bool has_rival_threads = false;
 };
 
 /// Registers a benchmark that times both sides in turn. Its counters are medians: `us` for a run,
@@ -41,6 +49,15 @@ const sb::cpu& all_cores();
 /// Throws unless `got` has the bits of `wanted`, or checks are turned off.
 void require_same_bits(const sb::backend& on, const results& got, const results& wanted);
 
+/// Makes a row's inputs on the device, and compares its results with those of `sb::cpu`.
+results checked_on_device(const work& make);
+
+/// Computes `x` again and again.
+activity evaluation(const sb::backend& on, const results& x);
+
+/// Each input and each result once, whatever the plan moves.
+s64 bytes_of(const results& x);
+
 /// The size of a large tensor, which no cache holds.
 s64 large_bytes();
 
@@ -51,5 +68,7 @@ activity host_copy(s64 bytes, int threads);
 void add_planner_rows();
 void add_runtime_rows();
 void add_cpu_peer_rows();
+void add_gpu_product_rows();
+void add_cpu_product_rows();
 
 }  // namespace bench

@@ -227,6 +227,46 @@ any_expr elu(const X& x, float scale) {
   return detail::call_row<detail::rows::elu>({x}, {scale});
 }
 
+// Products.
+
+template <class Out = void, any_operand A, any_operand B>
+requires dynamic_arguments<A, B> any_expr matmul(const A& a, const B& b) {
+  return detail::any_products<>::matmul(detail::named_dtype<Out>(), a, b);
+}
+
+template <any_operand A, any_operand B>
+any_expr matmul(const A& a, const B& b, any_dtype out) {
+  return detail::any_products<>::matmul(out, a, b);
+}
+
+#define SAMEBITS_CONVOLUTION(name)                                                               \
+  template <class Out = void, any_operand X, any_operand W>                                      \
+  requires dynamic_arguments<X, W> any_expr name(const X& x, const W& w,                         \
+                                                 const name##_options& options = {}) {           \
+    return detail::any_products<>::name(detail::named_dtype<Out>(), x, w, options);              \
+  }                                                                                              \
+  template <any_operand X, any_operand W, std::same_as<any_dtype> Dtype>                         \
+  any_expr name(const X& x, const W& w, Dtype out, const name##_options& options = {}) {         \
+    return detail::any_products<>::name(out, x, w, options);                                     \
+  }
+
+SAMEBITS_CONVOLUTION(conv)
+SAMEBITS_CONVOLUTION(conv_transpose)
+
+#undef SAMEBITS_CONVOLUTION
+
+template <any_operand Q, any_operand K, any_operand V>
+requires dynamic_arguments<Q, K, V> any_expr attention(const Q& q, const K& k, const V& v,
+                                                       const attention_options& options = {}) {
+  return detail::any_products<>::attention(q, k, v, std::nullopt, options);
+}
+
+template <any_operand Q, any_operand K, any_operand V, any_operand M>
+requires dynamic_arguments<Q, K, V, M> any_expr attention(const Q& q, const K& k, const V& v, const M& mask,
+                                                          const attention_options& options = {}) {
+  return detail::any_products<>::attention(q, k, v, any_expr(mask), options);
+}
+
 // Expressions that are made from nothing, or of others side by side.
 
 template <element S>
@@ -315,5 +355,6 @@ SAMEBITS_INFIX_AND_COMPOUND(>>, shift_right)
 #if !defined(SAMEBITS_COMPILED)
 #include "samebits/dynamic/arithmetic_impl.hpp"
 #include "samebits/dynamic/casts_impl.hpp"
+#include "samebits/dynamic/products_impl.hpp"
 #include "samebits/dynamic/rows_impl.hpp"
 #endif

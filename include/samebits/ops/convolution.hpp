@@ -140,11 +140,12 @@ class convolution {
   bool is_transposed_;
 };
 
-template <class Out>
-auto convolved(const operand auto& x, const operand auto& w, const auto& options) {
-  return typed_product<Out>(x, w, [&](const dot_product& by, const node_ptr& a, const node_ptr& b) {
-    return convolution(a, b, options).make(by);
-  });
+/// What makes the node of a convolution with these options, once its dtypes are settled.
+template <class Options>
+auto convolving(const Options& options) {
+  return [&options](const dot_product& by, const node_ptr& x, const node_ptr& w) {
+    return convolution(x, w, options).make(by);
+  };
 }
 
 }  // namespace detail
@@ -153,7 +154,7 @@ auto convolved(const operand auto& x, const operand auto& w, const auto& options
 /// terms are the taps in row-major order, and within a tap the group's channels.
 template <class Out = void, operand X, operand W>
 expr<detail::dot_t<Out, X>> conv(const X& x, const W& w, const conv_options& options = {}) {
-  return detail::convolved<Out>(x, w, options);
+  return detail::typed_product<Out>(x, w, detail::convolving(options));
 }
 
 /// `w` is (C, O / groups, taps). Each element of `x` adds its taps to the results from
@@ -161,7 +162,7 @@ expr<detail::dot_t<Out, X>> conv(const X& x, const W& w, const conv_options& opt
 template <class Out = void, operand X, operand W>
 expr<detail::dot_t<Out, X>> conv_transpose(const X& x, const W& w,
                                                const conv_transpose_options& options = {}) {
-  return detail::convolved<Out>(x, w, options);
+  return detail::typed_product<Out>(x, w, detail::convolving(options));
 }
 
 }  // namespace samebits

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
@@ -31,21 +32,39 @@ struct multiply_add : nan_blind {
     }
   }
 
+  static Sum scalar(A a, B b, Sum sum) {
+    if constexpr (integer<Sum>) {
+      using bits = bits_t<Sum>;
+      return static_cast<Sum>(bits(a) * bits(b) + bits(sum));
+    } else {
+      return std::fma(a, b, sum);
+    }
+  }
+
   static auto reference(const auto& a, const auto& b, const auto& sum) {
-    return each(
-        [](A x, B y, Sum s) {
-          if constexpr (integer<Sum>) {
-            using bits = bits_t<Sum>;
-            return static_cast<Sum>(bits(x) * bits(y) + bits(s));
-          } else {
-            return std::fma(x, y, s);
-          }
-        },
-        a, b, sum);
+    return each([](A x, B y, Sum s) { return scalar(x, y, s); }, a, b, sum);
   }
 };
 
 }  // namespace ops
+
+/// The tree of the runs of `count` terms. Integers may be added in any order, and so are one run.
+template <class Sum, class A, class B>
+Sum tree_of_runs(const A* a, const B* b, std::size_t count) {
+  if (floating<Sum> && count > run_length) {
+    const std::size_t half = std::bit_floor(count - 1);
+    return tree_of_runs<Sum>(a, b, half) + tree_of_runs<Sum>(a + half, b + half, count - half);
+  }
+  Sum sum = 0;
+  for (std::size_t k = 0; k < count; ++k) sum = ops::multiply_add<Sum, A, B>::scalar(a[k], b[k], sum);
+  return sum;
+}
+
+template <class Sum, class A, class B>
+void dot_formula(void* result, const void* a, const void* b, std::size_t count) {
+  const Sum sum = tree_of_runs<Sum>(static_cast<const A*>(a), static_cast<const B*>(b), count);
+  *static_cast<Sum*>(result) = sum == 0 ? Sum{0} : canonical(sum);
+}
 
 /// Signed and unsigned integers of one size have the same loops on the host.
 template <class T>
@@ -53,7 +72,7 @@ using looped_as = std::conditional_t<integer<T>, bits_t<T>, T>;
 
 template <class Sum, class A, class B>
 inline constexpr dot_product dot_product_for{
-    &op_for<ops::multiply_add<Sum, A, B>>, sum_fold<Sum>,
+    &op_for<ops::multiply_add<Sum, A, B>>, sum_fold<Sum>, &dot_formula<Sum, A, B>,
     &product_loops_of<looped_as<Sum>, looped_as<A>>::choose};
 
 /// The dtypes in which a product into `out` works.

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <bit>
-#include <cmath>
+#include <array>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -51,7 +51,7 @@ class tile_of_sums {
     for (int i = 0; i < Rows * Vectors; ++i) {
       vector x;
       std::memcpy(&x, earlier + i / Vectors * pitch + i % Vectors * lanes, sizeof x);
-      sums[i / Vectors][i % Vectors] += x;
+      Unit::add(sums[i / Vectors][i % Vectors], x);
     }
   }
 
@@ -72,7 +72,8 @@ class tile_of_sums {
       for (int r = 0; r < Rows; ++r) {
         word one;
         std::memcpy(&one, rows + k * row_term_stride + r * row_stride, sizeof one);
-        const vector a = one - vector{};  // It is exact, and so only a broadcast.
+        vector a;
+        Unit::broadcast(a, one);
 #pragma GCC unroll 4
         for (int v = 0; v < Vectors; ++v) Unit::multiply_add(sums[r][v], a, b[v]);
       }
@@ -83,12 +84,8 @@ class tile_of_sums {
   static void store(registers& sums, const product_tile& tile) {
     if constexpr (std::floating_point<word>) {
       if (tile.is_final) {
-        const vector nan = canonical(static_cast<word>(NAN)) - vector{};
 #pragma GCC unroll 24
-        for (int i = 0; i < Rows * Vectors; ++i) {
-          vector& x = sums[i / Vectors][i % Vectors];
-          x = x != x ? nan : x + vector{};  // NOLINT(misc-redundant-expression)
-        }
+        for (int i = 0; i < Rows * Vectors; ++i) Unit::make_final(sums[i / Vectors][i % Vectors]);
       }
     }
     auto* const out = reinterpret_cast<word*>(tile.sums);

@@ -76,6 +76,7 @@ SAMEBITS_PRECOMPILED struct trees_of<ops::maximum<float>, float>;
 
 SAMEBITS_FACE(multiply_add<float, float, float>)
 SAMEBITS_PRECOMPILED struct product_loops_of<float, float>;
+SAMEBITS_PRECOMPILED float tree_of_runs<float>(const float*, const float*, std::size_t);
 
 #undef SAMEBITS_FACE
 #undef SAMEBITS_FUNCTION

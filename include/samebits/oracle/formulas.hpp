@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -11,7 +12,6 @@
 #include "samebits/graph/node.hpp"
 #include "samebits/oracle/positions.hpp"
 #include "samebits/oracle/products.hpp"
-#include "samebits/oracle/tree.hpp"
 
 // What each kind of node computes, as the documentation states it. No array here is empty.
 
@@ -59,6 +59,18 @@ inline array viewed(const array& x, layout seen) {
 inline array mapped(const op& function, const shape& extents, std::vector<array> operands) {
   for (array& x : operands) x = dense(x.with(x.layout.broadcast("oracle", extents)));
   return elementwise(function, extents, operands);
+}
+
+/// tree(x[0..n)) = tree(x[0..p)) + tree(x[p..n)), where p is the largest power of two below n. Each
+/// x[i] is a row of `width` elements, and the result takes the place of the first.
+inline void fold_tree(const op& function, std::byte* rows, std::int64_t n, std::int64_t width) {
+  if (n == 1) return;
+  const auto p = static_cast<std::int64_t>(std::bit_floor(as_size(n - 1)));
+  std::byte* const rest = rows + p * width * size_of(function.result);
+  fold_tree(function, rows, p, width);
+  fold_tree(function, rest, n - p, width);
+  const void* const halves[] = {rows, rest};
+  function.on_host.plain(rows, halves, as_size(width));
 }
 
 inline array reduced(const reduce_node& reduce, const shape& extents, const array& x) {
@@ -128,7 +140,7 @@ inline array value_of(const node& x, const std::vector<array>& operands) {
       [&](const reduce_node& reduce) { return reduced(reduce, x.shape, operands[0]); },
       [&](const window_node& window) { return pooled(window, x.shape, operands[0]); },
       [&](const concat_node& concat) { return joined(concat.axis, x.shape, operands); },
-      [&](const product_node& product) { return multiplied(product, x.shape, operands); });
+      [&](const product_node& product) { return product_formula(product, x.shape, operands).compute(); });
 }
 
 }  // namespace samebits::detail::oracle_parts

@@ -7,153 +7,81 @@
 #include <utility>
 #include <vector>
 
-#include "samebits/core/function_ref.hpp"
 #include "samebits/graph/node.hpp"
 #include "samebits/oracle/positions.hpp"
-#include "samebits/oracle/tree.hpp"
-
-// Products, as docs/products.md states them. The results that have the same taps are taken
-// together, and each term is one pass of `multiply_add` over them.
 
 namespace samebits::detail::oracle_parts {
 
-/// The operands, dense and of the sums' shape, of term k.
-using term_finder = function_ref<std::pair<array, array>(std::int64_t k)>;
-
-inline array zeros(dtype type, const shape& extents) {
-  array result = allocate_dense(type, extents);
-  std::fill_n(result.data(), result.bytes(), std::byte{0});
-  return result;
-}
-
-/// The runs, their tree, and the last +0.
-inline array dot(const dot_product& arithmetic, const shape& extents, std::int64_t terms,
-                 term_finder term) {
-  const std::int64_t width = extents.count();
-  const std::int64_t runs = std::max<std::int64_t>(divide_up(terms, run_length), 1);
-  const dtype type = arithmetic.multiply_add->result;
-  const array sums = zeros(type, {runs, width});
-  for (std::int64_t k = 0; k < terms; ++k) {
-    std::byte* const run = sums.data() + k / run_length * width * size_of(type);
-    const auto [a, b] = term(k);
-    const void* const operands[] = {a.data(), b.data(), run};
-    arithmetic.multiply_add->on_host.plain(run, operands, as_size(width));
-  }
-  fold_tree(*arithmetic.sum.function, sums.data(), runs, width);
-  array result = zeros(type, extents);
-  const void* const operands[] = {sums.data(), result.data()};
-  arithmetic.sum.function->on_host.plain(result.data(), operands, as_size(width));
-  return result;
-}
-
+/// A product, one result at a time: it lists that result's terms, and takes their dot product.
 class product_formula {
  public:
-  product_formula(const product_node& product, const shape& extents, const array& a, const array& b)
+  product_formula(const product_node& product, const shape& extents, std::span<const array> operands)
       : product_(product),
-        a_(a),
-        b_(b),
+        a_(dense(operands[0])),
+        b_(dense(operands[1])),
+        result_(allocate_dense(product.arithmetic->multiply_add->result, extents)),
         rank_(extents.size()),
         first_window_(rank_ - product.stride.size()),
-        result_(allocate_dense(product.arithmetic->multiply_add->result, extents)),
-        chosen_(rank_),
-        taps_(rank_, {0}) {}
+        channels_(a_.shape()[rank_]) {}
 
   array compute() && {
-    choose(0);
+    std::byte* out = result_.data();
+    for (std::int64_t n = 0; n < result_.shape().count(); ++n, out += size_of(result_.type)) {
+      index_ = result_.shape();
+      for (std::size_t axis = rank_, rest = as_size(n); axis-- > 0; rest /= as_size(result_.shape()[axis]))
+        index_[axis] = static_cast<std::int64_t>(rest % as_size(result_.shape()[axis]));
+      a_terms_.clear();
+      b_terms_.clear();
+      list_terms(0, 0, 0);
+      std::int64_t terms = std::ssize(a_terms_) / size_of(a_.type);
+      if (product_.is_causal)
+        terms = std::clamp<std::int64_t>(index_[rank_ - 2] + product_.first_row_terms, 0, terms);
+      product_.arithmetic->formula(out, a_terms_.data(), b_terms_.data(), as_size(terms));
+    }
     return std::move(result_);
   }
 
  private:
-  /// The indices from `first` on, `step` apart.
-  struct choice {
-    std::int64_t first = 0;
-    std::int64_t step = 1;
-  };
-
-  bool is_causal(std::size_t axis) const { return product_.is_causal && axis + 2 == rank_; }
-
-  /// Chooses results that have the same terms, along the axes from `axis` on, in every way.
-  void choose(std::size_t axis) {
-    if (axis == rank_) return compute_chosen();
-    const std::int64_t extent = result_.shape()[axis];
-    std::int64_t step = is_causal(axis) ? extent : 1;
-    if (axis >= first_window_ && product_.is_transposed) step = product_.stride[axis - first_window_];
-    for (std::int64_t first = 0; first < std::min(step, extent); ++first) {
-      chosen_[axis] = {first, step};
-      if (axis >= first_window_) taps_[axis] = taps_of(axis, first);
-      choose(axis + 1);
+  /// Lists the terms along the axes from `axis` on. Along the earlier ones, the operands' row-major
+  /// indices are `in_a`, or `outside`, and `in_b`.
+  void list_terms(std::size_t axis, std::int64_t in_a, std::int64_t in_b) {
+    if (axis == rank_) {
+      append_channels(a_terms_, a_, in_a);
+      return append_channels(b_terms_, b_, in_b);
+    }
+    const std::int64_t i = index_[axis];
+    const std::int64_t a_extent = a_.shape()[axis];
+    const std::int64_t b_extent = b_.shape()[axis];
+    if (axis < first_window_) {
+      return list_terms(axis + 1, in_a * a_extent + (a_extent == 1 ? 0 : i),
+                        in_b * b_extent + (b_extent == 1 ? 0 : i));
+    }
+    const std::int64_t stride = product_.stride[axis - first_window_];
+    for (std::int64_t tap = 0; tap < b_extent; ++tap) {
+      const std::int64_t shift = tap * product_.dilation[axis - first_window_] - product_.before[axis - first_window_];
+      if (product_.is_transposed && (i - shift) % stride != 0) continue;
+      const std::int64_t place = product_.is_transposed ? (i - shift) / stride : i * stride + shift;
+      const bool is_inside = in_a != outside && place >= 0 && place < a_extent;
+      list_terms(axis + 1, is_inside ? in_a * a_extent + place : outside, in_b * b_extent + tap);
     }
   }
 
-  std::vector<std::int64_t> taps_of(std::size_t axis, std::int64_t i) const {
-    const std::size_t k = axis - first_window_;
-    std::vector<std::int64_t> taps;
-    for (std::int64_t t = 0; t < b_.shape()[axis]; ++t) {
-      const std::int64_t place = i + product_.before[k] - t * product_.dilation[k];
-      if (!product_.is_transposed || place % product_.stride[k] == 0) taps.push_back(t);
-    }
-    return taps;
-  }
-
-  /// Where in the image tap t of result i lies.
-  std::int64_t place_of(std::size_t axis, std::int64_t i, std::int64_t t) const {
-    const std::size_t k = axis - first_window_;
-    const std::int64_t shift = t * product_.dilation[k] - product_.before[k];
-    return product_.is_transposed ? (i - shift) / product_.stride[k] : i * product_.stride[k] + shift;
-  }
-
-  void compute_chosen() {
-    layout part = result_.layout;
-    std::int64_t terms = a_.shape()[rank_];
-    for (std::size_t axis = 0; axis < rank_; ++axis) {
-      part = part.sliced(static_cast<std::int64_t>(axis), chosen_[axis].first, end,
-                         chosen_[axis].step);
-      terms *= std::ssize(taps_[axis]);
-    }
-    if (product_.is_causal)
-      terms = std::min(terms, chosen_[rank_ - 2].first + product_.first_row_terms);
-    scatter(result_.with(part), dot(*product_.arithmetic, part.shape, terms,
-                                    [&](std::int64_t k) { return term(part.shape, k); }));
-  }
-
-  std::pair<array, array> term(const shape& extents, std::int64_t k) const {
-    const std::int64_t channel = k % a_.shape()[rank_];
-    k /= a_.shape()[rank_];
-    std::vector<std::int64_t> tap(rank_);
-    for (std::size_t axis = rank_; axis-- > 0; k /= std::ssize(taps_[axis]))
-      tap[axis] = taps_[axis][as_size(k % std::ssize(taps_[axis]))];
-
-    const auto elements = [&](const array& x, const auto& along_window) {
-      std::vector<positions> lists;
-      for (std::size_t axis = 0; axis < rank_; ++axis) {
-        for (std::int64_t& i : lists.emplace_back(steps(extents[axis], chosen_[axis].step))) {
-          i += chosen_[axis].first;
-          i = axis >= first_window_ ? along_window(axis, i) : x.shape()[axis] == 1 ? 0 : i;
-          i = i < 0 || i >= x.shape()[axis] ? outside : i * x.layout.strides[axis];
-        }
-      }
-      layout from = x.layout;
-      from.offset += channel * from.strides[rank_];
-      return gather(
-          x.with(from), [&](std::size_t axis, std::int64_t i) { return lists[axis](i); }, extents);
-    };
-    return {elements(a_, [&](std::size_t axis, std::int64_t i) { return place_of(axis, i, tap[axis]); }),
-            elements(b_, [&](std::size_t axis, std::int64_t) { return tap[axis]; })};
+  void append_channels(std::vector<std::byte>& terms, const array& x, std::int64_t pixel) const {
+    const std::int64_t bytes = channels_ * size_of(x.type);
+    if (pixel == outside) return terms.resize(terms.size() + as_size(bytes));
+    terms.insert(terms.end(), x.data() + pixel * bytes, x.data() + (pixel + 1) * bytes);
   }
 
   const product_node& product_;
-  const array& a_;
-  const array& b_;
+  array a_;
+  array b_;
+  array result_;
   std::size_t rank_;
   std::size_t first_window_;
-  array result_;
-  std::vector<choice> chosen_;                   // by axis
-  std::vector<std::vector<std::int64_t>> taps_;  // of the chosen results, by axis
+  std::int64_t channels_;
+  dims index_;  // of the current result
+  std::vector<std::byte> a_terms_;
+  std::vector<std::byte> b_terms_;
 };
-
-inline array multiplied(const product_node& product, const shape& extents,
-                        std::span<const array> operands) {
-  return product_formula(product, extents, operands[0], operands[1]).compute();
-}
 
 }  // namespace samebits::detail::oracle_parts

@@ -17,6 +17,10 @@ inline constexpr std::int64_t run_length = 512;
 struct dot_product {
   const op* multiply_add;  ///< Of an element of each operand, and the sum so far.
   fold sum;
+
+  /// The whole of one, of `count` terms that lie side by side, as the documentation states it.
+  void (*formula)(void* result, const void* a, const void* b, std::size_t count);
+
   const product_loops& (*on_host)(vectors unit, dtype in_lanes);
 };
 

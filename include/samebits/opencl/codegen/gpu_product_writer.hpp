@@ -18,7 +18,7 @@ class gpu_product_writer {
  public:
   gpu_product_writer(const kernel_context& context, const matrix_product& product,
                      const product_tiling& tiles)
-      : frame_(context, product),
+      : frame_(context, product, knob("PIN", loads_ahead(product, tiles))),
         tiles_(tiles),
         type_(facts(product.type()).opencl),
         a_(frame_, tiles, product.by_row, tiles.rows, "a", "row"),
@@ -45,6 +45,15 @@ class gpu_product_writer {
   }
 
  private:
+  static constexpr const char* barrier = "barrier(CLK_LOCAL_MEM_FENCE);\n";
+
+  /// Finding an image's taps takes so long that it is better done among the arithmetic, even if the
+  /// loads then come late.
+  static bool loads_ahead(const matrix_product& product, const product_tiling& tiles) {
+    const auto has_taps = [&](const matrix_product::factor& x) { return product.stretch_of(x, product.term) > 0; };
+    return tiles.rows.each * tiles.columns.each < 128 || !(has_taps(product.by_row) || has_taps(product.by_column));
+  }
+
   /// A warp has 4 by 8 items in Z order, so that each half of it reads few places in local memory.
   std::string place_item() const {
     const std::int64_t across = tiles_.columns.items;
@@ -62,77 +71,108 @@ class gpu_product_writer {
     return computing == tiles_.work_group ? code : format("if (item < {}) {\n{}}\n", computing, code);
   }
 
-  std::string add_runs() {
-    const std::int64_t depth = tiles_.depth;
-    const affine next = frame_.named("next", frame_.product.terms(), depth);
-    for (staged_operand* x : {&a_, &b_}) x->write_copy(next);
-    const std::string barrier = "barrier(CLK_LOCAL_MEM_FENCE);\n";
-    const std::string fetch = a_.fetch + b_.fetch;
+  /// A step's loads come before its barrier. A compiler would otherwise move them to where their
+  /// values are needed, and the work items would wait for them there.
+  std::string steps_while(const std::string& condition, const std::string& compute) const {
+    const std::string fetch = a_.fetch + b_.fetch + b_.load;
     const std::string put = a_.put + b_.put;
-    const auto steps_while = [&](const std::string& condition, const std::string& compute) {
-      return format(
-          "sb_rolled for (; {0}; k += {1}) {\nconst sb_index next = k + {1} < stop ? k + {1} : k;\n{2}{3}{4}{5}{6}}\n",
-          condition, depth, fetch, if_computing(compute), tiles_.buffers == 1 ? barrier : "buffer ^= 1;\n", put,
-          barrier);
-    };
+    const std::string add = barrier + b_.convert + if_computing(compute);
+    const std::string step = tiles_.buffers == 1
+        ? "const sb_index next = k;\n" + fetch + put + add + barrier
+        : format("const sb_index next = k + {0} < stop ? k + {0} : k;\n", tiles_.depth) + fetch + add + "buffer ^= 1;\n" + put;
+    return format("sb_rolled for (; {}; k += {}) {\n{}}\n", condition, tiles_.depth, step);
+  }
 
-    std::string code = format("int buffer = 0;\n{\nconst sb_index next = first;\n{}{}}\n{}sb_index k = first;\n",
-                              fetch, put, barrier);
-    std::string run;
+  std::string add_runs() {
+    std::string start = "int buffer = 0;\nsb_index k = first;\n";
+    if (tiles_.buffers > 1)
+      start += format("{\nconst sb_index next = first;\n{}}\n", a_.fetch + b_.fetch + a_.put + b_.put);
+    const std::string whole_end = frame_.rows_differ_in_terms() ? "min(end, shared_terms)" : "end";
+    std::string run = steps_while(format("k + {} <= {}", tiles_.depth, whole_end), add_step());
+    if (runs_a_term_behind()) {
+      run = zeros("last_a", tiles_.rows.each) + zeros("last_b", tiles_.columns.each) + run +
+            add_term("last_a", "last_b");
+    }
     std::string rest;
-    if (frame_.rows_differ_in_terms()) {
-      run = steps_while(format("k + {} <= min(end, shared_terms)", depth), add_step());
+    if (frame_.rows_differ_in_terms() || tiles_.buffers == 1) {
       run += steps_while("k < end", add_some_terms());
     } else {
-      run = steps_while(format("k + {} <= end", depth), add_step());
-      rest = if_computing(add_some_terms());
+      rest = barrier + if_computing(add_some_terms());
     }
     if (!is_floating(sums_.type) || frame_.product.action().of->segment == run_length)
-      return code + "const sb_index end = stop;\n" + run + rest;
-    return code + joining_runs(run, rest);
+      return start + "const sb_index end = stop;\n" + run + rest;
+    return start + joining_runs(run, rest);
   }
 
   /// Finished subtrees wait on a stack in private memory. It has room for the commonest lengths, so
   /// that they share a program.
   std::string joining_runs(const std::string& run, const std::string& rest) {
+    const std::int64_t count = sums_.shape.count();
     const std::int64_t levels = round_up(std::max<std::int64_t>(frame_.most_subtrees(), 1), 4);
     std::string code;
-    const block_value stack = frame_.source.declare(code, sums_.type, {levels, sums_.shape.count()}, true);
-    std::string waiting = stack.at("top", "i");
-    if (knob("VOLATILE", 0)) waiting = format("((volatile {}*){})[top * {} + i]", type_, stack.name, sums_.shape.count());
-    const std::string sum = block_value{sums_.name, {1, sums_.shape.count()}}.at("0", "i");
-    const std::string join = "--top;\n" + repeat("i", sums_.shape.count(), format("{} += {};\n", sum, waiting));
-    const std::string push = repeat("i", sums_.shape.count(), assignment(waiting, sum) + assignment(sum, "0"));
+    const block_value stack = frame_.source.declare(code, sums_.type, {levels, count}, true);
+    const std::string sum = block_value{sums_.name, {1, count}}.at("0", "i");
+    const std::string join = format("top -= {};\n", count) + repeat("i", count, format("{} += top[i];\n", sum));
+    const std::string push = repeat("i", count, assignment("top[i]", sum) + assignment(sum, "0")) + format("top += {};\n", count);
     return code + format(
-        "int top = 0;\n"
+        "{5}* top = {6};\n"
         "for (sb_index runs = 1;; ++runs) {\n"
         "const sb_index end = min(stop, k + {0});\n{1}"
         "if (end == stop) break;\n"
-        "sb_rolled for (int joins = sb_joins(runs); joins > 0; --joins) {\n{2}}\n{3}++top;\n}\n"
-        "{4}sb_rolled while (top > 0) {\n{2}}\n",
-        run_length, run, join, push, rest);
+        "sb_rolled for (int joins = sb_joins(runs); joins > 0; --joins) {\n{2}}\n{3}}\n"
+        "{4}sb_rolled while (top > {6}) {\n{2}}\n",
+        run_length, run, join, push, rest, type_, stack.name);
   }
 
-  /// All the terms of a step, four at a time.
+  /// Row r and lane l of a work item's sums, or 0 where there is just one.
+  std::string_view own_row() const { return sums_.shape.rows > 1 ? "r" : "0"; }
+  std::string_view own_lane() const { return sums_.shape.lanes > 1 ? "l" : "0"; }
+
+  std::string zeros(std::string_view name, std::int64_t count) const {
+    return format("{} {}[{}] = {({})0};\n", type_, name, count, type_);
+  }
+
+  std::string with_one_more_term(std::string_view a, std::string_view b) const {
+    return frame_.multiply_add(format("{}[{}]", a, own_row()), format("{}[{}]", b, own_lane()), sums_.at());
+  }
+
+  std::string add_term(std::string_view a, std::string_view b) const {
+    const std::string one = assignment(sums_.at(), with_one_more_term(a, b));
+    const auto R = sums_.shape.rows, L = sums_.shape.lanes;
+    switch (knob("ORDER", R * L < 128 && R > 1 && L > 1 ? 2 : 0)) {
+      case 1: return repeat("l", L, repeat("r", R, one));
+      case 2: return repeat("r", R, repeat("j", L, format("const int l = r % 2 ? {} - j : j;\n", L - 1) + one));
+      case 3: return repeat("l", L, repeat("j", R, format("const int r = l % 2 ? {} - j : j;\n", R - 1) + one));
+    }
+    return repeat(sums_.shape, one);
+  }
+
+  /// With many sums, a work item reads each term while it adds the one before. So it has work to do
+  /// right after a barrier, too. A run starts with a term of 0 * 0.
+  bool runs_a_term_behind() const { return knob("DEFER", sums_.shape.count() >= 64); }
+
+  /// All the terms of a step.
   std::string add_step() const {
-    const std::string product = sums_.set_to(frame_.multiply_add(a_.element("r"), b_.element("l"), sums_.at()));
-    const std::string each_term = a_.read_term() + b_.read_term() + product;
+    std::string each_term = a_.read_term() + b_.read_term();
+    if (runs_a_term_behind()) {
+      each_term += add_term("last_a", "last_b") + repeat("i", tiles_.rows.each, "last_a[i] = a[i];\n") +
+                   repeat("i", tiles_.columns.each, "last_b[i] = b[i];\n");
+    } else {
+      each_term += add_term("a", "b");
+    }
     return repeat("q", tiles_.depth / 4, a_.read_four_terms() + b_.read_four_terms() + repeat("t", 4, each_term));
   }
 
   /// Those of a step's terms that come before `stop`, and within each row's reach.
   std::string add_some_terms() {
-    std::string sum = frame_.multiply_add("a[r]", "b[l]", sums_.at());
+    std::string sum = with_one_more_term("a", "b");
     if (frame_.rows_differ_in_terms()) {
-      const affine row = frame_.named(a_.index_of_own(sums_.shape.rows > 1 ? "r" : "0"), frame_.product.rows() + tiles_.rows.size());
+      const affine row = frame_.named(a_.index_of_own(own_row()), frame_.product.rows() + tiles_.rows.size());
       sum = format("k + t < {} ? {} : {}", frame_.reach_of(row), sum, sums_.at());
     }
-    const auto first = [](std::string text, std::string_view name, std::int64_t count) {
-      return count > 1 ? text : replace_all(text, format("[{}]", name), "[0]");
-    };
-    sum = first(first(sum, "r", sums_.shape.rows), "l", sums_.shape.lanes);
-    return format("sb_rolled for (int t = 0; t < min(stop - k, (sb_index){}); ++t) {\n{}{}{}}\n", tiles_.depth,
-                  a_.read_any_term(), b_.read_any_term(), sums_.set_to(sum));
+    std::string each_term = a_.read_any_term();
+    each_term += b_.read_any_term() + sums_.set_to(sum);
+    return format("sb_rolled for (int t = 0; t < min(stop - k, (sb_index){}); ++t) {\n{}}\n", tiles_.depth, each_term);
   }
 
   std::string write_results() {

@@ -28,7 +28,10 @@ struct kernel_context {
 class kernel_frame {
  public:
   /// `of` is the stage's body, or a pass that has the same steps.
-  kernel_frame(const kernel_context& context, const fused& of)
+  ///
+  /// A compiler moves loads through a `restrict` pointer past barriers, to just before their use. If
+  /// the kernel `loads_ahead`, its outputs and the operands of its product get plain pointers.
+  kernel_frame(const kernel_context& context, const fused& of, bool loads_ahead = false)
       : body(of),
         device(context.device),
         source(device.gpu()),
@@ -37,9 +40,12 @@ class kernel_frame {
         stage_(context.of),
         maps_(body, device, source, values, users_) {
     for (std::size_t k = 0; k < stage_.writes.size(); ++k)
-      outputs_.push_back(add_buffer(stage_.writes[k], *stage_.targets[k].value, true));
+      outputs_.push_back(add_buffer(stage_.writes[k], *stage_.targets[k].value, true, loads_ahead || works_in_place()));
     for (const auto& [id, buffer] : stage_.reads)
-      inputs[id] = add_buffer(buffer, *body.steps[id].source, false);
+    {
+      const step& s = body.steps[id];
+      inputs[id] = add_buffer(buffer, *s.source, false, is_overwritten(buffer) || (loads_ahead && s.scope != 0));
+    }
     for (step_id id = 0; id < body.steps.size(); ++id) {
       const auto* scalar = body.steps[id].as<scalar_step>();
       if (scalar == nullptr) continue;
@@ -90,9 +96,11 @@ class kernel_frame {
   /// The kernel whose body is `code`. `vector_lanes` is how many lanes a CPU takes at once.
   kernel finish(std::string code, std::int64_t work_items, std::int64_t work_group,
                 std::int64_t vector_lanes) && {
+    // Fusing less makes room among the parameters, but not for the many indices of a convolution.
+    const std::string parameters = source.close_parameters(body.product() ? device.parameter_bytes : max_elements, code);
     code = source.local_declarations() + add_bases_ + code;
     code = format("{}__kernel __attribute__((reqd_work_group_size({}, 1, 1)))\nvoid {}({}) {\n{}}\n",
-                  users_.prototypes(), work_group, kernel_name, source.close_parameters(),
+                  users_.prototypes(), work_group, kernel_name, parameters,
                   indented(code));
     if (const std::string own = users_.definitions(kernel_name); !own.empty())
       code += "\n#undef VECTOR_LANES\n" + own;
@@ -128,11 +136,10 @@ class kernel_frame {
   }
 
   /// Adds a pointer and its base to the parameters, once for each buffer.
-  kernel_buffer add_buffer(const buffer_id& buffer, const node& holding, bool is_written) {
+  kernel_buffer add_buffer(const buffer_id& buffer, const node& holding, bool is_written, bool is_aliased) {
     const auto [known, is_new] = buffers_.try_emplace(buffer);
     if (!is_new) return known->second;
     const std::string name = source.name(is_written ? "out" : "in");
-    const bool is_aliased = is_written ? works_in_place() : is_overwritten(buffer);
     source.add_parameter(format("__global {}{}* {}{}", is_written ? "" : "const ",
                                  facts(holding.type).opencl, is_aliased ? "" : "restrict ", name),
                           buffer_argument{buffer, is_written}, size_of(dtype::u64));

@@ -19,8 +19,10 @@ class product_frame : public kernel_frame {
  public:
   using factor = matrix_product::factor;
 
-  product_frame(const kernel_context& context, const matrix_product& of)
-      : kernel_frame(context, of.body), product(of), root(of.body.space, source, {}) {}
+  product_frame(const kernel_context& context, const matrix_product& of, bool loads_ahead = false)
+      : kernel_frame(context, of.body, loads_ahead), product(of), root(of.body.space, source, {}) {
+    root.bind(product.batch, named("batch", product.batches()));
+  }
 
   const matrix_product& product;
   indexer root;
@@ -34,14 +36,13 @@ class product_frame : public kernel_frame {
   /// in bands of a few rows of them, so that those under way share their operands in the cache.
   std::string place_tile(std::int64_t rows, std::int64_t columns, const std::string& rows_text,
                          const std::string& columns_text) {
-    constexpr std::int64_t tallest_band = 16;
+    const std::int64_t tallest_band = knob("BAND", 8);
     const std::int64_t down = divide_up(product.rows(), rows);
     const std::int64_t across = divide_up(product.columns(), columns);
     std::int64_t band = tallest_band;
     while (down % band != 0) --band;
     tiles_ = down * across * product.batches();
     source.note_index(static_cast<double>(tiles_));
-    root.bind(product.batch, named("batch", product.batches()));
     const std::string height = source.divisor("band", band);
     const std::string width = source.divisor("across", across);
     const std::string bands = source.divisor("bands", down / band);

@@ -8,34 +8,40 @@ namespace samebits::detail {
 ///
 /// A work group has a tile of the results, and takes `depth` terms of it at a time.
 struct product_tiling {
+  /// How an operand gets to the work items.
+  enum class route : std::uint8_t {
+    local_by_term,  ///< Through local memory, with a line for each term.
+    local_by_side,  ///< The same, with a line for each row or column.
+    registers,      ///< No two work items need the same element, so each loads its own.
+  };
+
   /// The rows or the columns of a tile.
   struct side {
-    std::int64_t items;  ///< Work items or, with tensor cores, warps.
-    std::int64_t each;   ///< How many each of those has.
-
-    /// In local memory, the operand of this side has its terms next to each other, not its rows or
-    /// columns.
-    bool keeps_terms_together = false;
+    std::int64_t items = 1;  ///< Work items or, with tensor cores, warps.
+    std::int64_t each = 1;   ///< How many each of those has.
+    route goes = route::local_by_term;
 
     std::int64_t size() const { return items * each; }
   };
 
   side rows;
   side columns;
-  std::int64_t depth;
-  std::int64_t work_group;   ///< All of it loads, though the sums may need fewer work items.
+  std::int64_t depth = 1;
+  std::int64_t work_group = 1;   ///< All of it loads, though the sums may need fewer work items.
   std::int64_t buffers = 2;  ///< How many steps of `depth` local memory holds.
   bool uses_tensor_cores = false;
 };
 
 /// Four more elements in each row of local memory shift the next row to other banks.
 inline std::int64_t pitch_in_local_memory(const product_tiling::side& x, std::int64_t depth) {
-  return x.keeps_terms_together ? depth + 4 : x.size() + (x.size() >= 4 ? 4 : 0);
+  return x.goes == product_tiling::route::local_by_side ? depth + 4 : x.size() + (x.size() >= 4 ? 4 : 0);
 }
 
 /// Of one operand, for one step.
 inline std::int64_t elements_in_local_memory(const product_tiling::side& x, std::int64_t depth) {
-  return pitch_in_local_memory(x, depth) * (x.keeps_terms_together ? x.size() : depth);
+  using route = product_tiling::route;
+  if (x.goes == route::registers) return 0;
+  return pitch_in_local_memory(x, depth) * (x.goes == route::local_by_side ? x.size() : depth);
 }
 
 }  // namespace samebits::detail

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <cstddef>
@@ -89,12 +90,17 @@ class kernel_source {
     return scratch_bytes_ == 0 ? local_arrays_ : format("__local ulong scratch[{}];\n", scratch_bytes_ / 8);
   }
 
-  /// The list of parameters. Numbers come last, since only now is their width known.
-  std::string close_parameters() {
+  /// The list of parameters. Numbers come last, since only now is their width known. Those that
+  /// would take it past `most_bytes` become constants, which are put before `code`.
+  std::string close_parameters(std::int64_t most_bytes, std::string& code) {
     for (const fixed_number& n : numbers_) {
       const std::string bytes = bytes_of(n);
-      add_parameter(format(n.divides ? "sb_divisor {}" : "sb_index {}", n.name),
-                    number_argument{bytes}, std::ssize(bytes));
+      const std::string declaration = format(n.divides ? "sb_divisor {}" : "sb_index {}", n.name);
+      if (made_.argument_bytes + 2 * std::ssize(bytes) <= most_bytes) {
+        add_parameter(declaration, number_argument{bytes}, std::ssize(bytes));
+      } else {
+        code.insert(0, format("const {} = {};\n", declaration, literal_of(n)));
+      }
     }
     return parameters_;
   }
@@ -119,15 +125,23 @@ class kernel_source {
   }
 
   /// A 32-bit divisor brings the multiplier and the shift that divide by it.
+  static std::array<std::uint32_t, 4> words_of_divisor(std::int64_t divisor) {
+    const auto d = static_cast<std::uint64_t>(divisor);
+    const auto shift = static_cast<std::uint32_t>(std::bit_width(d - 1));
+    const auto multiplier = static_cast<std::uint32_t>((((std::uint64_t{1} << shift) - d) << 32) / d + 1);
+    return {static_cast<std::uint32_t>(d), multiplier, shift, 0};
+  }
+
   std::string bytes_of(const fixed_number& n) const {
-    if (has_long_indices_) return {reinterpret_cast<const char*>(&n.value), sizeof n.value};
-    std::uint32_t words[4] = {static_cast<std::uint32_t>(n.value)};
-    if (n.divides) {
-      const auto d = static_cast<std::uint64_t>(n.value);
-      words[2] = static_cast<std::uint32_t>(std::bit_width(d - 1));
-      words[1] = static_cast<std::uint32_t>((((std::uint64_t{1} << words[2]) - d) << 32) / d + 1);
-    }
-    return {reinterpret_cast<const char*>(words), n.divides ? sizeof words : sizeof words[0]};
+    const auto bytes = [](const auto& x) { return std::string(reinterpret_cast<const char*>(&x), sizeof x); };
+    if (has_long_indices_) return bytes(n.value);
+    return n.divides ? bytes(words_of_divisor(n.value)) : bytes(static_cast<std::int32_t>(n.value));
+  }
+
+  std::string literal_of(const fixed_number& n) const {
+    if (has_long_indices_ || !n.divides) return format("{}", n.value);
+    const auto words = words_of_divisor(n.value);
+    return format("(sb_divisor)({}u, {}u, {}u, 0u)", words[0], words[1], words[2]);
   }
 
   kernel made_;

@@ -10,10 +10,12 @@
 
 namespace samebits::detail {
 
-/// One operand of a GPU's matrix product, on its way through local memory. The whole group copies a
-/// step of it there, and each work item reads back its own rows or columns.
+/// One operand of a GPU's matrix product, on its way to the work items' sums. Usually the whole
+/// group copies a step of it to local memory, and each work item reads back its own rows or columns.
 class staged_operand {
  public:
+  using route = product_tiling::route;
+
   /// The kernel calls the operand `name`, and has `first_<side_name>` and `my_<side_name>`.
   staged_operand(product_frame& frame, const product_tiling& tiles, const matrix_product::factor& x,
                  const product_tiling::side& side, std::string_view name, std::string_view side_name)
@@ -24,19 +26,30 @@ class staged_operand {
         name_(name),
         side_name_(side_name),
         type_(facts(frame.product.type()).opencl),
+        along_terms_(frame.product.lies_along_terms(x)),
         start_(frame.named(format("first_{}", side_name), frame.body.extent(x.side), side.size())) {
+    if (side.goes == route::registers) {
+      write_own_loads();
+      return;
+    }
     frame.source.add_local_array(frame.product.type(), format("local_{}", name),
                                  tiles.buffers * elements_in_local_memory(side, tiles.depth));
+    write_copy();
   }
 
-  std::string fetch;  ///< Loads a step into registers.
+  std::string fetch;  ///< Loads the step that starts at term `next`.
   std::string put;    ///< Converts that, and writes it to the current buffer.
+
+  // In place of those two, if the operand stays in registers.
+  std::string load;     ///< Loads the step that starts at term k.
+  std::string convert;  ///< Converts that.
 
   const affine& tile_start() const { return start_; }
 
   /// How many of a work item's rows or columns are next to each other.
   std::int64_t neighbours() const {
-    return side_.keeps_terms_together ? 1 : std::min<std::int64_t>(side_.each, 4);
+    if (side_.goes == route::registers) return along_terms_ ? 1 : side_.each;
+    return side_.goes == route::local_by_side ? 1 : std::min<std::int64_t>(side_.each, 4);
   }
 
   /// The index, in the whole product, of a work item's `i`th row or column.
@@ -44,67 +57,97 @@ class staged_operand {
     return format("(first_{} + {})", side_name_, place_of_own(i));
   }
 
-  /// Writes `fetch` and `put`, for the step that starts at term `next`.
-  ///
-  /// Neighbouring work items load neighbours in memory. Where those are terms that must be spread
-  /// over rows of local memory, they take 8 terms of several rows, which all fall in different banks.
-  void write_copy(const affine& next) {
-    const matrix_product& product = frame_.product;
-    const bool along_terms = product.lies_along_terms(x_);
-    const std::int64_t fast = along_terms ? tiles_.depth : side_.size();
-    const std::int64_t slow = along_terms ? side_.size() : tiles_.depth;
-    std::int64_t lanes = std::clamp<std::int64_t>(fast * slow / tiles_.work_group, 1, std::min<std::int64_t>(fast, 4));
-    if (lanes > 1 && !product.has_chunks(x_, along_terms ? product.term : x_.side, lanes)) lanes = 1;
-    std::int64_t widest = along_terms && !side_.keeps_terms_together ? knob("SPREAD", 8) : fast;
-    widest = std::max(widest, tiles_.work_group / slow * lanes);
-    const std::int64_t across = std::min(std::min(fast, widest) / lanes, tiles_.work_group);
-    const std::int64_t down = std::min(tiles_.work_group / across, slow);
-
-    for (std::int64_t offset = 0; offset < fast; offset += across * lanes) {
-      const std::string along_text = format("(item % {} * {} + {})", across, lanes, offset);
-      const std::string down_text = format("(item / {} % {})", across, down);
-      const affine along_fast = frame_.named(along_text, fast, lanes).add(affine::of(lane_counter));
-      const affine along_slow = frame_.named(down_text, down).add(affine::of(row_counter, down));
-      const block_shape block{slow / down, lanes};
-      indexer in = frame_.operand_indexer(x_, block, affine(start_).add(along_terms ? along_slow : along_fast),
-                                          next, tiles_.depth, along_terms ? along_fast : along_slow);
-      const std::string loads = frame_.operand_loads(x_, in);
-      const std::string element = frame_.operand_element(x_, in, put);
-      fetch += in.preamble + loads;
-      const std::string row = block.rows > 1 ? format("({} + r * {})", down_text, down) : down_text;
-      const std::string writes = write_block(element, block, along_terms, along_text, row);
-      put += across * down == tiles_.work_group ? writes : format("if (item < {}) {\n{}}\n", across * down, writes);
-    }
-  }
-
-  // A work item reads terms 4 * q to 4 * q + 3 at once, or else term 4 * q + t.
+  // A work item takes term 4 * q + t of a step, into an array of the operand's name.
 
   std::string read_four_terms() const {
-    if (!side_.keeps_terms_together) return {};
-    return format("{} {}[{}];\n", type_, name_, 4 * side_.each) +
-           repeat("i", side_.each, format("sb_read_local({}, 4, {} + 4 * i, &{});\n", type_, name_,
+    if (side_.goes != route::local_by_side) return {};
+    return format("{} four_{}[{}];\n", type_, name_, 4 * side_.each) +
+           repeat("i", side_.each, format("sb_read_local({}, 4, four_{} + 4 * i, &{});\n", type_, name_,
                                           local_element(place_of_own("i"), "4 * q")));
   }
 
-  std::string read_term() const { return side_.keeps_terms_together ? "" : read("(4 * q + t)"); }
-
-  std::string element(std::string_view i) const {
-    return format(side_.keeps_terms_together ? "{}[4 * {} + t]" : "{}[{}]", name_, side_.each > 1 ? i : "0");
+  std::string read_term() const {
+    if (side_.goes == route::local_by_term) return read("4 * q + t");
+    const std::string element = side_.goes == route::local_by_side ? format("four_{}[4 * i + t]", name_)
+                                : along_terms_                     ? own_.at("i", "4 * q + t")
+                                                                   : own_.at("(4 * q + t)", "i");
+    return declaration() + repeat("i", side_.each, assignment(format("{}[i]", name_), element));
   }
 
-  /// Term t, into an array of the operand's name.
-  std::string read_any_term() const { return read("t"); }
+  /// The same for term t, in a loop that is not unrolled.
+  std::string read_any_term() {
+    if (side_.goes != route::registers) return read("t");
+    const affine own = affine(start_).add(first_own()).add(affine::of(lane_counter, along_terms_ ? side_.items : 1));
+    indexer in = frame_.operand_indexer(x_, {1, side_.each}, own, frame_.named("(k + t)", frame_.product.terms()), 1, affine());
+    std::string code;
+    const std::string element = frame_.operand_element(x_, in, code);
+    return in.preamble + code + declaration() + repeat("l", side_.each, assignment(format("{}[l]", name_), element));
+  }
 
  private:
+  std::string declaration() const { return format("{} {}[{}];\n", type_, name_, side_.each); }
+
+  affine first_own() {
+    return affine().add(frame_.named(format("my_{}", side_name_), side_.items), neighbours());
+  }
+
+  void write_own_loads() {
+    const block_shape block = along_terms_ ? block_shape{side_.each, tiles_.depth} : block_shape{tiles_.depth, side_.each};
+    const affine own = affine(start_).add(first_own()).add(along_terms_ ? affine::of(row_counter, side_.items) : affine::of(lane_counter));
+    indexer in = frame_.operand_indexer(x_, block, own, frame_.named("k", frame_.product.terms(), tiles_.depth), tiles_.depth,
+                                        affine::of(along_terms_ ? lane_counter : row_counter));
+    load = frame_.operand_loads(x_, in);
+    const std::string element = frame_.operand_element(x_, in, convert);
+    own_ = frame_.source.declare(convert, frame_.product.type(), block, false);
+    convert += own_.set_to(element);
+    load = in.preamble + load;
+  }
+
+  /// Neighbouring work items load neighbours in memory. Where those are terms that must be spread
+  /// over lines of local memory, they take 8 terms of several rows, which fall in different banks.
+  void write_copy() {
+    const matrix_product& product = frame_.product;
+    const affine next = frame_.named("next", product.terms(), tiles_.depth);
+    const std::int64_t group = tiles_.work_group;
+    const std::int64_t fast = along_terms_ ? tiles_.depth : side_.size();
+    const std::int64_t slow = along_terms_ ? side_.size() : tiles_.depth;
+    std::int64_t lanes = std::clamp<std::int64_t>(fast * slow / group, 1, std::min<std::int64_t>(fast, 4));
+    if (lanes > 1 && !product.has_chunks(x_, along_terms_ ? product.term : x_.side, lanes)) lanes = 1;
+    const std::int64_t widest = is_turned() ? std::max<std::int64_t>(knob("SPREAD", 8), group / slow * lanes) : fast;
+    const std::int64_t across = std::min(std::min(fast, widest) / lanes, group);
+    const std::int64_t down = std::min(group / across, slow);
+    const block_shape block{slow / down, lanes};
+
+    for (std::int64_t offset = 0; offset < fast; offset += across * lanes) {
+      const std::string fast_place = format(offset > 0 ? "(item % {} * {} + {})" : "(item % {} * {})", across, lanes, offset);
+      const std::string slow_place = format("(item / {} % {})", across, down);
+      const affine along_fast = frame_.named(fast_place, fast, lanes).add(affine::of(lane_counter));
+      const affine along_slow = frame_.named(slow_place, down).add(affine::of(row_counter, down));
+      indexer in = frame_.operand_indexer(x_, block, affine(start_).add(along_terms_ ? along_slow : along_fast),
+                                          next, tiles_.depth, along_terms_ ? along_fast : along_slow);
+      const std::string loads = frame_.operand_loads(x_, in);
+      const std::string element = frame_.operand_element(x_, in, put);
+      fetch += in.preamble + loads;
+      const std::string line = block.rows > 1 ? format("{} + r * {}", slow_place, down) : slow_place;
+      const std::string writes = write_block(element, block, fast_place, line);
+      put += across * down == group ? writes : format("if (item < {}) {\n{}}\n", across * down, writes);
+    }
+  }
+
+  /// Whether local memory holds the operand across the way that it lies in global memory.
+  bool is_turned() const { return along_terms_ != (side_.goes == route::local_by_side); }
+
   std::string place_of_own(std::string_view i) const {
-    if (neighbours() == 1) return format("{} * {} + my_{}", i, side_.items, side_name_);
-    return format("{0} / {1} * {2} + my_{3} * {1} + {0} % {1}", i, neighbours(), neighbours() * side_.items, side_name_);
+    const std::int64_t n = neighbours();
+    if (i == "0") return format("my_{} * {}", side_name_, n);
+    if (n == 1) return format("{} * {} + my_{}", i, side_.items, side_name_);
+    return format("{0} / {1} * {2} + my_{3} * {1} + {0} % {1}", i, n, n * side_.items, side_name_);
   }
 
   std::string local_element(const std::string& place, const std::string& term) const {
-    const bool by_place = side_.keeps_terms_together;
+    const bool by_side = side_.goes == route::local_by_side;
     return format("local_{}[buffer * {} + ({}) * {} + {}]", name_, elements_in_local_memory(side_, tiles_.depth),
-                  by_place ? place : term, pitch_in_local_memory(side_, tiles_.depth), by_place ? term : place);
+                  by_side ? place : term, pitch_in_local_memory(side_, tiles_.depth), by_side ? term : place);
   }
 
   std::string read(const std::string& term) const {
@@ -113,16 +156,16 @@ class staged_operand {
         n == 1 ? assignment(format("{}[i]", name_), local_element(place_of_own("i"), term))
                : format("sb_read_local({0}, {1}, {2} + i * {1}, &{3});\n", type_, n, name_,
                         local_element(format("(i * {} + my_{}) * {}", side_.items, side_name_, n), term));
-    return format("{} {}[{}];\n", type_, name_, side_.each) + repeat("i", side_.each / n, move);
+    return declaration() + repeat("i", side_.each / n, move);
   }
 
   /// Lane l of row r of a block is at `fast` + l and `slow`.
-  std::string write_block(const std::string& element, const block_shape& block, bool along_terms,
-                          const std::string& fast, const std::string& slow) const {
+  std::string write_block(const std::string& element, const block_shape& block, const std::string& fast,
+                          const std::string& slow) const {
     const auto at = [&](const std::string& lane) {
-      return along_terms ? local_element(slow, lane) : local_element(lane, slow);
+      return along_terms_ ? local_element(slow, lane) : local_element(lane, slow);
     };
-    if (block.lanes == 1 || along_terms != side_.keeps_terms_together)
+    if (block.lanes == 1 || is_turned())
       return repeat(block, assignment(at(block.lanes > 1 ? fast + " + l" : fast), element));
     return repeat("r", block.rows,
                   format("{} lanes[{}];\n", type_, block.lanes) +
@@ -137,7 +180,9 @@ class staged_operand {
   std::string_view name_;
   std::string_view side_name_;
   std::string_view type_;
+  bool along_terms_;
   affine start_;
+  block_value own_;  // a step of it, if it stays in registers
 };
 
 }  // namespace samebits::detail

@@ -84,6 +84,7 @@ class tensor_core_writer {
 
     std::string code;
     if (is_direct) {
+      if (frame_.body.extent(x.side) % lines != 0) wanted += format(" & ({})", in.inside(x.side));
       for (const variable_id guard : frame_.body.scopes[x.scope].guards) wanted += format(" & ({})", in.inside(guard));
       const kernel_buffer& from = frame_.inputs.at(x.value);
       const std::string at = in.text(in.resolve(frame_.body.steps[x.value].at));

@@ -150,6 +150,7 @@ inline device_profile profile_of(const compute::device& device, const opencl_opt
       static_cast<std::int64_t>(device.get_info<std::size_t>(CL_DEVICE_MAX_PARAMETER_SIZE));
   profile.largest_buffer =
       static_cast<std::int64_t>(device.max_memory_alloc_size()) & -memory_plan::alignment;
+  if (knob("FAKE", 0)) { profile.library.ptx = true; profile.compute_units = 132; profile.local_bytes = 49152; profile.is_cpu = false; } // KNOB
   return profile;
 }
 
