@@ -30,8 +30,8 @@ double percent_differing(const array& a, const array& b) {
 }
 
 /// A row on `sb::cpu` and one on the device, with a target for each.
-[[maybe_unused]] void add_rows(const std::string& name, double operations, int on_cpu, int on_device,
-                               const work& make, const peer& theirs) {
+[[maybe_unused]] void add_rows(const std::string& name, double operations, int on_cpu,
+                               int on_device, const work& make, const peer& theirs) {
   const auto against_peer = [=](const sb::backend& on) {
     checked_on_device(make);
     inputs ours(on, 0);
@@ -41,8 +41,11 @@ double percent_differing(const array& a, const array& b) {
     const array out = sb::detail::allocate_dense(got.type, got.shape());
     const activity baseline = theirs(same, out);
     baseline.start();
-    return contest{evaluation(on, x), baseline, bytes_of(x),
-                   {{"operations", operations}, {"differ", percent_differing(got, out)}}, true};
+    return contest{evaluation(on, x),
+                   baseline,
+                   bytes_of(x),
+                   {{"operations", operations}, {"differ", percent_differing(got, out)}},
+                   true};
   };
   add_contest("cpu/" + name, on_cpu, [=] { return against_peer(all_cores()); });
   add_contest("device/" + name, on_device, [=] { return against_peer(device()); });
@@ -57,17 +60,22 @@ void add_matmul(const matrices& m, int on_cpu, int on_device) {
       float* const c = sb::tensor<float>(out).data();
       const bool turns_a = m.layout[0] == 't';
       const bool turns_b = m.layout[1] == 't';
-      const auto [rows, terms, columns] = std::array<int, 3>{int(m.rows), int(m.terms), int(m.columns)};
+      const auto [rows, terms, columns] =
+          std::array<int, 3>{int(m.rows), int(m.terms), int(m.columns)};
       const int b_pitch = turns_b ? terms : columns;
       if (rows == 1) {
-        return cblas_sgemv(CblasRowMajor, turns_b ? CblasNoTrans : CblasTrans, turns_b ? columns : terms, b_pitch, 1,
-                           b.data(), b_pitch, a.data(), 1, 0, c, 1);
+        return cblas_sgemv(CblasRowMajor, turns_b ? CblasNoTrans : CblasTrans,
+                           turns_b ? columns : terms, b_pitch, 1, b.data(), b_pitch, a.data(), 1, 0,
+                           c, 1);
       }
-      cblas_sgemm(CblasRowMajor, turns_a ? CblasTrans : CblasNoTrans, turns_b ? CblasTrans : CblasNoTrans, rows, columns,
-                  terms, 1, a.data(), turns_a ? rows : terms, b.data(), b_pitch, 0, c, columns);
+      cblas_sgemm(CblasRowMajor, turns_a ? CblasTrans : CblasNoTrans,
+                  turns_b ? CblasTrans : CblasNoTrans, rows, columns, terms, 1, a.data(),
+                  turns_a ? rows : terms, b.data(), b_pitch, 0, c, columns);
     }};
   };
-  add_rows("matmul/" + m.name(), m.operations(), on_cpu, on_device, [=](inputs& in) { return m.product<float>(in); }, theirs);
+  add_rows(
+      "matmul/" + m.name(), m.operations(), on_cpu, on_device,
+      [=](inputs& in) { return m.product<float>(in); }, theirs);
 }
 #endif
 
@@ -82,16 +90,20 @@ activity onednn_conv(const layer& l, inputs& in, const array& out) {
                                  {l.images, l.filters, l.result_side(), l.result_side()}};
   const auto any = [&](int k) { return memory::desc(shapes[k], f32, memory::format_tag::any); };
   const auto plain = [&](int k, void* data) {
-    return memory({shapes[k], f32, l.channels_last ? memory::format_tag::nhwc : memory::format_tag::nchw}, cpu, data);
+    return memory(
+        {shapes[k], f32, l.channels_last ? memory::format_tag::nhwc : memory::format_tag::nchw},
+        cpu, data);
   };
   constexpr auto inference = dnnl::prop_kind::forward_inference;
   constexpr auto direct = dnnl::algorithm::convolution_direct;
   const memory::dims stride{l.stride, l.stride};
   const memory::dims pad{l.padding(), l.padding()};
 #if DNNL_VERSION_MAJOR < 3
-  const dnnl::convolution_forward::primitive_desc plan({inference, direct, any(0), any(1), any(2), stride, pad, pad}, cpu);
+  const dnnl::convolution_forward::primitive_desc plan(
+      {inference, direct, any(0), any(1), any(2), stride, pad, pad}, cpu);
 #else
-  const dnnl::convolution_forward::primitive_desc plan(cpu, inference, direct, any(0), any(1), any(2), stride, pad, pad);
+  const dnnl::convolution_forward::primitive_desc plan(cpu, inference, direct, any(0), any(1),
+                                                       any(2), stride, pad, pad);
 #endif
   dnnl::stream stream(cpu);
   const auto copy = [&](memory from, memory to) {
@@ -112,8 +124,9 @@ activity onednn_conv(const layer& l, inputs& in, const array& out) {
 }
 
 void add_conv(const layer& l) {
-  add_rows("conv/" + l.name(), l.operations(), 80, 60, [=](inputs& in) { return l.product(in); },
-           [=](inputs& in, const array& out) { return onednn_conv(l, in, out); });
+  add_rows(
+      "conv/" + l.name(), l.operations(), 80, 60, [=](inputs& in) { return l.product(in); },
+      [=](inputs& in, const array& out) { return onednn_conv(l, in, out); });
 }
 
 void add_bytes(const matrices& m) {
@@ -122,11 +135,14 @@ void add_bytes(const matrices& m) {
     const auto b = m.b<s8>(in);
     return activity{[=] {
       const s32 no_offset = 0;
-      dnnl::gemm_u8s8s32('N', 'N', 'F', m.rows, m.columns, m.terms, 1, a.data(), m.terms, 0, b.data(), m.columns, 0, 0,
-                         sb::tensor<s32>(out).data(), m.columns, &no_offset);
+      dnnl::gemm_u8s8s32('N', 'N', 'F', m.rows, m.columns, m.terms, 1, a.data(), m.terms, 0,
+                         b.data(), m.columns, 0, 0, sb::tensor<s32>(out).data(), m.columns,
+                         &no_offset);
     }};
   };
-  add_rows("matmul/int8/" + m.name(), m.operations(), 60, 0, [=](inputs& in) { return m.product<s32, u8, s8>(in); }, theirs);
+  add_rows(
+      "matmul/int8/" + m.name(), m.operations(), 60, 0,
+      [=](inputs& in) { return m.product<s32, u8, s8>(in); }, theirs);
 }
 #endif
 
@@ -143,8 +159,10 @@ void add_cpu_product_rows() {
 #endif
 #ifdef SAMEBITS_HAS_ONEDNN
   // The kinds of layer in ResNet-50.
-  for (const layer& l : {layer{1, 3, 224, 64, 7, 2}, layer{1, 64, 56, 64, 3}, layer{1, 64, 56, 256, 1}, layer{1, 128, 56, 128, 3, 2},
-                         layer{1, 128, 28, 128, 3}, layer{1, 1024, 14, 256, 1}, layer{1, 256, 14, 256, 3}, layer{1, 512, 7, 512, 3}}) {
+  for (const layer& l :
+       {layer{1, 3, 224, 64, 7, 2}, layer{1, 64, 56, 64, 3}, layer{1, 64, 56, 256, 1},
+        layer{1, 128, 56, 128, 3, 2}, layer{1, 128, 28, 128, 3}, layer{1, 1024, 14, 256, 1},
+        layer{1, 256, 14, 256, 3}, layer{1, 512, 7, 512, 3}}) {
     add_conv(l);
     add_conv(l.with_channels_last());
   }

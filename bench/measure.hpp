@@ -28,8 +28,8 @@ struct contest {
   /// More counters, by name.
   std::map<std::string, double> facts{};
 
-  /// The sides have threads of their own, which spin for a while after their work. So each side waits
-  /// for the other's to sleep.
+  /// The sides have threads of their own, which spin for a while after their work. So each side
+  /// waits for the other's to sleep.
   bool has_rival_threads = false;
 };
 

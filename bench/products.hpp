@@ -20,12 +20,14 @@ struct matrices {
 
   template <class T>
   sb::tensor<T> a(inputs& in) const {
-    return layout[0] == 't' ? sb::transpose(in.random<T>({terms, rows})) : in.random<T>({rows, terms});
+    return layout[0] == 't' ? sb::transpose(in.random<T>({terms, rows}))
+                            : in.random<T>({rows, terms});
   }
 
   template <class T>
   sb::tensor<T> b(inputs& in) const {
-    return layout[1] == 't' ? sb::transpose(in.random<T>({columns, terms})) : in.random<T>({terms, columns});
+    return layout[1] == 't' ? sb::transpose(in.random<T>({columns, terms}))
+                            : in.random<T>({terms, columns});
   }
 
   /// The first operand is drawn first.
@@ -47,17 +49,21 @@ struct layer {
   s64 groups = 1;
   bool channels_last = false;
 
-  layer with_channels_last() const { return {images, channels, side, filters, taps, stride, groups, true}; }
+  layer with_channels_last() const {
+    return {images, channels, side, filters, taps, stride, groups, true};
+  }
   s64 padding() const { return (taps - 1) / 2; }
   s64 result_side() const { return side / stride; }
 
   std::string name() const {
     return sb::format("{0}x{1}x{2}x{2}/{3}x{4}x{4}{5}{6}", images, channels, side, filters, taps,
-                      stride > 1 ? sb::format("s{}", stride) : "", channels_last ? "/channels_last" : "");
+                      stride > 1 ? sb::format("s{}", stride) : "",
+                      channels_last ? "/channels_last" : "");
   }
 
   double operations() const {
-    return 2 * static_cast<double>(images * result_side() * result_side() * filters * channels / groups * taps * taps);
+    return 2 * static_cast<double>(images * result_side() * result_side() * filters * channels /
+                                   groups * taps * taps);
   }
 
   /// A tensor of shape (count, depth, extent, extent), in this layer's layout.
@@ -67,12 +73,16 @@ struct layer {
   }
 
   sb::tensor<float> image(inputs& in) const { return planes(in, images, channels, side); }
-  sb::tensor<float> weights(inputs& in) const { return planes(in, filters, channels / groups, taps); }
+  sb::tensor<float> weights(inputs& in) const {
+    return planes(in, filters, channels / groups, taps);
+  }
 
   results product(inputs& in) const {
     const sb::tensor<float> x = image(in);
     const sb::dims pad{padding(), padding()};
-    const auto y = sb::conv(x, weights(in), {.stride = {stride, stride}, .before = pad, .after = pad, .groups = groups});
+    const auto y =
+        sb::conv(x, weights(in),
+                 {.stride = {stride, stride}, .before = pad, .after = pad, .groups = groups});
     return channels_last ? sb::transpose(y, {0, 2, 3, 1}) : y;
   }
 };

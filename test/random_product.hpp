@@ -136,8 +136,8 @@ class random_product {
       image.push_back(std::max(extent({2, 7, 8, 14, 16, 32}), least));
     }
     description = sb::format("{}: stride {}, padding {} {}, dilation {}, groups {},",
-                             is_transposed ? "conv_transpose" : "conv", o.stride.str(), o.before.str(),
-                             o.after.str(), o.dilation.str(), o.groups);
+                             is_transposed ? "conv_transpose" : "conv", o.stride.str(),
+                             o.before.str(), o.after.str(), o.dilation.str(), o.groups);
     const s64 images = extent({1, 2, 3});
     const auto x = operand<A>(sb::detail::followed_by({images, o.groups * channels}, image));
     if (is_transposed) {

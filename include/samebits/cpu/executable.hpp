@@ -81,7 +81,9 @@ class host_executable {
       for (const pass& part : passes_of(s.body)) {
         match(
             part, [&](const fused& body) { made.by_tile.emplace_back(bodies_.emplace_back(body)); },
-            [&](const matrix_product& product) { made.by_block.emplace_back(product, threads, on.unit); });
+            [&](const matrix_product& product) {
+              made.by_block.emplace_back(product, threads, on.unit);
+            });
       }
     }
   }
@@ -98,8 +100,10 @@ class host_executable {
            const host_resources& on) const {
     for (std::size_t i = 0; i < programs_.size(); ++i) {
       with_arguments(i, tensors, scalars, arena, [&](const stage_arguments& arguments) {
-        for (const tile_program& program : programs_[i].by_tile) run_tiles(program, whole_axes(program.body), arguments, on);
-        for (const product_program& program : programs_[i].by_block) run_blocks(program, arguments, on);
+        for (const tile_program& program : programs_[i].by_tile)
+          run_tiles(program, whole_axes(program.body), arguments, on);
+        for (const product_program& program : programs_[i].by_block)
+          run_blocks(program, arguments, on);
       });
     }
   }
@@ -108,7 +112,8 @@ class host_executable {
   /// Returns whether it did.
   bool run_part(const window& part, const run_tensors& tensors,
                 std::span<const std::uint64_t> scalars, const host_resources& on) const {
-    if (programs_.size() != 1 || tensors.outputs.size() != 1 || plan_.stages[0].body.product()) return false;
+    if (programs_.size() != 1 || tensors.outputs.size() != 1 || plan_.stages[0].body.product())
+      return false;
     const fused& body = plan_.stages[0].body;
     const layout& out = tensors.outputs[0].layout;
     std::vector<interval> ranges = whole_axes(body);
@@ -147,8 +152,9 @@ class host_executable {
     return ranges;
   }
 
-  void with_arguments(std::size_t i, const run_tensors& tensors, std::span<const std::uint64_t> scalars,
-                      std::byte* arena, function_ref<void(const stage_arguments&)> run) const {
+  void with_arguments(std::size_t i, const run_tensors& tensors,
+                      std::span<const std::uint64_t> scalars, std::byte* arena,
+                      function_ref<void(const stage_arguments&)> run) const {
     const auto address = [&](const buffer_id& buffer) {
       switch (buffer.is) {
         case buffer_id::role::input: return tensors.inputs[buffer.index]->data();
@@ -172,10 +178,12 @@ class host_executable {
     return static_cast<int>(std::clamp(useful, 1., on.pool.helpers() + 1.));
   }
 
-  static void run_blocks(const product_program& program, const stage_arguments& arguments, const host_resources& on) {
+  static void run_blocks(const product_program& program, const stage_arguments& arguments,
+                         const host_resources& on) {
     const matrix_product& product = program.product;
     const std::int64_t blocks = program.blocks.count(product);
-    const double work = static_cast<double>(program.blocks.rows * program.blocks.columns) * static_cast<double>(product.length()) / 4;
+    const double work = static_cast<double>(program.blocks.rows * program.blocks.columns) *
+                        static_cast<double>(product.length()) / 4;
     std::atomic<std::int64_t> taken = 0;
     on.pool.run(threads_for(blocks, work, on) - 1, [&] {
       if (taken >= blocks) return;

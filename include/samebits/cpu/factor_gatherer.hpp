@@ -21,14 +21,16 @@ class factor_gatherer {
       : x_(x), type_(type), size_(size_of(type)), base_(base), unit_(unit) {}
 
   /// Makes a line of terms for each row or column. They lie `pitch` elements apart.
-  void along_terms(std::byte* to, std::int64_t pitch, std::int64_t batch, const interval& side, const interval& terms) {
+  void along_terms(std::byte* to, std::int64_t pitch, std::int64_t batch, const interval& side,
+                   const interval& terms) {
     list(batch, side, terms);
     for (const share& line : lines_) {
       const bool is_whole = x_.is_inside(line, least_) && x_.is_inside(line, greatest_);
       for (const term_span& span : is_whole ? joined_ : spans_) {
         std::byte* const out = to + span.first * size_;
         if (is_whole || x_.is_inside(line, span.start)) {
-          strided_copy(type_, out, 1, base_ + (line.position + span.start.position) * size_, x_.term_stride, span.count);
+          strided_copy(type_, out, 1, base_ + (line.position + span.start.position) * size_,
+                       x_.term_stride, span.count);
         } else {
           std::memset(out, 0, static_cast<std::size_t>(span.count * size_));
         }
@@ -38,7 +40,8 @@ class factor_gatherer {
   }
 
   /// Makes a line of rows or columns for each term. It may write up to a vector past each line.
-  void along_side(const panel_layout& to, std::int64_t batch, const interval& side, const interval& terms) {
+  void along_side(const panel_layout& to, std::int64_t batch, const interval& side,
+                  const interval& terms) {
     list(batch, side, terms);
     const bool in_vectors = list_moves(to);
     mask_.resize(static_cast<std::size_t>(side.count * size_ + move_bytes));
@@ -47,8 +50,10 @@ class factor_gatherer {
       for (std::int64_t k = 0; k < span.count; ++k) {
         const std::int64_t position = span.start.position + k * x_.term_stride;
         std::byte* const out = to.data + (span.first + k) * to.pitch * size_;
-        if (in_vectors && position + lowest_ >= x_.span.first && position + highest_ <= x_.span.second) {
-          const auto from = reinterpret_cast<std::uintptr_t>(base_) + static_cast<std::uintptr_t>(position * size_);
+        if (in_vectors && position + lowest_ >= x_.span.first &&
+            position + highest_ <= x_.span.second) {
+          const auto from = reinterpret_cast<std::uintptr_t>(base_) +
+                            static_cast<std::uintptr_t>(position * size_);
           (x_.side_stride == 1 ? move_masked : move_masked_evens)(out, from, mask_.data(), moves_);
         } else {
           one_by_one({out, to.pitch, to.lanes, to.panel_pitch}, position);
@@ -73,7 +78,9 @@ class factor_gatherer {
         least_.places[g] = std::min(least_.places[g], span.start.places[g]);
         greatest_.places[g] = std::max(greatest_.places[g], span.start.places[g]);
       }
-      const bool runs_on = !joined_.empty() && span.start.position == joined_.back().start.position + joined_.back().count * x_.term_stride;
+      const bool runs_on =
+          !joined_.empty() && span.start.position == joined_.back().start.position +
+                                                         joined_.back().count * x_.term_stride;
       if (runs_on) {
         joined_.back().count += span.count;
       } else {
@@ -95,8 +102,11 @@ class factor_gatherer {
       moves_.push_back({to.place_of(i) * size_, first * size_, i * size_});
       lowest_ = std::min(lowest_, first);
       highest_ = std::max(highest_, first + lanes * stride);
-      const std::int64_t stop = std::min({i + lanes, round_up(i + 1, to.lanes), std::ssize(lines_)});
-      for (std::int64_t next = first; i < stop && lines_[static_cast<std::size_t>(i)].position == next; next += stride) ++i;
+      const std::int64_t stop =
+          std::min({i + lanes, round_up(i + 1, to.lanes), std::ssize(lines_)});
+      for (std::int64_t next = first;
+           i < stop && lines_[static_cast<std::size_t>(i)].position == next; next += stride)
+        ++i;
     }
     return 2 * moves_.size() <= lines_.size();
   }
@@ -105,7 +115,8 @@ class factor_gatherer {
     std::fill(mask_.begin(), mask_.end() - move_bytes, std::byte{0xff});
     std::fill(mask_.end() - move_bytes, mask_.end(), std::byte{0});
     for (std::size_t i = 0; x_.has_padding() && i < lines_.size(); ++i) {
-      if (!x_.is_inside(lines_[i], term)) std::fill_n(mask_.data() + static_cast<std::int64_t>(i) * size_, size_, std::byte{0});
+      if (!x_.is_inside(lines_[i], term))
+        std::fill_n(mask_.data() + static_cast<std::int64_t>(i) * size_, size_, std::byte{0});
     }
   }
 
@@ -113,10 +124,13 @@ class factor_gatherer {
     const auto as = [&]<class Bits>(Bits) {
       for (std::int64_t first = 0; first < std::ssize(lines_); first += to.lanes) {
         std::byte* out = to.data + to.place_of(first) * size_;
-        for (std::int64_t i = first; i < std::min(first + to.lanes, std::ssize(lines_)); ++i, out += sizeof(Bits)) {
+        for (std::int64_t i = first; i < std::min(first + to.lanes, std::ssize(lines_));
+             ++i, out += sizeof(Bits)) {
           Bits x = 0;
           if (mask_[static_cast<std::size_t>(i) * sizeof x] != std::byte{0})
-            std::memcpy(&x, base_ + (lines_[static_cast<std::size_t>(i)].position + position) * size_, sizeof x);
+            std::memcpy(&x,
+                        base_ + (lines_[static_cast<std::size_t>(i)].position + position) * size_,
+                        sizeof x);
           std::memcpy(out, &x, sizeof x);
         }
       }

@@ -15,7 +15,8 @@ namespace samebits::detail {
 /// How blocks of one operand of a product are had: from its tensor, or by computing them.
 struct factor_plan {
   /// A block has at most `lines` rows or columns, and `terms` terms.
-  factor_plan(const matrix_product& product, const matrix_product::factor& x, std::int64_t lines, std::int64_t terms)
+  factor_plan(const matrix_product& product, const matrix_product::factor& x, std::int64_t lines,
+              std::int64_t terms)
       : of(x),
         type(product.type_of(x)),
         lies_along_terms(product.lies_along_terms(x)),
@@ -24,7 +25,8 @@ struct factor_plan {
         elements(pitch * round_up(lies_along_terms ? lines : terms, 4)),
         strided(strided_factor::find(product, x)) {
     if (strided) return;
-    std::vector<excerpt::block_axis> axes{{product.batch, 1}, {x.side, lines}, {product.term, terms}};
+    std::vector<excerpt::block_axis> axes{
+        {product.batch, 1}, {x.side, lines}, {product.term, terms}};
     if (!lies_along_terms) std::swap(axes[1], axes[2]);
     const affine at = affine::of(axes[1].first, pitch).add(affine::of(axes[2].first));
     computed.emplace(product, x.scope, axes, std::vector<store>{{x.value, at}});
@@ -65,11 +67,14 @@ class factor_packer {
   }
 
   /// A block where it lies in its tensor, if its words are side by side there.
-  std::optional<word_matrix> in_place(std::int64_t batch, const interval& side, const interval& terms) const {
+  std::optional<word_matrix> in_place(std::int64_t batch, const interval& side,
+                                      const interval& terms) const {
     if (!plan_.strided || loops_.to_words != nullptr) return std::nullopt;
     const strided_factor& x = *plan_.strided;
-    if (!x.is_matrix(side, terms) || (plan_.lies_along_terms ? x.term_stride : x.side_stride) != 1) return std::nullopt;
-    const std::int64_t first = x.line_of(batch, side.start).position + x.term_of(terms.start).position;
+    if (!x.is_matrix(side, terms) || (plan_.lies_along_terms ? x.term_stride : x.side_stride) != 1)
+      return std::nullopt;
+    const std::int64_t first =
+        x.line_of(batch, side.start).position + x.term_of(terms.start).position;
     return word_matrix{tensor_ + first * size_, x.side_stride, x.term_stride};
   }
 
@@ -79,7 +84,8 @@ class factor_packer {
     if (along_terms) {
       if (const auto as_it_is = in_place(batch, side, terms)) return *as_it_is;
     }
-    if (!held_) held_ = allocate_host(plan_.elements * size_ * (loops_.to_words != nullptr ? 3 : 1));
+    if (!held_)
+      held_ = allocate_host(plan_.elements * size_ * (loops_.to_words != nullptr ? 3 : 1));
     std::byte* const elements = held_->host;
     if (runner_) {
       compute(elements, batch, side, terms);
@@ -93,7 +99,8 @@ class factor_packer {
   }
 
   /// Fills panels with a block of any width.
-  void fill(const panel_layout& panels, std::int64_t batch, const interval& side, const interval& terms) {
+  void fill(const panel_layout& panels, std::int64_t batch, const interval& side,
+            const interval& terms) {
     const std::int64_t depth = divide_up(terms.count, loops_.terms_in_word);
     if (gatherer_ && !plan_.lies_along_terms && loops_.to_words == nullptr) {
       gatherer_->along_side(panels, batch, side, terms);
@@ -141,7 +148,8 @@ class factor_packer {
   }
 
   /// Copies `count` lines of words to the lanes from `first` on.
-  void copy(const panel_layout& panels, std::int64_t first, const word_matrix& from, std::int64_t count, std::int64_t depth) const {
+  void copy(const panel_layout& panels, std::int64_t first, const word_matrix& from,
+            std::int64_t count, std::int64_t depth) const {
     constexpr std::int64_t together = 8;
     const std::int64_t size = word_size_;
     const dtype word = product_.type();
@@ -156,7 +164,8 @@ class factor_packer {
         transpose_eight_lines(to, panels.pitch * size, source, from.side_stride * size, k);
       }
       for (; k < depth; ++k)
-        strided_copy(word, to + k * panels.pitch * size, 1, source + k * from.term_stride * size, from.side_stride, lines);
+        strided_copy(word, to + k * panels.pitch * size, 1, source + k * from.term_stride * size,
+                     from.side_stride, lines);
     }
   }
 

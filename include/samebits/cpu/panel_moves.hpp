@@ -12,14 +12,17 @@
 
 namespace samebits::detail {
 
-/// Lines of rows or columns, one for each term, cut into panels of `lanes`. All counts are elements.
+/// Lines of rows or columns, one for each term, cut into panels of `lanes`. All counts are
+/// elements.
 struct panel_layout {
   std::byte* data;
   std::int64_t pitch;  ///< From one term to the next.
   std::int64_t lanes;
   std::int64_t panel_pitch;
 
-  std::int64_t place_of(std::int64_t lane) const { return lane / lanes * panel_pitch + lane % lanes; }
+  std::int64_t place_of(std::int64_t lane) const {
+    return lane / lanes * panel_pitch + lane % lanes;
+  }
 };
 
 inline constexpr std::int64_t move_bytes = 32;
@@ -40,7 +43,8 @@ inline void move_masked(std::byte* to, std::uintptr_t from, const std::byte* mas
   for (const masked_move& move : moves) {
     eight_words x;
     eight_words mask;
-    std::memcpy(&x, reinterpret_cast<const void*>(from + static_cast<std::uintptr_t>(move.from)), sizeof x);
+    std::memcpy(&x, reinterpret_cast<const void*>(from + static_cast<std::uintptr_t>(move.from)),
+                sizeof x);
     std::memcpy(&mask, masks + move.mask, sizeof mask);
     x &= mask;
     std::memcpy(to + move.to, &x, sizeof x);
@@ -52,7 +56,8 @@ SAMEBITS_NARROW_VECTORS
 inline void move_masked_evens(std::byte* to, std::uintptr_t from, const std::byte* masks,
                               std::span<const masked_move> moves) {
   for (const masked_move& move : moves) {
-    const auto* const first = reinterpret_cast<const std::byte*>(from + static_cast<std::uintptr_t>(move.from));
+    const auto* const first =
+        reinterpret_cast<const std::byte*>(from + static_cast<std::uintptr_t>(move.from));
     eight_words low;
     eight_words high;
     eight_words mask;

@@ -29,12 +29,17 @@ struct product_program {
         pitch(blocks.columns + blocks.gap),
         by_row(product, product.by_row, blocks.strip(), terms_in_step),
         by_column(product, product.by_column, lines_of_columns(), terms_in_step),
-        results(product, 0, {{product.batch, 1}, {by_row.of.side, blocks.strip()}, {by_column.of.side, blocks.columns}},
+        results(product, 0,
+                {{product.batch, 1},
+                 {by_row.of.side, blocks.strip()},
+                 {by_column.of.side, blocks.columns}},
                 product.body.stores, place_of_sums()) {}
 
   /// A block has one batch. Its sums move with the batch only to show that they change.
   affine place_of_sums() const {
-    return affine::of(product.batch).add(affine::of(by_row.of.side, pitch)).add(affine::of(by_column.of.side));
+    return affine::of(product.batch)
+        .add(affine::of(by_row.of.side, pitch))
+        .add(affine::of(by_column.of.side));
   }
 
   std::int64_t lines_of_columns() const {
@@ -81,7 +86,8 @@ class product_worker {
     batch_ = number;
 
     const std::int64_t first = segment() * product_.length();
-    const std::int64_t stop = std::min({first + product_.length(), product_.terms(), reach_of(rows.stop() - 1)});
+    const std::int64_t stop =
+        std::min({first + product_.length(), product_.terms(), reach_of(rows.stop() - 1)});
     top_ = 0;
     for (std::int64_t k = first;; k += program_.terms_in_step) {
       terms_ = {k, std::clamp<std::int64_t>(stop - k, 0, program_.terms_in_step)};
@@ -92,11 +98,20 @@ class product_worker {
   }
 
  private:
+  /// The columns' operand for one step, packed or where it lies.
+  struct panels {
+    const std::byte* data;
+    std::int64_t pitch;  ///< From one term to the next, in words.
+    std::int64_t panel_pitch;
+  };
+
   std::byte* word(std::int64_t offset) const { return memory_->host + offset * size_; }
 
   std::int64_t segment() const {
     const variable_id v = product_.action().segment;
-    return v == no_variable ? 0 : product_.value_at(product_.body.space[v].source, product_.batch, batch_);
+    return v == no_variable
+               ? 0
+               : product_.value_at(product_.body.space[v].source, product_.batch, batch_);
   }
 
   std::int64_t reach_of(std::int64_t row) const {
@@ -106,17 +121,21 @@ class product_worker {
     return reach.offset + reach[product_.by_row.side] * row;
   }
 
-  /// Adds `terms_`, which follow `done` others. Integers need no tree, and add each step to the last.
+  /// Adds `terms_`, which follow `done` others. Integers need no tree, and add each step to the
+  /// last.
   void add_step(const interval& rows, std::int64_t done) {
     const bool is_float = is_floating(product_.type());
     const bool ends_run = is_float && (done + program_.terms_in_step) % run_length == 0;
     resumes_ = is_float && done % run_length != 0;
-    joins_ = is_last_ ? top_ : ends_run ? std::countr_one(static_cast<std::uint64_t>(done / run_length)) : 0;
+    joins_ = is_last_   ? top_
+             : ends_run ? std::countr_one(static_cast<std::uint64_t>(done / run_length))
+                        : 0;
     if (!is_float) joins_ = top_;
     if (terms_.count > 0) pack_columns();
     for (std::int64_t first = 0; first < rows.count; first += blocks_.strip()) {
       const interval strip{rows.start + first, std::min(blocks_.strip(), rows.count - first)};
-      std::byte* const sums = word(sums_offset_ + (blocks_.has_one_step ? 0 : first * program_.pitch));
+      std::byte* const sums =
+          word(sums_offset_ + (blocks_.has_one_step ? 0 : first * program_.pitch));
       add_strip(strip, sums);
       if (!is_last_) continue;
       results_[product_.batch] = {batch_, 1};
@@ -130,12 +149,13 @@ class product_worker {
   void pack_columns() {
     if (streams_columns(product_) && columns_.count % loops_.vector_lanes == 0) {
       if (const auto as_it_is = columns_packer_.in_place(batch_, columns_, terms_)) {
-        panels_ = {const_cast<std::byte*>(as_it_is->data), as_it_is->term_stride, program_.panel_lanes, program_.panel_lanes};
+        panels_ = {as_it_is->data, as_it_is->term_stride, program_.panel_lanes};
         return;
       }
     }
-    panels_ = {word(0), program_.panel_lanes, program_.panel_lanes, panel_pitch_};
-    columns_packer_.fill(panels_, batch_, columns_, terms_);
+    panels_ = {word(0), program_.panel_lanes, panel_pitch_};
+    columns_packer_.fill({word(0), program_.panel_lanes, program_.panel_lanes, panel_pitch_},
+                         batch_, columns_, terms_);
     if (flips_rows_) find_corrections();
   }
 
@@ -153,11 +173,13 @@ class product_worker {
   }
 
   void add_strip(const interval& strip, std::byte* sums) {
-    const word_matrix rows = terms_.count > 0 ? rows_packer_.block(batch_, strip, terms_) : word_matrix{word(0), 0, 0};
+    const word_matrix rows =
+        terms_.count > 0 ? rows_packer_.block(batch_, strip, terms_) : word_matrix{word(0), 0, 0};
     for (std::int64_t i = 0; i < strip.count;) {
       std::size_t kind = 0;
       while (product_loops::row_counts[kind] > strip.count - i) ++kind;
-      const word_matrix some{rows.data + i * rows.side_stride * size_, rows.side_stride, rows.term_stride};
+      const word_matrix some{rows.data + i * rows.side_stride * size_, rows.side_stride,
+                             rows.term_stride};
       add_rows(strip.start + i, kind, some, sums + i * program_.pitch * size_);
       i += product_loops::row_counts[kind];
     }
@@ -166,7 +188,8 @@ class product_worker {
   /// Rows that differ in their terms add those that they share, and then each its own.
   void add_rows(std::int64_t first, std::size_t kind, const word_matrix& rows, std::byte* sums) {
     const auto depth_of = [&](std::int64_t row) {
-      return divide_up(std::clamp<std::int64_t>(reach_of(row) - terms_.start, 0, terms_.count), loops_.terms_in_word);
+      return divide_up(std::clamp<std::int64_t>(reach_of(row) - terms_.start, 0, terms_.count),
+                       loops_.terms_in_word);
     };
     const std::int64_t level = blocks_.level_words();
     std::byte* const top = sums + top_ * level * size_;
@@ -208,7 +231,8 @@ class product_worker {
     tile.lane_term_stride = panels_.pitch;
     for (std::int64_t j = 0; j < columns_.count;) {
       const bool is_whole = columns_.count - j > loops_.tile_lanes - loops_.vector_lanes;
-      tile.lanes = panels_.data + (j / panel * panels_.panel_pitch + j % panel + skipped * panels_.pitch) * size_;
+      tile.lanes = panels_.data +
+                   (j / panel * panels_.panel_pitch + j % panel + skipped * panels_.pitch) * size_;
       (is_whole ? loops_.of_tile : loops_.of_vector)[kind](tile);
       const std::int64_t lanes = is_whole ? loops_.tile_lanes : loops_.vector_lanes;
       j += lanes;
@@ -235,7 +259,7 @@ class product_worker {
   std::int64_t batch_ = 0;
   interval columns_;
   interval terms_;
-  panel_layout panels_{word(0), 0, 1, 0};
+  panels panels_{word(0), 0, 0};
   int top_ = 0;  // The level of the sums in the making. Finished subtrees wait below it.
   int joins_ = 0;
   bool resumes_ = false;

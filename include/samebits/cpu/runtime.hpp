@@ -20,7 +20,8 @@ namespace samebits::detail {
 class host_plans {
  public:
   std::shared_ptr<const host_executable> find_or_make(key identity, const flat_graph& graph,
-                                                      const run_tensors& tensors, const host_resources& on) {
+                                                      const run_tensors& tensors,
+                                                      const host_resources& on) {
     tensors.for_each_placement(host_executable::place, [&](const placement& p) { identity << p; });
     if (const auto lock = try_to_lock()) {
       if (const auto* known = plans_.find(identity.bytes())) return *known;

@@ -14,8 +14,8 @@
 namespace samebits::detail {
 
 /// An operand of a matrix product that is a tensor as it lies in memory. The position of an element
-/// is then a sum of three shares: its batch's, its row's or column's, and its term's. So is its place
-/// along each axis of an image, which tells whether it is padding.
+/// is then a sum of three shares: its batch's, its row's or column's, and its term's. So is its
+/// place along each axis of an image, which tells whether it is padding.
 class strided_factor {
  public:
   static constexpr std::size_t most_guards = 3;
@@ -38,15 +38,18 @@ class strided_factor {
     share start;
   };
 
-  static std::optional<strided_factor> find(const matrix_product& product, const matrix_product::factor& x) {
+  static std::optional<strided_factor> find(const matrix_product& product,
+                                            const matrix_product::factor& x) {
     if (!product.body.steps[x.value].as<load_step>()) return std::nullopt;
     strided_factor made(product, x);
     const auto is_own_axis = [&](const affine& form) {
-      return form == affine::of(product.batch) || form == affine::of(x.side) || form == affine::of(product.term);
+      return form == affine::of(product.batch) || form == affine::of(x.side) ||
+             form == affine::of(product.term);
     };
     for (const affine& form : made.forms_) {
       for (const variable_id v : form.variables()) {
-        if (product.body.space[v].derived() && !is_own_axis(product.body.space[v].source)) return std::nullopt;
+        if (product.body.space[v].derived() && !is_own_axis(product.body.space[v].source))
+          return std::nullopt;
       }
     }
     return made;
@@ -93,7 +96,8 @@ class strided_factor {
     spans.clear();
     const bool moves_places = term_step_.places != share().places;
     for (std::int64_t k = terms.start; k < terms.stop(); k += spans.back().count) {
-      const std::int64_t count = moves_places ? 1 : std::min(terms.stop() - k, stretch_from(k, term_stretch_));
+      const std::int64_t count =
+          moves_places ? 1 : std::min(terms.stop() - k, stretch_from(k, term_stretch_));
       spans.push_back({k - terms.start, count, term_of(k)});
     }
   }

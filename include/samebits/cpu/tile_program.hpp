@@ -231,7 +231,8 @@ class tile_program {
   }
 
   static bool needs_spare(const tile_step& s) {
-    return !s.is_spread && (s.source->as<window_step>() || s.source->as<reduce_step>() || s.source->as<product_step>());
+    return !s.is_spread && (s.source->as<window_step>() || s.source->as<reduce_step>() ||
+                            s.source->as<product_step>());
   }
 
   /// The most elements in a tile. The steps that change along its last axis must fit the cache

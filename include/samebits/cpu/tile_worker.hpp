@@ -253,8 +253,8 @@ class tile_worker {
 
   /// Adds to `sums` the terms of the taps from the kth on. `guards` are the first operand's. A term
   /// that does not count is 0 * 0, and so can change only the sign of a zero.
-  void add_terms(const tile_step& s, const product_step& product, std::span<const variable_id> guards,
-                 std::size_t k, std::byte* sums) {
+  void add_terms(const tile_step& s, const product_step& product,
+                 std::span<const variable_id> guards, std::size_t k, std::byte* sums) {
     const std::vector<variable_id>& taps = body_.scopes[s.source->inner_scopes[0]].taps;
     if (k < taps.size()) {
       for (std::int64_t tap = 0; tap < body_.extent(taps[k]); ++tap) {
@@ -269,7 +269,8 @@ class tile_worker {
     const std::byte* a = guarded_operand(s, 0, 0, s.changes, guards);
     if (a == nullptr) loops_.fill(s.type(), spare(s, 0), 0, count);
     const void* operands[] = {a != nullptr ? a : spare(s, 0), b, sums};
-    const std::array sizes{program_.steps[s.operands[0]].size(), program_.steps[s.operands[1]].size(), s.size()};
+    const std::array sizes{program_.steps[s.operands[0]].size(),
+                           program_.steps[s.operands[1]].size(), s.size()};
     loops_.apply(*product.of->arithmetic->multiply_add, sums, operands, sizes, count);
   }
 
@@ -285,7 +286,8 @@ class tile_worker {
   void fold_taps(const tile_step& s, const window_node& window, std::size_t k, std::byte* sums) {
     const scope& inner = body_.scopes[s.source->inner_scopes[0]];
     if (k == inner.taps.size()) {
-      const std::byte* const taps = guarded_operand(s, 0, window.by.identity, s.changes, inner.guards);
+      const std::byte* const taps =
+          guarded_operand(s, 0, window.by.identity, s.changes, inner.guards);
       if (taps != nullptr) loops_.combine(window.by, sums, sums, taps, region_.elements(s.changes));
       return;
     }
@@ -333,7 +335,8 @@ class tile_worker {
     std::byte* top = bottom;  // the first free place
     for (std::int64_t done = 0; done < program_.segments; ++done, top += pitch) {
       select_segment(done);
-      const std::byte* sum = guarded_operand(s, 0, reduce.by.identity, s.changes | 1U << place, guards);
+      const std::byte* sum =
+          guarded_operand(s, 0, reduce.by.identity, s.changes | 1U << place, guards);
       if (sum == nullptr) break;
       sum = loops_.fold_middle(reduce.by, sum, results / width, region_.along(place).count, width,
                                work);

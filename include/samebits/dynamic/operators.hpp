@@ -239,15 +239,15 @@ any_expr matmul(const A& a, const B& b, any_dtype out) {
   return detail::any_products<>::matmul(out, a, b);
 }
 
-#define SAMEBITS_CONVOLUTION(name)                                                               \
-  template <class Out = void, any_operand X, any_operand W>                                      \
-  requires dynamic_arguments<X, W> any_expr name(const X& x, const W& w,                         \
-                                                 const name##_options& options = {}) {           \
-    return detail::any_products<>::name(detail::named_dtype<Out>(), x, w, options);              \
-  }                                                                                              \
-  template <any_operand X, any_operand W, std::same_as<any_dtype> Dtype>                         \
-  any_expr name(const X& x, const W& w, Dtype out, const name##_options& options = {}) {         \
-    return detail::any_products<>::name(out, x, w, options);                                     \
+#define SAMEBITS_CONVOLUTION(name)                                                       \
+  template <class Out = void, any_operand X, any_operand W>                              \
+  requires dynamic_arguments<X, W> any_expr name(const X& x, const W& w,                 \
+                                                 const name##_options& options = {}) {   \
+    return detail::any_products<>::name(detail::named_dtype<Out>(), x, w, options);      \
+  }                                                                                      \
+  template <any_operand X, any_operand W, std::same_as<any_dtype> Dtype>                 \
+  any_expr name(const X& x, const W& w, Dtype out, const name##_options& options = {}) { \
+    return detail::any_products<>::name(out, x, w, options);                             \
   }
 
 SAMEBITS_CONVOLUTION(conv)
@@ -262,7 +262,8 @@ requires dynamic_arguments<Q, K, V> any_expr attention(const Q& q, const K& k, c
 }
 
 template <any_operand Q, any_operand K, any_operand V, any_operand M>
-requires dynamic_arguments<Q, K, V, M> any_expr attention(const Q& q, const K& k, const V& v, const M& mask,
+requires dynamic_arguments<Q, K, V, M> any_expr attention(const Q& q, const K& k, const V& v,
+                                                          const M& mask,
                                                           const attention_options& options = {}) {
   return detail::any_products<>::attention(q, k, v, any_expr(mask), options);
 }

@@ -28,11 +28,13 @@ any_expr any_product(std::string_view who, std::optional<any_dtype> named, const
   const product_dtypes in(out.untyped(), a.dtype().untyped(), b.dtype().untyped());
   using found = const dot_product*;
   const auto of_bytes = [&]<class A>(A) {
-    return by_dtype<byte_dtypes, found>(who, b.dtype(), []<class B>(B) { return &dot_product_for<std::int32_t, A, B>; });
+    return by_dtype<byte_dtypes, found>(
+        who, b.dtype(), []<class B>(B) { return &dot_product_for<std::int32_t, A, B>; });
   };
   const auto of_sums = []<class Sum>(Sum) { return &dot_product_for<Sum, Sum, Sum>; };
-  const found arithmetic = in.a != in.sum ? by_dtype<byte_dtypes, found>(who, a.dtype(), of_bytes)
-                                          : by_dtype<sum_dtypes, found>(who, any_dtype(in.sum), of_sums);
+  const found arithmetic = in.a != in.sum
+                               ? by_dtype<byte_dtypes, found>(who, a.dtype(), of_bytes)
+                               : by_dtype<sum_dtypes, found>(who, any_dtype(in.sum), of_sums);
   const node_ptr sums = make(*arithmetic, casts::cast_if_needed(a, any_dtype(in.a)).untyped(),
                              casts::cast_if_needed(b, any_dtype(in.b)).untyped());
   return casts::cast_if_needed({sums, any_dtype(in.sum)}, out);
@@ -40,13 +42,15 @@ any_expr any_product(std::string_view who, std::optional<any_dtype> named, const
 
 template <class Unused>
 any_expr any_products<Unused>::matmul(named out, const any_expr& a, const any_expr& b) {
-  return any_product<Unused>("matmul", out, a, b, [](const dot_product& by, const node_ptr& x, const node_ptr& y) {
-    return make_matmul({&by}, x, y);
-  });
+  return any_product<Unused>("matmul", out, a, b,
+                             [](const dot_product& by, const node_ptr& x, const node_ptr& y) {
+                               return make_matmul({&by}, x, y);
+                             });
 }
 
 template <class Unused>
-any_expr any_products<Unused>::conv(named out, const any_expr& x, const any_expr& w, const conv_options& options) {
+any_expr any_products<Unused>::conv(named out, const any_expr& x, const any_expr& w,
+                                    const conv_options& options) {
   return any_product<Unused>("conv", out, x, w, convolving(options));
 }
 
@@ -58,7 +62,8 @@ any_expr any_products<Unused>::conv_transpose(named out, const any_expr& x, cons
 
 template <class Unused>
 any_expr any_products<Unused>::attention(const any_expr& q, const any_expr& k, const any_expr& v,
-                                         const std::optional<any_expr>& mask, const attention_options& options) {
+                                         const std::optional<any_expr>& mask,
+                                         const attention_options& options) {
   constexpr std::string_view who = "attention";
   require<rules::same_dtype>(who, q.dtype(), k.dtype());
   require<rules::same_dtype>(who, q.dtype(), v.dtype());

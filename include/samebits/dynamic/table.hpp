@@ -152,7 +152,8 @@ struct any_products {
   using named = std::optional<any_dtype>;  ///< The result's dtype, if the caller names it.
 
   static any_expr matmul(named out, const any_expr& a, const any_expr& b);
-  static any_expr conv(named out, const any_expr& x, const any_expr& w, const conv_options& options);
+  static any_expr conv(named out, const any_expr& x, const any_expr& w,
+                       const conv_options& options);
   static any_expr conv_transpose(named out, const any_expr& x, const any_expr& w,
                                  const conv_transpose_options& options);
   static any_expr attention(const any_expr& q, const any_expr& k, const any_expr& v,

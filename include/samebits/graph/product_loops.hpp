@@ -7,7 +7,8 @@
 #include "samebits/core/dtype.hpp"
 
 // The host's innermost loops of a product, as `sb::cpu` calls them. They work on *words*, which are
-// as wide as a sum. A word holds one element of an operand, or the bytes of a few neighbouring terms.
+// as wide as a sum. A word holds one element of an operand, or the bytes of a few neighbouring
+// terms.
 
 namespace samebits::detail {
 

@@ -36,7 +36,8 @@ class convolution {
  public:
   convolution(node_ptr x, node_ptr w, const conv_options& given)
       : convolution(std::move(x), std::move(w),
-                    {given.stride, given.before, given.after, given.dilation, given.groups}, false) {}
+                    {given.stride, given.before, given.after, given.dilation, given.groups},
+                    false) {}
 
   convolution(node_ptr x, node_ptr w, const conv_transpose_options& given)
       : convolution(std::move(x), std::move(w), given, true) {}
@@ -62,12 +63,14 @@ class convolution {
 
     // An image with no pixels is all padding.
     const shape grouped = followed_by({images, groups, 1, channels}, image);
-    const node_ptr x = x_->count() > 0 ? make_reshape(x_, grouped) : make_constant(x_->type, 0, grouped);
-    const dims by_group = is_transposed_ ? dims{1, groups, channels, filters}
-                                         : dims{1, groups, filters, channels};
+    const node_ptr x =
+        x_->count() > 0 ? make_reshape(x_, grouped) : make_constant(x_->type, 0, grouped);
+    const dims by_group =
+        is_transposed_ ? dims{1, groups, channels, filters} : dims{1, groups, filters, channels};
     const node_ptr w = make_reshape(w_, followed_by(by_group, taps));
-    const node_ptr sums = make_product(product, followed_by({images, groups, filters}, windows),
-                                       with_axis_last(x, 3), with_axis_last(w, is_transposed_ ? 2 : 3));
+    const node_ptr sums =
+        make_product(product, followed_by({images, groups, filters}, windows), with_axis_last(x, 3),
+                     with_axis_last(w, is_transposed_ ? 2 : 3));
     return make_reshape(sums, followed_by({images, groups * filters}, windows));
   }
 
@@ -83,8 +86,8 @@ class convolution {
     const std::int64_t groups = given.groups;
     if (groups < 1 || groups > max_window_parameter || channels % groups != 0 ||
         w_->shape[0] % groups != 0) {
-      refuse(format("groups is {}, and must be a positive divisor of {} and of {}", groups, channels,
-                    w_->shape[0]));
+      refuse(format("groups is {}, and must be a positive divisor of {} and of {}", groups,
+                    channels, w_->shape[0]));
     }
     if (is_transposed && w_->shape[0] != channels)
       refuse(format("the input has {} channels, and the weights take {}", channels, w_->shape[0]));
@@ -124,8 +127,9 @@ class convolution {
         (is_transposed_ && along.extent > max_elements / along.stride)) {
       refuse(format("along axis {}, the taps reach past 2^56 elements", axis));
     }
-    along.windows = is_transposed_ ? along.start(along.extent - 1) + along.span() + added - along.after
-                                   : along.count_windows(false);
+    along.windows = is_transposed_
+                        ? along.start(along.extent - 1) + along.span() + added - along.after
+                        : along.count_windows(false);
     if (along.windows < 1) {
       refuse(format("along axis {}, with stride {}, dilation {} and padding ({}, {}), {}", axis,
                     along.stride, along.dilation, along.before, along.after,
@@ -161,7 +165,7 @@ expr<detail::dot_t<Out, X>> conv(const X& x, const W& w, const conv_options& opt
 /// index * stride - before on, as in ONNX.
 template <class Out = void, operand X, operand W>
 expr<detail::dot_t<Out, X>> conv_transpose(const X& x, const W& w,
-                                               const conv_transpose_options& options = {}) {
+                                           const conv_transpose_options& options = {}) {
   return detail::typed_product<Out>(x, w, detail::convolving(options));
 }
 

@@ -56,7 +56,8 @@ Sum tree_of_runs(const A* a, const B* b, std::size_t count) {
     return tree_of_runs<Sum>(a, b, half) + tree_of_runs<Sum>(a + half, b + half, count - half);
   }
   Sum sum = 0;
-  for (std::size_t k = 0; k < count; ++k) sum = ops::multiply_add<Sum, A, B>::scalar(a[k], b[k], sum);
+  for (std::size_t k = 0; k < count; ++k)
+    sum = ops::multiply_add<Sum, A, B>::scalar(a[k], b[k], sum);
   return sum;
 }
 
@@ -101,8 +102,8 @@ using type_for = std::tuple_element_t<
 template <class Out, class A>
 using dot_t = std::conditional_t<std::is_void_v<Out>, dtype_of<A>, Out>;
 
-/// make(the arithmetic, a's node, b's node) in the dtypes in which the product works, rounded to the
-/// result's.
+/// make(the arithmetic, a's node, b's node) in the dtypes in which the product works, rounded to
+/// the result's.
 template <class Out, operand A, operand B, class Make, class Result = dot_t<Out, A>>
 expr<Result> typed_product(const A& a, const B& b, Make make) {
   using X = dtype_of<A>;

@@ -42,7 +42,8 @@ class tile_of_sums {
   static void start(registers& sums, const product_tile& tile) {
 #pragma GCC unroll 24
     for (int i = 0; i < Rows * Vectors; ++i) sums[i / Vectors][i % Vectors] = vector{};
-    if (tile.start != nullptr) add(sums, reinterpret_cast<const word*>(tile.start), tile.start_pitch);
+    if (tile.start != nullptr)
+      add(sums, reinterpret_cast<const word*>(tile.start), tile.start_pitch);
   }
 
   SAMEBITS_WITHIN_VECTORS
@@ -107,8 +108,8 @@ struct word_maker {
     const int sign = job.is_signed && sizeof(Part) > 1 ? 0x80 : 0;
     const int flip = job.flips ? 0x80 : sign;
     const auto part = [=](std::uint8_t x) { return static_cast<Part>((x ^ flip) - sign); };
-    const std::size_t length = (static_cast<std::size_t>(job.length) + vector_block - 1) /
-                               vector_block * vector_block;
+    const std::size_t length =
+        (static_cast<std::size_t>(job.length) + vector_block - 1) / vector_block * vector_block;
     const std::int64_t pitch = job.byte_pitch;
     for (std::int64_t line = 0; line < job.lines; line += job.along_terms ? 1 : Terms) {
       const auto* from = reinterpret_cast<const std::uint8_t*>(job.bytes) + line * pitch;

@@ -55,9 +55,9 @@ inline node_ptr make_matmul(const product_node& product, const node_ptr& a, cons
     const shape ones = std::vector<int>(batch.size() - own.size(), 1);
     return make_reshape(x, followed_by(followed_by(ones, own), matrix));
   };
-  const node_ptr sums =
-      make_product(product, followed_by(walked, {rows, columns}), arranged(a, a_batch, {rows, 1, terms}),
-                   with_axis_last(arranged(b, b_batch, {1, terms, columns}), walked.size() + 1));
+  const node_ptr sums = make_product(
+      product, followed_by(walked, {rows, columns}), arranged(a, a_batch, {rows, 1, terms}),
+      with_axis_last(arranged(b, b_batch, {1, terms, columns}), walked.size() + 1));
   dims result = batch;
   if (a_rank > 1) result.push_back(rows);
   if (b_rank > 1) result.push_back(columns);
@@ -67,7 +67,8 @@ inline node_ptr make_matmul(const product_node& product, const node_ptr& a, cons
 }  // namespace detail
 
 /// The matrix product, with NumPy's shapes: batch axes broadcast, and a vector counts as a row or a
-/// column. With `Out`, the operands' dtypes may differ. docs/products.md gives the order of the sum.
+/// column. With `Out`, the operands' dtypes may differ. docs/products.md gives the order of the
+/// sum.
 template <class Out = void, operand A, operand B>
 expr<detail::dot_t<Out, A>> matmul(const A& a, const B& b) {
   using namespace detail;

@@ -9,8 +9,8 @@
 #include "samebits/core/dtype.hpp"
 #include "samebits/core/vector_units.hpp"
 
-// What a product's loops need of each kind of vector unit. The multiply-adds are named instructions,
-// since no compiler can be relied on to find them at -O2.
+// What a product's loops need of each kind of vector unit. The multiply-adds are named
+// instructions, since no compiler can be relied on to find them at -O2.
 
 namespace samebits::detail::product_units {
 
@@ -58,8 +58,10 @@ struct portable : Base {
       Base::add_product(sum, a, b);
     } else {
 #if defined(__aarch64__)
-      if constexpr (sizeof(Word) == 4) __asm__("fmla %0.4s, %1.4s, %2.4s" : "+w"(sum) : "w"(a), "w"(b));
-      if constexpr (sizeof(Word) == 8) __asm__("fmla %0.2d, %1.2d, %2.2d" : "+w"(sum) : "w"(a), "w"(b));
+      if constexpr (sizeof(Word) == 4)
+        __asm__("fmla %0.4s, %1.4s, %2.4s" : "+w"(sum) : "w"(a), "w"(b));
+      if constexpr (sizeof(Word) == 8)
+        __asm__("fmla %0.2d, %1.2d, %2.2d" : "+w"(sum) : "w"(a), "w"(b));
 #else
       for (std::size_t l = 0; l < sizeof(vector) / sizeof(Word); ++l)
         sum[l] = std::fma(a[l], b[l], sum[l]);
@@ -126,7 +128,9 @@ struct vnni_bytes : vectors_of_64<std::uint32_t> {
   SAMEBITS_WIDE_VECTORS
   static void multiply_add(vector& sum, const vector& a, const vector& b) {
     vector x = sum;
-    __asm__("vpdpbusd %2, %1, %0" : "+v"(x) : "v"(LanesAreSigned ? a : b), "v"(LanesAreSigned ? b : a));
+    __asm__("vpdpbusd %2, %1, %0"
+            : "+v"(x)
+            : "v"(LanesAreSigned ? a : b), "v"(LanesAreSigned ? b : a));
     sum = x;
   }
 };

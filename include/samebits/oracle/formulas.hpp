@@ -140,7 +140,9 @@ inline array value_of(const node& x, const std::vector<array>& operands) {
       [&](const reduce_node& reduce) { return reduced(reduce, x.shape, operands[0]); },
       [&](const window_node& window) { return pooled(window, x.shape, operands[0]); },
       [&](const concat_node& concat) { return joined(concat.axis, x.shape, operands); },
-      [&](const product_node& product) { return product_formula(product, x.shape, operands).compute(); });
+      [&](const product_node& product) {
+        return product_formula(product, x.shape, operands).compute();
+      });
 }
 
 }  // namespace samebits::detail::oracle_parts

@@ -15,7 +15,8 @@ namespace samebits::detail::oracle_parts {
 /// A product, one result at a time: it lists that result's terms, and takes their dot product.
 class product_formula {
  public:
-  product_formula(const product_node& product, const shape& extents, std::span<const array> operands)
+  product_formula(const product_node& product, const shape& extents,
+                  std::span<const array> operands)
       : product_(product),
         a_(dense(operands[0])),
         b_(dense(operands[1])),
@@ -28,7 +29,8 @@ class product_formula {
     std::byte* out = result_.data();
     for (std::int64_t n = 0; n < result_.shape().count(); ++n, out += size_of(result_.type)) {
       index_ = result_.shape();
-      for (std::size_t axis = rank_, rest = as_size(n); axis-- > 0; rest /= as_size(result_.shape()[axis]))
+      for (std::size_t axis = rank_, rest = as_size(n); axis-- > 0;
+           rest /= as_size(result_.shape()[axis]))
         index_[axis] = static_cast<std::int64_t>(rest % as_size(result_.shape()[axis]));
       a_terms_.clear();
       b_terms_.clear();
@@ -58,7 +60,8 @@ class product_formula {
     }
     const std::int64_t stride = product_.stride[axis - first_window_];
     for (std::int64_t tap = 0; tap < b_extent; ++tap) {
-      const std::int64_t shift = tap * product_.dilation[axis - first_window_] - product_.before[axis - first_window_];
+      const std::int64_t shift =
+          tap * product_.dilation[axis - first_window_] - product_.before[axis - first_window_];
       if (product_.is_transposed && (i - shift) % stride != 0) continue;
       const std::int64_t place = product_.is_transposed ? (i - shift) / stride : i * stride + shift;
       const bool is_inside = in_a != outside && place >= 0 && place < a_extent;

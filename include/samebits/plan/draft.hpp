@@ -52,7 +52,8 @@ struct draft {
     const std::vector<variable_id> unused = unused_axes(s.at);
     if (fold.as<product_node>())
       return takes_product && facts.size() == 1 && body.reduced.empty() && unused.empty();
-    if (fold.as<window_node>()) return !facts[s.scope].under_window && (s.scope != 0 || unused.empty());
+    if (fold.as<window_node>())
+      return !facts[s.scope].under_window && (s.scope != 0 || unused.empty());
     if (s.scope != 0) return false;
     if (body.reduced.empty() && unused.empty()) return true;
     const std::int64_t length = fold.operands[0]->count() / fold.count();

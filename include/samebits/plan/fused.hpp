@@ -15,11 +15,6 @@
 
 namespace samebits::detail {
 
-inline std::int64_t knob(const char* name, std::int64_t otherwise) {  // KNOB
-  const char* text = std::getenv((std::string("SB_") + name).c_str());
-  return text ? std::atoll(text) : otherwise;
-}
-
 using step_id = std::size_t;
 using scope_id = std::size_t;
 
@@ -90,8 +85,8 @@ struct step {
   bool loads_stored() const { return as<load_step>() != nullptr && as<load_step>()->stored; }
 };
 
-/// The steps under a window's taps, of one operand of a product, or of one piece of a concatenation.
-/// Scope 0 is all the rest.
+/// The steps under a window's taps, of one operand of a product, or of one piece of a
+/// concatenation. Scope 0 is all the rest.
 struct scope {
   std::vector<variable_id> guards;  ///< Its value counts where these are in range.
   std::vector<variable_id> taps;    ///< One for each guard, and then a product's channel.

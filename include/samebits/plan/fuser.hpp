@@ -213,11 +213,15 @@ class fuser {
         [](const leaf_node&) { return false; }, [](const constant_node&) { return false; },
         [](const index_node&) { return false; }, [](const view_node&) { return false; },
         [&](const map_node& map) { return expand_map(s, map); },
-        [&](const concat_node& concat) { return !draft_.has_product() && expand_concat(s, concat); },
+        [&](const concat_node& concat) {
+          return !draft_.has_product() && expand_concat(s, concat);
+        },
         [&](const product_node& product) {
           return draft_.can_fold_here(x, s) && is_asked_once(x) && expand_product(s, product);
         },
-        [&](const window_node& window) { return draft_.can_fold_here(x, s) && expand_window(s, window); },
+        [&](const window_node& window) {
+          return draft_.can_fold_here(x, s) && expand_window(s, window);
+        },
         [&](const reduce_node& reduce) {
           if (reduce.segment > 0) return target_of(&x) != nullptr && expand_segments(s, reduce);
           return draft_.can_fold_here(x, s) && expand_reduce(s, reduce);
@@ -254,7 +258,8 @@ class fuser {
       facts.visits *= static_cast<double>(piece->count()) / static_cast<double>(s.source->count());
       s.inner_scopes.push_back(open_scope({{guard}, {}}, facts));
       // Where a piece of extent 1 counts, its coordinate is 0.
-      const affine index = draft_.index_in(*piece, s, {concat.axis}, {extent > 1 ? guard : no_variable});
+      const affine index =
+          draft_.index_in(*piece, s, {concat.axis}, {extent > 1 ? guard : no_variable});
       s.operands.push_back(request(piece.get(), s.inner_scopes.back(), index));
       along.offset -= extent;
     }
@@ -269,10 +274,12 @@ class fuser {
       const auto axis = static_cast<std::size_t>(window.axes[k]);
       inner.taps.push_back(space().add({role::tap, window.size[k]}));
       affine at = affine::of(inner.taps.back(), window.dilation[k]);
-      at.add(draft_.coordinate(s.source->shape, axis, s.at), window.stride[k]).offset -= window.before[k];
+      at.add(draft_.coordinate(s.source->shape, axis, s.at), window.stride[k]).offset -=
+          window.before[k];
       inner.guards.push_back(space().add({role::bounded, operand.shape[axis], at}));
     }
-    const double visits = draft_.facts[s.scope].visits * visits_under(window, context_ != nullptr && context_->costs.shares_taps);
+    const double visits = draft_.facts[s.scope].visits *
+                          visits_under(window, context_ != nullptr && context_->costs.shares_taps);
     s.inner_scopes = {open_scope(inner, {.under_window = true, .visits = visits})};
     const affine index = draft_.index_in(operand, s, window.axes, inner.guards);
     s.operands = {request(&operand, s.inner_scopes[0], index)};
@@ -300,7 +307,8 @@ class fuser {
       // An element serves the results along the axes that do not move it, within one tile.
       const double served = draft_.count_over(draft_.unused_axes(found->operands[side]));
       const double visits = terms / std::min(served, tile_side);
-      s.inner_scopes.push_back(open_scope(found->scopes[side], {.under_product = true, .visits = visits}));
+      s.inner_scopes.push_back(
+          open_scope(found->scopes[side], {.under_product = true, .visits = visits}));
       s.operands.push_back(
           request(s.source->operands[side].get(), s.inner_scopes[side], found->operands[side]));
     }

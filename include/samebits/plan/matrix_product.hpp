@@ -13,8 +13,8 @@
 namespace samebits::detail {
 
 /// A body with a product, rewritten as a batch of matrix products. It has just four variables that
-/// are not derived, and its old ones are digits of those. A convolution's pixels are then the rows or
-/// the columns, and its taps and channels the terms.
+/// are not derived, and its old ones are digits of those. A convolution's pixels are then the rows
+/// or the columns, and its taps and channels the terms.
 ///
 /// Columns are the side along which the output is contiguous, unless that side is too narrow.
 class matrix_product {
@@ -70,8 +70,8 @@ class matrix_product {
     constexpr std::int64_t small = 16;
     constexpr std::int64_t few_terms = 32;
     constexpr double tiny_work = 1 << 14;  // It may as well share its program with larger work.
-    if (static_cast<double>(body.points()) * static_cast<double>(length()) < tiny_work) return false;
-    if (knob("DIRECT", -1) >= 0) return knob("DIRECT", 0);
+    if (static_cast<double>(body.points()) * static_cast<double>(length()) < tiny_work)
+      return false;
     const shape& image = body.steps[id].source->operands[0]->shape;
     const bool is_depthwise = image[image.size() - 1] == 1;
     return std::max(rows(), columns()) < small ||
@@ -113,7 +113,8 @@ class matrix_product {
   std::vector<variable_id> digits_of(const factor& x, variable_id v) const {
     std::vector<variable_id> digits;
     for (variable_id d = 0; d < body.space.variables.size(); ++d) {
-      if (body.space[d].is == variable::role::digit && body.space[d].source == affine::of(v) && moves(x, d))
+      if (body.space[d].is == variable::role::digit && body.space[d].source == affine::of(v) &&
+          moves(x, d))
         digits.push_back(d);
     }
     return digits;
@@ -123,7 +124,8 @@ class matrix_product {
   std::int64_t stretch_of(const factor& x, variable_id v) const {
     std::int64_t stretch = 0;
     for (const variable_id d : digits_of(x, v))
-      stretch = std::gcd(stretch, body.space[d].divisor == 1 ? body.extent(d) : body.space[d].divisor);
+      stretch =
+          std::gcd(stretch, body.space[d].divisor == 1 ? body.extent(d) : body.space[d].divisor);
     return stretch;
   }
 
@@ -173,7 +175,9 @@ class matrix_product {
     const auto at_index = [&](const step& s) {
       return s.scope == x.scope && body.space.depends(s.at, v);
     };
-    const auto at_guard = [&](variable_id guard) { return body.space.depends(affine::of(guard), v); };
+    const auto at_guard = [&](variable_id guard) {
+      return body.space.depends(affine::of(guard), v);
+    };
     const std::vector<variable_id>& guards = body.scopes[x.scope].guards;
     return std::any_of(body.steps.begin(), body.steps.end(), at_index) ||
            std::any_of(guards.begin(), guards.end(), at_guard);
@@ -193,8 +197,8 @@ class matrix_product {
     });
     axis_lists sorted;
     for (const variable_id v : axes) {
-      const bool is_row = action().reach != no_variable ? follows(action().reach, v)
-                                                        : !moves(by_column, v);
+      const bool is_row =
+          action().reach != no_variable ? follows(action().reach, v) : !moves(by_column, v);
       if (follows(action().segment, v) || (moves(by_row, v) && !is_row)) {
         sorted.batch.push_back(v);
       } else {

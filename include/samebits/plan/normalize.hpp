@@ -40,8 +40,8 @@ inline node_ptr with_long_reduction_cut(const node_ptr& x, const machine& on) {
       make_node(reduce_node{reduce->by, {axis}}, x->type, x->shape, {partial}), on);
 }
 
-/// `x`, with a product's operands copied and its terms cut into segments, where the machine gains by
-/// that. The segments' sums are subtrees too. Since none of them is -0, nor is their total.
+/// `x`, with a product's operands copied and its terms cut into segments, where the machine gains
+/// by that. The segments' sums are subtrees too. Since none of them is -0, nor is their total.
 inline node_ptr with_product_arranged(const node_ptr& x, const machine& on) {
   if (!x->as<product_node>()) return x;
   product_node product = *x->as<product_node>();

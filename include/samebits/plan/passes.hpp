@@ -31,9 +31,10 @@ inline fused with_direct_product(fused body) {
     const affine places = body.space.index_over(terms);
     for (const variable_id v : terms) {
       const std::int64_t extent = body.extent(v);
-      const variable_id digit = extent == body.extent(whole)
-                                    ? whole
-                                    : body.space.add({role::digit, extent, affine::of(whole), places[v]});
+      const variable_id digit =
+          extent == body.extent(whole)
+              ? whole
+              : body.space.add({role::digit, extent, affine::of(whole), places[v]});
       body.substitute(v, affine::of(digit), 1);
     }
     for (const scope_id inner : s.inner_scopes) body.scopes[inner].taps = {within};
@@ -43,8 +44,10 @@ inline fused with_direct_product(fused body) {
     affine left = body.space[action.reach].source;
     left.add(term, -1).offset -= 1;
     const shape& results = s.source->shape;
-    const std::int64_t plenty = action.of->is_causal ? results[results.size() - 2] + action.of->first_row_terms : 1;
-    action.guards.push_back(body.space.add({role::bounded, std::max<std::int64_t>(plenty, 1), left}));
+    const std::int64_t plenty =
+        action.of->is_causal ? results[results.size() - 2] + action.of->first_row_terms : 1;
+    action.guards.push_back(
+        body.space.add({role::bounded, std::max<std::int64_t>(plenty, 1), left}));
   }
   simplify(body);
   return body;

@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
-#include <limits>
+#include <optional>
+#include <vector>
 
 #include "samebits/plan/matrix_product.hpp"
 
@@ -47,59 +48,78 @@ struct product_blocks {
   std::int64_t words() const { return panel_words() + strip_words() + levels * level_words(); }
 
   std::int64_t count(const matrix_product& product) const {
-    return product.batches() * divide_up(product.rows(), rows) * divide_up(product.columns(), columns);
+    return product.batches() * divide_up(product.rows(), rows) *
+           divide_up(product.columns(), columns);
   }
 };
 
-/// With few rows, all the time goes to reading the columns' operand. If that lies along the columns,
-/// it is best read in a few long lines at a time.
+/// With few rows, all the time goes to reading the columns' operand. If that lies along the
+/// columns, it is best read in a few long lines at a time.
 inline bool streams_columns(const matrix_product& product) {
   return product.rows() <= product_blocks::rows_in_registers &&
          !product.lies_along_terms(product.by_column);
 }
 
-/// The blocks that fit, and with which the last core finishes first.
-inline product_blocks blocks_for(const matrix_product& product, const core_limits& limits) {
-  constexpr std::int64_t least_depth = 16;
+/// When the last core finishes, in multiply-adds.
+inline double time_with(const product_blocks& blocks, const matrix_product& product,
+                        const core_limits& limits) {
+  constexpr double packing = 12;      // The time to pack a word.
+  constexpr double starting = 2e4;    // The time to start a block.
+  constexpr double straggling = 0.1;  // Cores differ in speed, by this share of a block.
+  const auto rows = static_cast<double>(blocks.rows);
+  const auto columns = static_cast<double>(blocks.columns);
+  const auto words = static_cast<double>(divide_up(product.length(), limits.terms_in_word));
+  const auto turns = static_cast<double>(divide_up(blocks.count(product), limits.cores));
+  return (starting + words * (rows * columns + packing * (rows + columns))) *
+         (turns + (limits.cores > 1 ? straggling : 0));
+}
+
+/// The heights of blocks that are worth trying. Each gives about an eighth more blocks than the
+/// last.
+inline std::vector<std::int64_t> block_heights(std::int64_t rows) {
+  constexpr std::int64_t least = product_blocks::rows_in_registers;
+  std::vector<std::int64_t> heights{round_up(rows, least)};
+  for (std::int64_t parts = 2; heights.back() > least; parts += 1 + parts / 8)
+    heights.push_back(round_up(divide_up(rows, parts), least));
+  return heights;
+}
+
+/// The quickest blocks of at most this depth, if any fit.
+inline std::optional<product_blocks> blocks_of_depth(const matrix_product& product,
+                                                     const core_limits& limits,
+                                                     std::int64_t depth) {
   constexpr std::int64_t most_panel_bytes = 512 << 10;
   constexpr std::int64_t widest = 2048;
-  constexpr double packing = 12;     // The time to pack a word, in multiply-adds.
-  constexpr double starting = 2e4;   // The same for starting a block.
-  constexpr double straggling = 0.1;  // Cores differ in speed, by this share of a block.
   const std::int64_t size = size_of(product.type());
   const std::int64_t words = divide_up(product.length(), limits.terms_in_word);
-  const std::int64_t cores = limits.cores;
+  product_blocks blocks;
+  blocks.levels += std::bit_width(static_cast<std::uint64_t>((product.length() - 1) / run_length));
+  blocks.has_one_step = words <= depth;
+  blocks.depth = blocks.has_one_step ? round_up(words, std::min<std::int64_t>(depth, 64)) : depth;
+  const std::int64_t most_columns = std::min({round_up(product.columns(), limits.panel_lanes),
+                                              widest, most_panel_bytes / (blocks.depth * size)});
+  const std::vector<std::int64_t> heights = block_heights(product.rows());
 
-  product_blocks best;
-  double least_time = std::numeric_limits<double>::infinity();
-  product_blocks next;
-  next.levels += std::bit_width(static_cast<std::uint64_t>((product.length() - 1) / run_length));
-  next.depth = streams_columns(product) ? least_depth : run_length;
-  for (; best.rows == 0 && next.depth >= least_depth; next.depth /= 2) {
-    product_blocks blocks = next;
-    blocks.has_one_step = words <= next.depth;
-    if (blocks.has_one_step) blocks.depth = round_up(words, std::min<std::int64_t>(next.depth, 64));
-    const std::int64_t most_columns = std::min({round_up(product.columns(), limits.panel_lanes), widest,
-                                                knob("PANEL", most_panel_bytes) / (blocks.depth * size)});
-    for (blocks.columns = limits.panel_lanes; blocks.columns <= most_columns; blocks.columns += limits.panel_lanes) {
-      // Each try has about an eighth more blocks down the rows than the last.
-      for (std::int64_t parts = 1; blocks.rows = round_up(divide_up(product.rows(), parts), blocks.rows_in_registers), true; parts += 1 + parts / 8) {
-        if (blocks.words() * size <= limits.memory_bytes) {
-          const auto rows = static_cast<double>(blocks.rows);
-          const auto columns = static_cast<double>(blocks.columns);
-          const double each = starting + static_cast<double>(words) * (rows * columns + packing * (rows + columns));
-          const double time = each * (static_cast<double>(divide_up(blocks.count(product), cores)) + (cores > 1 ? straggling : 0));
-          if (time < least_time) {
-            least_time = time;
-            best = blocks;
-          }
-        }
-        if (blocks.rows == blocks.rows_in_registers) break;
-      }
+  std::optional<product_blocks> best;
+  for (blocks.columns = limits.panel_lanes; blocks.columns <= most_columns;
+       blocks.columns += limits.panel_lanes) {
+    for (const std::int64_t height : heights) {
+      blocks.rows = height;
+      if (blocks.words() * size > limits.memory_bytes) continue;
+      if (!best || time_with(blocks, product, limits) < time_with(*best, product, limits))
+        best = blocks;
     }
   }
-  if (best.rows == 0) fail("plan", "a product needs more than {} bytes of local memory", limits.memory_bytes);
   return best;
+}
+
+inline product_blocks blocks_for(const matrix_product& product, const core_limits& limits) {
+  constexpr std::int64_t least_depth = 16;
+  for (std::int64_t depth = streams_columns(product) ? least_depth : run_length;
+       depth >= least_depth; depth /= 2) {
+    if (const auto blocks = blocks_of_depth(product, limits, depth)) return *blocks;
+  }
+  fail("plan", "a product needs more than {} bytes of local memory", limits.memory_bytes);
 }
 
 /// A product's terms are cut only to give every core a share, and to keep its waiting sums few.
@@ -107,8 +127,10 @@ inline std::int64_t segment_for_cores(const matrix_product& product, std::int64_
   constexpr std::int64_t longest = 1 << 20;
   constexpr std::int64_t share = 128;  // of the rows, and of the columns
   constexpr double least_work = 1 << 21;
-  const std::int64_t shares = product.batches() * divide_up(product.rows(), share) * divide_up(product.columns(), share);
-  const double work = static_cast<double>(product.body.points()) * static_cast<double>(product.terms());
+  const std::int64_t shares =
+      product.batches() * divide_up(product.rows(), share) * divide_up(product.columns(), share);
+  const double work =
+      static_cast<double>(product.body.points()) * static_cast<double>(product.terms());
   if (shares >= cores || work < least_work || product.terms() <= 4 * run_length) return longest;
   const std::int64_t wanted = divide_up(4 * cores, shares);
   return std::clamp(power_of_two_from(divide_up(product.terms(), wanted)), run_length, longest);
@@ -117,7 +139,8 @@ inline std::int64_t segment_for_cores(const matrix_product& product, std::int64_
 inline bool cores_want_copy(const matrix_product& product, const matrix_product::factor& x) {
   constexpr double least_work = 1 << 24;
   return product.is_scattered(x) && product.terms() > run_length / 4 &&
-         static_cast<double>(product.body.points()) * static_cast<double>(product.terms()) >= least_work;
+         static_cast<double>(product.body.points()) * static_cast<double>(product.terms()) >=
+             least_work;
 }
 
 }  // namespace samebits::detail

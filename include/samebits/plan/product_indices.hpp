@@ -19,7 +19,8 @@ struct product_indices {
   std::array<affine, 2> operands{affine(), affine()};
 
   /// Nothing if the step's index would scatter the product's rows or columns.
-  static std::optional<product_indices> find(draft& in, const step& s, const product_node& product) {
+  static std::optional<product_indices> find(draft& in, const step& s,
+                                             const product_node& product) {
     std::vector<affine> coordinates;
     for (std::size_t axis = 0; axis < s.source->shape.size(); ++axis)
       coordinates.push_back(in.coordinate(s.source->shape, axis, s.at));

@@ -34,7 +34,8 @@ struct phase_group {
   bool take(const phase_group& next) {
     if (next.results != results || next.taps != taps) return false;
     if (count == 1) step = {next.from.tap - from.tap, next.from.place - from.place};
-    if (next.from != start{from.tap + count * step.tap, from.place + count * step.place}) return false;
+    if (next.from != start{from.tap + count * step.tap, from.place + count * step.place})
+      return false;
     return ++count, true;
   }
 };

@@ -59,9 +59,8 @@ inline bool is_better_stored(const fusion_context& context, const draft& in, con
   if (!context.usage.may_store(x) || x.bytes() > context.largest_buffer) return false;
   for (const step* s : steps) asked.evaluations += evaluations_of(in, *s, context.costs);
   const bool repeats = asked.evaluations > static_cast<double>(x.count());
-  const bool is_operand = std::any_of(steps.begin(), steps.end(), [&](const step* s) {
-    return in.facts[s->scope].under_product;
-  });
+  const bool is_operand = std::any_of(
+      steps.begin(), steps.end(), [&](const step* s) { return in.facts[s->scope].under_product; });
   if (!repeats && !is_operand && asked.other_stages == 0) return false;
 
   const cone work(x, context.usage.stored);

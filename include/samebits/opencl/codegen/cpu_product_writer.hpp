@@ -35,15 +35,20 @@ class cpu_product_writer {
     std::string code = frame_.place_tile(blocks_.rows, blocks_.columns, rows, columns);
     first_row_ = frame_.named("first_row", product_.rows());
     first_column_ = frame_.named("first_column", product_.columns(), panel_lanes_);
-    code += format("const int height = min({}, {} - first_row);\n", rows, frame_.root.extent_of(product_.by_row.side));
-    code += format("const int width = min({}, {} - first_column);\n", columns, frame_.root.extent_of(product_.by_column.side));
+    code += format("const int height = min({}, {} - first_row);\n", rows,
+                   frame_.root.extent_of(product_.by_row.side));
+    code += format("const int width = min({}, {} - first_column);\n", columns,
+                   frame_.root.extent_of(product_.by_column.side));
     code += constant("depth", blocks_.depth);
     code += constant("level_pitch", blocks_.level_words());
     code += constant("strip_pitch", blocks_.has_one_step ? 0 : blocks_.columns + blocks_.gap);
-    code += constant("line", product_.lies_along_terms(product_.by_row) ? blocks_.depth + blocks_.gap : round_up(blocks_.strip(), square));
+    code += constant("line", product_.lies_along_terms(product_.by_row)
+                                 ? blocks_.depth + blocks_.gap
+                                 : round_up(blocks_.strip(), square));
     code += format("const int pitch = {} + {};\n", columns, blocks_.gap);
     code += format("__local {}* const strip = panels + depth * {};\n", type_, columns);
-    code += format("__local {}* const levels = strip + {};\n", type_, source.number("strip", blocks_.strip_words()));
+    code += format("__local {}* const levels = strip + {};\n", type_,
+                   source.number("strip", blocks_.strip_words()));
     code += frame_.find_terms();
     if (frame_.rows_differ_in_terms())
       code += format("stop = min(stop, {});\n", reach_of("(height - 1)"));
@@ -66,14 +71,16 @@ class cpu_product_writer {
   }
 
   std::int64_t vectors_in_a_row() const {
-    return std::min<std::int64_t>(panel_lanes_ / vector_lanes_, frame_.device.vector_bytes == 32 ? 2 : 4);
+    return std::min<std::int64_t>(panel_lanes_ / vector_lanes_,
+                                  frame_.device.vector_bytes == 32 ? 2 : 4);
   }
 
   std::string constant(std::string_view name, std::int64_t value) {
     return format("const int {} = {};\n", name, frame_.source.number(name, value));
   }
 
-  static std::string for_each(std::string_view counter, std::string_view count, std::int64_t step, const std::string& body) {
+  static std::string for_each(std::string_view counter, std::string_view count, std::int64_t step,
+                              const std::string& body) {
     return format("for (int {0} = 0; {0} < {1}; {0} += {2}) {\n{3}}\n", counter, count, step, body);
   }
 
@@ -91,25 +98,30 @@ class cpu_product_writer {
         "const int joins = is_last ? top : ends_run ? sb_joins((k - first) / {0} + 1) : 0;\n",
         run_length);
     step += pack_panels();
-    std::string strip = format("const int strip_rows = min(height - i0, {});\n", blocks_.tallest_strip);
+    std::string strip =
+        format("const int strip_rows = min(height - i0, {});\n", blocks_.tallest_strip);
     strip += format("__local {}* const sums = levels + i0 * strip_pitch;\n", type_);
     strip += pack_strip();
     strip += for_each("i", "strip_rows", rows_at_once_, sweep());
     strip += format("if (is_last) {\n{}}\n", write_results());
     step += for_each("i0", "height", blocks_.tallest_strip, strip);
-    return format("int top = 0;\nfor (sb_index k = first;; k += depth) {\n{}"
-                  "if (is_last) break;\ntop += ends_run - joins;\n}\n", step);
+    return format(
+        "int top = 0;\nfor (sb_index k = first;; k += depth) {\n{}"
+        "if (is_last) break;\ntop += ends_run - joins;\n}\n",
+        step);
   }
 
   /// Appends the statements that compute a block of an operand, from `side` and from term k + t on.
   /// Its lanes run the way that the operand lies.
-  std::string element_of(const factor& x, const block_shape& block, affine side, std::string& code) {
+  std::string element_of(const factor& x, const block_shape& block, affine side,
+                         std::string& code) {
     const bool along_terms = product_.lies_along_terms(x);
     const std::int64_t count = along_terms ? block.lanes : block.rows;
     side.set(along_terms ? row_counter : lane_counter, 1);
-    indexer in = frame_.operand_indexer(x, block, side, frame_.named("(k + t)", product_.terms() + count, count),
-                                        count, affine::of(along_terms ? lane_counter : row_counter));
-    in.prefetches = knob("PREFETCH", 0) >> along_terms & 1;
+    indexer in = frame_.operand_indexer(
+        x, block, side, frame_.named("(k + t)", product_.terms() + count, count), count,
+        affine::of(along_terms ? lane_counter : row_counter));
+    in.prefetches = false;
     std::string statements;
     std::string element = frame_.operand_element(x, in, statements);
     code += in.preamble + statements;
@@ -119,7 +131,9 @@ class cpu_product_writer {
   std::string pack_panels() {
     const block_shape block{square, square};
     const affine side = frame_.named("j", blocks_.columns, square).add(first_column_);
-    std::string code = format("__local {0}* const to = panels + (j / {1} * depth + t) * {1} + j % {1};\n", type_, panel_lanes_);
+    std::string code =
+        format("__local {0}* const to = panels + (j / {1} * depth + t) * {1} + j % {1};\n", type_,
+               panel_lanes_);
     const std::string element = element_of(product_.by_column, block, side, code);
     if (!product_.lies_along_terms(product_.by_column)) {
       code += repeat(block, assignment(format("to[r * {} + l]", panel_lanes_), element));
@@ -139,13 +153,17 @@ class cpu_product_writer {
     std::string code;
     if (!product_.lies_along_terms(product_.by_row)) {
       const block_shape block{square, square};
-      const std::string element = element_of(product_.by_row, block, frame_.named("(i0 + i)", blocks_.rows).add(first_row_), code);
+      const std::string element = element_of(
+          product_.by_row, block, frame_.named("(i0 + i)", blocks_.rows).add(first_row_), code);
       code += repeat(block, assignment("strip[(t + r) * line + i + l]", element));
       return for_each("t", "count", square, for_each("i", "strip_rows", square, code));
     }
     const block_shape block{rows_at_once_, square};
-    const std::string element = element_of(product_.by_row, block, frame_.named("(i0 + i)", blocks_.rows).add(first_row_), code);
-    code += repeat(block, assignment(block.rows > 1 ? "strip[(i + r) * line + t + l]" : "strip[i * line + t + l]", element));
+    const std::string element = element_of(
+        product_.by_row, block, frame_.named("(i0 + i)", blocks_.rows).add(first_row_), code);
+    code += repeat(block, assignment(block.rows > 1 ? "strip[(i + r) * line + t + l]"
+                                                    : "strip[i * line + t + l]",
+                                     element));
     return for_each("i", "strip_rows", block.rows, for_each("t", "count", square, code));
   }
 
@@ -153,8 +171,10 @@ class cpu_product_writer {
   std::string sweep() {
     const std::int64_t vectors = vectors_in_a_row();
     const std::int64_t lanes = vectors * vector_lanes_;
-    return format("int j = 0;\nfor (; j + {0} < width; j += {1}) {\n{2}}\nfor (; j < width; j += {3}) {\n{4}}\n",
-                  lanes - vector_lanes_, lanes, add_terms(vectors), vector_lanes_, add_terms(1));
+    return format(
+        "int j = 0;\nfor (; j + {0} < width; j += {1}) {\n{2}}\nfor (; j < width; j += {3}) "
+        "{\n{4}}\n",
+        lanes - vector_lanes_, lanes, add_terms(vectors), vector_lanes_, add_terms(1));
   }
 
   std::string add_terms(std::int64_t vectors) {
@@ -163,30 +183,38 @@ class cpu_product_writer {
       return repeat("r", rows_at_once_, repeat("v", vectors, statement, loop::taps), loop::taps);
     };
     const auto at_level = [&](std::string_view level) {
-      return format("((__local {}*)(sums + ({}) * level_pitch + (i + r) * pitch + j))[v]", vector, level);
+      return format("((__local {}*)(sums + ({}) * level_pitch + (i + r) * pitch + j))[v]", vector,
+                    level);
     };
-    const std::string a = product_.lies_along_terms(product_.by_row) ? "strip[(i + r) * line + t]" : "strip[t * line + i + r]";
+    const std::string a = product_.lies_along_terms(product_.by_row) ? "strip[(i + r) * line + t]"
+                                                                     : "strip[t * line + i + r]";
     const std::string b = format("((__local const {}*)(panel + t * {}))[v]", vector, panel_lanes_);
     const std::string add = multiply_add(vector, a, b, "c[r][v]");
 
-    std::string code = format("__local const {0}* const panel = panels + j / {1} * depth * {1} + j % {1};\n", type_, panel_lanes_);
+    std::string code =
+        format("__local const {0}* const panel = panels + j / {1} * depth * {1} + j % {1};\n",
+               type_, panel_lanes_);
     code += format("{} c[{}][{}];\n", vector, rows_at_once_, vectors);
     code += either("resumes", each(assignment("c[r][v]", at_level("top"))), each("c[r][v] = 0;\n"));
     if (frame_.rows_differ_in_terms()) {
-      code += format("const int shared = clamp({} - k, (sb_index)0, (sb_index)count);\n", reach_of("(i0 + i)"));
+      code += format("const int shared = clamp({} - k, (sb_index)0, (sb_index)count);\n",
+                     reach_of("(i0 + i)"));
       code += format("for (long t = 0; t < shared; ++t) {\n{}}\n", each(add));
-      code += format("for (long t = shared; t < min(shared + {}, count); ++t) {\n{}}\n", rows_at_once_,
-                     each(when({format("k + t < {}", reach_of("(i0 + i + r)"))}, add)));
+      code +=
+          format("for (long t = shared; t < min(shared + {}, count); ++t) {\n{}}\n", rows_at_once_,
+                 each(when({format("k + t < {}", reach_of("(i0 + i + r)"))}, add)));
     } else {
       code += format("for (long t = 0; t < count; ++t) {\n{}}\n", each(add));
     }
-    code += format("for (int n = 1; n <= joins; ++n) {\n{}}\n", each(format("c[r][v] = {};\n", sum(vector, "c[r][v]", at_level("top - n")))));
+    code += format("for (int n = 1; n <= joins; ++n) {\n{}}\n",
+                   each(format("c[r][v] = {};\n", sum(vector, "c[r][v]", at_level("top - n")))));
     return code + each(assignment(at_level("top - joins"), "c[r][v]"));
   }
 
   /// Integers wrap only if they are unsigned.
   std::string as_bits(const std::string& x) const {
-    return format("as_{}{}({})", facts(bits_of_size(facts(product_.type()).size)).opencl, vector_lanes_, x);
+    return format("as_{}{}({})", facts(bits_of_size(facts(product_.type()).size)).opencl,
+                  vector_lanes_, x);
   }
 
   std::string sum(const std::string& vector, const std::string& x, const std::string& y) const {
@@ -194,22 +222,27 @@ class cpu_product_writer {
     return format("as_{}({} + {})", vector, as_bits(x), as_bits(y));
   }
 
-  std::string multiply_add(const std::string& vector, const std::string& a, const std::string& b, const std::string& c) const {
+  std::string multiply_add(const std::string& vector, const std::string& a, const std::string& b,
+                           const std::string& c) const {
     const std::string broadcast = format("({})({})", vector, a);
     if (!is_floating(product_.type()))
       return assignment(c, sum(vector, format("{} * {}", as_bits(broadcast), as_bits(b)), c));
     if (frame_.device.library.native_fma || product_.type() == dtype::f64)
       return assignment(c, format("fma({}, {}, {})", broadcast, b, c));
-    return format("{\nfloat x[{0}], y[{0}];\nvstore{0}({1}, 0, x);\nvstore{0}({2}, 0, y);\n"
-                  "sb_lanes(l, {0}) y[l] = {3};\n{2} = vload{0}(0, y);\n}\n",
-                  vector_lanes_, b, c, frame_.multiply_add(a, "x[l]", "y[l]"));
+    return format(
+        "{\nfloat x[{0}], y[{0}];\nvstore{0}({1}, 0, x);\nvstore{0}({2}, 0, y);\n"
+        "sb_lanes(l, {0}) y[l] = {3};\n{2} = vload{0}(0, y);\n}\n",
+        vector_lanes_, b, c, frame_.multiply_add(a, "x[l]", "y[l]"));
   }
 
   std::string write_results() {
-    const std::int64_t lanes = std::min<std::int64_t>(panel_lanes_, knob("LANES", 16));
+    constexpr std::int64_t lanes = square;
     const affine row = frame_.named("(i0 + i)", blocks_.rows).add(first_row_);
     const affine column = frame_.named("j", blocks_.columns, lanes).add(first_column_);
-    return for_each("i", "strip_rows", 1, for_each("j", "width", lanes, frame_.write_results("sums[i * pitch + j + l]", {1, lanes}, row, column)));
+    return for_each(
+        "i", "strip_rows", 1,
+        for_each("j", "width", lanes,
+                 frame_.write_results("sums[i * pitch + j + l]", {1, lanes}, row, column)));
   }
 
   product_frame frame_;

@@ -76,12 +76,14 @@ class device_machine final : public machine {
   }
 
   bool wants_copy(const matrix_product& alone, const matrix_product::factor& x) const override {
-    return device_.gpu() ? gpu_product_tiler(alone, device_).wants_copy(x) : cores_want_copy(alone, x);
+    return device_.gpu() ? gpu_product_tiler(alone, device_).wants_copy(x)
+                         : cores_want_copy(alone, x);
   }
 
   kernel kernel_for(const kernel_context& context, const fused& body) const {
-    return write_kernel(context, body, device_.gpu() ? gpu_tiler(body, device_).choose()
-                                                     : cpu_tiler(body, device_).choose());
+    return write_kernel(
+        context, body,
+        device_.gpu() ? gpu_tiler(body, device_).choose() : cpu_tiler(body, device_).choose());
   }
 
   kernel kernel_for(const kernel_context& context, const matrix_product& product) const {
@@ -150,7 +152,7 @@ class device_machine final : public machine {
   const kernel_libraries& libraries_;
   const placements& where_;
   std::vector<std::vector<kernel>> kernels_;  // by the stage's number
-  kernel refused_;               // the last that did not fit
+  kernel refused_;                            // the last that did not fit
 };
 
 }  // namespace samebits::detail

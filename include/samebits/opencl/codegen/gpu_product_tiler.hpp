@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <cstdio>  // KNOB
 #include <limits>
 #include <utility>
 #include <vector>
@@ -19,41 +18,30 @@ inline bool can_copy_directly(const matrix_product& product, const matrix_produc
          product.has_chunks(x, product.term, chunk_bytes);
 }
 
-/// Chooses how a GPU computes a matrix product, as a pure function of it and of the device's limits.
-/// There are few tilings to choose from, so that many shapes share a program.
+/// Chooses how a GPU computes a matrix product, as a pure function of it and of the device's
+/// limits. There are few tilings to choose from, so that many shapes share a program.
 class gpu_product_tiler {
  public:
   gpu_product_tiler(const matrix_product& product, const device_profile& device)
       : product_(product), device_(device), size_(size_of(product.type())) {}
 
   product_tiling choose() const {
-    if (const char* text = std::getenv("SB_TILE")) {  // KNOB
-      product_tiling t{{8, 4}, {8, 4}, 16, 64};
-      long tc = 0, together = 0;
-      std::sscanf(text, "%ld,%ld,%ld,%ld,%ld,%ld,%ld,%ld,%ld", &t.rows.items, &t.rows.each, &t.columns.items, &t.columns.each, &t.depth, &t.work_group, &t.buffers, &together, &tc);
-      t.uses_tensor_cores = tc;
-      if (together & 1) t.rows.goes = as_it_lies(product_.by_row);
-      if (together & 2) t.columns.goes = as_it_lies(product_.by_column);
-      if (together & 4) t.columns.goes = route::registers;
-      if (device_.small_group < 128) fail("knob", "refused");
-      return t;
-    }
     return fitted(has_few_rows() ? for_few_rows() : quickest(1).first);
   }
 
   /// Cutting the terms gives more work groups, and costs a pass that joins their sums.
   std::int64_t segment() const {
-    constexpr double launch = 3000;        // ns
+    constexpr double launch = 3000;  // ns
     constexpr double bytes_in_a_ns = 2500;
     constexpr double least_gain = 0.15;
-    if (knob("SEG", 0)) return knob("SEG", 0);
     const std::int64_t whole = std::max(power_of_two_from(product_.terms()), run_length);
     if (has_few_rows()) return segment_for_few_rows(whole);
     std::int64_t best = whole;
     double least = quickest(1).second * (1 - least_gain);
     for (std::int64_t length = whole / 2; length >= run_length; length /= 2) {
       const std::int64_t segments = divide_up(product_.terms(), length);
-      const double bytes = 2 * static_cast<double>(segments) * static_cast<double>(product_.body.points() * size_);
+      const double bytes =
+          2 * static_cast<double>(segments) * static_cast<double>(product_.body.points() * size_);
       const double time = quickest(segments, length).second + launch + bytes / bytes_in_a_ns;
       if (time < least) {
         least = time;
@@ -68,16 +56,18 @@ class gpu_product_tiler {
     constexpr double many = 1 << 22;
     const step* load = product_.main_load(x);
     const shape& image = product_.body.steps[product_.id].source->operands[0]->shape;
-    const bool is_slow = uses_tensor_cores()
-                             ? !can_copy_directly(product_, x) && image[image.size() - 1] % chunk_bytes == 0
-                             : product_.is_scattered(x);
+    const bool is_slow = uses_tensor_cores() ? !can_copy_directly(product_, x) &&
+                                                   image[image.size() - 1] % chunk_bytes == 0
+                                             : product_.is_scattered(x);
     if (load == nullptr || !is_slow) return false;
-    if (knob("COPY", -1) >= 0) return knob("COPY", 0);
     const product_tiling tiles = choose();
-    const std::int64_t served = (x.side == product_.by_row.side ? tiles.columns : tiles.rows).size();
-    const std::int64_t others = product_.body.points() / product_.batches() / product_.body.extent(x.side);
-    const double loaded = static_cast<double>(product_.body.points() / others * divide_up(others, served)) *
-                          static_cast<double>(product_.terms());
+    const std::int64_t served =
+        (x.side == product_.by_row.side ? tiles.columns : tiles.rows).size();
+    const std::int64_t others =
+        product_.body.points() / product_.batches() / product_.body.extent(x.side);
+    const double loaded =
+        static_cast<double>(product_.body.points() / others * divide_up(others, served)) *
+        static_cast<double>(product_.terms());
     return loaded >= many && loaded >= 2 * static_cast<double>(load->source->count());
   }
 
@@ -95,14 +85,15 @@ class gpu_product_tiler {
 
   /// A group of a convolution has few terms too, and many pixels, so that larger tiles would idle.
   bool has_few_rows() const {
-    const bool has_pixels = product_.stretch_of(product_.by_column, product_.term) > 0 && !product_.lies_along_terms(product_.by_column);
+    const bool has_pixels = product_.stretch_of(product_.by_column, product_.term) > 0 &&
+                            !product_.lies_along_terms(product_.by_column);
     return product_.rows() <= (has_pixels ? 8 : 4) && product_.columns() >= 16;
   }
 
   bool uses_tensor_cores() const {
     constexpr std::int64_t local_bytes = 40 << 10;
-    return device_.library.ptx && size_of(product_.type_of(product_.by_row)) == 1 && !has_few_rows() &&
-           product_.action().reach == no_variable &&
+    return device_.library.ptx && size_of(product_.type_of(product_.by_row)) == 1 &&
+           !has_few_rows() && product_.action().reach == no_variable &&
            device_.small_group >= 128 && device_.local_bytes >= local_bytes;
   }
 
@@ -119,12 +110,18 @@ class gpu_product_tiler {
     std::vector<candidate> all{{{{8, 4}, {16, 4}, 32, 128}, 6, 14.6, 22, 32},
                                {{{8, 8}, {16, 8}, 8, 128}, 3, 47.5, 61, 16}};
     // Devices that stop short of large groups have few registers for each work item, too.
-    if (size_ == 4 && device_.usual_group >= 256) all.push_back({{{8, 16}, {16, 8}, 8, 128}, 2, 91, 140, 48});
+    if (size_ == 4 && device_.usual_group >= 256)
+      all.push_back({{{8, 16}, {16, 8}, 8, 128}, 2, 91, 140, 48});
     if (product_.columns() <= 64 && product_.rows() > 4 * product_.columns()) {
       all[0].tiles = {{16, 4}, {8, 4}, 32, 128};
       all[1].tiles = {{16, 8}, {8, 8}, 8, 128};
     } else if (product_.rows() <= 16 && product_.columns() > 4 * product_.rows()) {
-      all[0] = {{{4, 4, as_it_lies(product_.by_row)}, {32, 2, as_it_lies(product_.by_column)}, 32, 128}, 8, 14, 18, 32};
+      all[0] = {
+          {{4, 4, as_it_lies(product_.by_row)}, {32, 2, as_it_lies(product_.by_column)}, 32, 128},
+          8,
+          14,
+          18,
+          32};
     }
     return all;
   }
@@ -133,44 +130,57 @@ class gpu_product_tiler {
   std::pair<product_tiling, double> quickest(std::int64_t segments, std::int64_t length = 0) const {
     std::pair best{product_tiling{}, std::numeric_limits<double>::infinity()};
     for (const candidate& c : candidates()) {
-      const std::int64_t groups = segments * product_.batches() * divide_up(product_.rows(), c.tiles.rows.size()) *
+      const std::int64_t groups = segments * product_.batches() *
+                                  divide_up(product_.rows(), c.tiles.rows.size()) *
                                   divide_up(product_.columns(), c.tiles.columns.size());
       const std::int64_t each = divide_up(groups, device_.compute_units);
       const std::int64_t last = each % c.together;
-      const double for_a_term = static_cast<double>(each - last) * c.among_others +
-                                (last > 0 ? std::max(static_cast<double>(last) * c.among_others, c.alone) : 0);
-      const double time = for_a_term * (static_cast<double>(length > 0 ? length : product_.length()) + c.ends);
+      const double for_a_term =
+          static_cast<double>(each - last) * c.among_others +
+          (last > 0 ? std::max(static_cast<double>(last) * c.among_others, c.alone) : 0);
+      const double time =
+          for_a_term * (static_cast<double>(length > 0 ? length : product_.length()) + c.ends);
       if (time < best.second) best = {c.tiles, time};
     }
     return best;
   }
 
-  // With few rows, all the time goes to reading the other operand, so what counts is to have many of
-  // its bytes on their way.
+  // With few rows, all the time goes to reading the other operand, so what counts is to have many
+  // of its bytes on their way.
 
   std::int64_t plenty_of_columns() const { return 512 * device_.compute_units; }
 
   std::int64_t segment_for_few_rows(std::int64_t whole) const {
     if (product_.terms() <= 2 * run_length) return whole;
     const std::int64_t columns = product_.batches() * product_.columns();
-    while (whole > run_length && columns * divide_up(product_.terms(), whole) < 2 * plenty_of_columns()) whole /= 2;
+    while (whole > run_length &&
+           columns * divide_up(product_.terms(), whole) < 2 * plenty_of_columns())
+      whole /= 2;
     return whole;
   }
 
   product_tiling for_few_rows() const {
     const matrix_product::factor& b = product_.by_column;
-    const product_tiling::side rows{1, product_.rows() == 1 ? 1 : round_up(product_.rows(), 4), as_it_lies(product_.by_row)};
+    const product_tiling::side rows{1, product_.rows() == 1 ? 1 : round_up(product_.rows(), 4),
+                                    as_it_lies(product_.by_row)};
     const step* load = product_.main_load(b);
     const std::int64_t loaded_size = load != nullptr ? size_of(load->type()) : size_;
     if (product_.lies_along_terms(b)) {
-      if (loaded_size == 1 && product_.has_chunks(b, product_.term, chunk_bytes)) return {rows, {128, 1, route::registers}, 128, 128};
-      if (product_.stretch_of(b, product_.term) > 0) return {rows, {128, 1, route::registers}, 4, 128};
+      if (loaded_size == 1 && product_.has_chunks(b, product_.term, chunk_bytes))
+        return {rows, {128, 1, route::registers}, 128, 128};
+      if (product_.stretch_of(b, product_.term) > 0)
+        return {rows, {128, 1, route::registers}, 4, 128};
       return {rows, {16, 1, route::local_by_side}, 256, 128, 1};
     }
     // A step is quickest within one tap.
-    if (const std::int64_t stretch = product_.stretch_of(b, product_.term); stretch > 0 || product_.terms() < 64)
-      return {rows, {128, rows.each > 4 ? 2 : 4, route::registers}, std::clamp<std::int64_t>(stretch & -stretch, 4, 8), 128};
-    if (product_.has_chunks(b, b.side, 4) && product_.batches() * product_.columns() >= plenty_of_columns())
+    if (const std::int64_t stretch = product_.stretch_of(b, product_.term);
+        stretch > 0 || product_.terms() < 64)
+      return {rows,
+              {128, rows.each > 4 ? 2 : 4, route::registers},
+              std::clamp<std::int64_t>(stretch & -stretch, 4, 8),
+              128};
+    if (product_.has_chunks(b, b.side, 4) &&
+        product_.batches() * product_.columns() >= plenty_of_columns())
       return {rows, {64, 4, route::registers}, 64 / loaded_size, 64};
     return {rows, {64, 1, route::registers}, 256 / size_, 64};
   }
@@ -183,12 +193,14 @@ class gpu_product_tiler {
     while (tiles.rows.items * tiles.columns.items > tiles.work_group)
       (tiles.rows.items > tiles.columns.items ? tiles.rows : tiles.columns).items /= 2;
     const auto elements = [&] {
-      return elements_in_local_memory(tiles.rows, tiles.depth) + elements_in_local_memory(tiles.columns, tiles.depth);
+      return elements_in_local_memory(tiles.rows, tiles.depth) +
+             elements_in_local_memory(tiles.columns, tiles.depth);
     };
     // No work item loads more than this many elements in a step.
     constexpr std::int64_t most_loaded = 40;
-    while (tiles.depth > 4 && (tiles.buffers * elements() * size_ > device_.local_bytes - kept_by_driver ||
-                               elements() > most_loaded * tiles.work_group)) {
+    while (tiles.depth > 4 &&
+           (tiles.buffers * elements() * size_ > device_.local_bytes - kept_by_driver ||
+            elements() > most_loaded * tiles.work_group)) {
       tiles.depth /= 2;
     }
     return tiles;

@@ -18,7 +18,7 @@ class gpu_product_writer {
  public:
   gpu_product_writer(const kernel_context& context, const matrix_product& product,
                      const product_tiling& tiles)
-      : frame_(context, product, knob("PIN", loads_ahead(product, tiles))),
+      : frame_(context, product, loads_ahead(product, tiles)),
         tiles_(tiles),
         type_(facts(product.type()).opencl),
         a_(frame_, tiles, product.by_row, tiles.rows, "a", "row"),
@@ -36,7 +36,8 @@ class gpu_product_writer {
       row.offset += rows - 1;
       code += format("stop = min(stop, {});\n", frame_.reach_of(row));
     }
-    sums_ = frame_.source.declare(code, frame_.product.type(), {tiles_.rows.each, tiles_.columns.each}, true);
+    sums_ = frame_.source.declare(code, frame_.product.type(),
+                                  {tiles_.rows.each, tiles_.columns.each}, true);
     code += sums_.set_to("0");
     code += add_runs();
     code += if_computing(write_results());
@@ -50,8 +51,11 @@ class gpu_product_writer {
   /// Finding an image's taps takes so long that it is better done among the arithmetic, even if the
   /// loads then come late.
   static bool loads_ahead(const matrix_product& product, const product_tiling& tiles) {
-    const auto has_taps = [&](const matrix_product::factor& x) { return product.stretch_of(x, product.term) > 0; };
-    return tiles.rows.each * tiles.columns.each < 128 || !(has_taps(product.by_row) || has_taps(product.by_column));
+    const auto has_taps = [&](const matrix_product::factor& x) {
+      return product.stretch_of(x, product.term) > 0;
+    };
+    return tiles.rows.each * tiles.columns.each < 128 ||
+           !(has_taps(product.by_row) || has_taps(product.by_column));
   }
 
   /// A warp has 4 by 8 items in Z order, so that each half of it reads few places in local memory.
@@ -59,16 +63,19 @@ class gpu_product_writer {
     const std::int64_t across = tiles_.columns.items;
     std::string code = "const int item = get_local_id(0);\n";
     if (across % 8 != 0 || tiles_.rows.items % 4 != 0) {
-      return code + format("const int my_row = item / {0};\nconst int my_column = item % {0};\n", across);
+      return code +
+             format("const int my_row = item / {0};\nconst int my_column = item % {0};\n", across);
     }
-    return code + format("const int my_row = item / {} * 4 + item % 32 / 16 * 2 + item % 2;\n"
-                         "const int my_column = item / 32 % {} * 8 + item / 2 % 8;\n",
-                         across * 4, across / 8);
+    return code + format(
+                      "const int my_row = item / {} * 4 + item % 32 / 16 * 2 + item % 2;\n"
+                      "const int my_column = item / 32 % {} * 8 + item / 2 % 8;\n",
+                      across * 4, across / 8);
   }
 
   std::string if_computing(const std::string& code) const {
     const std::int64_t computing = tiles_.rows.items * tiles_.columns.items;
-    return computing == tiles_.work_group ? code : format("if (item < {}) {\n{}}\n", computing, code);
+    return computing == tiles_.work_group ? code
+                                          : format("if (item < {}) {\n{}}\n", computing, code);
   }
 
   /// A step's loads come before its barrier. A compiler would otherwise move them to where their
@@ -77,16 +84,19 @@ class gpu_product_writer {
     const std::string fetch = a_.fetch + b_.fetch + b_.load;
     const std::string put = a_.put + b_.put;
     const std::string add = barrier + b_.convert + if_computing(compute);
-    const std::string step = tiles_.buffers == 1
-        ? "const sb_index next = k;\n" + fetch + put + add + barrier
-        : format("const sb_index next = k + {0} < stop ? k + {0} : k;\n", tiles_.depth) + fetch + add + "buffer ^= 1;\n" + put;
+    const std::string step =
+        tiles_.buffers == 1
+            ? "const sb_index next = k;\n" + fetch + put + add + barrier
+            : format("const sb_index next = k + {0} < stop ? k + {0} : k;\n", tiles_.depth) +
+                  fetch + add + "buffer ^= 1;\n" + put;
     return format("sb_rolled for (; {}; k += {}) {\n{}}\n", condition, tiles_.depth, step);
   }
 
   std::string add_runs() {
     std::string start = "int buffer = 0;\nsb_index k = first;\n";
     if (tiles_.buffers > 1)
-      start += format("{\nconst sb_index next = first;\n{}}\n", a_.fetch + b_.fetch + a_.put + b_.put);
+      start +=
+          format("{\nconst sb_index next = first;\n{}}\n", a_.fetch + b_.fetch + a_.put + b_.put);
     const std::string whole_end = frame_.rows_differ_in_terms() ? "min(end, shared_terms)" : "end";
     std::string run = steps_while(format("k + {} <= {}", tiles_.depth, whole_end), add_step());
     if (runs_a_term_behind()) {
@@ -112,16 +122,19 @@ class gpu_product_writer {
     std::string code;
     const block_value stack = frame_.source.declare(code, sums_.type, {levels, count}, true);
     const std::string sum = block_value{sums_.name, {1, count}}.at("0", "i");
-    const std::string join = format("top -= {};\n", count) + repeat("i", count, format("{} += top[i];\n", sum));
-    const std::string push = repeat("i", count, assignment("top[i]", sum) + assignment(sum, "0")) + format("top += {};\n", count);
-    return code + format(
-        "{5}* top = {6};\n"
-        "for (sb_index runs = 1;; ++runs) {\n"
-        "const sb_index end = min(stop, k + {0});\n{1}"
-        "if (end == stop) break;\n"
-        "sb_rolled for (int joins = sb_joins(runs); joins > 0; --joins) {\n{2}}\n{3}}\n"
-        "{4}sb_rolled while (top > {6}) {\n{2}}\n",
-        run_length, run, join, push, rest, type_, stack.name);
+    const std::string join =
+        format("top -= {};\n", count) + repeat("i", count, format("{} += top[i];\n", sum));
+    const std::string push = repeat("i", count, assignment("top[i]", sum) + assignment(sum, "0")) +
+                             format("top += {};\n", count);
+    return code +
+           format(
+               "{5}* top = {6};\n"
+               "for (sb_index runs = 1;; ++runs) {\n"
+               "const sb_index end = min(stop, k + {0});\n{1}"
+               "if (end == stop) break;\n"
+               "sb_rolled for (int joins = sb_joins(runs); joins > 0; --joins) {\n{2}}\n{3}}\n"
+               "{4}sb_rolled while (top > {6}) {\n{2}}\n",
+               run_length, run, join, push, rest, type_, stack.name);
   }
 
   /// Row r and lane l of a work item's sums, or 0 where there is just one.
@@ -133,53 +146,58 @@ class gpu_product_writer {
   }
 
   std::string with_one_more_term(std::string_view a, std::string_view b) const {
-    return frame_.multiply_add(format("{}[{}]", a, own_row()), format("{}[{}]", b, own_lane()), sums_.at());
+    return frame_.multiply_add(format("{}[{}]", a, own_row()), format("{}[{}]", b, own_lane()),
+                               sums_.at());
   }
 
+  /// Every other row goes backwards, so that each multiply-add shares an operand with the one
+  /// before. The largest tiles are quicker in the plain order.
   std::string add_term(std::string_view a, std::string_view b) const {
     const std::string one = assignment(sums_.at(), with_one_more_term(a, b));
-    const auto R = sums_.shape.rows, L = sums_.shape.lanes;
-    switch (knob("ORDER", R * L < 128 && R > 1 && L > 1 ? 2 : 0)) {
-      case 1: return repeat("l", L, repeat("r", R, one));
-      case 2: return repeat("r", R, repeat("j", L, format("const int l = r % 2 ? {} - j : j;\n", L - 1) + one));
-      case 3: return repeat("l", L, repeat("j", R, format("const int r = l % 2 ? {} - j : j;\n", R - 1) + one));
-    }
-    return repeat(sums_.shape, one);
+    const block_shape& own = sums_.shape;
+    if (own.count() >= 128 || own.rows == 1 || own.lanes == 1) return repeat(own, one);
+    const std::string lane = format("const int l = r % 2 ? {} - j : j;\n", own.lanes - 1);
+    return repeat("r", own.rows, repeat("j", own.lanes, lane + one));
   }
 
   /// With many sums, a work item reads each term while it adds the one before. So it has work to do
   /// right after a barrier, too. A run starts with a term of 0 * 0.
-  bool runs_a_term_behind() const { return knob("DEFER", sums_.shape.count() >= 64); }
+  bool runs_a_term_behind() const { return sums_.shape.count() >= 64; }
 
   /// All the terms of a step.
   std::string add_step() const {
     std::string each_term = a_.read_term() + b_.read_term();
     if (runs_a_term_behind()) {
-      each_term += add_term("last_a", "last_b") + repeat("i", tiles_.rows.each, "last_a[i] = a[i];\n") +
+      each_term += add_term("last_a", "last_b") +
+                   repeat("i", tiles_.rows.each, "last_a[i] = a[i];\n") +
                    repeat("i", tiles_.columns.each, "last_b[i] = b[i];\n");
     } else {
       each_term += add_term("a", "b");
     }
-    return repeat("q", tiles_.depth / 4, a_.read_four_terms() + b_.read_four_terms() + repeat("t", 4, each_term));
+    return repeat("q", tiles_.depth / 4,
+                  a_.read_four_terms() + b_.read_four_terms() + repeat("t", 4, each_term));
   }
 
   /// Those of a step's terms that come before `stop`, and within each row's reach.
   std::string add_some_terms() {
     std::string sum = with_one_more_term("a", "b");
     if (frame_.rows_differ_in_terms()) {
-      const affine row = frame_.named(a_.index_of_own(own_row()), frame_.product.rows() + tiles_.rows.size());
+      const affine row =
+          frame_.named(a_.index_of_own(own_row()), frame_.product.rows() + tiles_.rows.size());
       sum = format("k + t < {} ? {} : {}", frame_.reach_of(row), sum, sums_.at());
     }
     std::string each_term = a_.read_any_term();
     each_term += b_.read_any_term() + sums_.set_to(sum);
-    return format("sb_rolled for (int t = 0; t < min(stop - k, (sb_index){}); ++t) {\n{}}\n", tiles_.depth, each_term);
+    return format("sb_rolled for (int t = 0; t < min(stop - k, (sb_index){}); ++t) {\n{}}\n",
+                  tiles_.depth, each_term);
   }
 
   std::string write_results() {
     const std::int64_t count = tiles_.columns.each;
     const std::int64_t lanes = b_.neighbours();
     const affine row = frame_.named("row", frame_.product.rows() + tiles_.rows.size());
-    const affine column = frame_.named("column", frame_.product.columns() + tiles_.columns.size(), lanes);
+    const affine column =
+        frame_.named("column", frame_.product.columns() + tiles_.columns.size(), lanes);
     std::string code = format("const sb_index row = {};\nconst sb_index column = {};\n",
                               a_.index_of_own("turn"), b_.index_of_own("0"));
     const block_value own = frame_.source.declare(code, sums_.type, {count / lanes, lanes}, true);

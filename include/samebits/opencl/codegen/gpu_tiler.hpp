@@ -96,7 +96,6 @@ class gpu_tiler final : public tiler {
 
   /// More rows share more taps, and cost registers.
   std::int64_t rows_of_windows(variable_id sliding) const {
-    if (knob("ROWS", 0)) return knob("ROWS", 0);
     if (out.lanes == 1) return 8;
     const bool has_elementary_function =
         std::any_of(body.steps.begin(), body.steps.end(), [](const step& s) {

@@ -23,14 +23,14 @@ struct kernel_context {
   const kernel_libraries& libraries;
 };
 
-/// What every kind of kernel has: its parameters, the statements that compute and store one block of
-/// results, and the text around its body.
+/// What every kind of kernel has: its parameters, the statements that compute and store one block
+/// of results, and the text around its body.
 class kernel_frame {
  public:
   /// `of` is the stage's body, or a pass that has the same steps.
   ///
-  /// A compiler moves loads through a `restrict` pointer past barriers, to just before their use. If
-  /// the kernel `loads_ahead`, its outputs and the operands of its product get plain pointers.
+  /// A compiler moves loads through a `restrict` pointer past barriers, to just before their use.
+  /// If the kernel `loads_ahead`, its outputs and the operands of its product get plain pointers.
   kernel_frame(const kernel_context& context, const fused& of, bool loads_ahead = false)
       : body(of),
         device(context.device),
@@ -40,11 +40,12 @@ class kernel_frame {
         stage_(context.of),
         maps_(body, device, source, values, users_) {
     for (std::size_t k = 0; k < stage_.writes.size(); ++k)
-      outputs_.push_back(add_buffer(stage_.writes[k], *stage_.targets[k].value, true, loads_ahead || works_in_place()));
-    for (const auto& [id, buffer] : stage_.reads)
-    {
+      outputs_.push_back(add_buffer(stage_.writes[k], *stage_.targets[k].value, true,
+                                    loads_ahead || works_in_place()));
+    for (const auto& [id, buffer] : stage_.reads) {
       const step& s = body.steps[id];
-      inputs[id] = add_buffer(buffer, *s.source, false, is_overwritten(buffer) || (loads_ahead && s.scope != 0));
+      inputs[id] = add_buffer(buffer, *s.source, false,
+                              is_overwritten(buffer) || (loads_ahead && s.scope != 0));
     }
     for (step_id id = 0; id < body.steps.size(); ++id) {
       const auto* scalar = body.steps[id].as<scalar_step>();
@@ -71,9 +72,10 @@ class kernel_frame {
     }
   }
 
-  /// Computes and stores a block, if all of `is_inside` hold. `start_of` names where it starts, along
-  /// the axes that may have several blocks. The statements follow the indexer's preamble.
-  std::string write_block(indexer& in, const tiling& tiles, const std::vector<std::string>& is_inside,
+  /// Computes and stores a block, if all of `is_inside` hold. `start_of` names where it starts,
+  /// along the axes that may have several blocks. The statements follow the indexer's preamble.
+  std::string write_block(indexer& in, const tiling& tiles,
+                          const std::vector<std::string>& is_inside,
                           const std::map<variable_id, std::string>& start_of) {
     std::string code;
     for (const auto& [id, buffer] : stage_.reads) {
@@ -97,11 +99,12 @@ class kernel_frame {
   kernel finish(std::string code, std::int64_t work_items, std::int64_t work_group,
                 std::int64_t vector_lanes) && {
     // Fusing less makes room among the parameters, but not for the many indices of a convolution.
-    const std::string parameters = source.close_parameters(body.product() ? device.parameter_bytes : max_elements, code);
+    const std::string parameters =
+        source.close_parameters(body.product() ? device.parameter_bytes : max_elements, code);
     code = source.local_declarations() + add_bases_ + code;
-    code = format("{}__kernel __attribute__((reqd_work_group_size({}, 1, 1)))\nvoid {}({}) {\n{}}\n",
-                  users_.prototypes(), work_group, kernel_name, parameters,
-                  indented(code));
+    code =
+        format("{}__kernel __attribute__((reqd_work_group_size({}, 1, 1)))\nvoid {}({}) {\n{}}\n",
+               users_.prototypes(), work_group, kernel_name, parameters, indented(code));
     if (const std::string own = users_.definitions(kernel_name); !own.empty())
       code += "\n#undef VECTOR_LANES\n" + own;
     code = context_.libraries.for_indices(source.has_long_indices()).definitions_for(code) + code;
@@ -132,19 +135,21 @@ class kernel_frame {
 
   placement placement_of(const buffer_id& buffer, const node& holding) const {
     if (buffer.is == role::temporary) return {layout::dense(holding.shape), chunk_bytes};
-    return (buffer.is == role::input ? context_.where.inputs : context_.where.outputs)[buffer.index];
+    return (buffer.is == role::input ? context_.where.inputs
+                                     : context_.where.outputs)[buffer.index];
   }
 
   /// Adds a pointer and its base to the parameters, once for each buffer.
-  kernel_buffer add_buffer(const buffer_id& buffer, const node& holding, bool is_written, bool is_aliased) {
+  kernel_buffer add_buffer(const buffer_id& buffer, const node& holding, bool is_written,
+                           bool is_aliased) {
     const auto [known, is_new] = buffers_.try_emplace(buffer);
     if (!is_new) return known->second;
     const std::string name = source.name(is_written ? "out" : "in");
     source.add_parameter(format("__global {}{}* {}{}", is_written ? "" : "const ",
-                                 facts(holding.type).opencl, is_aliased ? "" : "restrict ", name),
-                          buffer_argument{buffer, is_written}, size_of(dtype::u64));
+                                facts(holding.type).opencl, is_aliased ? "" : "restrict ", name),
+                         buffer_argument{buffer, is_written}, size_of(dtype::u64));
     source.add_parameter(format("long {}_base", name), base_argument{buffer, holding.type},
-                          size_of(dtype::s64));
+                         size_of(dtype::s64));
     add_bases_ += format("{0} += {0}_base;\n", name);
     const placement place = placement_of(buffer, holding);
     return known->second = {name, holding.type, place.layout.span().second - 1, place.alignment};

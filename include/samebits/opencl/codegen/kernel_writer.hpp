@@ -9,8 +9,8 @@
 namespace samebits::detail {
 
 /// Turns a body and its tiling into one kernel. For each of its blocks, a work item finds where the
-/// block lies, loads what it needs, computes the steps and stores the results. A GPU's work item has
-/// one block, and a CPU's loops over many.
+/// block lies, loads what it needs, computes the steps and stores the results. A GPU's work item
+/// has one block, and a CPU's loops over many.
 inline kernel write_kernel(const kernel_context& context, const fused& body, const tiling& tiles) {
   kernel_frame frame(context, body);
   indexer root(body.space, frame.source, {tiles.rows, tiles.lanes});

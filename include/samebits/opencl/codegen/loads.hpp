@@ -59,7 +59,8 @@ class load_writer {
     const std::string limit = in_.source().number("last", from_.last - (run_.length - 1));
     const std::string edge = repeat(run_.inside, clamped("at + " + place), loop::rare);
     const std::string whole =
-        (in_.prefetches ? format("sb_prefetch({} + at, {});\n", from_.name, run_.length * size_) : "") +
+        (in_.prefetches ? format("sb_prefetch({} + at, {});\n", from_.name, run_.length * size_)
+                        : "") +
         repeat_interleaved(run_.inside,
                            loaded(result_, format("({} + at)[{}]", from_.name, place)));
     return format("const sb_index at = {};\n", start) +

@@ -13,8 +13,8 @@
 namespace samebits::detail {
 
 /// What the kernels of matrix products share. A work group computes one tile of the results. It
-/// copies blocks of the operands to local memory, where they meet, and then takes each block of sums
-/// through the rest of the stage's body.
+/// copies blocks of the operands to local memory, where they meet, and then takes each block of
+/// sums through the rest of the stage's body.
 class product_frame : public kernel_frame {
  public:
   using factor = matrix_product::factor;
@@ -36,7 +36,7 @@ class product_frame : public kernel_frame {
   /// in bands of a few rows of them, so that those under way share their operands in the cache.
   std::string place_tile(std::int64_t rows, std::int64_t columns, const std::string& rows_text,
                          const std::string& columns_text) {
-    const std::int64_t tallest_band = knob("BAND", 8);
+    constexpr std::int64_t tallest_band = 8;
     const std::int64_t down = divide_up(product.rows(), rows);
     const std::int64_t across = divide_up(product.columns(), columns);
     std::int64_t band = tallest_band;
@@ -51,7 +51,8 @@ class product_frame : public kernel_frame {
         "const sb_index pile = sb_quotient(tile, {0});\n"
         "const sb_index band = sb_quotient(pile, {1});\n"
         "const sb_index batch = sb_quotient(band, {2});\n"
-        "const sb_index first_row = (sb_remainder(band, {2}) * {3} + sb_remainder(tile, {0})) * {4};\n"
+        "const sb_index first_row = (sb_remainder(band, {2}) * {3} + sb_remainder(tile, {0})) * "
+        "{4};\n"
         "const sb_index first_column = sb_remainder(pile, {1}) * {5};\n",
         height, width, bands, source.number("band", band), rows_text, columns_text);
   }
@@ -66,8 +67,9 @@ class product_frame : public kernel_frame {
       return format("const sb_index first = 0;\nsb_index stop = {};\n", all);
     indexer in = root.inner();
     const std::string segment = in.text(in.resolve(product.action().segment));
-    return format("{0}const sb_index first = ({1}) * {2};\nsb_index stop = min(first + {2}, {3});\n",
-                  in.preamble, segment, source.number("length", product.length()), all);
+    return format(
+        "{0}const sb_index first = ({1}) * {2};\nsb_index stop = min(first + {2}, {3});\n",
+        in.preamble, segment, source.number("length", product.length()), all);
   }
 
   bool rows_differ_in_terms() const { return product.action().reach != no_variable; }
@@ -85,8 +87,8 @@ class product_frame : public kernel_frame {
     return std::bit_width(static_cast<std::uint64_t>((product.length() - 1) / run_length));
   }
 
-  /// An indexer for a block of an operand. Its terms are `start + within`, and lie within `count` of
-  /// `start`, which is a multiple of that.
+  /// An indexer for a block of an operand. Its terms are `start + within`, and lie within `count`
+  /// of `start`, which is a multiple of that.
   indexer operand_indexer(const factor& x, const block_shape& block, const affine& side,
                           const affine& start, std::int64_t count, const affine& within) {
     forget(x.scope);
@@ -94,7 +96,8 @@ class product_frame : public kernel_frame {
     in.block = block;
     in.bind(x.side, side);
     if (product.stretch_of(x, product.term) % count == 0) {
-      in.bind_between_carries(product.term, product.digits_of(x, product.term), start, count, within);
+      in.bind_between_carries(product.term, product.digits_of(x, product.term), start, count,
+                              within);
     } else {
       in.bind(product.term, affine(start).add(within));
     }
@@ -115,7 +118,8 @@ class product_frame : public kernel_frame {
     return steps(none).write_loads(x.scope, in);
   }
 
-  std::string multiply_add(const std::string& a, const std::string& b, const std::string& sum) const {
+  std::string multiply_add(const std::string& a, const std::string& b,
+                           const std::string& sum) const {
     const std::string operands[] = {a, b, sum};
     return product.action().of->arithmetic->multiply_add->opencl(operands);
   }
@@ -128,9 +132,10 @@ class product_frame : public kernel_frame {
     const tiling tiles{across, across, block.lanes, block.rows, row_step, {}};
     indexer in = root.inner();
     in.block = block;
-    in.prefetches = knob("PREFETCH", 0) & 4;
+    in.prefetches = false;
     in.bind(product.by_row.side, row);
-    in.bind(across, affine(column).add(affine::of(lane_counter)).add(affine::of(row_counter, row_step)));
+    in.bind(across,
+            affine(column).add(affine::of(lane_counter)).add(affine::of(row_counter, row_step)));
     const std::string row_test = in.inside(product.by_row.side);
     const std::string first = in.text(column);
     const std::string column_test = format("{} < {}", first, in.extent_of(across));
@@ -151,7 +156,7 @@ class product_frame : public kernel_frame {
     for (const step& s : body.steps) {
       if (s.scope == 0 && s.as<map_step>()) cost += s.as<map_step>()->function->cost;
     }
-    if (cost <= knob("UNROLLED", most_unrolled)) return repeat("turn", rows, statements);
+    if (cost <= most_unrolled) return repeat("turn", rows, statements);
     return format("sb_rolled for (int turn = 0; turn < {}; ++turn) {\n{}}\n", rows, statements);
   }
 

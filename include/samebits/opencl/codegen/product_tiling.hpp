@@ -27,14 +27,15 @@ struct product_tiling {
   side rows;
   side columns;
   std::int64_t depth = 1;
-  std::int64_t work_group = 1;   ///< All of it loads, though the sums may need fewer work items.
-  std::int64_t buffers = 2;  ///< How many steps of `depth` local memory holds.
+  std::int64_t work_group = 1;  ///< All of it loads, though the sums may need fewer work items.
+  std::int64_t buffers = 2;     ///< How many steps of `depth` local memory holds.
   bool uses_tensor_cores = false;
 };
 
 /// Four more elements in each row of local memory shift the next row to other banks.
 inline std::int64_t pitch_in_local_memory(const product_tiling::side& x, std::int64_t depth) {
-  return x.goes == product_tiling::route::local_by_side ? depth + 4 : x.size() + (x.size() >= 4 ? 4 : 0);
+  return x.goes == product_tiling::route::local_by_side ? depth + 4
+                                                        : x.size() + (x.size() >= 4 ? 4 : 0);
 }
 
 /// Of one operand, for one step.

@@ -29,9 +29,9 @@ struct device_profile {
 
   std::int64_t compute_units = 1;
   std::int64_t vector_bytes = 16;  ///< Of a CPU's registers.
-  std::int64_t usual_group = 1;  ///< Work items in a group; a power of two.
-  std::int64_t small_group = 1;  ///< The same, where each needs many registers.
-  std::int64_t longest_row = 0;  ///< The elements of a reduction that one work group may hold.
+  std::int64_t usual_group = 1;    ///< Work items in a group; a power of two.
+  std::int64_t small_group = 1;    ///< The same, where each needs many registers.
+  std::int64_t longest_row = 0;    ///< The elements of a reduction that one work group may hold.
   std::int64_t local_bytes = 0;
   std::int64_t parameter_bytes = 0;
   std::int64_t largest_buffer = 0;

@@ -87,7 +87,8 @@ class kernel_source {
   }
 
   std::string local_declarations() const {
-    return scratch_bytes_ == 0 ? local_arrays_ : format("__local ulong scratch[{}];\n", scratch_bytes_ / 8);
+    return scratch_bytes_ == 0 ? local_arrays_
+                               : format("__local ulong scratch[{}];\n", scratch_bytes_ / 8);
   }
 
   /// The list of parameters. Numbers come last, since only now is their width known. Those that
@@ -128,12 +129,15 @@ class kernel_source {
   static std::array<std::uint32_t, 4> words_of_divisor(std::int64_t divisor) {
     const auto d = static_cast<std::uint64_t>(divisor);
     const auto shift = static_cast<std::uint32_t>(std::bit_width(d - 1));
-    const auto multiplier = static_cast<std::uint32_t>((((std::uint64_t{1} << shift) - d) << 32) / d + 1);
+    const auto multiplier =
+        static_cast<std::uint32_t>((((std::uint64_t{1} << shift) - d) << 32) / d + 1);
     return {static_cast<std::uint32_t>(d), multiplier, shift, 0};
   }
 
   std::string bytes_of(const fixed_number& n) const {
-    const auto bytes = [](const auto& x) { return std::string(reinterpret_cast<const char*>(&x), sizeof x); };
+    const auto bytes = [](const auto& x) {
+      return std::string(reinterpret_cast<const char*>(&x), sizeof x);
+    };
     if (has_long_indices_) return bytes(n.value);
     return n.divides ? bytes(words_of_divisor(n.value)) : bytes(static_cast<std::int32_t>(n.value));
   }

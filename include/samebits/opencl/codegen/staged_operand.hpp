@@ -11,14 +11,16 @@
 namespace samebits::detail {
 
 /// One operand of a GPU's matrix product, on its way to the work items' sums. Usually the whole
-/// group copies a step of it to local memory, and each work item reads back its own rows or columns.
+/// group copies a step of it to local memory, and each work item reads back its own rows or
+/// columns.
 class staged_operand {
  public:
   using route = product_tiling::route;
 
   /// The kernel calls the operand `name`, and has `first_<side_name>` and `my_<side_name>`.
   staged_operand(product_frame& frame, const product_tiling& tiles, const matrix_product::factor& x,
-                 const product_tiling::side& side, std::string_view name, std::string_view side_name)
+                 const product_tiling::side& side, std::string_view name,
+                 std::string_view side_name)
       : frame_(frame),
         tiles_(tiles),
         x_(x),
@@ -62,26 +64,32 @@ class staged_operand {
   std::string read_four_terms() const {
     if (side_.goes != route::local_by_side) return {};
     return format("{} four_{}[{}];\n", type_, name_, 4 * side_.each) +
-           repeat("i", side_.each, format("sb_read_local({}, 4, four_{} + 4 * i, &{});\n", type_, name_,
-                                          local_element(place_of_own("i"), "4 * q")));
+           repeat("i", side_.each,
+                  format("sb_read_local({}, 4, four_{} + 4 * i, &{});\n", type_, name_,
+                         local_element(place_of_own("i"), "4 * q")));
   }
 
   std::string read_term() const {
     if (side_.goes == route::local_by_term) return read("4 * q + t");
-    const std::string element = side_.goes == route::local_by_side ? format("four_{}[4 * i + t]", name_)
-                                : along_terms_                     ? own_.at("i", "4 * q + t")
-                                                                   : own_.at("(4 * q + t)", "i");
+    const std::string element = side_.goes == route::local_by_side
+                                    ? format("four_{}[4 * i + t]", name_)
+                                : along_terms_ ? own_.at("i", "4 * q + t")
+                                               : own_.at("(4 * q + t)", "i");
     return declaration() + repeat("i", side_.each, assignment(format("{}[i]", name_), element));
   }
 
   /// The same for term t, in a loop that is not unrolled.
   std::string read_any_term() {
     if (side_.goes != route::registers) return read("t");
-    const affine own = affine(start_).add(first_own()).add(affine::of(lane_counter, along_terms_ ? side_.items : 1));
-    indexer in = frame_.operand_indexer(x_, {1, side_.each}, own, frame_.named("(k + t)", frame_.product.terms()), 1, affine());
+    const affine own = affine(start_)
+                           .add(first_own())
+                           .add(affine::of(lane_counter, along_terms_ ? side_.items : 1));
+    indexer in = frame_.operand_indexer(
+        x_, {1, side_.each}, own, frame_.named("(k + t)", frame_.product.terms()), 1, affine());
     std::string code;
     const std::string element = frame_.operand_element(x_, in, code);
-    return in.preamble + code + declaration() + repeat("l", side_.each, assignment(format("{}[l]", name_), element));
+    return in.preamble + code + declaration() +
+           repeat("l", side_.each, assignment(format("{}[l]", name_), element));
   }
 
  private:
@@ -92,10 +100,15 @@ class staged_operand {
   }
 
   void write_own_loads() {
-    const block_shape block = along_terms_ ? block_shape{side_.each, tiles_.depth} : block_shape{tiles_.depth, side_.each};
-    const affine own = affine(start_).add(first_own()).add(along_terms_ ? affine::of(row_counter, side_.items) : affine::of(lane_counter));
-    indexer in = frame_.operand_indexer(x_, block, own, frame_.named("k", frame_.product.terms(), tiles_.depth), tiles_.depth,
-                                        affine::of(along_terms_ ? lane_counter : row_counter));
+    const block_shape block = along_terms_ ? block_shape{side_.each, tiles_.depth}
+                                           : block_shape{tiles_.depth, side_.each};
+    const affine own =
+        affine(start_)
+            .add(first_own())
+            .add(along_terms_ ? affine::of(row_counter, side_.items) : affine::of(lane_counter));
+    indexer in = frame_.operand_indexer(
+        x_, block, own, frame_.named("k", frame_.product.terms(), tiles_.depth), tiles_.depth,
+        affine::of(along_terms_ ? lane_counter : row_counter));
     load = frame_.operand_loads(x_, in);
     const std::string element = frame_.operand_element(x_, in, convert);
     own_ = frame_.source.declare(convert, frame_.product.type(), block, false);
@@ -111,26 +124,33 @@ class staged_operand {
     const std::int64_t group = tiles_.work_group;
     const std::int64_t fast = along_terms_ ? tiles_.depth : side_.size();
     const std::int64_t slow = along_terms_ ? side_.size() : tiles_.depth;
-    std::int64_t lanes = std::clamp<std::int64_t>(fast * slow / group, 1, std::min<std::int64_t>(fast, 4));
-    if (lanes > 1 && !product.has_chunks(x_, along_terms_ ? product.term : x_.side, lanes)) lanes = 1;
-    const std::int64_t widest = is_turned() ? std::max<std::int64_t>(knob("SPREAD", 8), group / slow * lanes) : fast;
+    std::int64_t lanes =
+        std::clamp<std::int64_t>(fast * slow / group, 1, std::min<std::int64_t>(fast, 4));
+    if (lanes > 1 && !product.has_chunks(x_, along_terms_ ? product.term : x_.side, lanes))
+      lanes = 1;
+    const std::int64_t widest =
+        is_turned() ? std::max<std::int64_t>(8, group / slow * lanes) : fast;
     const std::int64_t across = std::min(std::min(fast, widest) / lanes, group);
     const std::int64_t down = std::min(group / across, slow);
     const block_shape block{slow / down, lanes};
 
     for (std::int64_t offset = 0; offset < fast; offset += across * lanes) {
-      const std::string fast_place = format(offset > 0 ? "(item % {} * {} + {})" : "(item % {} * {})", across, lanes, offset);
+      const std::string fast_place =
+          format(offset > 0 ? "(item % {} * {} + {})" : "(item % {} * {})", across, lanes, offset);
       const std::string slow_place = format("(item / {} % {})", across, down);
       const affine along_fast = frame_.named(fast_place, fast, lanes).add(affine::of(lane_counter));
       const affine along_slow = frame_.named(slow_place, down).add(affine::of(row_counter, down));
-      indexer in = frame_.operand_indexer(x_, block, affine(start_).add(along_terms_ ? along_slow : along_fast),
-                                          next, tiles_.depth, along_terms_ ? along_fast : along_slow);
+      indexer in = frame_.operand_indexer(
+          x_, block, affine(start_).add(along_terms_ ? along_slow : along_fast), next, tiles_.depth,
+          along_terms_ ? along_fast : along_slow);
       const std::string loads = frame_.operand_loads(x_, in);
       const std::string element = frame_.operand_element(x_, in, put);
       fetch += in.preamble + loads;
-      const std::string line = block.rows > 1 ? format("{} + r * {}", slow_place, down) : slow_place;
+      const std::string line =
+          block.rows > 1 ? format("{} + r * {}", slow_place, down) : slow_place;
       const std::string writes = write_block(element, block, fast_place, line);
-      put += across * down == group ? writes : format("if (item < {}) {\n{}}\n", across * down, writes);
+      put += across * down == group ? writes
+                                    : format("if (item < {}) {\n{}}\n", across * down, writes);
     }
   }
 
@@ -146,8 +166,9 @@ class staged_operand {
 
   std::string local_element(const std::string& place, const std::string& term) const {
     const bool by_side = side_.goes == route::local_by_side;
-    return format("local_{}[buffer * {} + ({}) * {} + {}]", name_, elements_in_local_memory(side_, tiles_.depth),
-                  by_side ? place : term, pitch_in_local_memory(side_, tiles_.depth), by_side ? term : place);
+    return format("local_{}[buffer * {} + ({}) * {} + {}]", name_,
+                  elements_in_local_memory(side_, tiles_.depth), by_side ? place : term,
+                  pitch_in_local_memory(side_, tiles_.depth), by_side ? term : place);
   }
 
   std::string read(const std::string& term) const {
@@ -155,22 +176,24 @@ class staged_operand {
     const std::string move =
         n == 1 ? assignment(format("{}[i]", name_), local_element(place_of_own("i"), term))
                : format("sb_read_local({0}, {1}, {2} + i * {1}, &{3});\n", type_, n, name_,
-                        local_element(format("(i * {} + my_{}) * {}", side_.items, side_name_, n), term));
+                        local_element(format("(i * {} + my_{}) * {}", side_.items, side_name_, n),
+                                      term));
     return declaration() + repeat("i", side_.each / n, move);
   }
 
   /// Lane l of row r of a block is at `fast` + l and `slow`.
-  std::string write_block(const std::string& element, const block_shape& block, const std::string& fast,
-                          const std::string& slow) const {
+  std::string write_block(const std::string& element, const block_shape& block,
+                          const std::string& fast, const std::string& slow) const {
     const auto at = [&](const std::string& lane) {
       return along_terms_ ? local_element(slow, lane) : local_element(lane, slow);
     };
     if (block.lanes == 1 || is_turned())
       return repeat(block, assignment(at(block.lanes > 1 ? fast + " + l" : fast), element));
-    return repeat("r", block.rows,
-                  format("{} lanes[{}];\n", type_, block.lanes) +
-                      repeat("l", block.lanes, assignment("lanes[l]", element)) +
-                      format("sb_write_local({}, {}, &{}, lanes);\n", type_, block.lanes, at(fast)));
+    return repeat(
+        "r", block.rows,
+        format("{} lanes[{}];\n", type_, block.lanes) +
+            repeat("l", block.lanes, assignment("lanes[l]", element)) +
+            format("sb_write_local({}, {}, &{}, lanes);\n", type_, block.lanes, at(fast)));
   }
 
   product_frame& frame_;

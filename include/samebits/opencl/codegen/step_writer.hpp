@@ -56,7 +56,8 @@ class step_writer {
             alone([&] { return write_window(s, *window.geometry, in, code); });
           },
           [&](const product_step& product) {
-            if (values_[id].name.empty()) alone([&] { return write_product(s, product, in, code); });
+            if (values_[id].name.empty())
+              alone([&] { return write_product(s, product, in, code); });
           });
     }
     maps_.flush(code);
@@ -157,7 +158,9 @@ class step_writer {
     code += y.set_to(literal(y.type, window.by.identity));
 
     using use = window_walk::use;
-    window_walk walk(body_, tiles_, window.by.any_order ? use::fold_in_any_order : use::fold_in_order, s.inner_scopes[0], in);
+    window_walk walk(body_, tiles_,
+                     window.by.any_order ? use::fold_in_any_order : use::fold_in_order,
+                     s.inner_scopes[0], in);
     std::string body = write(s.inner_scopes[0], walk.inner);
     std::vector<std::string> inside = in_range(body_.scopes[s.inner_scopes[0]].guards, walk.inner);
     inside.insert(inside.end(), walk.conditions.begin(), walk.conditions.end());
@@ -184,14 +187,17 @@ class step_writer {
     std::string image = write(s.inner_scopes[0], walk.inner);
     std::vector<variable_id> guards = body_.scopes[s.inner_scopes[0]].guards;
     guards.insert(guards.end(), product.guards.begin(), product.guards.end());
-    const block_value taps = in.source().declare(image, values_[s.operands[0]].type, walk.inner.block, false);
+    const block_value taps =
+        in.source().declare(image, values_[s.operands[0]].type, walk.inner.block, false);
     image += taps.set_to(operand_or_zero(s.operands[0], guards, walk.inner));
     const std::string tap = walk.tap_of(walk.in_phases(taps, image));
 
     indexer of_weights = in.inner();
-    for (const auto& [v, name] : walk.counters) of_weights.bind(v, of_weights.add({{name}, body_.extent(v)}));
+    for (const auto& [v, name] : walk.counters)
+      of_weights.bind(v, of_weights.add({{name}, body_.extent(v)}));
     std::string term = write(s.inner_scopes[1], of_weights);
-    const std::string operands[] = {tap, operand_or_zero(s.operands[1], product.guards, of_weights), y.at()};
+    const std::string operands[] = {tap, operand_or_zero(s.operands[1], product.guards, of_weights),
+                                    y.at()};
     term += y.set_to(product.of->arithmetic->multiply_add->opencl(operands));
     code += walk.looped(image + walk.unrolled(of_weights.preamble + term));
     if (is_floating(y.type)) code += y.set_to(y.at() + " + 0");

@@ -12,8 +12,8 @@
 namespace samebits::detail {
 
 /// Writes the kernel for a product of bytes on NVIDIA's tensor cores. Each warp keeps a part of the
-/// tile in registers, as matrices of 16 by 8 sums. Local memory is a ring of steps, of which all but
-/// one are still arriving.
+/// tile in registers, as matrices of 16 by 8 sums. Local memory is a ring of steps, of which all
+/// but one are still arriving.
 ///
 /// A step of an operand has a line of `depth` terms for each row or column, in chunks of 16. The
 /// chunks are permuted within a line, so that the same chunk of 8 lines falls in different banks.
@@ -37,7 +37,8 @@ class tensor_core_writer {
         "const int warp_row = item / {} * {};\nconst int warp_column = item / 32 % {} * {};\n",
         32 * tiles_.columns.items, tiles_.rows.each, tiles_.columns.items, tiles_.columns.each);
     code += frame_.find_terms();
-    sums_ = frame_.source.declare(code, dtype::s32, {tiles_.rows.each / 16, tiles_.columns.each / 2}, true);
+    sums_ = frame_.source.declare(code, dtype::s32,
+                                  {tiles_.rows.each / 16, tiles_.columns.each / 2}, true);
     code += sums_.set_to("0");
 
     const affine next = frame_.named("next", product_.terms(), tiles_.depth);
@@ -61,17 +62,20 @@ class tensor_core_writer {
  private:
   /// Where a chunk of a line lies, in bytes from the start of its step.
   std::string place_of(const std::string& line, const std::string& chunk) const {
-    return format("({0}) * {1} + (({2}) ^ ({0}) / {3} % {4}) * 16", line, tiles_.depth, chunk, 8 / chunks_, chunks_);
+    return format("({0}) * {1} + (({2}) ^ ({0}) / {3} % {4}) * 16", line, tiles_.depth, chunk,
+                  8 / chunks_, chunks_);
   }
 
   /// Copies the step from term `next` on, of an operand whose lines start at `first_line`. Terms
   /// past the end are zeros.
-  std::string copy_step(const matrix_product::factor& x, const std::string& start, std::int64_t lines,
-                        std::int64_t first_line, const affine& next) {
-    const bool is_direct = can_copy_directly(product_, x) && frame_.inputs.at(x.value).alignment >= chunk_bytes;
+  std::string copy_step(const matrix_product::factor& x, const std::string& start,
+                        std::int64_t lines, std::int64_t first_line, const affine& next) {
+    const bool is_direct =
+        can_copy_directly(product_, x) && frame_.inputs.at(x.value).alignment >= chunk_bytes;
     const std::int64_t down = tiles_.work_group / chunks_;
     const bool along_terms = product_.lies_along_terms(x);
-    const std::string chunk = along_terms ? format("item % {}", chunks_) : format("item / {}", down);
+    const std::string chunk =
+        along_terms ? format("item % {}", chunks_) : format("item / {}", down);
     const std::string line = along_terms ? format("item / {}", chunks_) : format("item % {}", down);
     affine side = frame_.named(start, frame_.body.extent(x.side), lines);
     side.add(frame_.named(format("({})", line), down)).set(row_counter, down);
@@ -79,23 +83,28 @@ class tensor_core_writer {
     if (!is_direct) within.set(lane_counter, 1);
     const block_shape block{lines / down, is_direct ? 1 : chunk_bytes};
     indexer in = frame_.operand_indexer(x, block, side, next, tiles_.depth, within);
-    const std::string place = format("filled + {} + r * {}", place_of(format("{} + {}", first_line, line), chunk), down * tiles_.depth);
+    const std::string place =
+        format("filled + {} + r * {}", place_of(format("{} + {}", first_line, line), chunk),
+               down * tiles_.depth);
     std::string wanted = format("({} < stop)", in.text(in.resolve(product_.term)));
 
     std::string code;
     if (is_direct) {
       if (frame_.body.extent(x.side) % lines != 0) wanted += format(" & ({})", in.inside(x.side));
-      for (const variable_id guard : frame_.body.scopes[x.scope].guards) wanted += format(" & ({})", in.inside(guard));
+      for (const variable_id guard : frame_.body.scopes[x.scope].guards)
+        wanted += format(" & ({})", in.inside(guard));
       const kernel_buffer& from = frame_.inputs.at(x.value);
       const std::string at = in.text(in.resolve(frame_.body.steps[x.value].at));
       const std::string last = frame_.source.number("last", from.last / chunk_bytes * chunk_bytes);
-      code = repeat("r", block.rows, format("sb_start_copy(sb_address(ring) + {}, {} + sb_clamp({}, {}), {});\n",
-                                            place, from.name, at, last, wanted));
+      code = repeat("r", block.rows,
+                    format("sb_start_copy(sb_address(ring) + {}, {} + sb_clamp({}, {}), {});\n",
+                           place, from.name, at, last, wanted));
     } else {
       const std::string element = frame_.operand_element(x, in, code);
       code += repeat("r", block.rows,
                      "uint words[4] = {0u};\n" +
-                         repeat("l", chunk_bytes, format("sb_put1(words, l, {} ? {} : 0);\n", wanted, element)) +
+                         repeat("l", chunk_bytes,
+                                format("sb_put1(words, l, {} ? {} : 0);\n", wanted, element)) +
                          format("sb_write_local(uint, 4, ring + ({}) / 4, words);\n", place));
     }
     return format("{\n{}{}}\n", in.preamble, code);
@@ -103,19 +112,27 @@ class tensor_core_writer {
 
   /// A step's terms, 32 at a time.
   std::string add_step() const {
-    const auto read = [&](std::string_view name, std::int64_t count, const std::string& line, const std::string& chunk) {
+    const auto read = [&](std::string_view name, std::int64_t count, const std::string& line,
+                          const std::string& chunk) {
       return format("uint {}[{}];\n", name, count / 4) +
-             repeat("i", count / 16, format("sb_read_matrices({} + 4 * i, sb_address(ring) + ready + {} + i * {});\n",
-                                            name, place_of(line, chunk), 16 * tiles_.depth));
+             repeat(
+                 "i", count / 16,
+                 format("sb_read_matrices({} + 4 * i, sb_address(ring) + ready + {} + i * {});\n",
+                        name, place_of(line, chunk), 16 * tiles_.depth));
     };
-    const auto name_of = [&](const matrix_product::factor& x) { return product_.type_of(x) == dtype::s8 ? "s8" : "u8"; };
-    const std::string multiply = format("sb_multiply_matrices(\"{}.{}\", &{}, a + 4 * r, b + 2 * j);\n",
-                                        name_of(product_.by_row), name_of(product_.by_column), sums_.at("r", "4 * j"));
-    return repeat("h", tiles_.depth / 32,
-                  read("a", tiles_.rows.each, "warp_row + lane % 16", "2 * h + lane / 16") +
-                      read("b", tiles_.columns.each, format("{} + warp_column + lane / 16 * 8 + lane % 8", tiles_.rows.size()),
-                           "2 * h + lane / 8 % 2") +
-                      repeat("r", sums_.shape.rows, repeat("j", tiles_.columns.each / 8, multiply)));
+    const auto name_of = [&](const matrix_product::factor& x) {
+      return product_.type_of(x) == dtype::s8 ? "s8" : "u8";
+    };
+    const std::string multiply =
+        format("sb_multiply_matrices(\"{}.{}\", &{}, a + 4 * r, b + 2 * j);\n",
+               name_of(product_.by_row), name_of(product_.by_column), sums_.at("r", "4 * j"));
+    return repeat(
+        "h", tiles_.depth / 32,
+        read("a", tiles_.rows.each, "warp_row + lane % 16", "2 * h + lane / 16") +
+            read("b", tiles_.columns.each,
+                 format("{} + warp_column + lane / 16 * 8 + lane % 8", tiles_.rows.size()),
+                 "2 * h + lane / 8 % 2") +
+            repeat("r", sums_.shape.rows, repeat("j", tiles_.columns.each / 8, multiply)));
   }
 
   /// Of each matrix of sums, a work item has two neighbours in each of two rows, 8 apart.
@@ -126,9 +143,12 @@ class tensor_core_writer {
     std::string code =
         "const sb_index row = first_row + warp_row + turn * 8 + lane / 4;\n"
         "const sb_index column = first_column + warp_column + lane % 4 * 2;\n";
-    const block_value own = frame_.source.declare(code, dtype::s32, {tiles_.columns.each / 8, 2}, true);
+    const block_value own =
+        frame_.source.declare(code, dtype::s32, {tiles_.columns.each / 8, 2}, true);
     code += own.set_to("0");
-    code += repeat("i", turns, own.set_to(format("i == turn ? {} : {}", sums_.at("i / 2", "4 * r + i % 2 * 2 + l"), own.at())));
+    code += repeat("i", turns,
+                   own.set_to(format("i == turn ? {} : {}",
+                                     sums_.at("i / 2", "4 * r + i % 2 * 2 + l"), own.at())));
     code += frame_.write_results(own.at(), own.shape, row, column, 8);
     return frame_.for_rows_of_sums(turns, code);
   }

@@ -16,13 +16,15 @@ namespace samebits::detail {
 /// - It slides, if it is one of the block's own axes and the window is small. Each tap is then
 ///   computed once for all the windows that have it, and the folds are unrolled.
 /// - It loops over the taps. Loops come before slides, unless the order of folding is free.
-/// - It loops over the input, if that is far shorter than the window and the padding does not count.
+/// - It loops over the input, if that is far shorter than the window and the padding does not
+/// count.
 class window_walk {
  public:
   /// What is done with the taps.
   enum class use : std::uint8_t { fold_in_order, fold_in_any_order, product };
 
-  window_walk(const fused& body, const tiling& tiles, use what, scope_id scope, const indexer& outer)
+  window_walk(const fused& body, const tiling& tiles, use what, scope_id scope,
+              const indexer& outer)
       : inner(outer.inner()), body_(body), tiles_(tiles), use_(what), scope_(scope) {
     for (std::size_t k = taps().taps.size(); k-- > 0;) {
       const std::string name = inner.source().name("k");
@@ -163,8 +165,9 @@ class window_walk {
     const std::int64_t count = body_.space[v].extent;
     inner.bind(v, inner.add({{name}, count}));
     const bool is_long_sum = use_ == use::product && loops_.empty() && inner.source().is_for_gpu;
-    loops_.insert(0, format(is_long_sum ? "sb_terms({0}, {1}) " : "for (sb_index {0} = 0; {0} < {1}; ++{0}) ", name,
-                            inner.source().number("size", count)));
+    loops_.insert(
+        0, format(is_long_sum ? "sb_terms({0}, {1}) " : "for (sb_index {0} = 0; {0} < {1}; ++{0}) ",
+                  name, inner.source().number("size", count)));
   }
 
   void loop_over_input(std::size_t k, const std::string& name) {
@@ -176,8 +179,8 @@ class window_walk {
     kernel_source& source = inner.source();
     conditions.push_back(format("({} <= {})", distance, source.number("reach", reach(k))));
     if (dilation(k) == 1) return;
-    conditions.push_back(format("(sb_remainder({}, {}) == 0)", distance,
-                                source.divisor("dilation", dilation(k))));
+    conditions.push_back(
+        format("(sb_remainder({}, {}) == 0)", distance, source.divisor("dilation", dilation(k))));
   }
 
   const fused& body_;

@@ -143,14 +143,14 @@ inline device_profile profile_of(const compute::device& device, const opencl_opt
     profile.usual_group = static_cast<std::int64_t>(group != 0 ? group : usual);
   }
   profile.compute_units = device.compute_units();
-  profile.vector_bytes = size_of(dtype::f32) * device.get_info<cl_uint>(CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT);
+  profile.vector_bytes =
+      size_of(dtype::f32) * device.get_info<cl_uint>(CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT);
   profile.longest_row = profile.gpu() ? 16384 : 8192;
   profile.local_bytes = static_cast<std::int64_t>(device.local_memory_size());
   profile.parameter_bytes =
       static_cast<std::int64_t>(device.get_info<std::size_t>(CL_DEVICE_MAX_PARAMETER_SIZE));
   profile.largest_buffer =
       static_cast<std::int64_t>(device.max_memory_alloc_size()) & -memory_plan::alignment;
-  if (knob("FAKE", 0)) { profile.library.ptx = true; profile.compute_units = 132; profile.local_bytes = 49152; profile.is_cpu = false; } // KNOB
   return profile;
 }
 
