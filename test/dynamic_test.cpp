@@ -66,6 +66,17 @@ void check_mixed() {
   }
 }
 
+template <class Out, class A, class B>
+void check_mixed_product() {
+  INFO(dtype<A> << " and " << dtype<B> << " into " << dtype<Out>);
+  const auto a = some<A>(1);
+  const auto b = some<B>(2);
+  const auto turned = sb::transpose(b, {0, 2, 1});
+  const sb::any_expr x = a;
+  check_same("matmul", sb::matmul(x, turned, dtype<Out>), sb::matmul<Out>(a, turned));
+  check_same("conv", sb::conv<Out>(x, b, {.after = {1}}), sb::conv<Out>(a, b, {.after = {1}}));
+}
+
 template <class In, class... Outs>
 void check_casts() {
   const auto x = some<In>(1);
@@ -102,6 +113,9 @@ TEMPLATE_TEST_CASE("run-time dtypes: operators on all numbers", "", u8, s64, sb:
   CHECK_AS_TYPED(sb::pad(sb::concatenate(1, a, b, c), 2, 1, 2, 7));
   CHECK_AS_TYPED(sb::reshape(sb::flip(sb::transpose(sb::slice(a + b, 2, 1, 9, 2)), 0), {-1}));
   CHECK_AS_TYPED(sb::broadcast_to(a, {2, 4, 6, 10}) + b);
+  CHECK_AS_TYPED(sb::matmul(a, sb::transpose(b, {0, 2, 1})));
+  CHECK_AS_TYPED(sb::conv(a, b, {.before = {2}}));
+  CHECK_AS_TYPED(sb::conv_transpose(a, sb::reshape(b, {6, 4, 10}), {.stride = {2}}));
 }
 
 TEMPLATE_TEST_CASE("run-time dtypes: operators on integers", "", s8, u32) {
@@ -134,6 +148,9 @@ TEMPLATE_TEST_CASE("run-time dtypes: operators on floats", "", sb::bfloat16, flo
                                  sb::batch_norm(a, b, 2.F, 1e-5F, c, b)));
   CHECK_AS_TYPED(sb::dequantize(sb::quantize<s8>(a, 0.3F, 5), 0.7F, -2));
   CHECK_AS_TYPED(sb::fma(sb::cast<double>(a), sb::cast<double>(b), 0.1));
+  CHECK_AS_TYPED(sb::attention(a / 512, b, c, {.causal = true}));
+  CHECK_AS_TYPED(sb::attention(a / 512, b, c, sb::slice(a, 2, 0, 6) > 0));
+  CHECK_AS_TYPED(sb::attention(a / 512, b, c, sb::slice(a, 2, 0, 6), {.scale = 0.01F}));
 }
 
 TEST_CASE("run-time dtypes: fixed point") {
@@ -160,6 +177,14 @@ TEST_CASE("run-time dtypes: arithmetic of mixed dtypes") {
   check_mixed<s32, double, float>();
 }
 
+TEST_CASE("run-time dtypes: products of mixed dtypes") {
+  check_mixed_product<s32, u8, s8>();
+  check_mixed_product<u16, s8, u8>();
+  check_mixed_product<s64, s8, u32>();
+  check_mixed_product<float, sb::half, sb::bfloat16>();
+  check_mixed_product<double, double, double>();
+}
+
 TEST_CASE("run-time dtypes: casts") {
   check_casts<float, bool, u8, s64, sb::half, double, sb::qs8<3>>();
   check_casts<s64, u16, u64, sb::bfloat16, float>();
@@ -182,6 +207,10 @@ TEST_CASE("run-time dtypes: a misuse throws the compiler's sentence") {
   CHECK_THROWS_WITH(sb::exp(bytes), mentions("exp: the elementary functions are for float"));
   CHECK_THROWS_WITH(sb::where(bytes, floats, floats), mentions("where needs a bool condition"));
   CHECK_THROWS_WITH(sb::quantize(floats, 1.F, 0, dtype<s32>), mentions("an 8 or 16-bit integer"));
+  CHECK_THROWS_WITH(sb::matmul(floats, bytes), mentions("matmul: the operands' dtypes differ"));
+  CHECK_THROWS_WITH(sb::conv(floats, bytes, dtype<float>),
+                    mentions("are all integers, all double"));
+  CHECK_THROWS_WITH(sb::attention(floats, floats, floats, bytes), mentions("an attention mask is"));
   CHECK_THROWS_WITH(floats + sb::transpose(floats), mentions("do not broadcast"));
   CHECK_THROWS_WITH(cpu().assign(floats, bytes + 1), mentions("of the output's dtype"));
   CHECK_THROWS_WITH(floats.as<double>(), mentions("the dtype is float, not double"));

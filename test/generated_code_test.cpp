@@ -56,10 +56,12 @@ TEST_CASE("kernels are as their golden files show them") {
   const auto dark =
       sb::cast<float>(sb::subtract(frame, cpu().empty<u8>({1920}), sb::saturate)) * 0.5F;
   const auto pooled = sb::max_pool(x, {.axes = {0, 1}, .size = {2, 2}, .stride = {2, 2}});
+  const auto layer = sb::relu(sb::matmul(x, cpu().empty<float>({1024, 1024})));
   for (const bool gpu : {true, false}) {
     const std::string prefix = gpu ? "gpu_" : "cpu_";
     check_golden(prefix + "map", kernel_for(dark, imagined(gpu)));
     check_golden(prefix + "softmax", kernel_for(sb::softmax(x, 1), imagined(gpu)));
     check_golden(prefix + "max_pool", kernel_for(pooled, imagined(gpu)));
+    check_golden(prefix + "matmul", kernel_for(layer, imagined(gpu)));
   }
 }

@@ -80,6 +80,17 @@ TEST_CASE("lengths share programs") {
     CHECK(programs_over_lengths(gpu, [&](s64 n) {
             return sb::layer_norm(part(floats, {8, n}), {1}, 1e-5F, part(floats, {n}), 0.5F);
           }) <= 12);
+
+    const auto large = gpu.empty<float>({2048 * 768});
+    CHECK(programs_over_lengths(gpu, [&](s64 n) {
+            return sb::matmul(part(large, {n, 768}), part(large, {768, 768}));
+          }) <= 12);
+    CHECK(programs_over_lengths(gpu, [&](s64 n) {
+            return sb::matmul(part(large, {64, n}), part(large, {n, 64}));
+          }) <= 12);
+    CHECK(programs_over_lengths(gpu, [&](s64 n) {
+            return sb::matmul(part(large, {64, 64}), part(large, {64, n}));
+          }) <= 12);
   }
 }
 

@@ -1,7 +1,5 @@
-// Random programs. SAMEBITS_SEEDS="FIRST COUNT" runs others, or more.
-#include <cstdlib>
-#include <sstream>
-
+// Random programs.
+#include "harness/seeds.hpp"
 #include "random_program.hpp"
 
 namespace {
@@ -33,17 +31,6 @@ std::vector<array> outcome(const sb::backend& on, unsigned seed, int most_depth)
   });
 }
 
-template <class F>
-void for_each_seed(unsigned count, F f) {
-  unsigned first = 0;
-  if (const char* given = std::getenv("SAMEBITS_SEEDS"))
-    std::istringstream(given) >> first >> count;
-  for (unsigned seed = first; seed < first + count; ++seed) {
-    INFO("seed " << seed);
-    CHECK_NOTHROW(f(seed));
-  }
-}
-
 void check_outcome(const std::string& what, const sb::backend& on, unsigned seed, int most_depth) {
   const std::vector<array> got = outcome(on, seed, most_depth);
   const std::vector<array> wanted = outcome(oracle(), seed, most_depth);
@@ -60,8 +47,7 @@ TEST_CASE("random programs give the oracle's bits on a device, and write only th
 }
 
 TEST_CASE("random programs give the oracle's bits on sb::cpu, and write only their outputs") {
-  const std::array hosts{sb::cpu(), sb::cpu({.threads = 3, .vectors = sb::vectors::narrow}),
-                         sb::cpu({.threads = 8}), sb::cpu({.vectors = sb::vectors::none})};
+  const auto hosts = varied_hosts();
   for_each_seed(3000, [&](unsigned seed) {
     check_outcome(sb::format("host {}", seed % 4), hosts.at(seed % 4), seed, 8);
   });

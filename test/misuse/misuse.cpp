@@ -61,6 +61,14 @@ void misuse(const sb::tensor<uint8_t>& bytes, const sb::tensor<int16_t>& shorts,
   sb::quantize<uint8_t>(doubles, 1.F, 0);
   // Error: dequantize takes an 8 or 16-bit integer
   sb::dequantize(floats, 1.F, 0);
+  // Error: the operands' dtypes differ, and nothing is promoted silently; name the result's
+  sb::matmul(floats, halves);
+  // Error: a product's operands and result are all integers, all double, or all of half
+  sb::conv<float>(floats, bytes);
+  // Error: attention is for half, bfloat16 and float
+  sb::attention(doubles, doubles, doubles);
+  // Error: an attention mask is bool, float, or of the queries' dtype
+  sb::attention(floats, floats, floats, bytes);
   // Error: qs8 has 1 to 6 fraction bits
   sb::qs8<7>::from_raw(0);
   // Error: assign needs an expression of the output's dtype

@@ -10,6 +10,7 @@
 
 #include "elementwise.hpp"
 #include "layout.hpp"
+#include "products.hpp"
 #include "reductions.hpp"
 #include "samebits/samebits.hpp"
 
@@ -19,7 +20,7 @@ namespace {
 /// The size of the suite in Debian's libonnx-testdata 1.12, and how many of those cases pass. A
 /// case that came to be left out would otherwise go unnoticed.
 constexpr int pinned_cases = 932;
-constexpr int pinned_passes = 547;
+constexpr int pinned_passes = 570;
 
 /// A case that is ready to run.
 struct test_case {
@@ -77,6 +78,7 @@ bool run_all(const std::filesystem::path& folder) {
   recipes known = elementwise_recipes();
   known.merge(layout_recipes());
   known.merge(reduction_recipes());
+  known.merge(product_recipes());
   const opencl device;
   const std::set<std::filesystem::path> paths(std::filesystem::directory_iterator(folder), {});
   std::vector<test_case> cases;

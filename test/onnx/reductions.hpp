@@ -40,17 +40,6 @@ inline expr<double> cumulative_sum(node& n, const expr<double>& x) {
   return sum(where(lead >= n.integer("exclusive"), expand_dims(x, axis), 0.), {axis + 1});
 }
 
-template <class T>
-auto matrix_product(const expr<T>& a, const expr<T>& b) {
-  return sum(expand_dims(a, -1) * expand_dims(b, -3), {-2});
-}
-
-inline expr<float> gemm(node& n, floats a) {
-  const auto product = matrix_product(n.integer("transA") != 0 ? transpose(a) : a,
-                                      n.integer("transB") != 0 ? transpose(n.in(1)) : n.in(1));
-  return product * n.real("alpha", 1) + (n.has(2) ? n.in(2) : constant(0.F)) * n.real("beta", 1);
-}
-
 inline float epsilon(const node& n) { return n.real("epsilon", 1e-5F); }
 
 /// Input i, made to broadcast along the channels.
@@ -114,7 +103,6 @@ inline recipes reduction_recipes() {
        of<float>([](node& n, floats x) { return avg_pool(x, pool_geometry(n, x.shape())); })},
       {"BatchNormalization", batch_normalization},
       {"CumSum", of<double>(cumulative_sum)},
-      {"Gemm", of<float>(gemm)},
       {"GlobalAveragePool", of<float>([](node&, floats x) {
          return mean(x, {2, 3}, keepdims);
        })},
@@ -129,11 +117,6 @@ inline recipes reduction_recipes() {
       {"LogSoftmax",
        of<float>([](node& n, floats x) { return log_softmax(x, n.integer("axis", -1)); })},
       {"LRN", local_response_normalization},
-      {"MatMul", of<float>([](node& n, floats a) { return matrix_product(a, n.in(1)); })},
-      {"MatMulInteger", of<u8>([](node& n, const auto& a) {
-         return cast<i32>(matrix_product(subtract<i32>(a, n.in<u8>(2)),
-                                         subtract<i32>(n.in<u8>(1), n.in<u8>(3))));
-       })},
       {"MaxPool", of<float, u8>([](node& n, const auto& x) {
          if (n.output_count() == 2) throw left_out("max_pool gives no indices");
          return max_pool(x, pool_geometry(n, x.shape()));

@@ -107,5 +107,6 @@ using programs = std::vector<program>;
 programs integer_programs();
 programs float_programs();
 programs reduction_programs();
+programs product_programs();
 
 }  // namespace samebits::check

@@ -43,6 +43,7 @@ leg_oclgrind() {
   all_exact under_oclgrind "${check[@]}" --other-paths --mode downward
   build_targets samebits-tests samebits-process
   under_oclgrind "$build/test/samebits-tests" "[oclgrind]"
+  under_oclgrind --local-mem-size 16384 --max-wgsize 64 "$build/test/samebits-tests" "[small]"
   under_oclgrind "$build/test/process/samebits-process" statics
 }
 
@@ -50,7 +51,7 @@ leg_oclgrind() {
 leg_rusticl() {
   choose_devices rusticl
   RUSTICL_ENABLE=llvmpipe "${check[@]}" | tee report
-  grep -c 'exact  *\(u\?int[0-9]*\|qs[0-9]*\) ' report | grep -x 8
+  grep -c 'exact  *\(u\?int[0-9]*\|qs[0-9]*\) ' report | grep -x 9
   grep -q 'refused .*flushes subnormals' report
   grep -q 'refused .*has no double' report
 }

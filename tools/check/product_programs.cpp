@@ -1,0 +1,74 @@
+#include <cstdint>
+
+#include "program.hpp"
+
+namespace samebits::check {
+namespace {
+
+/// It has three runs, and ragged tiles.
+template <class T>
+outputs matrix_products(inputs& in) {
+  const auto a = in.moderate<T>({19, 1100});
+  return outputs_of(matmul(a, in.moderate<T>({1100, 21})));
+}
+
+outputs product_of_edge_cases(inputs& in) {
+  const auto a = in.any<float>({40, 2});
+  return outputs_of(matmul(a, in.any<float>({2, 40})));
+}
+
+outputs row_times_stored_weights(inputs& in) {
+  const auto row = in.moderate<float>({560});
+  const auto scales = in.moderate<float>({33});
+  const auto weights = dequantize(transpose(in.any<std::int8_t>({33, 560})), scales, 0);
+  return outputs_of(matmul(row, weights) + matmul<float>(row, in.moderate<half>({560, 33})));
+}
+
+outputs byte_products(inputs& in) {
+  const auto a = in.any<std::uint8_t>({35, 144});
+  return outputs_of(matmul<std::int32_t>(a, transpose(in.any<std::int8_t>({37, 144}))));
+}
+
+outputs convolution_layer(inputs& in) {
+  const auto x = in.moderate<float>({1, 60, 5, 8});
+  const auto bias = in.moderate<float>({17, 1, 1});
+  const conv_options halving{.stride = {1, 2}, .before = {1, 1}, .after = {1, 1}};
+  return outputs_of(relu(conv(x, in.moderate<float>({17, 60, 3, 3}), halving) + bias));
+}
+
+outputs depthwise_convolution(inputs& in) {
+  const auto x = in.moderate<half>({2, 6, 14, 22});
+  return outputs_of(conv(x, in.moderate<half>({6, 1, 3, 3}),
+                         {.before = {1, 1}, .dilation = {2, 1}, .groups = 6}));
+}
+
+outputs transposed_convolution(inputs& in) {
+  const auto x = in.moderate<float>({1, 12, 40});
+  return outputs_of(
+      conv_transpose(x, in.moderate<float>({12, 18, 5}), {.stride = {2}, .before = {1}}));
+}
+
+outputs causal_attention(inputs& in) {
+  const auto q = in.moderate<float>({2, 20, 16});
+  const auto k = in.moderate<float>({2, 37, 16});
+  return outputs_of(
+      attention(q, k, in.moderate<float>({2, 37, 16}), {.scale = 0.03F, .causal = true}));
+}
+
+}  // namespace
+
+programs product_programs() {
+  return {
+      {"float matmul", matrix_products<float>, 0x1},
+      {"double matmul", matrix_products<double>, 0x2},
+      {"float matmul of edge cases", product_of_edge_cases, 0x3},
+      {"float row times half and int8 weights", row_times_stored_weights, 0x4},
+      {"int8 matmul", byte_products, 0x5},
+      {"float conv, bias, relu", convolution_layer, 0x6},
+      {"half depthwise conv", depthwise_convolution, 0x7},
+      {"float conv_transpose", transposed_convolution, 0x8},
+      {"float causal attention", causal_attention, 0x9},
+  };
+}
+
+}  // namespace samebits::check
