@@ -40,7 +40,7 @@ TEST_CASE("attention follows the formula") {
   const auto k = some({530, 12}, 2);
   const auto v = some({530, 3}, 3);
   const auto bias = some({530}, 4);
-  const auto none = cpu().eval(sb::full({530}, 0.F));
+  const auto none = cpu().eval(sb::full<float>({530}, 0.F));
   const auto few = [](const sb::tensor<float>& x) { return sb::slice(x, 0, 0, 11); };
   const float usual = 1 / std::sqrt(12.F);
   check({{"plain", sb::attention(q, k, v), by_formula(q, k, v, usual, 530, none)},
@@ -59,7 +59,7 @@ TEST_CASE("attention on 16-bit floats rounds once") {
 }
 
 TEST_CASE("a query with no key gives 0, and a later key is no term of a causal one") {
-  const auto zeros = sb::full({2, 1}, 0.F);
+  const auto zeros = sb::full<float>({2, 1}, 0.F);
   const auto v = tensor<float>({2, 6}, {2, 1});
   const auto none = cpu().empty<float>({0, 1});
   const auto column = [](float a, float b) { return tensor<float>({a, b}, {2, 1}); };
@@ -80,8 +80,8 @@ TEST_CASE("causal attention token by token equals the whole sequence") {
   const auto all_v = some({1, tokens, 20}, 3);
   const auto token = [](const sb::backend& on, const auto& q, const auto& k, const auto& v, s64 i) {
     const auto so_far = [&](const auto& x) { return sb::slice(x, 1, 0, i + 1); };
-    return on.download(
-        on.eval(sb::attention(sb::slice(q, 1, i, i + 1), so_far(k), so_far(v), {.causal = true})));
+    return downloaded(on, on.eval(sb::attention(sb::slice(q, 1, i, i + 1), so_far(k), so_far(v),
+                                                {.causal = true})));
   };
   const auto whole = cpu().eval(sb::attention(all_q, all_k, all_v, {.causal = true}));
   for (s64 i = 0; i < tokens; ++i)
@@ -92,7 +92,8 @@ TEST_CASE("causal attention token by token equals the whole sequence") {
     INFO(describe(how));
     const sb::backend& on = device(how);
     const auto q = on.upload(all_q), k = on.upload(all_k), v = on.upload(all_v);
-    check_same_bits("whole", on.download(on.eval(sb::attention(q, k, v, {.causal = true}))), whole);
+    check_same_bits("whole", downloaded(on, on.eval(sb::attention(q, k, v, {.causal = true}))),
+                    whole);
     for (const s64 i : {600, 1029})
       check_same_bits(sb::format("token {}", i), token(on, q, k, v, i),
                       sb::slice(whole, 1, i, i + 1));
@@ -100,7 +101,7 @@ TEST_CASE("causal attention token by token equals the whole sequence") {
 }
 
 TEST_CASE("shapes that do not fit attention are named") {
-  const auto of = [](const sb::shape& shape) { return sb::full(shape, 1.F); };
+  const auto of = [](const sb::shape& shape) { return sb::full<float>(shape, 1.F); };
   CHECK_THROWS_WITH(sb::attention(of({2, 4}), of({3, 5}), of({3, 6})),
                     mentions("(2, 4), (3, 5) and (3, 6)") && mentions("differ in width"));
   CHECK_THROWS_WITH(sb::attention(of({2, 4}), of({3, 4}), of({5, 6})),

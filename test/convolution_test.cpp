@@ -34,31 +34,32 @@ sb::tensor<float> channels_last(const sb::tensor<float>& x) {
 TEST_CASE("convolutions of a few numbers") {
   const auto counting = generate<float>({1, 2, 4}, [](s64 i) { return i + 1; });
   const auto nan = host::rounded<float>(host::odd_nan);
-  check(
-      {{"taps, then channels",
-        sb::conv(tensor<float>({0x1p24F, 1, -0x1p24F, 1}, {1, 2, 2}), sb::full({1, 2, 2}, 1.F)),
-        tensor<float>({2}, {1, 1, 1})},
-       {"dilated groups",
-        sb::conv(counting, tensor<float>({1, 1, 1, -1, 10, 1, 0, 2}, {4, 1, 2}),
-                 {.dilation = {2}, .groups = 2}),
-        tensor<float>({4, 6, -2, -2, 57, 68, 14, 16}, {1, 4, 2})},
-       {"padding is a term",
-        sb::conv(tensor<float>({1, 2}, {1, 1, 2}), tensor<float>({host::inf, 1}, {1, 1, 2}),
-                 {.before = {1}}),
-        tensor<float>({nan, host::inf}, {1, 1, 2})},
-       {"padding comes after an operand's own steps",
-        sb::conv(tensor<float>({1, 2}, {1, 1, 2}) + 10.F, sb::full({1, 1, 2}, 1.F), {.after = {1}}),
-        tensor<float>({23, 12}, {1, 1, 2})},
-       {"cropping",
-        sb::conv_transpose(tensor<float>({1, 2, 3}, {1, 1, 3}),
-                           tensor<float>({1, 10, 100}, {1, 1, 3}),
-                           {.stride = {2}, .before = {1}, .after = {1}, .output_padding = {1}}),
-        tensor<float>({10, 102, 20, 203, 30, 300}, {1, 1, 6})},
-       {"a tap between strides is no term",
-        sb::conv_transpose(tensor<float>({1, 2}, {1, 1, 2}),
-                           tensor<float>({host::inf, 5}, {1, 1, 2}), {.stride = {3}}),
-        tensor<float>({host::inf, 5, 0, host::inf, 10}, {1, 1, 5})}},
-      both_shapes);
+  check({{"taps, then channels",
+          sb::conv(tensor<float>({0x1p24F, 1, -0x1p24F, 1}, {1, 2, 2}),
+                   sb::full<float>({1, 2, 2}, 1.F)),
+          tensor<float>({2}, {1, 1, 1})},
+         {"dilated groups",
+          sb::conv(counting, tensor<float>({1, 1, 1, -1, 10, 1, 0, 2}, {4, 1, 2}),
+                   {.dilation = {2}, .groups = 2}),
+          tensor<float>({4, 6, -2, -2, 57, 68, 14, 16}, {1, 4, 2})},
+         {"padding is a term",
+          sb::conv(tensor<float>({1, 2}, {1, 1, 2}), tensor<float>({host::inf, 1}, {1, 1, 2}),
+                   {.before = {1}}),
+          tensor<float>({nan, host::inf}, {1, 1, 2})},
+         {"padding comes after an operand's own steps",
+          sb::conv(tensor<float>({1, 2}, {1, 1, 2}) + 10.F, sb::full<float>({1, 1, 2}, 1.F),
+                   {.after = {1}}),
+          tensor<float>({23, 12}, {1, 1, 2})},
+         {"cropping",
+          sb::conv_transpose(tensor<float>({1, 2, 3}, {1, 1, 3}),
+                             tensor<float>({1, 10, 100}, {1, 1, 3}),
+                             {.stride = {2}, .before = {1}, .after = {1}, .output_padding = {1}}),
+          tensor<float>({10, 102, 20, 203, 30, 300}, {1, 1, 6})},
+         {"a tap between strides is no term",
+          sb::conv_transpose(tensor<float>({1, 2}, {1, 1, 2}),
+                             tensor<float>({host::inf, 5}, {1, 1, 2}), {.stride = {3}}),
+          tensor<float>({host::inf, 5, 0, host::inf, 10}, {1, 1, 5})}},
+        both_shapes);
 }
 
 TEST_CASE("conv follows the formula") {
@@ -95,7 +96,7 @@ TEST_CASE("channels first and last give the same bits") {
 }
 
 TEST_CASE("a convolution can have no images, no channels or no pixels") {
-  const auto ones = [](const sb::shape& shape) { return cpu().eval(sb::full(shape, 1.F)); };
+  const auto ones = [](const sb::shape& shape) { return cpu().eval(sb::full<float>(shape, 1.F)); };
   const auto zeros = tensor<float>({0, 0, 0, 0}, {1, 2, 2});
   check({{"no images", sb::conv(ones({0, 3, 4}), ones({2, 3, 3})), ones({0, 2, 2})},
          {"no channels", sb::conv(ones({1, 0, 4}), ones({2, 0, 3})), zeros},
@@ -104,12 +105,13 @@ TEST_CASE("a convolution can have no images, no channels or no pixels") {
 }
 
 TEST_CASE("shapes and options that do not fit a convolution are named") {
-  const auto x = sb::full({1, 6, 8, 8}, 1.F);
-  const auto w = sb::full({4, 6, 3, 3}, 1.F);
-  CHECK_THROWS_WITH(sb::conv(x, sb::full({4, 5, 3, 3}, 1.F)),
+  const auto x = sb::full<float>({1, 6, 8, 8}, 1.F);
+  const auto w = sb::full<float>({4, 6, 3, 3}, 1.F);
+  CHECK_THROWS_WITH(sb::conv(x, sb::full<float>({4, 5, 3, 3}, 1.F)),
                     mentions("conv: shapes (1, 6, 8, 8) and (4, 5, 3, 3)") && mentions("take 5"));
-  CHECK_THROWS_WITH(sb::conv(x, sb::full({4, 6, 3}, 1.F)), mentions("the same one to three axes"));
-  CHECK_THROWS_WITH(sb::conv(x, sb::full({4, 6, 0, 3}, 1.F)), mentions("no taps"));
+  CHECK_THROWS_WITH(sb::conv(x, sb::full<float>({4, 6, 3}, 1.F)),
+                    mentions("the same one to three axes"));
+  CHECK_THROWS_WITH(sb::conv(x, sb::full<float>({4, 6, 0, 3}, 1.F)), mentions("no taps"));
   CHECK_THROWS_WITH(sb::conv(x, w, {.groups = 4}), mentions("groups is 4"));
   CHECK_THROWS_WITH(sb::conv(x, w, {.groups = 0}), mentions("groups is 0"));
   CHECK_THROWS_WITH(sb::conv(x, w, {.stride = {2}}), mentions("an entry for each spatial axis"));
@@ -118,6 +120,6 @@ TEST_CASE("shapes and options that do not fit a convolution are named") {
   CHECK_THROWS_WITH(sb::conv(x, w, {.dilation = {4, 1}}), mentions("no window fits"));
   CHECK_THROWS_WITH(sb::conv_transpose(x, w),
                     mentions("conv_transpose: shapes (1, 6, 8, 8) and (4, 6, 3, 3)"));
-  CHECK_THROWS_WITH(sb::conv_transpose(x, sb::full({6, 2, 3, 3}, 1.F), {.before = {10, 0}}),
+  CHECK_THROWS_WITH(sb::conv_transpose(x, sb::full<float>({6, 2, 3, 3}, 1.F), {.before = {10, 0}}),
                     mentions("no result is left"));
 }

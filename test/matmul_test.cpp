@@ -49,12 +49,12 @@ TEST_CASE("terms are added in runs of 512, and runs by the tree") {
   const auto in_runs = generate<float>({1027}, [](s64 k) { return k == 0 ? 1 << 24 : 1; });
   const auto by_tree =
       generate<float>({2048}, [](s64 k) { return k == 0 ? 1 << 24 : k % 512 == 0; });
-  const auto ones = [](const sb::shape& shape) { return cpu().eval(sb::full(shape, 1.F)); };
+  const auto ones = [](const sb::shape& shape) { return cpu().eval(sb::full<float>(shape, 1.F)); };
   check({{"runs", sb::matmul(in_runs, ones({1027})), scalar(0x1p24F + 516)},
          {"tree", sb::matmul(by_tree, ones({2048})), scalar(0x1p24F + 2)},
          {"in a batch",
           sb::matmul(cpu().eval(sb::broadcast_to(by_tree, {3, 20, 2048})), ones({2048, 17})),
-          cpu().eval(sb::full({3, 20, 17}, 0x1p24F + 2))}},
+          cpu().eval(sb::full<float>({3, 20, 17}, 0x1p24F + 2))}},
         both_shapes);
 }
 
@@ -85,14 +85,14 @@ TEST_CASE("integer products are the low bits of the exact sum") {
 
 TEST_CASE("the largest bytes wrap in a long sum, and do not saturate") {
   constexpr s64 length = 70'000;
-  const auto a = cpu().eval(sb::full({16, length}, u8{255}));
-  const auto b = by_columns(cpu().eval(sb::full({length, 16}, s8{-128})));
-  const auto wanted = cpu().eval(sb::full({16, 16}, static_cast<s32>(length * 255 * -128)));
+  const auto a = cpu().eval(sb::full<u8>({16, length}, 255));
+  const auto b = by_columns(cpu().eval(sb::full<s8>({length, 16}, -128)));
+  const auto wanted = cpu().eval(sb::full<s32>({16, 16}, static_cast<s32>(length * 255 * -128)));
   for (const sb::backend* on : backends(both_shapes)) {
     if (on == &oracle()) continue;  // It would take seconds.
     const auto sums =
         on->eval(sb::matmul<s32>(on->upload(a), sb::transpose(on->upload(sb::transpose(b)))));
-    check_same_bits("wrapped", on->download(sums), wanted);
+    check_same_bits("wrapped", downloaded(*on, sums), wanted);
   }
 }
 
@@ -131,14 +131,14 @@ TEST_CASE("a row alone equals that row in any batch") {
     const auto weights = on->upload(b);
     for (const s64 count : {1, 3, 16, 150}) {
       const auto all = on->eval(sb::matmul(sb::slice(rows, 0, 0, count), weights));
-      check_same_bits(sb::format("of {}", count), on->download(sb::slice(all, 0, 0, 1)), wanted);
+      check_same_bits(sb::format("of {}", count), downloaded(*on, sb::slice(all, 0, 0, 1)), wanted);
     }
   }
 }
 
 TEST_CASE("matmul has NumPy's shapes") {
   const auto shape_of = [](const sb::shape& a, const sb::shape& b) {
-    return sb::matmul(sb::full(a, 1.F), sb::full(b, 1.F)).shape();
+    return sb::matmul(sb::full<float>(a, 1.F), sb::full<float>(b, 1.F)).shape();
   };
   CHECK(shape_of({3}, {3}) == sb::shape{});
   CHECK(shape_of({3}, {5, 3, 4}) == sb::shape{5, 4});
@@ -168,9 +168,9 @@ TEST_CASE("matmul has NumPy's shapes") {
 
 TEST_CASE("no terms give +0, also in a used buffer") {
   for (const sb::backend* on : backends()) {
-    const auto out = on->eval(sb::full({2, 3}, -7.F));
+    const auto out = on->eval(sb::full<float>({2, 3}, -7.F));
     on->assign(out, sb::matmul(on->empty<float>({2, 0}), on->empty<float>({0, 3})));
-    check_same_bits("zeros", on->download(out), tensor<float>({0, 0, 0, 0, 0, 0}, {2, 3}));
+    check_same_bits("zeros", downloaded(*on, out), tensor<float>({0, 0, 0, 0, 0, 0}, {2, 3}));
   }
 }
 
@@ -180,13 +180,13 @@ TEST_CASE("a product can be assigned to its own operand") {
   for (const sb::backend* on : backends(both_shapes)) {
     const auto x = on->eval(on->upload(a) * 1.F);
     on->assign(x, sb::matmul(x, x));
-    check_same_bits("square", on->download(x), wanted);
+    check_same_bits("square", downloaded(*on, x), wanted);
   }
 }
 
 TEST_CASE("shapes that do not fit a matmul are both named") {
   const auto product = [](const sb::shape& a, const sb::shape& b) {
-    return sb::matmul(sb::full(a, 1.F), sb::full(b, 1.F));
+    return sb::matmul(sb::full<float>(a, 1.F), sb::full<float>(b, 1.F));
   };
   CHECK_THROWS_WITH(product({2, 3}, {4, 5}), mentions("matmul: shapes (2, 3) and (4, 5)") &&
                                                  mentions("rows of 3") && mentions("columns of 4"));
@@ -213,9 +213,9 @@ TEST_CASE("a product's operand and its result can have more than 2^31 elements",
       continue;
     }
     on->assign(all, sb::matmul(on->upload(down), on->upload(across)));
-    check_same_bits("result", on->download(sb::slice(all, 0, rows - 3, rows)), last_rows);
+    check_same_bits("result", downloaded(*on, sb::slice(all, 0, rows - 3, rows)), last_rows);
     const auto sums = on->eval(sb::matmul<s32>(all, on->upload(weights)));
-    check_same_bits("operand", on->download(sb::slice(sums, 0, rows - 3, rows)),
+    check_same_bits("operand", downloaded(*on, sb::slice(sums, 0, rows - 3, rows)),
                     host::matmul<s32>(last_rows, weights));
   }
 }

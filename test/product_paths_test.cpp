@@ -36,7 +36,7 @@ TEST_CASE("the tiles for large products give sb::cpu's bits") {
     const auto bytes = on.upload(noise<s8>({2050, 1040}, 3));
     const auto [floats, integers] =
         on.eval(sb::matmul(a, b), sb::matmul<s32>(bytes, sb::transpose(bytes)));
-    return std::pair(on.download(floats), on.download(integers));
+    return std::pair(downloaded(on, floats), downloaded(on, integers));
   };
   const auto wanted = products(cpu());
   for (const style how : both_shapes) {

@@ -77,6 +77,12 @@ sb::tensor<T> generate(const sb::shape& shape, F f) {
   return result;
 }
 
+/// `download`, into a tensor and not an xtensor array.
+template <class T>
+sb::tensor<T> downloaded(const sb::backend& from, const sb::tensor<T>& x) {
+  return sb::tensor<T>(from.download_untyped(x.untyped()));
+}
+
 /// An expression over host tensors and, if they are known, the values that it must have.
 struct subject {
   template <sb::operand X>
