@@ -73,14 +73,14 @@ TEST_CASE("what comes before and after a product is in its kernel") {
     const auto bias = on.empty<float>({256});
     const auto bytes = on.empty<s8>({256, 256});
     const auto image = on.empty<float>({8, 16, 32, 32});
+    const auto weights = sb::permute(on.empty<float>({3, 3, 16, 16}), {3, 2, 0, 1});
     const auto kernels = [&](const auto& y) { return on.explain(y).kernel_count(); };
     CHECK(kernels(sb::gelu(sb::matmul(x, sb::transpose(x)) + bias) + x) == 1);
     CHECK(kernels(sb::matmul<float>(x, on.empty<sb::half>({256, 256}))) == 1);
     CHECK(kernels(sb::matmul(x, sb::dequantize(bytes, bias, 0))) == 1);
     CHECK(kernels(sb::quantize<s8>(sb::cast<float>(sb::matmul<s32>(bytes, sb::transpose(bytes))),
                                    bias, 3)) == 1);
-    CHECK(kernels(sb::relu(sb::conv(image, on.empty<float>({16, 16, 3, 3}),
-                                    {.before = {1, 1}, .after = {1, 1}}) +
+    CHECK(kernels(sb::relu(sb::conv(image, weights, {.before = {1, 1}, .after = {1, 1}}) +
                            image)) == 1);
     // Each element would otherwise be computed for many tiles.
     CHECK(kernels(sb::matmul(sb::tanh(x), x)) == 2);

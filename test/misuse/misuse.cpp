@@ -61,7 +61,7 @@ void misuse(const sb::tensor<uint8_t>& bytes, const sb::tensor<int16_t>& shorts,
   sb::quantize<uint8_t>(doubles, 1.F, 0);
   // Error: dequantize takes an 8 or 16-bit integer
   sb::dequantize(floats, 1.F, 0);
-  // Error: the operands' dtypes differ, and nothing is promoted silently; name the result's
+  // Error: the operands' dtypes differ, and nothing is promoted silently
   sb::matmul(floats, halves);
   // Error: a product's operands and result are all integers, all double, or all of half
   sb::conv<float>(floats, bytes);

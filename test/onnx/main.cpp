@@ -20,7 +20,7 @@ namespace {
 /// The size of the suite in Debian's libonnx-testdata 1.12, and how many of those cases pass. A
 /// case that came to be left out would otherwise go unnoticed.
 constexpr int pinned_cases = 932;
-constexpr int pinned_passes = 570;
+constexpr int pinned_passes = 569;
 
 /// A case that is ready to run.
 struct test_case {

@@ -59,15 +59,15 @@ outputs causal_attention(inputs& in) {
 
 programs product_programs() {
   return {
-      {"float matmul", matrix_products<float>, 0x1},
-      {"double matmul", matrix_products<double>, 0x2},
-      {"float matmul of edge cases", product_of_edge_cases, 0x3},
-      {"float row times half and int8 weights", row_times_stored_weights, 0x4},
-      {"int8 matmul", byte_products, 0x5},
-      {"float conv, bias, relu", convolution_layer, 0x6},
-      {"half depthwise conv", depthwise_convolution, 0x7},
-      {"float conv_transpose", transposed_convolution, 0x8},
-      {"float causal attention", causal_attention, 0x9},
+      {"float matmul", matrix_products<float>, 0x8ec78577d910a131},
+      {"double matmul", matrix_products<double>, 0x04c4e1142f672b5a},
+      {"float matmul of edge cases", product_of_edge_cases, 0x0c806661712451da},
+      {"float row times half and int8 weights", row_times_stored_weights, 0x10e403abbe65e7f8},
+      {"int8 matmul", byte_products, 0x5b0b27a5e3be39d6},
+      {"float conv, bias, relu", convolution_layer, 0xe66a6dc50e5fa862},
+      {"half depthwise conv", depthwise_convolution, 0xdbdd53ac090160b1},
+      {"float conv_transpose", transposed_convolution, 0xcaeaf0d7457ae4fd},
+      {"float causal attention", causal_attention, 0x6118574856414e0e},
   };
 }
 
