@@ -1,4 +1,5 @@
-"""Draws the rows that have peers as bars, in two columns."""
+"""Draws the rows that have peers as bars, in two columns. Products are left out, since a copy is
+no measure for most of them."""
 
 from html import escape
 from typing import Any
@@ -6,6 +7,7 @@ from typing import Any
 COLOURS = ["#0b6bcb", "#b8b8b8", "#e69f00", "#009e73", "#cc79a7", "#555555"]
 BAR, GAP, LABEL, COLUMN, TOP = 11, 10, 125, 410, 62
 PIXELS_PER_PERCENT = 2
+PRODUCTS = ("matmul/", "conv/", "depthwise/", "attention/")
 
 
 def text(x: float, y: float, content: str, style: str = "") -> str:
@@ -20,7 +22,7 @@ def draw(device: str, rows: dict[str, dict[str, Any]]) -> str:
     groups = {
         name: {"samebits": row["share"], **{peer["peer"]: peer["share"] for peer in row["peers"]}}
         for name, row in rows.items()
-        if row.get("peers")
+        if row.get("peers") and not name.startswith(PRODUCTS)
     }
     names = dict.fromkeys(name for shares in groups.values() for name in shares)
     colours = dict(zip(names, COLOURS))
