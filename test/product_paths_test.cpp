@@ -73,7 +73,7 @@ TEST_CASE("what comes before and after a product is in its kernel") {
     const auto bias = on.empty<float>({256});
     const auto bytes = on.empty<s8>({256, 256});
     const auto image = on.empty<float>({8, 16, 32, 32});
-    const auto weights = sb::permute(on.empty<float>({3, 3, 16, 16}), {3, 2, 0, 1});
+    const auto weights = sb::transpose(on.empty<float>({3, 3, 16, 16}), {3, 2, 0, 1});
     const auto kernels = [&](const auto& y) { return on.explain(y).kernel_count(); };
     CHECK(kernels(sb::gelu(sb::matmul(x, sb::transpose(x)) + bias) + x) == 1);
     CHECK(kernels(sb::matmul<float>(x, on.empty<sb::half>({256, 256}))) == 1);
