@@ -56,3 +56,18 @@ static inline float sb_canonical_float(float x) {
 static inline double sb_canonical_double(double x) {
   return as_double(x != x ? 0x7ff8000000000000ul : as_ulong(x));
 }
+
+// Deals the elements of n vectors, out of `from` into `to`: the even ones first, and then the odd.
+// Doing so log2(n) times transposes a square.
+#define sb_deal(type, n, to, from)                                \
+  sb_taps(i, n / 2) {                                             \
+    to[i] = (type)(from[2 * i].even, from[2 * i + 1].even);       \
+    to[n / 2 + i] = (type)(from[2 * i].odd, from[2 * i + 1].odd); \
+  }
+
+// Transposes the 16 vectors x, each of 16 elements.
+#define sb_transpose(type, x)                               \
+  sb_taps(twice, 2) {                                       \
+    type dealt[16];                                         \
+    sb_deal(type, 16, dealt, x) sb_deal(type, 16, x, dealt) \
+  }

@@ -13,11 +13,3 @@
 
 // How many of a tree's finished subtrees the nth run joins: the zeros at the end of n.
 static inline int sb_joins(sb_index n) { return popcount((n & -n) - 1); }
-
-// Deals the elements of n vectors, out of `from` into `to`: the even ones first, and then the odd.
-// Doing so log2(n) times transposes a square.
-#define sb_deal(type, n, to, from)                                \
-  sb_taps(i, n / 2) {                                             \
-    to[i] = (type)(from[2 * i].even, from[2 * i + 1].even);       \
-    to[n / 2 + i] = (type)(from[2 * i].odd, from[2 * i + 1].odd); \
-  }

@@ -11,3 +11,5 @@
 #define sb_rarely(i, n) sb_each(i, n)
 
 #define sb_prefetch(x, bytes)
+
+#define sb_prefetch_far(x, ahead, bytes)

@@ -33,6 +33,7 @@ class host_machine final : public machine {
     largest_buffer = max_elements * 8;  // So there is one arena.
     limits = {.arguments = 512, .steps = 256};
     short_reduction = threads > 1 ? shortest_segment * 2 : max_elements;
+    longest_direct_product = longest_direct_on_cores;
   }
 
   /// A thread takes a reduction of any length. It is cut only to give every thread a share.
@@ -78,7 +79,7 @@ class host_executable {
     plan_ = partitioner::run(graph, tensors.placed(place), processors).value();
     for (const stage& s : plan_.stages) {
       stage_programs& made = programs_.emplace_back();
-      for (const pass& part : passes_of(s.body)) {
+      for (const pass& part : passes_of(s.body, processors.longest_direct_product)) {
         match(
             part, [&](const fused& body) { made.by_tile.emplace_back(bodies_.emplace_back(body)); },
             [&](const matrix_product& product) {

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <limits>
 #include <span>
 #include <vector>
 
@@ -25,7 +26,7 @@ class factor_gatherer {
                    const interval& terms) {
     list(batch, side, terms);
     for (const share& line : lines_) {
-      const bool is_whole = x_.is_inside(line, least_) && x_.is_inside(line, greatest_);
+      const bool is_whole = has_no_padding(line);
       for (const term_span& span : is_whole ? joined_ : spans_) {
         std::byte* const out = to + span.first * size_;
         if (is_whole || x_.is_inside(line, span.start)) {
@@ -44,9 +45,9 @@ class factor_gatherer {
                   const interval& terms) {
     list(batch, side, terms);
     const bool in_vectors = list_moves(to);
-    mask_.resize(static_cast<std::size_t>(side.count * size_ + move_bytes));
+    start_mask();
     for (const term_span& span : spans_) {
-      if (x_.has_padding() || &span == spans_.data()) set_mask(span.start);
+      set_mask(span.start);
       for (std::int64_t k = 0; k < span.count; ++k) {
         const std::int64_t position = span.start.position + k * x_.term_stride;
         std::byte* const out = to.data + (span.first + k) * to.pitch * size_;
@@ -111,17 +112,35 @@ class factor_gatherer {
     return 2 * moves_.size() <= lines_.size();
   }
 
-  void set_mask(const share& term) {
-    std::fill(mask_.begin(), mask_.end() - move_bytes, std::byte{0xff});
-    std::fill(mask_.end() - move_bytes, mask_.end(), std::byte{0});
+  bool has_no_padding(const share& line) const {
+    return x_.is_inside(line, least_) && x_.is_inside(line, greatest_);
+  }
+
+  void start_mask() {
+    mask_.assign(lines_.size() * static_cast<std::size_t>(size_), std::byte{0xff});
+    mask_.resize(mask_.size() + move_bytes);
+    at_edges_.clear();
     for (std::size_t i = 0; x_.has_padding() && i < lines_.size(); ++i) {
-      if (!x_.is_inside(lines_[i], term))
-        std::fill_n(mask_.data() + static_cast<std::int64_t>(i) * size_, size_, std::byte{0});
+      if (!has_no_padding(lines_[i])) at_edges_.push_back(i);
     }
   }
 
+  void set_mask(const share& term) {
+    with_bits([&]<class Bits>(Bits) {
+      for (const std::size_t i : at_edges_) {
+        const Bits x = x_.is_inside(lines_[i], term) ? std::numeric_limits<Bits>::max() : 0;
+        std::memcpy(&mask_[i * sizeof x], &x, sizeof x);
+      }
+    });
+  }
+
+  /// Calls `f` with an unsigned integer as wide as an element.
+  void with_bits(const auto& f) const {
+    size_ == 1 ? f(std::uint8_t()) : size_ == 4 ? f(std::uint32_t()) : f(std::uint64_t());
+  }
+
   void one_by_one(const panel_layout& to, std::int64_t position) const {
-    const auto as = [&]<class Bits>(Bits) {
+    with_bits([&]<class Bits>(Bits) {
       for (std::int64_t first = 0; first < std::ssize(lines_); first += to.lanes) {
         std::byte* out = to.data + to.place_of(first) * size_;
         for (std::int64_t i = first; i < std::min(first + to.lanes, std::ssize(lines_));
@@ -134,8 +153,7 @@ class factor_gatherer {
           std::memcpy(out, &x, sizeof x);
         }
       }
-    };
-    size_ == 1 ? as(std::uint8_t()) : size_ == 4 ? as(std::uint32_t()) : as(std::uint64_t());
+    });
   }
 
   const strided_factor& x_;
@@ -154,7 +172,8 @@ class factor_gatherer {
   std::vector<masked_move> moves_;
   std::int64_t lowest_ = 0;  // The moves read from this position up to `highest_`, plus a term's.
   std::int64_t highest_ = 0;
-  std::vector<std::byte> mask_;  // all ones for each line that is inside
+  std::vector<std::byte> mask_;        // all ones for each line that is inside
+  std::vector<std::size_t> at_edges_;  // the lines for which some term is padding
 };
 
 }  // namespace samebits::detail

@@ -7,6 +7,7 @@
 #include <memory>
 #include <optional>
 
+#include "samebits/core/transposition.hpp"
 #include "samebits/cpu/excerpt.hpp"
 #include "samebits/cpu/factor_gatherer.hpp"
 
@@ -66,7 +67,8 @@ class factor_packer {
     if (plan.computed) runner_.emplace(*plan.computed, arguments, unit);
   }
 
-  /// A block where it lies in its tensor, if its words are side by side there.
+  /// A block where it lies in its tensor, if its words are side by side there. Along the side it is
+  /// read in whole vectors, which must end within the tensor.
   std::optional<word_matrix> in_place(std::int64_t batch, const interval& side,
                                       const interval& terms) const {
     if (!plan_.strided || loops_.to_words != nullptr) return std::nullopt;
@@ -75,6 +77,11 @@ class factor_packer {
       return std::nullopt;
     const std::int64_t first =
         x.line_of(batch, side.start).position + x.term_of(terms.start).position;
+    const std::int64_t last_line =
+        first + std::max<std::int64_t>((terms.count - 1) * x.term_stride, 0);
+    if (!plan_.lies_along_terms &&
+        last_line + round_up(side.count, loops_.vector_lanes) > x.span.second)
+      return std::nullopt;
     return word_matrix{tensor_ + first * size_, x.side_stride, x.term_stride};
   }
 
@@ -84,8 +91,12 @@ class factor_packer {
     if (along_terms) {
       if (const auto as_it_is = in_place(batch, side, terms)) return *as_it_is;
     }
-    if (!held_)
-      held_ = allocate_host(plan_.elements * size_ * (loops_.to_words != nullptr ? 3 : 1));
+    if (!held_) {
+      // Idle lanes are computed too, and what happened to lie there could be subnormal, and slow.
+      const std::int64_t bytes = plan_.elements * size_ * (loops_.to_words != nullptr ? 3 : 1);
+      held_ = allocate_host(bytes);
+      if (!along_terms) std::memset(held_->host, 0, static_cast<std::size_t>(bytes));
+    }
     std::byte* const elements = held_->host;
     if (runner_) {
       compute(elements, batch, side, terms);
@@ -110,7 +121,6 @@ class factor_packer {
         copy(panels, first, block(batch, {side.start + first, count}, terms), count, depth);
       }
     }
-    // What happens to lie in the idle lanes of the last vector could be subnormal, and so slow.
     const std::int64_t idle = round_up(side.count, loops_.vector_lanes) - side.count;
     for (std::int64_t k = 0; idle > 0 && k < depth; ++k) {
       std::memset(panels.data + (panels.place_of(side.count) + k * panels.pitch) * word_size_, 0,
@@ -147,26 +157,17 @@ class factor_packer {
     return {words, word_pitch, 1};
   }
 
-  /// Copies `count` lines of words to the lanes from `first` on.
+  /// Copies `count` lines of words to the lanes from `first` on, all in one panel.
   void copy(const panel_layout& panels, std::int64_t first, const word_matrix& from,
             std::int64_t count, std::int64_t depth) const {
-    constexpr std::int64_t together = 8;
     const std::int64_t size = word_size_;
-    const dtype word = product_.type();
-    const std::int64_t most = plan_.lies_along_terms ? together : panels.lanes;
-    for (std::int64_t i = 0; i < count; i += most) {
-      const std::int64_t lines = std::min(most, count - i);
-      std::byte* const to = panels.data + panels.place_of(first + i) * size;
-      const std::byte* const source = from.data + i * from.side_stride * size;
-      std::int64_t k = 0;
-      if (plan_.lies_along_terms && lines == together && size == 4 && unit_ != vectors::none) {
-        k = depth / 4 * 4;
-        transpose_eight_lines(to, panels.pitch * size, source, from.side_stride * size, k);
-      }
-      for (; k < depth; ++k)
-        strided_copy(word, to + k * panels.pitch * size, 1, source + k * from.term_stride * size,
-                     from.side_stride, lines);
-    }
+    std::byte* const to = panels.data + panels.place_of(first) * size;
+    if (plan_.lies_along_terms && count >= 8 && depth >= 4 && size == 4 && unit_ != vectors::none)
+      return transpose_words(to, panels.pitch * size, from.data, from.side_stride * size, count,
+                             depth);
+    for (std::int64_t k = 0; k < depth; ++k)
+      strided_copy(product_.type(), to + k * panels.pitch * size, 1,
+                   from.data + k * from.term_stride * size, from.side_stride, count);
   }
 
   const matrix_product& product_;

@@ -69,34 +69,4 @@ inline void move_masked_evens(std::byte* to, std::uintptr_t from, const std::byt
   }
 }
 
-/// Turns 8 lines of `count` words, a multiple of 4, into `count` lines of 8. Pitches are in bytes.
-SAMEBITS_NARROW_VECTORS
-inline void transpose_eight_lines(std::byte* to, std::int64_t to_pitch, const std::byte* from,
-                                  std::int64_t from_pitch, std::int64_t count) {
-  using four_words = vector_of<std::uint32_t, 4>::type;
-  for (std::int64_t k = 0; k < count; k += 4, from += sizeof(four_words), to += 4 * to_pitch) {
-    // Each half of a vector is a square of its own, from lines 0 to 3 and 4 to 7.
-    eight_words x[4];
-#pragma GCC unroll 4
-    for (int i = 0; i < 4; ++i) {
-      four_words low;
-      four_words high;
-      std::memcpy(&low, from + i * from_pitch, sizeof low);
-      std::memcpy(&high, from + (i + 4) * from_pitch, sizeof high);
-      x[i] = __builtin_shufflevector(low, high, 0, 1, 2, 3, 4, 5, 6, 7);
-    }
-#pragma GCC unroll 2
-    for (int twice = 0; twice < 2; ++twice) {
-      const eight_words a = x[0];
-      const eight_words b = x[1];
-      x[0] = __builtin_shufflevector(a, x[2], 0, 8, 1, 9, 4, 12, 5, 13);
-      x[1] = __builtin_shufflevector(a, x[2], 2, 10, 3, 11, 6, 14, 7, 15);
-      x[2] = __builtin_shufflevector(b, x[3], 0, 8, 1, 9, 4, 12, 5, 13);
-      x[3] = __builtin_shufflevector(b, x[3], 2, 10, 3, 11, 6, 14, 7, 15);
-    }
-#pragma GCC unroll 4
-    for (int i = 0; i < 4; ++i) std::memcpy(to + i * to_pitch, &x[i], sizeof x[i]);
-  }
-}
-
 }  // namespace samebits::detail

@@ -6,10 +6,12 @@
 #include <cstdint>
 #include <cstring>
 #include <memory>
+#include <optional>
 #include <utility>
 #include <vector>
 
 #include "samebits/cpu/factor_packer.hpp"
+#include "samebits/cpu/prefetcher.hpp"
 #include "samebits/plan/product_blocks.hpp"
 
 namespace samebits::detail {
@@ -43,8 +45,8 @@ struct product_program {
   }
 
   std::int64_t lines_of_columns() const {
-    if (product.lies_along_terms(product.by_column)) return lines_turned_at_once;
-    return streams_columns(product) ? blocks.columns : panel_lanes;
+    if (blocks.streams) return blocks.columns;
+    return product.lies_along_terms(product.by_column) ? lines_turned_at_once : panel_lanes;
   }
 
   const matrix_product product;
@@ -71,7 +73,7 @@ class product_worker {
         columns_packer_(product_, program.by_column, loops_, arguments, unit, false),
         results_(program.results, arguments, unit),
         panel_pitch_(blocks_.depth * program.panel_lanes + blocks_.gap),
-        sums_offset_(blocks_.columns / program.panel_lanes * panel_pitch_),
+        sums_offset_(blocks_.streams ? 0 : blocks_.columns / program.panel_lanes * panel_pitch_),
         memory_(allocate_host((sums_offset_ + blocks_.levels * blocks_.level_words()) * size_)) {}
 
   /// Blocks are numbered by batch, then by row and then by column.
@@ -103,6 +105,8 @@ class product_worker {
     const std::byte* data;
     std::int64_t pitch;  ///< From one term to the next, in words.
     std::int64_t panel_pitch;
+    std::int64_t line_stride = 0;  ///< From one column to the next, if they are not side by side.
+    bool is_in_place = false;
   };
 
   std::byte* word(std::int64_t offset) const { return memory_->host + offset * size_; }
@@ -147,15 +151,15 @@ class product_worker {
   }
 
   void pack_columns() {
-    if (streams_columns(product_) && columns_.count % loops_.vector_lanes == 0) {
-      if (const auto as_it_is = columns_packer_.in_place(batch_, columns_, terms_)) {
-        panels_ = {as_it_is->data, as_it_is->term_stride, program_.panel_lanes};
-        return;
-      }
+    constexpr std::int64_t lanes = product_program::panel_lanes;
+    if (blocks_.streams) {
+      const std::optional<word_matrix> there = columns_packer_.in_place(batch_, columns_, terms_);
+      const word_matrix x = there ? *there : columns_packer_.block(batch_, columns_, terms_);
+      panels_ = {x.data, x.term_stride, lanes, x.side_stride, there.has_value()};
+    } else {
+      panels_ = {word(0), lanes, panel_pitch_};
+      columns_packer_.fill({word(0), lanes, lanes, panel_pitch_}, batch_, columns_, terms_);
     }
-    panels_ = {word(0), program_.panel_lanes, panel_pitch_};
-    columns_packer_.fill({word(0), program_.panel_lanes, program_.panel_lanes, panel_pitch_},
-                         batch_, columns_, terms_);
     if (flips_rows_) find_corrections();
   }
 
@@ -227,17 +231,46 @@ class product_worker {
 
   /// Takes a few rows across all the columns, from word `skipped` of the step on.
   void sweep(product_tile tile, std::size_t kind, std::int64_t skipped = 0) const {
-    constexpr std::int64_t panel = product_program::panel_lanes;
-    tile.lane_term_stride = panels_.pitch;
+    const bool turns = blocks_.streams && program_.by_column.lies_along_terms;
+    const std::byte* const first = panels_.data + skipped * panels_.pitch * size_;
     for (std::int64_t j = 0; j < columns_.count;) {
-      const bool is_whole = columns_.count - j > loops_.tile_lanes - loops_.vector_lanes;
-      tile.lanes = panels_.data +
-                   (j / panel * panels_.panel_pitch + j % panel + skipped * panels_.pitch) * size_;
-      (is_whole ? loops_.of_tile : loops_.of_vector)[kind](tile);
-      const std::int64_t lanes = is_whole ? loops_.tile_lanes : loops_.vector_lanes;
+      const std::int64_t lanes =
+          turns ? add_lines(tile, kind, first, j) : add_lanes(tile, kind, first, j);
       j += lanes;
       tile.sums += lanes * size_;
       if (tile.start != nullptr) tile.start += lanes * size_;
+    }
+  }
+
+  // These two compute a tile from column j on, and return its width.
+
+  std::int64_t add_lines(product_tile& tile, std::size_t kind, const std::byte* first,
+                         std::int64_t j) const {
+    tile.lanes = first + j * panels_.line_stride * size_;
+    tile.line_stride = panels_.line_stride;
+    tile.lines = columns_.count - j;
+    loops_.of_lines[kind](tile);
+    return loops_.line_lanes;
+  }
+
+  std::int64_t add_lanes(product_tile& tile, std::size_t kind, const std::byte* first,
+                         std::int64_t j) const {
+    constexpr std::int64_t panel = product_program::panel_lanes;
+    const bool is_whole = columns_.count - j > loops_.tile_lanes - loops_.vector_lanes;
+    const std::int64_t lanes = is_whole ? loops_.tile_lanes : loops_.vector_lanes;
+    tile.lanes = first + (j / panel * panels_.panel_pitch + j % panel) * size_;
+    tile.lane_term_stride = panels_.pitch;
+    if (panels_.is_in_place) prefetch_next_step(tile.lanes, lanes);
+    (is_whole ? loops_.of_tile : loops_.of_vector)[kind](tile);
+    return lanes;
+  }
+
+  /// A processor's own prefetcher does not follow so many lines at once.
+  void prefetch_next_step(const std::byte* lanes, std::int64_t count) const {
+    for (std::int64_t k = blocks_.depth; k < 2 * blocks_.depth; ++k) {
+      for (std::int64_t at = 0; at < count * size_; at += prefetcher::line)
+        prefetcher::ask(reinterpret_cast<std::uintptr_t>(lanes) +
+                        static_cast<std::uintptr_t>(k * panels_.pitch * size_ + at));
     }
   }
 

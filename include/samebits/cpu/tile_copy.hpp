@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "samebits/core/strided_copy.hpp"
+#include "samebits/core/transposition.hpp"
 #include "samebits/cpu/prefetcher.hpp"
 #include "samebits/cpu/shuffles.hpp"
 #include "samebits/cpu/tile_frame.hpp"
@@ -70,6 +71,11 @@ class tile_copy {
   void copy_plane(std::byte* to, const std::byte* from, prefetcher& ahead) const {
     const axis& row = axes_[0];
     const axis& rows = axes_[1];
+    if (size_ == 4 && unit_ != vectors::none && row.to == 1 && rows.from == 1 && row.count >= 8 &&
+        rows.count > 4) {
+      ahead.advance(rows.count * row.count * size_);
+      return transpose_words(to, rows.to * size_, from, row.from * size_, row.count, rows.count);
+    }
     const bool interleaves = row.from == 1 && rows.to == 1 && row.to == rows.count && row.to <= 4;
     const std::int64_t stretch =
         ahead.is_active() ? prefetcher::stretch_bytes / size_ : max_elements;

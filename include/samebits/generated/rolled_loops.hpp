@@ -17,5 +17,7 @@ inline constexpr std::string_view rolled_loops = R"cl(// Loops over a CPU's bloc
 #define sb_rarely(i, n) sb_each(i, n)
 
 #define sb_prefetch(x, bytes)
+
+#define sb_prefetch_far(x, ahead, bytes)
 )cl";
 }  // namespace samebits::kernels

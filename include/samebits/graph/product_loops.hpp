@@ -21,6 +21,10 @@ struct product_tile {
   std::int64_t lane_term_stride = 0;
   std::int64_t depth = 0;
 
+  // For the loops `of_lines`, whose lanes each have a line of terms instead.
+  std::int64_t line_stride = 0;
+  std::int64_t lines = 0;  ///< Any further lanes repeat the last line.
+
   const std::byte* start = nullptr;  ///< Sums from which to go on, or null for zeros.
   std::int64_t start_pitch = 0;
 
@@ -57,6 +61,10 @@ struct product_loops {
   std::int64_t tile_lanes;                      ///< Those of a few vectors.
   std::array<loop, row_counts.size()> of_tile;  ///< Over `tile_lanes` lanes.
   std::array<loop, row_counts.size()> of_vector;
+
+  // For an operand that is turned in registers. Those of bytes have none.
+  std::int64_t line_lanes = 0;
+  std::array<loop, row_counts.size()> of_lines{};
 
   // For operands of bytes.
   std::int64_t terms_in_word = 1;

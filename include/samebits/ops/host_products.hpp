@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <concepts>
 #include <cstddef>
@@ -8,6 +9,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "samebits/core/transposition.hpp"
 #include "samebits/core/vector_units.hpp"
 #include "samebits/graph/op.hpp"
 #include "samebits/graph/product_loops.hpp"
@@ -18,15 +20,20 @@
 
 namespace samebits::detail {
 
-/// One tile of `Rows` rows of `Vectors` vectors. `Unit` is one of product_instructions.hpp.
-template <class Unit, int Rows, int Vectors>
+/// One tile of `Rows` rows of `Vectors` vectors. `Unit` is one of product_instructions.hpp. If it
+/// `Turns`, each lane has a line of terms.
+template <class Unit, int Rows, int Vectors, bool Turns = false>
 class tile_of_sums {
  public:
   SAMEBITS_WITHIN_VECTORS
   static void compute(const product_tile& tile) {
     vector sums[Rows][Vectors];
     start(sums, tile);
-    add_terms(sums, tile);
+    if constexpr (Turns) {
+      add_lines(sums, tile);
+    } else {
+      add_terms(sums, tile);
+    }
     for (int level = tile.joins; level-- > 0;)
       add(sums, reinterpret_cast<const word*>(tile.sums) + level * tile.level_pitch, tile.pitch);
     store(sums, tile);
@@ -56,6 +63,21 @@ class tile_of_sums {
     }
   }
 
+  /// Adds one term, whose rows' words are `row_stride` apart.
+  SAMEBITS_WITHIN_VECTORS
+  static void add_term(registers& sums, const word* rows, std::int64_t row_stride,
+                       const vector* b) {
+#pragma GCC unroll 6
+    for (int r = 0; r < Rows; ++r) {
+      word one;
+      std::memcpy(&one, rows + r * row_stride, sizeof one);
+      vector a;
+      Unit::broadcast(a, one);
+#pragma GCC unroll 4
+      for (int v = 0; v < Vectors; ++v) Unit::multiply_add(sums[r][v], a, b[v]);
+    }
+  }
+
   SAMEBITS_WITHIN_VECTORS
   static void add_terms(registers& sums, const product_tile& tile) {
     const auto* rows = reinterpret_cast<const word*>(tile.rows);
@@ -69,15 +91,37 @@ class tile_of_sums {
 #pragma GCC unroll 4
       for (int v = 0; v < Vectors; ++v)
         std::memcpy(&b[v], side_by_side + k * lane_term_stride + v * lanes, sizeof(vector));
-#pragma GCC unroll 6
-      for (int r = 0; r < Rows; ++r) {
-        word one;
-        std::memcpy(&one, rows + k * row_term_stride + r * row_stride, sizeof one);
-        vector a;
-        Unit::broadcast(a, one);
+      add_term(sums, rows + k * row_term_stride, row_stride, b);
+    }
+  }
+
+  SAMEBITS_WITHIN_VECTORS
+  static void add_lines(registers& sums, const product_tile& tile) {
+    constexpr int together = turned_terms<word>;
+    const auto* rows = reinterpret_cast<const word*>(tile.rows);
+    const std::int64_t row_stride = tile.row_stride;
+    const std::int64_t row_term_stride = tile.row_term_stride;
+    const std::int64_t depth = tile.depth;
+    const std::byte* lines[lanes];
+#pragma GCC unroll 8
+    for (int l = 0; l < lanes; ++l) {
+      lines[l] = tile.lanes + std::min<std::int64_t>(l, tile.lines - 1) * tile.line_stride *
+                                  std::int64_t{sizeof(word)};
+    }
+    vector b[together];
+    std::int64_t k = 0;
+    for (; k + together <= depth; k += together) {
+      read_turned<word>(b, lines, k);
 #pragma GCC unroll 4
-        for (int v = 0; v < Vectors; ++v) Unit::multiply_add(sums[r][v], a, b[v]);
-      }
+      for (int t = 0; t < together; ++t)
+        add_term(sums, rows + (k + t) * row_term_stride, row_stride, &b[t]);
+    }
+    for (; k < depth; ++k) {
+      word each[lanes];
+      for (int l = 0; l < lanes; ++l)
+        std::memcpy(&each[l], lines[l] + k * std::int64_t{sizeof(word)}, sizeof(word));
+      std::memcpy(b, each, sizeof each);
+      add_term(sums, rows + k * row_term_stride, row_stride, b);
     }
   }
 
@@ -129,29 +173,31 @@ struct word_maker {
   }
 };
 
-template <class Unit>
+template <class Unit, int Vectors, bool Turns = false>
+inline constexpr std::array<product_loops::loop, product_loops::row_counts.size()> for_row_counts{
+    &Unit::template run<tile_of_sums<Unit, product_loops::row_counts[0], Vectors, Turns>>,
+    &Unit::template run<tile_of_sums<Unit, product_loops::row_counts[1], Vectors, Turns>>,
+    &Unit::template run<tile_of_sums<Unit, product_loops::row_counts[2], Vectors, Turns>>};
+
+/// `Turning` is the unit for `of_lines`. More than 8 lines would not stay in one set of the cache.
+template <class Unit, class Turning>
 constexpr product_loops loops_of_unit() {
-  constexpr auto rows = product_loops::row_counts;
   constexpr std::int64_t lanes = sizeof(typename Unit::vector) / sizeof(typename Unit::word);
-  const auto of_width = [&]<int Vectors>(std::integral_constant<int, Vectors>) {
-    return std::array<product_loops::loop, rows.size()>{
-        &Unit::template run<tile_of_sums<Unit, rows[0], Vectors>>,
-        &Unit::template run<tile_of_sums<Unit, rows[1], Vectors>>,
-        &Unit::template run<tile_of_sums<Unit, rows[2], Vectors>>};
-  };
   product_loops loops{lanes, lanes * Unit::vectors_in_a_row,
-                      of_width(std::integral_constant<int, Unit::vectors_in_a_row>()),
-                      of_width(std::integral_constant<int, 1>())};
+                      for_row_counts<Unit, Unit::vectors_in_a_row>, for_row_counts<Unit, 1>};
   if constexpr (requires { typename Unit::part; }) {
     loops.terms_in_word = sizeof(typename Unit::word) / sizeof(typename Unit::part);
     loops.to_words = &Unit::template run<word_maker<typename Unit::part>>;
     loops.needs_mixed_signs = sizeof(typename Unit::part) == 1;
+  } else {
+    loops.line_lanes = sizeof(typename Turning::vector) / sizeof(typename Turning::word);
+    loops.of_lines = for_row_counts<Turning, 1, true>;
   }
   return loops;
 }
 
-template <class Unit>
-inline constexpr product_loops loops_of = loops_of_unit<Unit>();
+template <class Unit, class Turning = Unit>
+inline constexpr product_loops loops_of = loops_of_unit<Unit, Turning>();
 
 /// `choose` is defined outside its class, so that precompiled.hpp can leave it to a library.
 template <class Sum, class Element>
@@ -169,7 +215,7 @@ const product_loops& product_loops_of<Sum, Element>::choose(vectors unit,
       return in_lanes == dtype::s8 ? loops_of<vnni_bytes<true>> : loops_of<vnni_bytes<false>>;
     if (unit != vectors::none) return loops_of<avx2_bytes>;
   } else {
-    if (unit == vectors::wide) return loops_of<avx512<Sum>>;
+    if (unit == vectors::wide) return loops_of<avx512<Sum>, avx2<Sum>>;
     if (unit == vectors::narrow) return loops_of<avx2<Sum>>;
   }
 #else

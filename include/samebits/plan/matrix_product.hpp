@@ -64,8 +64,8 @@ class matrix_product {
   std::int64_t length() const { return action().of->segment > 0 ? action().of->segment : terms(); }
 
   /// Whether to compute each result by itself, as one more step of an element-wise stage. Tiles of
-  /// the operands pay only where many results share each element.
-  bool is_better_direct() const {
+  /// the operands pay only where many results share each element, or past `most_terms`.
+  bool is_better_direct(std::int64_t most_terms) const {
     constexpr std::int64_t narrow = 4;
     constexpr std::int64_t small = 16;
     constexpr std::int64_t few_terms = 32;
@@ -74,7 +74,7 @@ class matrix_product {
       return false;
     const shape& image = body.steps[id].source->operands[0]->shape;
     const bool is_depthwise = image[image.size() - 1] == 1;
-    return std::max(rows(), columns()) < small ||
+    return (std::max(rows(), columns()) < small && (terms() <= most_terms || is_depthwise)) ||
            (std::min(rows(), columns()) <= narrow && (terms() <= few_terms || is_depthwise));
   }
 

@@ -53,7 +53,7 @@ inline node_ptr with_product_arranged(const node_ptr& x, const machine& on) {
       parts.begin(), parts.end(), [&](auto& a, auto& b) { return terms_of(a) < terms_of(b); }));
 
   std::vector<node_ptr> operands = x->operands;
-  const bool is_direct = alone.is_better_direct();
+  const bool is_direct = alone.is_better_direct(on.longest_direct_product);
   for (const matrix_product::factor& side : {alone.by_row, alone.by_column}) {
     node_ptr& operand = operands[side.scope == alone.body.steps[alone.id].inner_scopes[0] ? 0 : 1];
     if (is_direct || operand->bytes() > on.largest_buffer || !on.wants_copy(alone, side)) continue;

@@ -57,6 +57,9 @@ class machine {
   /// A reduction of up to this many elements is never cut into segments.
   std::int64_t short_reduction = 0;
 
+  /// A product of few rows and few columns is computed result by result, up to this many terms.
+  std::int64_t longest_direct_product = max_elements;
+
   /// The length of the segments, a power of two, into which a reduction is to be cut, or nothing to
   /// leave it whole. `alone` computes just that reduction.
   virtual std::optional<std::int64_t> segment_for(const fused& alone) const = 0;

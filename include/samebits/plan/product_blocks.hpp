@@ -14,8 +14,14 @@
 // packs the columns' operand into *panels* of a few vectors' width, which stay in the second-level
 // cache. It then goes down the block in *strips* of rows: it packs a strip's operand, and sweeps it
 // across the panels, a few rows of sums at a time, in registers.
+//
+// With few rows, all the time goes to reading the columns' operand, so that is not packed: it
+// *streams* through the registers the way that it lies.
 
 namespace samebits::detail {
+
+/// A core gathers the terms of a direct product one by one, so longer ones are better in blocks.
+inline constexpr std::int64_t longest_direct_on_cores = 64;
 
 /// What the sizes of blocks depend on.
 struct core_limits {
@@ -28,6 +34,8 @@ struct core_limits {
 struct product_blocks {
   static constexpr std::int64_t rows_in_registers = 6;
   static constexpr std::int64_t tallest_strip = 48;
+  static constexpr std::int64_t streamed_lanes = 16;
+  static constexpr std::int64_t widest = 2048;
 
   /// Words after each line of a strip or of sums, so that lines do not all share a few sets of the
   /// cache.
@@ -38,12 +46,13 @@ struct product_blocks {
   std::int64_t depth = 0;   ///< In words. Of floats it divides a run.
   std::int64_t levels = 1;  ///< How many blocks of sums there are, with the subtrees that wait.
   bool has_one_step = false;
+  bool streams = false;
 
   std::int64_t strip() const { return std::min(rows, tallest_strip); }
 
   /// With one step, each strip's sums are finished before the next strip needs their place.
   std::int64_t level_words() const { return (has_one_step ? strip() : rows) * (columns + gap); }
-  std::int64_t panel_words() const { return depth * columns; }
+  std::int64_t panel_words() const { return streams ? 0 : depth * columns; }
   std::int64_t strip_words() const { return round_up(strip(), gap) * (depth + gap); }
   std::int64_t words() const { return panel_words() + strip_words() + levels * level_words(); }
 
@@ -53,11 +62,10 @@ struct product_blocks {
   }
 };
 
-/// With few rows, all the time goes to reading the columns' operand. If that lies along the
-/// columns, it is best read in a few long lines at a time.
-inline bool streams_columns(const matrix_product& product) {
+/// Bytes that lie along the terms are turned by packing them.
+inline bool streams_columns(const matrix_product& product, std::int64_t terms_in_word = 1) {
   return product.rows() <= product_blocks::rows_in_registers &&
-         !product.lies_along_terms(product.by_column);
+         (terms_in_word == 1 || !product.lies_along_terms(product.by_column));
 }
 
 /// When the last core finishes, in multiply-adds.
@@ -88,21 +96,24 @@ inline std::vector<std::int64_t> block_heights(std::int64_t rows) {
 inline std::optional<product_blocks> blocks_of_depth(const matrix_product& product,
                                                      const core_limits& limits,
                                                      std::int64_t depth) {
-  constexpr std::int64_t most_panel_bytes = 512 << 10;
-  constexpr std::int64_t widest = 2048;
   const std::int64_t size = size_of(product.type());
   const std::int64_t words = divide_up(product.length(), limits.terms_in_word);
   product_blocks blocks;
   blocks.levels += std::bit_width(static_cast<std::uint64_t>((product.length() - 1) / run_length));
   blocks.has_one_step = words <= depth;
   blocks.depth = blocks.has_one_step ? round_up(words, std::min<std::int64_t>(depth, 64)) : depth;
-  const std::int64_t most_columns = std::min({round_up(product.columns(), limits.panel_lanes),
-                                              widest, most_panel_bytes / (blocks.depth * size)});
+  blocks.streams = streams_columns(product, limits.terms_in_word);
+  // A stream is quickest if it stays with a few lines of memory to their ends.
+  const bool keeps_lines = blocks.streams && product.lies_along_terms(product.by_column);
+  const std::int64_t most_step_bytes = keeps_lines ? 32 << 10 : 512 << 10;
+  const std::int64_t lanes = blocks.streams ? blocks.streamed_lanes : limits.panel_lanes;
+  const std::int64_t most_columns =
+      std::clamp(most_step_bytes / (blocks.depth * size), lanes,
+                 std::min(round_up(product.columns(), lanes), blocks.widest));
   const std::vector<std::int64_t> heights = block_heights(product.rows());
 
   std::optional<product_blocks> best;
-  for (blocks.columns = limits.panel_lanes; blocks.columns <= most_columns;
-       blocks.columns += limits.panel_lanes) {
+  for (blocks.columns = lanes; blocks.columns <= most_columns; blocks.columns += lanes) {
     for (const std::int64_t height : heights) {
       blocks.rows = height;
       if (blocks.words() * size > limits.memory_bytes) continue;
@@ -115,8 +126,12 @@ inline std::optional<product_blocks> blocks_of_depth(const matrix_product& produ
 
 inline product_blocks blocks_for(const matrix_product& product, const core_limits& limits) {
   constexpr std::int64_t least_depth = 16;
-  for (std::int64_t depth = streams_columns(product) ? least_depth : run_length;
-       depth >= least_depth; depth /= 2) {
+  constexpr std::int64_t streamed_words = 16 << 10;  // in a step, while the next is prefetched
+  std::int64_t depth = run_length;
+  if (streams_columns(product, limits.terms_in_word) &&
+      !product.lies_along_terms(product.by_column))
+    depth = std::clamp(streamed_words / power_of_two_from(product.columns()), least_depth, depth);
+  for (; depth >= least_depth; depth /= 2) {
     if (const auto blocks = blocks_of_depth(product, limits, depth)) return *blocks;
   }
   fail("plan", "a product needs more than {} bytes of local memory", limits.memory_bytes);

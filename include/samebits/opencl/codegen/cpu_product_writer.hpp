@@ -22,9 +22,12 @@ class cpu_product_writer {
         type_(facts(product.type()).opencl),
         size_(size_of(product.type())),
         memory_bytes_(std::min(context.device.local_bytes, most_memory_bytes) / 16 * 15),
-        vector_lanes_(std::clamp<std::int64_t>(context.device.vector_bytes / size_, 2, square)),
+        streams_(streams_columns(product)),
+        vector_lanes_(
+            streams_ ? square
+                     : std::clamp<std::int64_t>(context.device.vector_bytes / size_, 2, square)),
         panel_lanes_(panel_lanes_for(context.device)),
-        rows_at_once_(product.rows() <= 2 ? 1 : product_blocks::rows_in_registers),
+        rows_at_once_(product.rows() == 1 ? 1 : product_blocks::rows_in_registers),
         blocks_(blocks_for(product, {context.device.compute_units, panel_lanes_, memory_bytes_})) {}
 
   kernel write() && {
@@ -46,7 +49,8 @@ class cpu_product_writer {
                                  ? blocks_.depth + blocks_.gap
                                  : round_up(blocks_.strip(), square));
     code += format("const int pitch = {} + {};\n", columns, blocks_.gap);
-    code += format("__local {}* const strip = panels + depth * {};\n", type_, columns);
+    code += format("__local {}* const strip = panels + {};\n", type_,
+                   source.number("panels", blocks_.panel_words()));
     code += format("__local {}* const levels = strip + {};\n", type_,
                    source.number("strip", blocks_.strip_words()));
     code += frame_.find_terms();
@@ -66,7 +70,7 @@ class cpu_product_writer {
   /// Six rows of these fill the registers: AVX2 has 16 of them, and AVX-512 and NEON have 32.
   std::int64_t panel_lanes_for(const device_profile& device) const {
     constexpr std::int64_t little_memory = 128 << 10;
-    if (memory_bytes_ < little_memory) return square;
+    if (streams_ || memory_bytes_ < little_memory) return square;
     return std::max(square, vector_lanes_ * (device.vector_bytes == 32 ? 2 : 4));
   }
 
@@ -97,7 +101,7 @@ class cpu_product_writer {
         "const bool ends_run = (k + depth) % {0} == 0;\n"
         "const int joins = is_last ? top : ends_run ? sb_joins((k - first) / {0} + 1) : 0;\n",
         run_length);
-    step += pack_panels();
+    if (!streams_) step += pack_panels();
     std::string strip =
         format("const int strip_rows = min(height - i0, {});\n", blocks_.tallest_strip);
     strip += format("__local {}* const sums = levels + i0 * strip_pitch;\n", type_);
@@ -122,31 +126,39 @@ class cpu_product_writer {
         x, block, side, frame_.named("(k + t)", product_.terms() + count, count), count,
         affine::of(along_terms ? lane_counter : row_counter));
     in.prefetches = false;
+    if (streams_ && x.side == product_.by_column.side && !along_terms)
+      in.rows_ahead = blocks_.depth;
     std::string statements;
     std::string element = frame_.operand_element(x, in, statements);
     code += in.preamble + statements;
     return element;
   }
 
-  std::string pack_panels() {
+  /// Statements that set the vectors `x`, one for each term from k + t on, to the columns from j
+  /// on.
+  std::string square_of_columns() {
     const block_shape block{square, square};
     const affine side = frame_.named("j", blocks_.columns, square).add(first_column_);
-    std::string code =
-        format("__local {0}* const to = panels + (j / {1} * depth + t) * {1} + j % {1};\n", type_,
-               panel_lanes_);
+    std::string code;
     const std::string element = element_of(product_.by_column, block, side, code);
-    if (!product_.lies_along_terms(product_.by_column)) {
-      code += repeat(block, assignment(format("to[r * {} + l]", panel_lanes_), element));
-      return for_each("t", "count", square, for_each("j", "width", square, code));
-    }
     const block_value lines = frame_.source.declare(code, product_.type(), block, false);
     code += lines.set_to(element);
-    code += format(
-        "{0}16 x[16], y[16];\nsb_taps(r, 16) x[r] = vload16(r, {1});\n"
-        "sb_taps(twice, 2) {\nsb_deal({0}16, 16, y, x)\nsb_deal({0}16, 16, x, y)\n}\n"
-        "sb_taps(r, 16) *(__local {0}16*)(to + r * {2}) = x[r];\n",
-        type_, lines.name, panel_lanes_);
-    return for_each("j", "width", square, for_each("t", "count", square, code));
+    code += format("{}16 x[16];\nsb_taps(r, 16) x[r] = vload16(r, {});\n", type_, lines.name);
+    if (product_.lies_along_terms(product_.by_column))
+      code += format("sb_transpose({}16, x)\n", type_);
+    return code;
+  }
+
+  std::string pack_panels() {
+    const std::string code =
+        square_of_columns() +
+        format(
+            "__local {0}* const to = panels + (j / {1} * depth + t) * {1} + j % {1};\n"
+            "sb_taps(r, 16) *(__local {0}16*)(to + r * {1}) = x[r];\n",
+            type_, panel_lanes_);
+    return product_.lies_along_terms(product_.by_column)
+               ? for_each("j", "width", square, for_each("t", "count", square, code))
+               : for_each("t", "count", square, for_each("j", "width", square, code));
   }
 
   std::string pack_strip() {
@@ -169,46 +181,72 @@ class cpu_product_writer {
 
   /// Takes rows from i on across the panels. A ragged edge goes one vector at a time.
   std::string sweep() {
+    if (streams_) return for_each("j", "width", square, add_tile(1));
     const std::int64_t vectors = vectors_in_a_row();
     const std::int64_t lanes = vectors * vector_lanes_;
     return format(
         "int j = 0;\nfor (; j + {0} < width; j += {1}) {\n{2}}\nfor (; j < width; j += {3}) "
         "{\n{4}}\n",
-        lanes - vector_lanes_, lanes, add_terms(vectors), vector_lanes_, add_terms(1));
+        lanes - vector_lanes_, lanes, add_tile(vectors), vector_lanes_, add_tile(1));
   }
 
-  std::string add_terms(std::int64_t vectors) {
-    const std::string vector = format("{}{}", type_, vector_lanes_);
+  std::string vector_type() const { return format("{}{}", type_, vector_lanes_); }
+
+  std::string for_each_sum(std::int64_t vectors, const std::string& statement) const {
+    return repeat("r", rows_at_once_, repeat("v", vectors, statement, loop::taps), loop::taps);
+  }
+
+  /// One step of the sums `c`, which have the rows from i on and the columns from j on.
+  std::string add_tile(std::int64_t vectors) {
     const auto each = [&](const std::string& statement) {
-      return repeat("r", rows_at_once_, repeat("v", vectors, statement, loop::taps), loop::taps);
+      return for_each_sum(vectors, statement);
     };
     const auto at_level = [&](std::string_view level) {
-      return format("((__local {}*)(sums + ({}) * level_pitch + (i + r) * pitch + j))[v]", vector,
-                    level);
+      return format("((__local {}*)(sums + ({}) * level_pitch + (i + r) * pitch + j))[v]",
+                    vector_type(), level);
     };
-    const std::string a = product_.lies_along_terms(product_.by_row) ? "strip[(i + r) * line + t]"
-                                                                     : "strip[t * line + i + r]";
-    const std::string b = format("((__local const {}*)(panel + t * {}))[v]", vector, panel_lanes_);
-    const std::string add = multiply_add(vector, a, b, "c[r][v]");
+    std::string code = format("{} c[{}][{}];\n", vector_type(), rows_at_once_, vectors);
+    code += either("resumes", each(assignment("c[r][v]", at_level("top"))), each("c[r][v] = 0;\n"));
+    code += streams_ ? add_stream() : add_panel(vectors);
+    code += format("for (int n = 1; n <= joins; ++n) {\n{}}\n",
+                   each(assignment("c[r][v]", sum("c[r][v]", at_level("top - n")))));
+    return code + each(assignment(at_level("top - joins"), "c[r][v]"));
+  }
 
+  /// Adds the step's term `t`, whose columns are `b`.
+  std::string add_term(std::string_view t, const std::string& b) const {
+    const std::string a = product_.lies_along_terms(product_.by_row)
+                              ? format("strip[(i + r) * line + {}]", t)
+                              : format("strip[{} * line + i + r]", t);
+    return multiply_add(a, b, "c[r][v]");
+  }
+
+  std::string if_in_reach(std::string_view t, const std::string& statement) {
+    if (!frame_.rows_differ_in_terms()) return statement;
+    return when({format("k + {} < {}", t, reach_of("(i0 + i + r)"))}, statement);
+  }
+
+  std::string add_stream() {
+    const std::string add = for_each_sum(1, if_in_reach("(t + u)", add_term("(t + u)", "x[u]")));
+    return for_each(
+        "t", "count", square,
+        square_of_columns() + repeat("u", square, when({"t + u < count"}, add), loop::taps));
+  }
+
+  std::string add_panel(std::int64_t vectors) {
+    const std::string add = add_term(
+        "t", format("((__local const {}*)(panel + t * {}))[v]", vector_type(), panel_lanes_));
+    const std::string all_rows = for_each_sum(vectors, add);
     std::string code =
         format("__local const {0}* const panel = panels + j / {1} * depth * {1} + j % {1};\n",
                type_, panel_lanes_);
-    code += format("{} c[{}][{}];\n", vector, rows_at_once_, vectors);
-    code += either("resumes", each(assignment("c[r][v]", at_level("top"))), each("c[r][v] = 0;\n"));
-    if (frame_.rows_differ_in_terms()) {
-      code += format("const int shared = clamp({} - k, (sb_index)0, (sb_index)count);\n",
-                     reach_of("(i0 + i)"));
-      code += format("for (long t = 0; t < shared; ++t) {\n{}}\n", each(add));
-      code +=
-          format("for (long t = shared; t < min(shared + {}, count); ++t) {\n{}}\n", rows_at_once_,
-                 each(when({format("k + t < {}", reach_of("(i0 + i + r)"))}, add)));
-    } else {
-      code += format("for (long t = 0; t < count; ++t) {\n{}}\n", each(add));
-    }
-    code += format("for (int n = 1; n <= joins; ++n) {\n{}}\n",
-                   each(format("c[r][v] = {};\n", sum(vector, "c[r][v]", at_level("top - n")))));
-    return code + each(assignment(at_level("top - joins"), "c[r][v]"));
+    if (!frame_.rows_differ_in_terms())
+      return code + format("for (long t = 0; t < count; ++t) {\n{}}\n", all_rows);
+    code += format("const int shared = clamp({} - k, (sb_index)0, (sb_index)count);\n",
+                   reach_of("(i0 + i)"));
+    code += format("for (long t = 0; t < shared; ++t) {\n{}}\n", all_rows);
+    return code + format("for (long t = shared; t < min(shared + {}, count); ++t) {\n{}}\n",
+                         rows_at_once_, for_each_sum(vectors, if_in_reach("t", add)));
   }
 
   /// Integers wrap only if they are unsigned.
@@ -217,16 +255,15 @@ class cpu_product_writer {
                   vector_lanes_, x);
   }
 
-  std::string sum(const std::string& vector, const std::string& x, const std::string& y) const {
+  std::string sum(const std::string& x, const std::string& y) const {
     if (is_floating(product_.type())) return format("{} + {}", x, y);
-    return format("as_{}({} + {})", vector, as_bits(x), as_bits(y));
+    return format("as_{}({} + {})", vector_type(), as_bits(x), as_bits(y));
   }
 
-  std::string multiply_add(const std::string& vector, const std::string& a, const std::string& b,
-                           const std::string& c) const {
-    const std::string broadcast = format("({})({})", vector, a);
+  std::string multiply_add(const std::string& a, const std::string& b, const std::string& c) const {
+    const std::string broadcast = format("({})({})", vector_type(), a);
     if (!is_floating(product_.type()))
-      return assignment(c, sum(vector, format("{} * {}", as_bits(broadcast), as_bits(b)), c));
+      return assignment(c, sum(format("{} * {}", as_bits(broadcast), as_bits(b)), c));
     if (frame_.device.library.native_fma || product_.type() == dtype::f64)
       return assignment(c, format("fma({}, {}, {})", broadcast, b, c));
     return format(
@@ -250,6 +287,7 @@ class cpu_product_writer {
   std::string_view type_;
   std::int64_t size_;
   std::int64_t memory_bytes_;
+  bool streams_;
   std::int64_t vector_lanes_;
   std::int64_t panel_lanes_;
   std::int64_t rows_at_once_;

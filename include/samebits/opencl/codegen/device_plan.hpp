@@ -63,6 +63,7 @@ class device_machine final : public machine {
     costs = device.is_cpu ? on_cpu : on_gpu;
     largest_buffer = device.largest_buffer;
     short_reduction = 16;
+    if (!device.gpu()) longest_direct_product = longest_direct_on_cores;
   }
 
   std::optional<std::int64_t> segment_for(const fused& alone) const override {
@@ -96,7 +97,7 @@ class device_machine final : public machine {
   verdict lower(const stage& next) override {
     const kernel_context context{next, where_, device_, libraries_};
     std::vector<kernel> all;
-    for (const pass& part : passes_of(next.body)) {
+    for (const pass& part : passes_of(next.body, longest_direct_product)) {
       kernel made = std::visit([&](const auto& x) { return kernel_for(context, x); }, part);
       const bool group_fits = has_room_for_group(device_, made);
       if (!group_fits || made.argument_bytes > device_.parameter_bytes ||

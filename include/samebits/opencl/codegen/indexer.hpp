@@ -43,9 +43,10 @@ class indexer {
       : block(extents), space_(&space), source_(&source), counters_{{{"l"}}, {{"r"}}} {}
 
   block_shape block;
-  bool covers_taps = false;  ///< Its block is widened to all the taps of a block of windows.
-  bool prefetches = true;    ///< A CPU will go on from where the block ends.
-  std::string preamble;      ///< Declares the counters that were made here.
+  bool covers_taps = false;     ///< Its block is widened to all the taps of a block of windows.
+  bool prefetches = true;       ///< A CPU will go on from where the block ends.
+  std::int64_t rows_ahead = 0;  ///< If not, it will come back to the same lanes, so many rows on.
+  std::string preamble;         ///< Declares the counters that were made here.
 
   indexer inner() const {
     indexer copy = *this;

@@ -26,7 +26,9 @@ class load_writer {
     result_ = in_.source().declare(code, from_.type, in_.shape_of(at_), false);
     std::string each_run;
     if (run_.length > 1) each_run = in_.source().is_for_gpu ? in_words() : in_a_loop();
-    if (each_run.empty()) {
+    if (is_turned_square()) {
+      code += in_turned_lines();
+    } else if (each_run.empty()) {
       code += repeat(result_.shape, clamped(in_.text(at_)));
     } else {
       code +=
@@ -36,6 +38,8 @@ class load_writer {
   }
 
  private:
+  static constexpr std::int64_t square = 16;
+
   static bool has_channels_between_lanes(const indexer& in, const affine& at) {
     const block_index index = in.split(at);
     return std::abs(index.lanes) <= run_stride &&
@@ -59,12 +63,42 @@ class load_writer {
     const std::string limit = in_.source().number("last", from_.last - (run_.length - 1));
     const std::string edge = repeat(run_.inside, clamped("at + " + place), loop::rare);
     const std::string whole =
-        (in_.prefetches ? format("sb_prefetch({} + at, {});\n", from_.name, run_.length * size_)
-                        : "") +
-        repeat_interleaved(run_.inside,
-                           loaded(result_, format("({} + at)[{}]", from_.name, place)));
+        prefetch() + repeat_interleaved(
+                         run_.inside, loaded(result_, format("({} + at)[{}]", from_.name, place)));
     return format("const sb_index at = {};\n", start) +
            either("at >= 0 && at <= " + limit, whole, edge);
+  }
+
+  std::string prefetch() const {
+    const std::int64_t bytes = run_.length * size_;
+    if (in_.prefetches) return format("sb_prefetch({} + at, {});\n", from_.name, bytes);
+    const affine ahead(in_.rows_ahead * in_.split(at_).rows);
+    if (ahead.offset == 0) return {};
+    return format("sb_prefetch_far({} + at, {}, {});\n", from_.name, in_.text(ahead), bytes);
+  }
+
+  /// Whether a CPU's block is a square of words that lies in memory lane by lane.
+  bool is_turned_square() const {
+    const block_index index = in_.split(at_);
+    return !in_.source().is_for_gpu && size_ == 4 && in_.block.rows == square &&
+           in_.block.lanes == square && index.rows == 1 && index.lanes > run_stride &&
+           in_.shape_of(index.base).count() == 1;
+  }
+
+  /// Shuffles are several times as quick as gathers.
+  std::string in_turned_lines() const {
+    const block_index index = in_.split(at_);
+    const std::string line = in_.text(affine::of(lane_counter, index.lanes));
+    const std::string start = in_.text(index.base);
+    const std::int64_t reach = (square - 1) * (index.lanes + 1);
+    const std::string limit = in_.source().number("last", from_.last - reach);
+    const std::string edge = repeat(in_.block, clamped(format("at + {} + r", line)), loop::rare);
+    const std::string whole = format(
+        "{0}16 x[16];\nsb_taps(l, 16) x[l] = vload16(0, {1} + at + {2});\n"
+        "sb_transpose({0}16, x)\nsb_taps(r, 16) vstore16(x[r], r, {3});\n",
+        facts(from_.type).opencl, from_.name, line, result_.name);
+    return format("{\nconst sb_index at = {};\n{}}\n", start,
+                  either("at >= 0 && at <= " + limit, whole, edge));
   }
 
   /// Empty if single elements are as good.
