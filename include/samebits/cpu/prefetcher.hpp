@@ -17,12 +17,6 @@ class prefetcher {
  public:
   /// A light loop does at least this many bytes between two of its turns.
   static constexpr std::int64_t stretch_bytes = 1024;
-  static constexpr std::int64_t line = 64;
-
-  /// Asks for one line, which need not belong to anything.
-  static void ask(std::uintptr_t address) {
-    __builtin_prefetch(reinterpret_cast<const void*>(address), 0, to_outer_cache);
-  }
 
   explicit prefetcher(std::size_t streams) : streams_(streams) {}
 
@@ -55,8 +49,10 @@ class prefetcher {
     const std::int64_t share = std::min(work_ * share_per_work_, whole);
     for (stream& s : streams_) {
       const std::int64_t due = s.lines * share / whole;
-      for (std::int64_t i = s.asked; i < due; ++i)
-        ask(s.next + static_cast<std::uintptr_t>(i * line));
+      for (std::int64_t i = s.asked; i < due; ++i) {
+        const std::uintptr_t address = s.next + static_cast<std::uintptr_t>(i * line);
+        __builtin_prefetch(reinterpret_cast<const void*>(address), 0, to_outer_cache);
+      }
       s.asked = due;
     }
   }
@@ -64,6 +60,7 @@ class prefetcher {
  private:
   /// The tile at work needs the first-level cache. Prefetching into that costs 40% on Zen 4.
   static constexpr int to_outer_cache = 1;
+  static constexpr std::int64_t line = 64;
   static constexpr std::int64_t lines_per_turn = 32;
   static constexpr std::int64_t whole = std::int64_t{1} << 30;
 

@@ -11,7 +11,6 @@
 #include <vector>
 
 #include "samebits/cpu/factor_packer.hpp"
-#include "samebits/cpu/prefetcher.hpp"
 #include "samebits/plan/product_blocks.hpp"
 
 namespace samebits::detail {
@@ -260,18 +259,9 @@ class product_worker {
     const std::int64_t lanes = is_whole ? loops_.tile_lanes : loops_.vector_lanes;
     tile.lanes = first + (j / panel * panels_.panel_pitch + j % panel) * size_;
     tile.lane_term_stride = panels_.pitch;
-    if (panels_.is_in_place) prefetch_next_step(tile.lanes, lanes);
+    if (panels_.is_in_place) tile.ahead = blocks_.depth * panels_.pitch;
     (is_whole ? loops_.of_tile : loops_.of_vector)[kind](tile);
     return lanes;
-  }
-
-  /// A processor's own prefetcher does not follow so many lines at once.
-  void prefetch_next_step(const std::byte* lanes, std::int64_t count) const {
-    for (std::int64_t k = blocks_.depth; k < 2 * blocks_.depth; ++k) {
-      for (std::int64_t at = 0; at < count * size_; at += prefetcher::line)
-        prefetcher::ask(reinterpret_cast<std::uintptr_t>(lanes) +
-                        static_cast<std::uintptr_t>(k * panels_.pitch * size_ + at));
-    }
   }
 
   const product_program& program_;

@@ -63,19 +63,25 @@ static inline double sb_canonical_double(double x) {
   return as_double(x != x ? 0x7ff8000000000000ul : as_ulong(x));
 }
 
-// Deals the elements of n vectors, out of `from` into `to`: the even ones first, and then the odd.
-// Doing so log2(n) times transposes a square.
-#define sb_deal(type, n, to, from)                                \
-  sb_taps(i, n / 2) {                                             \
-    to[i] = (type)(from[2 * i].even, from[2 * i + 1].even);       \
-    to[n / 2 + i] = (type)(from[2 * i].odd, from[2 * i + 1].odd); \
-  }
+// Every other element of two vectors of 16, from the first or from the second on. LLVM would take
+// the vectors apart for the standard form.
+#if defined(__clang__)
+#define sb_evens(type, a, b) \
+  __builtin_shufflevector(a, b, 0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30)
+#define sb_odds(type, a, b) \
+  __builtin_shufflevector(a, b, 1, 3, 5, 7, 9, 11, 13, 15, 17, 19, 21, 23, 25, 27, 29, 31)
+#else
+#define sb_evens(type, a, b) (type)((a).even, (b).even)
+#define sb_odds(type, a, b) (type)((a).odd, (b).odd)
+#endif
 
-// Transposes the 16 vectors x, each of 16 elements.
-#define sb_transpose(type, x)                               \
-  sb_taps(twice, 2) {                                       \
-    type dealt[16];                                         \
-    sb_deal(type, 16, dealt, x) sb_deal(type, 16, x, dealt) \
+// Transposes the 16 vectors x, by dealing out their even and their odd elements four times.
+#define sb_transpose(type, x)                                           \
+  sb_taps(turn, 4) {                                                    \
+    type dealt[16];                                                     \
+    sb_taps(i, 8) dealt[i] = sb_evens(type, x[2 * i], x[2 * i + 1]);    \
+    sb_taps(i, 8) dealt[8 + i] = sb_odds(type, x[2 * i], x[2 * i + 1]); \
+    sb_taps(i, 16) x[i] = dealt[i];                                     \
   }
 )cl";
 }  // namespace samebits::kernels

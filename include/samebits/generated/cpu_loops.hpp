@@ -34,7 +34,7 @@ inline constexpr std::string_view cpu_loops = R"cl(// Loops over a block, on a C
 #if defined(__x86_64__) || defined(__aarch64__)
 #define sb_prefetch_far(x, ahead, bytes) \
   sb_taps(k, (bytes + 63) / 64)          \
-      __builtin_prefetch((const void*)((size_t)(x) + (ahead) * sizeof *(x) + 64 * k), 0, 1)
+      __builtin_prefetch((const void*)((size_t)(x) + (ahead) * sizeof *(x) + 64 * k), 0, 2)
 #else
 #define sb_prefetch_far(x, ahead, bytes)
 #endif

@@ -20,6 +20,7 @@ struct product_tile {
   const std::byte* lanes = nullptr;  ///< These lie side by side, and serve every row.
   std::int64_t lane_term_stride = 0;
   std::int64_t depth = 0;
+  std::int64_t ahead = 0;  ///< If not 0, the lanes that lie so much further on are prefetched.
 
   // For the loops `of_lines`, whose lanes each have a line of terms instead.
   std::int64_t line_stride = 0;

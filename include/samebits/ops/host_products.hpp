@@ -43,6 +43,7 @@ class tile_of_sums {
   using word = typename Unit::word;
   using vector = typename Unit::vector;
   using registers = vector[Rows][Vectors];
+  static constexpr std::int64_t size = sizeof(word);
   static constexpr int lanes = sizeof(vector) / sizeof(word);
 
   SAMEBITS_WITHIN_VECTORS
@@ -63,10 +64,11 @@ class tile_of_sums {
     }
   }
 
-  /// Adds one term, whose rows' words are `row_stride` apart.
-  SAMEBITS_WITHIN_VECTORS
-  static void add_term(registers& sums, const word* rows, std::int64_t row_stride,
-                       const vector* b) {
+  /// Adds one term to `Count` vectors of each row, from `first` on. Its rows' words are
+  /// `row_stride` apart.
+  template <int Count>
+  SAMEBITS_WITHIN_VECTORS static void add_term(registers& sums, int first, const word* rows,
+                                               std::int64_t row_stride, const vector* b) {
 #pragma GCC unroll 6
     for (int r = 0; r < Rows; ++r) {
       word one;
@@ -74,7 +76,7 @@ class tile_of_sums {
       vector a;
       Unit::broadcast(a, one);
 #pragma GCC unroll 4
-      for (int v = 0; v < Vectors; ++v) Unit::multiply_add(sums[r][v], a, b[v]);
+      for (int v = 0; v < Count; ++v) Unit::multiply_add(sums[r][first + v], a, b[v]);
     }
   }
 
@@ -85,13 +87,23 @@ class tile_of_sums {
     const std::int64_t row_stride = tile.row_stride;
     const std::int64_t row_term_stride = tile.row_term_stride;
     const std::int64_t lane_term_stride = tile.lane_term_stride;
+    // A processor's own prefetcher does not follow so many lines of memory at once.
+    for (std::int64_t k = 0; tile.ahead != 0 && k < tile.depth; ++k) {
+      constexpr int to_second_level = 2;
+      const std::uintptr_t line =
+          reinterpret_cast<std::uintptr_t>(tile.lanes) +
+          static_cast<std::uintptr_t>((tile.ahead + k * lane_term_stride) * size);
+#pragma GCC unroll 4
+      for (std::size_t at = 0; at < Vectors * sizeof(vector); at += 64)
+        __builtin_prefetch(reinterpret_cast<const void*>(line + at), 0, to_second_level);
+    }
 #pragma GCC unroll 2
     for (std::int64_t k = 0, depth = tile.depth; k < depth; ++k) {
       vector b[Vectors];
 #pragma GCC unroll 4
       for (int v = 0; v < Vectors; ++v)
         std::memcpy(&b[v], side_by_side + k * lane_term_stride + v * lanes, sizeof(vector));
-      add_term(sums, rows + k * row_term_stride, row_stride, b);
+      add_term<Vectors>(sums, 0, rows + k * row_term_stride, row_stride, b);
     }
   }
 
@@ -102,26 +114,30 @@ class tile_of_sums {
     const std::int64_t row_stride = tile.row_stride;
     const std::int64_t row_term_stride = tile.row_term_stride;
     const std::int64_t depth = tile.depth;
-    const std::byte* lines[lanes];
-#pragma GCC unroll 8
-    for (int l = 0; l < lanes; ++l) {
-      lines[l] = tile.lanes + std::min<std::int64_t>(l, tile.lines - 1) * tile.line_stride *
-                                  std::int64_t{sizeof(word)};
+    const std::byte* lines[Vectors][lanes];
+    for (int l = 0; l < Vectors * lanes; ++l) {
+      lines[l / lanes][l % lanes] =
+          tile.lanes + std::min<std::int64_t>(l, tile.lines - 1) * tile.line_stride * size;
     }
     vector b[together];
     std::int64_t k = 0;
-    for (; k + together <= depth; k += together) {
-      read_turned<word>(b, lines, k);
+    // Each vector takes a whole cache line at a time, since all the lines may fall in one set.
+    for (; k + 4 * together <= depth; k += 4 * together) {
+#pragma GCC unroll 8
+      for (int i = 0; i < 4 * Vectors; ++i) {
+        const std::int64_t first = k + i % 4 * together;
+        read_turned<word>(b, lines[i / 4], first);
 #pragma GCC unroll 4
-      for (int t = 0; t < together; ++t)
-        add_term(sums, rows + (k + t) * row_term_stride, row_stride, &b[t]);
+        for (int t = 0; t < together; ++t)
+          add_term<1>(sums, i / 4, rows + (first + t) * row_term_stride, row_stride, &b[t]);
+      }
     }
     for (; k < depth; ++k) {
-      word each[lanes];
-      for (int l = 0; l < lanes; ++l)
-        std::memcpy(&each[l], lines[l] + k * std::int64_t{sizeof(word)}, sizeof(word));
+      word each[Vectors * lanes];
+      for (int l = 0; l < Vectors * lanes; ++l)
+        std::memcpy(&each[l], lines[l / lanes][l % lanes] + k * size, sizeof(word));
       std::memcpy(b, each, sizeof each);
-      add_term(sums, rows + k * row_term_stride, row_stride, b);
+      add_term<Vectors>(sums, 0, rows + k * row_term_stride, row_stride, b);
     }
   }
 
@@ -179,7 +195,7 @@ inline constexpr std::array<product_loops::loop, product_loops::row_counts.size(
     &Unit::template run<tile_of_sums<Unit, product_loops::row_counts[1], Vectors, Turns>>,
     &Unit::template run<tile_of_sums<Unit, product_loops::row_counts[2], Vectors, Turns>>};
 
-/// `Turning` is the unit for `of_lines`. More than 8 lines would not stay in one set of the cache.
+/// `Turning` is the unit for `of_lines`. Its vectors have at most 32 bytes.
 template <class Unit, class Turning>
 constexpr product_loops loops_of_unit() {
   constexpr std::int64_t lanes = sizeof(typename Unit::vector) / sizeof(typename Unit::word);
@@ -190,8 +206,8 @@ constexpr product_loops loops_of_unit() {
     loops.to_words = &Unit::template run<word_maker<typename Unit::part>>;
     loops.needs_mixed_signs = sizeof(typename Unit::part) == 1;
   } else {
-    loops.line_lanes = sizeof(typename Turning::vector) / sizeof(typename Turning::word);
-    loops.of_lines = for_row_counts<Turning, 1, true>;
+    loops.line_lanes = 2 * sizeof(typename Turning::vector) / sizeof(typename Turning::word);
+    loops.of_lines = for_row_counts<Turning, 2, true>;
   }
   return loops;
 }

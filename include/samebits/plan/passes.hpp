@@ -59,8 +59,7 @@ inline std::vector<pass> passes_of(const fused& body, std::int64_t longest_direc
   std::vector<pass> passes;
   for (fused& part : parts_of(body)) {
     matrix_product as_matrices(part);
-    if (as_matrices.is_better_direct(longest_direct) &&
-        as_matrices.length() <= run_length) {
+    if (as_matrices.is_better_direct(longest_direct) && as_matrices.length() <= run_length) {
       passes.emplace_back(with_direct_product(std::move(part)));
     } else {
       passes.emplace_back(std::move(as_matrices));

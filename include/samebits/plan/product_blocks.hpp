@@ -74,8 +74,10 @@ inline double time_with(const product_blocks& blocks, const matrix_product& prod
   constexpr double packing = 12;      // The time to pack a word.
   constexpr double starting = 2e4;    // The time to start a block.
   constexpr double straggling = 0.1;  // Cores differ in speed, by this share of a block.
+  constexpr double short_line = 256;  // A stream loses so many columns' time with each line.
+  const bool hops = blocks.streams && !product.lies_along_terms(product.by_column);
   const auto rows = static_cast<double>(blocks.rows);
-  const auto columns = static_cast<double>(blocks.columns);
+  const auto columns = static_cast<double>(blocks.columns) + (hops ? short_line : 0);
   const auto words = static_cast<double>(divide_up(product.length(), limits.terms_in_word));
   const auto turns = static_cast<double>(divide_up(blocks.count(product), limits.cores));
   return (starting + words * (rows * columns + packing * (rows + columns))) *

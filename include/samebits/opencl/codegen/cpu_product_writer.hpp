@@ -126,8 +126,8 @@ class cpu_product_writer {
         x, block, side, frame_.named("(k + t)", product_.terms() + count, count), count,
         affine::of(along_terms ? lane_counter : row_counter));
     in.prefetches = false;
-    if (streams_ && x.side == product_.by_column.side && !along_terms)
-      in.rows_ahead = blocks_.depth;
+    if (streams_ && x.side == product_.by_column.side)
+      in.rows_ahead = along_terms ? blocks_.columns : blocks_.depth;
     std::string statements;
     std::string element = frame_.operand_element(x, in, statements);
     code += in.preamble + statements;
@@ -141,9 +141,9 @@ class cpu_product_writer {
     const affine side = frame_.named("j", blocks_.columns, square).add(first_column_);
     std::string code;
     const std::string element = element_of(product_.by_column, block, side, code);
-    const block_value lines = frame_.source.declare(code, product_.type(), block, false);
-    code += lines.set_to(element);
-    code += format("{}16 x[16];\nsb_taps(r, 16) x[r] = vload16(r, {});\n", type_, lines.name);
+    code += format("union { {0} elements[256]; {0}16 vectors[16]; } square;\n", type_);
+    code += repeat(block, assignment("square.elements[r * 16 + l]", element));
+    code += format("{}16* const x = square.vectors;\n", type_);
     if (product_.lies_along_terms(product_.by_column))
       code += format("sb_transpose({}16, x)\n", type_);
     return code;
@@ -228,9 +228,10 @@ class cpu_product_writer {
 
   std::string add_stream() {
     const std::string add = for_each_sum(1, if_in_reach("(t + u)", add_term("(t + u)", "x[u]")));
-    return for_each(
-        "t", "count", square,
-        square_of_columns() + repeat("u", square, when({"t + u < count"}, add), loop::taps));
+    const std::string rest = format("for (int u = 0; u < count - t; ++u) {\n{}}\n", add);
+    return for_each("t", "count", square,
+                    square_of_columns() +
+                        either("t + 16 <= count", repeat("u", square, add, loop::taps), rest));
   }
 
   std::string add_panel(std::int64_t vectors) {
