@@ -4,10 +4,10 @@ void fused(__global float* restrict out0, long out0_base, __global const float* 
     sb_index rows4, sb_index columns5, sb_divisor band6, sb_divisor across7,
     sb_divisor bands8, sb_index band9, sb_index extent10, sb_index extent11,
     sb_index depth12, sb_index level_pitch13, sb_index strip_pitch14, sb_index line15,
-    sb_index strip16, sb_index terms17, sb_index stride19, sb_index stride20,
-    sb_index last21, sb_index last22, sb_index stride24, sb_index stride25,
-    sb_index stride26, sb_index last27, sb_index last28, sb_index stride31,
-    sb_index stride32) {
+    sb_index panels16, sb_index strip17, sb_index terms18, sb_index stride20,
+    sb_index stride21, sb_index last22, sb_index last23, sb_index stride25,
+    sb_index stride26, sb_index stride27, sb_index last28, sb_index last29,
+    sb_index stride32, sb_index stride33) {
   __local float panels[7680] __attribute__((aligned(128)));
   out0 += out0_base;
   in1 += in1_base;
@@ -25,10 +25,10 @@ void fused(__global float* restrict out0, long out0_base, __global const float* 
   const int strip_pitch = strip_pitch14;
   const int line = line15;
   const int pitch = columns5 + 16;
-  __local float* const strip = panels + depth * columns5;
-  __local float* const levels = strip + strip16;
+  __local float* const strip = panels + panels16;
+  __local float* const levels = strip + strip17;
   const sb_index first = 0;
-  sb_index stop = terms17;
+  sb_index stop = terms18;
   int top = 0;
   for (sb_index k = first;; k += depth) {
     const int count = clamp(stop - k, (sb_index)0, (sb_index)depth);
@@ -38,17 +38,20 @@ void fused(__global float* restrict out0, long out0_base, __global const float* 
     const int joins = is_last ? top : ends_run ? sb_joins((k - first) / 512 + 1) : 0;
     for (int t = 0; t < count; t += 16) {
       for (int j = 0; j < width; j += 16) {
-        __local float* const to = panels + (j / 16 * depth + t) * 16 + j % 16;
-        float v18[256];
+        float v19[256];
         sb_each(r, 16) {
-          const sb_index at = first_column + j + (k + t) * stride19 + r * stride20;
-          if (at >= 0 && at <= last21) {
-            sb_lanes(l, 16) v18[r * 16 + l] = (in2 + at)[l];
+          const sb_index at = first_column + j + (k + t) * stride20 + r * stride21;
+          if (at >= 0 && at <= last22) {
+            sb_lanes(l, 16) v19[r * 16 + l] = (in2 + at)[l];
           } else {
-            sb_rarely(l, 16) v18[r * 16 + l] = in2[sb_clamp(at + l, last22)];
+            sb_rarely(l, 16) v19[r * 16 + l] = in2[sb_clamp(at + l, last23)];
           }
         }
-        sb_each(r, 16) sb_lanes(l, 16) to[r * 16 + l] = v18[r * 16 + l];
+        union { float elements[256]; float16 vectors[16]; } square;
+        sb_each(r, 16) sb_lanes(l, 16) square.elements[r * 16 + l] = v19[r * 16 + l];
+        float16* const x = square.vectors;
+        __local float* const to = panels + (j / 16 * depth + t) * 16 + j % 16;
+        sb_taps(r, 16) *(__local float16*)(to + r * 16) = x[r];
       }
     }
     for (int i0 = 0; i0 < height; i0 += 48) {
@@ -56,28 +59,28 @@ void fused(__global float* restrict out0, long out0_base, __global const float* 
       __local float* const sums = levels + i0 * strip_pitch;
       for (int i = 0; i < strip_rows; i += 6) {
         for (int t = 0; t < count; t += 16) {
-          float v23[96];
+          float v24[96];
           sb_each(r, 6) {
-            const sb_index at = first_row * stride24 + (i0 + i) * stride25 + (k + t) + r * stride26;
-            if (at >= 0 && at <= last27) {
-              sb_lanes(l, 16) v23[r * 16 + l] = (in1 + at)[l];
+            const sb_index at = first_row * stride25 + (i0 + i) * stride26 + (k + t) + r * stride27;
+            if (at >= 0 && at <= last28) {
+              sb_lanes(l, 16) v24[r * 16 + l] = (in1 + at)[l];
             } else {
-              sb_rarely(l, 16) v23[r * 16 + l] = in1[sb_clamp(at + l, last28)];
+              sb_rarely(l, 16) v24[r * 16 + l] = in1[sb_clamp(at + l, last29)];
             }
           }
-          sb_each(r, 6) sb_lanes(l, 16) strip[(i + r) * line + t + l] = v23[r * 16 + l];
+          sb_each(r, 6) sb_lanes(l, 16) strip[(i + r) * line + t + l] = v24[r * 16 + l];
         }
       }
       for (int i = 0; i < strip_rows; i += 6) {
         int j = 0;
         for (; j + 12 < width; j += 16) {
-          __local const float* const panel = panels + j / 16 * depth * 16 + j % 16;
           float4 c[6][4];
           if (resumes) {
             sb_taps(r, 6) sb_taps(v, 4) c[r][v] = ((__local float4*)(sums + (top) * level_pitch + (i + r) * pitch + j))[v];
           } else {
             sb_taps(r, 6) sb_taps(v, 4) c[r][v] = 0;
           }
+          __local const float* const panel = panels + j / 16 * depth * 16 + j % 16;
           for (long t = 0; t < count; ++t) {
             sb_taps(r, 6) sb_taps(v, 4) c[r][v] = fma((float4)(strip[(i + r) * line + t]), ((__local const float4*)(panel + t * 16))[v], c[r][v]);
           }
@@ -87,13 +90,13 @@ void fused(__global float* restrict out0, long out0_base, __global const float* 
           sb_taps(r, 6) sb_taps(v, 4) ((__local float4*)(sums + (top - joins) * level_pitch + (i + r) * pitch + j))[v] = c[r][v];
         }
         for (; j < width; j += 4) {
-          __local const float* const panel = panels + j / 16 * depth * 16 + j % 16;
           float4 c[6][1];
           if (resumes) {
             sb_taps(r, 6) sb_taps(v, 1) c[r][v] = ((__local float4*)(sums + (top) * level_pitch + (i + r) * pitch + j))[v];
           } else {
             sb_taps(r, 6) sb_taps(v, 1) c[r][v] = 0;
           }
+          __local const float* const panel = panels + j / 16 * depth * 16 + j % 16;
           for (long t = 0; t < count; ++t) {
             sb_taps(r, 6) sb_taps(v, 1) c[r][v] = fma((float4)(strip[(i + r) * line + t]), ((__local const float4*)(panel + t * 16))[v], c[r][v]);
           }
@@ -107,14 +110,14 @@ void fused(__global float* restrict out0, long out0_base, __global const float* 
         for (int i = 0; i < strip_rows; i += 1) {
           for (int j = 0; j < width; j += 16) {
             if ((sb_unsigned)(first_row + (i0 + i)) < extent10 && first_column + j < extent11) {
-              float v29[16];
-              sb_lanes(l, 16) v29[l] = sums[i * pitch + j + l] + 0;
               float v30[16];
-              sb_lanes(l, 16) v30[l] = sb_maximum_float(v29[l], c3);
+              sb_lanes(l, 16) v30[l] = sums[i * pitch + j + l] + 0;
+              float v31[16];
+              sb_lanes(l, 16) v31[l] = sb_maximum_float(v30[l], c3);
               if (first_column + j + 16 <= extent11) {
-                sb_lanes(l, 16) out0[first_row * stride31 + first_column + (i0 + i) * stride32 + j + l] = sb_canonical_float(v30[l]);
+                sb_lanes(l, 16) out0[first_row * stride32 + first_column + (i0 + i) * stride33 + j + l] = sb_canonical_float(v31[l]);
               } else {
-                sb_lanes(l, 16) if ((sb_unsigned)(first_column + j + l) < extent11) out0[first_row * stride31 + first_column + (i0 + i) * stride32 + j + l] = sb_canonical_float(v30[l]);
+                sb_lanes(l, 16) if ((sb_unsigned)(first_column + j + l) < extent11) out0[first_row * stride32 + first_column + (i0 + i) * stride33 + j + l] = sb_canonical_float(v31[l]);
               }
             }
           }
