@@ -62,8 +62,8 @@ struct layer {
   }
 
   double operations() const {
-    return 2 * static_cast<double>(images * result_side() * result_side() * filters * channels /
-                                   groups * taps * taps);
+    const s64 terms = channels / groups * taps * taps;
+    return 2 * static_cast<double>(images * result_side() * result_side() * filters * terms);
   }
 
   /// A tensor of shape (count, depth, extent, extent), in this layer's layout.

@@ -35,6 +35,18 @@ TEST_CASE("views pick the elements that NumPy picks, of tensors and of expressio
   check(cases(sb::expr(counting({3, 4})) + 0), {style::gpu});
 }
 
+TEST_CASE("floats are transposed whatever part of a square is left at the edges") {
+  const auto swapped = [](s64 batches, s64 rows, s64 columns) -> subject {
+    const auto x = generate<float>({batches, rows, columns}, [](s64 i) { return i; });
+    return {sb::format("{} x {}", rows, columns), sb::transpose(x, {0, 2, 1}),
+            generate<float>({batches, columns, rows}, [=](s64 i) {
+              const s64 within = i % (rows * columns);
+              return i - within + within % rows * columns + within / rows;
+            })};
+  };
+  check({swapped(1, 37, 45), swapped(5, 40, 9), swapped(3, 16, 32), swapped(2, 7, 300)});
+}
+
 TEST_CASE("ranks run from 0 to 8") {
   const auto x = counting({2, 2, 2, 2, 2, 2, 2, 2});
   const auto reversed_bits = generate<s16>(x.shape(), [](s64 i) {

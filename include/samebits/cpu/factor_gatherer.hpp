@@ -136,7 +136,9 @@ class factor_gatherer {
 
   /// Calls `f` with an unsigned integer as wide as an element.
   void with_bits(const auto& f) const {
-    size_ == 1 ? f(std::uint8_t()) : size_ == 4 ? f(std::uint32_t()) : f(std::uint64_t());
+    if (size_ == 1) return f(std::uint8_t());
+    if (size_ == 4) return f(std::uint32_t());
+    f(std::uint64_t());
   }
 
   void one_by_one(const panel_layout& to, std::int64_t position) const {

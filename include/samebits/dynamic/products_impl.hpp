@@ -74,7 +74,8 @@ any_expr any_products<Unused>::attention(const any_expr& q, const any_expr& k, c
     if (!mask) return with();
     require<rules::attention_mask>(who, q.dtype(), mask->dtype());
     if (mask->dtype().is_bool()) return with(mask->as<bool>());
-    return mask->dtype() == q.dtype() ? with(mask->as<T>()) : with(mask->as<float>());
+    if (mask->dtype() == q.dtype()) return with(mask->as<T>());
+    return with(mask->as<float>());
   });
 }
 

@@ -12,6 +12,7 @@
 // What a product's loops need of each kind of vector unit. The multiply-adds are named
 // instructions, since no compiler can be relied on to find them at -O2.
 
+// NOLINTBEGIN(bugprone-macro-parentheses): attributes and templates cannot be put in parentheses.
 namespace samebits::detail::product_units {
 
 // A unit's vectors have `bytes`, and six rows of `in_a_row` of them fill its registers. Its plain
@@ -138,3 +139,4 @@ struct vnni_bytes : vectors_of_64<std::uint32_t> {
 #endif
 
 }  // namespace samebits::detail::product_units
+// NOLINTEND(bugprone-macro-parentheses)

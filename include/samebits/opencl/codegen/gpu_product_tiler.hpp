@@ -65,9 +65,8 @@ class gpu_product_tiler {
         (x.side == product_.by_row.side ? tiles.columns : tiles.rows).size();
     const std::int64_t others =
         product_.body.points() / product_.batches() / product_.body.extent(x.side);
-    const double loaded =
-        static_cast<double>(product_.body.points() / others * divide_up(others, served)) *
-        static_cast<double>(product_.terms());
+    const std::int64_t lines_loaded = product_.body.points() / others * divide_up(others, served);
+    const double loaded = static_cast<double>(lines_loaded) * static_cast<double>(product_.terms());
     return loaded >= many && loaded >= 2 * static_cast<double>(load->source->count());
   }
 
