@@ -29,6 +29,16 @@ TEST_CASE("random products give the oracle's bits on a device") {
   });
 }
 
+TEST_CASE("a device with no fma of its own gives the same products") {
+  const auto x = noise<float>({19, 530}, 1);
+  const auto w = noise<float>({530, 41}, 2);
+  const auto row = sb::slice(x, 0, 0, 1);
+  check({{"panels", sb::matmul(x, w)},
+         {"one row", sb::matmul(row, w)},
+         {"one row, transposed", sb::matmul(row, sb::transpose(x))}},
+        {style::soft_divide});
+}
+
 TEST_CASE("the tiles for large products give sb::cpu's bits") {
   const auto products = [](const sb::backend& on) {
     const auto a = on.upload(noise<float>({1023, 1100}, 1));

@@ -268,9 +268,10 @@ class cpu_product_writer {
     if (frame_.device.library.native_fma || product_.type() == dtype::f64)
       return assignment(c, format("fma({}, {}, {})", broadcast, b, c));
     return format(
-        "{\nfloat x[{0}], y[{0}];\nvstore{0}({1}, 0, x);\nvstore{0}({2}, 0, y);\n"
-        "sb_lanes(l, {0}) y[l] = {3};\n{2} = vload{0}(0, y);\n}\n",
-        vector_lanes_, b, c, frame_.multiply_add(a, "x[l]", "y[l]"));
+        "{\nfloat factors[{0}], addends[{0}];\n"
+        "vstore{0}({1}, 0, factors);\nvstore{0}({2}, 0, addends);\n"
+        "sb_lanes(l, {0}) addends[l] = {3};\n{2} = vload{0}(0, addends);\n}\n",
+        vector_lanes_, b, c, frame_.multiply_add(a, "factors[l]", "addends[l]"));
   }
 
   std::string write_results() {
