@@ -56,7 +56,8 @@ TEST_CASE("the tiles for large products give sb::cpu's bits") {
   }
 }
 
-TEST_CASE("each kind of tile keeps to its memory and has no race", "[oclgrind][small]") {
+// `./dev matrix oclgrind` runs this with 16 KiB of local memory and work groups of 64.
+TEST_CASE("each kind of tile keeps to its memory and has no race", "[small]") {
   const auto x = noise<float>({35, 520}, 1);
   const auto w = noise<float>({520, 37}, 2);
   const auto image = noise<float>({1, 8, 7, 9}, 3);

@@ -13,7 +13,7 @@ source "$root/tools/matrix/faults.sh"
 source "$root/tools/matrix/drivers.sh"
 
 # The longest first, so that the cores finish together.
-ci_legs=(headers packaging release pocl threads aarch64 optimized clang oclgrind rusticl fast_math
+ci_legs=(oclgrind headers packaging pocl release threads aarch64 optimized clang rusticl fast_math
   oracle kinds)
 other_legs=(sanitizers newest intel bench)
 

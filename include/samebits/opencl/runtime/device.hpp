@@ -12,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include "samebits/core/dtype.hpp"
 #include "samebits/opencl/codegen/profile.hpp"
 #include "samebits/opencl/compute.hpp"
 #include "samebits/opencl/options.hpp"
