@@ -53,7 +53,8 @@ void measure(benchmark::State& state, int target, const contest& sides) {
   std::vector<double> baseline;
   const auto turn = [&](const activity& side, int runs) {
     if (sides.has_rival_threads) {
-      std::this_thread::sleep_for(std::chrono::milliseconds(100));
+      // OpenBLAS's threads spin for 2^28 cycles.
+      std::this_thread::sleep_for(std::chrono::milliseconds(200));
       seconds_each(side, runs);
     }
     return seconds_each(side, runs);
