@@ -14,7 +14,7 @@ function(samebits_add_compiled folder)
 
   add_library(samebits_compiled STATIC EXCLUDE_FROM_ALL ${folder}/dynamic_operators.cpp
               ${folder}/dynamic_casts.cpp ${folder}/dynamic_arithmetic.cpp
-              ${folder}/dynamic_products.cpp)
+              ${folder}/dynamic_products.cpp ${folder}/dynamic_indexing.cpp)
   add_library(samebits::compiled ALIAS samebits_compiled)
   target_link_libraries(samebits_compiled PUBLIC samebits_backends)
 

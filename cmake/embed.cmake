@@ -33,6 +33,10 @@ inline constexpr std::string_view ${name} = R\"cl(${code})cl\";
 }  // namespace samebits::kernels
 ")
   if(name MATCHES "^(elementary|wide_double|wide_fixed)")
+    if(name MATCHES "^wide_fixed")
+      # The slow path is in no vector loop, and its long products are slow to compile inline.
+      string(REPLACE "\nstatic inline " "\nstatic " code "${code}")
+    endif()
     string(REPLACE "\nstatic inline " "\n[[gnu::always_inline]] inline " code "${code}")
     string(REPLACE "\nstatic " "\ninline " code "${code}")
     string(REPLACE "\n__constant " "\ninline constexpr " code "${code}")

@@ -1,16 +1,18 @@
 // The elementary functions, each written once, without branches, over the type sb_wide.
-// Each returns the correctly rounded result, or sb_math_unsettled().
+// Each returns the correctly rounded result, or sb_math_unsettled(). elementary_angles.cl and
+// elementary_hyperbolic.cl have more of them.
 //
 // A backing (wide_*.cl) has its own unit of error, eps, and promises these bounds, which are
 // relative unless they say otherwise:
 //
 //   of(x), negate_if(c, a)     exact
 //   of_angle(a)                5 eps, for an angle in [2^-32, 1/2]
-//   ln2()                      1 eps
+//   ln2(), log2_e()            1 eps; and so has quarter_pi()
 //   estimate(a)                a as a float, within an ulp
 //   add(a, b)                  3 eps of |a| + |b|; 1 eps of the sum if both are floats
 //   mul(a, b)                  6 eps; 3 eps if one is a float; exact if both are
 //   div(a, b)                  20 eps, for b in [1/2, 16)
+//   ratio(a, b)                the same, for b in [2^-30, 2^30] and a quotient below 2^30
 //   reduce(t)                  t = k ln 2 + r, with |r| < 0.3467, for |t| < 112; the absolute
 //                              error of r is (1 + |k| / 16) eps <= 11 eps, and none if k = 0
 //   NAME_series(x)             NAME_series_error eps
@@ -28,6 +30,17 @@ static inline float sb_wide_exp(float x) {
   const sb_wide_reduced t = sb_wide_reduce(sb_wide_of(bounded));
   const float error = sb_wide_exp_series_error + 11.0f;
   return sb_math_if(x != x, x, sb_wide_round_scaled(sb_wide_exp_series(t.r), t.k, error));
+}
+
+// 2^x = 2^k e^r, with r = (x - k) ln 2. Error: the series, and 2 eps from r. The only tie is
+// 2^-150, which rounds to zero as 2^-151 does.
+static inline float sb_wide_exp2(float x) {
+  const float bounded = sb_math_at_most(sb_math_if(x > -150.0f, x, -151.0f), 128.0f);
+  const float shifted = bounded + 0x1.8p23f;
+  const int k = (int)(as_uint(shifted) - as_uint(0x1.8p23f));
+  const sb_wide r = sb_wide_times(sb_wide_ln2(), bounded - (shifted - 0x1.8p23f));
+  const float error = sb_wide_exp_series_error + 2.0f;
+  return sb_math_if(x != x, x, sb_wide_round_scaled(sb_wide_exp_series(r), k, error));
 }
 
 // (e^t - 1) / 2^k = (e^r - 1) + (1 - 2^-k), for k >= -26.
@@ -84,6 +97,14 @@ static inline float sb_wide_log(float x) {
   const sb_math_parts m = sb_math_split_around_one(x);
   const sb_wide y = sb_wide_logarithm(sb_wide_of(m.significand - 1.0f), m.exponent);
   return sb_math_log_or(x, sb_wide_round(y, sb_wide_logarithm_error()));
+}
+
+// Error: the logarithm's, and (1 + 6) eps from the factor and the product.
+static inline float sb_wide_log2(float x) {
+  const sb_math_parts m = sb_math_split_around_one(x);
+  const sb_wide natural = sb_wide_logarithm(sb_wide_of(m.significand - 1.0f), m.exponent);
+  const sb_wide y = sb_wide_mul(natural, sb_wide_log2_e());
+  return sb_math_log_or(x, sb_wide_round(y, sb_wide_logarithm_error() + 7.0f));
 }
 
 // 1 + x = sum + lost, exactly.
@@ -191,3 +212,13 @@ static inline float sb_wide_rsqrt(float x) {
       sb_math_if(x == 0.0f, sb_math_signed(sb_math_infinity(), as_uint(x)), sb_math_nan());
   return sb_math_if(x > 0.0f, sb_math_if(x < sb_math_infinity(), y, 0.0f), outside);
 }
+
+// sqrt a = a g (1 + d)^(-1/2), for a = 0 or a in [2^-54, 16], with g and d as above. Error: the
+// series, half of a's, half of (3 + 3 + 6) eps from a g and d, and 6 eps for the product.
+static inline sb_wide sb_wide_sqrt(sb_wide a) {
+  const float g = sb_math_rough_rsqrt(sb_wide_estimate(a));
+  const sb_wide rough = sb_wide_times(a, g);
+  return sb_wide_mul(rough, sb_wide_rsqrt_series(sb_wide_plus(sb_wide_times(rough, g), -1.0f)));
+}
+
+static inline float sb_wide_sqrt_error(void) { return sb_wide_rsqrt_series_error + 12.0f; }

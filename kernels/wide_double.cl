@@ -36,6 +36,9 @@ static inline double sb_double_quotient(double a, double b) {
 
 static inline sb_wide sb_wide_div(sb_wide a, sb_wide b) { return sb_double_quotient(a, b); }
 
+// No step of the division minds a power of two in b.
+static inline sb_wide sb_wide_ratio(sb_wide a, sb_wide b) { return sb_wide_div(a, b); }
+
 typedef struct {
   sb_wide r;
   int k;

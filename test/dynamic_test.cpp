@@ -136,6 +136,10 @@ TEMPLATE_TEST_CASE("run-time dtypes: operators on floats", "", sb::bfloat16, flo
                                  sb::cos(a)));
   CHECK_AS_TYPED(sb::concatenate(0, sb::tanh(a), sb::erf(a), sb::erfc(a), sb::rsqrt(a),
                                  sb::pow(a, b), sb::pow(a, 2.2F)));
+  CHECK_AS_TYPED(sb::concatenate(0, sb::tan(a), sb::asin(a), sb::acos(a), sb::atan(a),
+                                 sb::atan2(a, b), sb::atan2(1, a), a % b, sb::remainder(a, 0.3)));
+  CHECK_AS_TYPED(sb::concatenate(0, sb::sinh(a), sb::cosh(a), sb::asinh(a), sb::acosh(a),
+                                 sb::atanh(a), sb::exp2(a), sb::log2(a)));
   CHECK_AS_TYPED(sb::concatenate(0, sb::leaky_relu(a, 0.1F), sb::elu(a, 0.5F), sb::hard_swish(a),
                                  sb::sigmoid(a), sb::silu(a), sb::gelu(a), sb::softplus(a)));
   CHECK_AS_TYPED(sb::concatenate(0, sb::softmax(a, 2), sb::log_softmax(a, 1), sb::lrn(a)));
@@ -219,6 +223,45 @@ TEST_CASE("run-time dtypes: a misuse throws the compiler's sentence") {
   CHECK_THROWS_WITH(cpu().assign(read_only, 1), mentions("read-only"));
   CHECK_THROWS_WITH(read_only.as<u8>(), mentions("as<const T>()"));
   CHECK(read_only.as<const u8>().size() == 240);
+}
+
+TEMPLATE_TEST_CASE("run-time dtypes: indexing, order and resizing", "", u8, sb::half, double) {
+  const auto a = some<TestType>(1), b = some<TestType>(2);
+  const auto c = cpu().eval(some<s16>(3) % 4);
+  CHECK_AS_TYPED(sb::take(a, c, 1));
+  CHECK_AS_TYPED(sb::take_along_axis(a, c, 0));
+  CHECK_AS_TYPED(
+      sb::scatter(sb::scatter(a, c, b, 2, sb::combine::add), sb::slice(c, 1, 0, 1), 7, 1));
+  CHECK_AS_TYPED(sb::max_unpool(a, c, {5}));
+  CHECK_AS_TYPED(sb::cumsum(a, 1, {.exclusive = true}) + sb::cumprod(b, 0));
+  CHECK_AS_TYPED(sb::stack(1, sb::sort(a, 1, sb::descending), sb::top_k(b, 10, 2).first));
+  CHECK_AS_TYPED(sb::bincount(sb::argsort(a, 0), 4));
+  CHECK_AS_TYPED(sb::tril(sb::roll(sb::tile(sb::pad(a, 2, 1, 12, sb::border::wrap), {2}), 1, 0)));
+  CHECK_AS_TYPED(sb::repeat(sb::squeeze(sb::split(a, 4, 0)[1]), 2, 1));
+  CHECK_AS_TYPED(sb::resize(a, {.size = {7, 3}}) +
+                 sb::resize(b, {.size = {7, 3}, .mode = sb::interpolation::nearest}));
+  CHECK_AS_TYPED(sb::grid_sample(a, sb::cast<float>(sb::slice(c, 2, 0, 1)) / 3.F));
+  check_same_bits("nonzero", cpu().nonzero(sb::any_tensor(a)).as<s64>(), cpu().nonzero(a));
+}
+
+TEST_CASE("run-time dtypes: transforms, detectors and recurrent layers") {
+  const auto a = some<float>(1), b = some<float>(2), c = some<float>(3);
+  CHECK_AS_TYPED(sb::irfft(sb::ifft(sb::fft(sb::rfft(a, 2), 0), 1), 2));
+  CHECK_AS_TYPED(sb::non_max_suppression(sb::reshape(a, {6, 10, 4}), sb::transpose(b, {1, 0, 2})));
+  CHECK_AS_TYPED(sb::roi_align(sb::cast<sb::half>(sb::expand_dims(a, 0)), sb::reshape(b, {60, 4}),
+                               sb::constant(0, {60})));
+  CHECK_AS_TYPED(std::get<2>(
+      sb::lstm(a, sb::reshape(b, {1, 24, 10}), sb::slice(sb::reshape(c, {1, 24, 10}), 2, 0, 6))));
+
+  const sb::any_tensor x = a;
+  CHECK_THROWS_WITH(sb::take(x, x, 0), mentions("take: indices are integers"));
+  CHECK_THROWS_WITH(sb::fft(sb::cast<double>(x), 0),
+                    mentions("fft: fft and its kin are for float"));
+  CHECK_THROWS_WITH(sb::gru(x, sb::cast<double>(x), x),
+                    mentions("gru: the operands' dtypes differ"));
+  CHECK_THROWS_WITH(
+      sb::scatter(sb::cast<sb::qs8<3>>(x), sb::constant(0, {1, 1, 1}), 1, 0, sb::combine::add),
+      mentions("only integers and floats"));
 }
 
 TEST_CASE("a dtype is known by its name") {

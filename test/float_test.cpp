@@ -1,6 +1,7 @@
 // Every IEEE operator on the four floats. Those of 16 bits see all 65,536 values.
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <random>
 
 #include "harness/table.hpp"
@@ -39,6 +40,18 @@ void add_division(table<T>& t) {
   }
 }
 
+/// In the wider type, C's remainder is the same. NumPy's adds b to it in T's working type.
+template <class T>
+void add_remainders(table<T>& t) {
+  using W = sb::detail::working_t<T>;
+  t.row("fmod", sb::fmod(t.a, t.b), [](real a, real b) { return std::fmod(a, b); });
+  t.row("remainder", sb::remainder(t.a, t.b), [](real a, real b) -> real {
+    const real rest = std::fmod(a, b);
+    if (rest == 0) return std::copysign(rest, b);
+    return std::signbit(rest) == std::signbit(b) ? rest : W(rest) + W(b);
+  });
+}
+
 template <class T>
 void add_exact_operators(table<T>& t) {
   t.row("cast to itself", sb::cast<T>(t.a), [](real a) { return a; });
@@ -64,6 +77,7 @@ TEMPLATE_TEST_CASE("float operators follow IEEE 754", "", sb::half, sb::bfloat16
   table<T> t(columns().cross(edges<T>(), edges<T>()).scatter(sizeof(T) == 2 ? 65536 : 8192));
   add_arithmetic(t);
   add_division(t);
+  add_remainders(t);
   add_exact_operators(t);
   // A GPU has its own instructions for rounding a float.
   check_packed(t.rows, std::same_as<T, float> ? both_shapes : styles{style::standard});
@@ -113,6 +127,28 @@ TEST_CASE("the library's own division, square root and fma are correctly rounded
   table<float> t(bits);
   add_division(t);
   check(t.rows, {style::standard, style::soft_divide});
+}
+
+TEMPLATE_TEST_CASE("a remainder is exact on and beside a multiple of any size", "", float, double) {
+  using T = TestType;
+  using limits = std::numeric_limits<T>;
+  std::mt19937_64 random(5);
+  columns bits;
+  for (int i = 0; i < 4000; ++i) {
+    // Quotients lie on both sides of 1 / epsilon, and a quarter of the divisors are tiny.
+    const auto whole = [&](int most) { return T(random() >> (63 - random() % most) | 1U); };
+    const int exponent = i % 4 == 0 ? limits::min_exponent - limits::digits : -limits::digits;
+    const T b = std::ldexp(whole(limits::digits), exponent) * (i % 3 == 0 ? -1 : 1);
+    const T multiple = b * (whole(limits::digits + 4) / (i % 5 == 0 ? -2 : 1));
+    for (const T toward : {limits::lowest(), multiple, limits::max()}) {
+      bits.a.push_back(format_of<T>.encode(std::nextafter(multiple, toward)));
+      bits.b.push_back(format_of<T>.encode(b));
+    }
+  }
+  bits.c = bits.a;
+  table<T> t(bits);
+  add_remainders(t);
+  check_packed(t.rows, {style::standard, style::soft_divide});
 }
 
 TEMPLATE_TEST_CASE("a scalar beside a 16-bit float stays a float", "", sb::half, sb::bfloat16) {

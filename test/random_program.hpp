@@ -83,7 +83,7 @@ class random_program {
       return buffer_and_view<T>(shape).second;
     }
     const bool may_grow = !shape.empty() && shape.count() > 0 && volume(shape) <= most_elements_;
-    const s64 kind = below(may_grow ? 12 : 6);
+    const s64 kind = below(may_grow ? 15 : 6);
     if (kind < 2) return combined<T>(shape, depth - 1);
     if (kind == 2) return mapped(grow<T>(shape, depth - 1));
     if (kind == 3) {
@@ -94,6 +94,8 @@ class random_program {
     if (kind < 8) return viewed<T>(shape, axis, depth - 1);
     if (kind == 8) return joined<T>(shape, axis, depth - 1);
     if (kind == 9) return pooled<T>(shape, axis, depth - 1);
+    if (kind == 10 || kind == 11) return gathered<T>(shape, axis, depth - 1);
+    if (kind == 12) return along_lines<T>(shape, axis, depth - 1);
     return normalized(grow<T>(shape, depth - 1), static_cast<s64>(axis));
   }
 
@@ -179,12 +181,47 @@ class random_program {
 
   template <class T>
   sb::expr<T> joined(const sb::shape& shape, std::size_t axis, int depth) {
+    if (shape[axis] <= 4 && below(2) == 0) {
+      std::vector<sb::expr<T>> planes;
+      while (std::ssize(planes) < shape[axis])
+        planes.push_back(grow<T>(shape.with(axis, 1), depth));
+      return sb::concatenate(static_cast<s64>(axis), planes);
+    }
     const s64 first = below(shape[axis] + 1);
     const s64 rest = shape[axis] - first;
     const auto head = grow<T>(shape.with(axis, first), depth);
     const auto along = static_cast<s64>(axis);
     if (below(2) == 0) return sb::pad(head, along, rest / 2, rest - rest / 2, some_value<T>());
     return sb::concatenate(along, head, grow<T>(shape.with(axis, rest), depth));
+  }
+
+  /// Indices from -n up to n.
+  sb::expr<s16> some_indices(const sb::shape& shape, s64 n, int depth) {
+    return grow<s16>(shape, depth) % std::min<s64>(n, 30'000);
+  }
+
+  template <class T>
+  sb::expr<T> gathered(const sb::shape& shape, std::size_t axis, int depth) {
+    const auto along = static_cast<s64>(axis);
+    const s64 kind = below(3);
+    const s64 n = 1 + below(kind == 0 ? shape[axis] : 2 * shape[axis]);
+    const auto x = grow<T>(shape.with(axis, n), depth);
+    if (kind == 1) return sb::take(x, some_indices({shape[axis]}, n, depth), along);
+    if (kind == 2) return sb::take_along_axis(x, some_indices(shape, n, depth), along);
+    const s64 before = below(shape[axis] - n + 1);
+    return sb::pad(x, along, before, shape[axis] - n - before, static_cast<sb::border>(below(4)));
+  }
+
+  template <class T>
+  sb::expr<T> along_lines(const sb::shape& shape, std::size_t axis, int depth) {
+    const auto along = static_cast<s64>(axis);
+    const auto x = grow<T>(shape, depth);
+    const s64 kind = below(3);
+    if (kind == 0) return sb::cast<T>(sb::cumsum(x, along, {below(4) == 0, below(4) == 0}));
+    if (kind == 1) return sb::sort(x, along);
+    const auto indices = some_indices(shape, shape[axis], depth);
+    const auto updates = grow<T>(shape, depth);
+    return sb::scatter(x, indices, updates, along, static_cast<sb::combine>(below(5)));
   }
 
   template <class T>

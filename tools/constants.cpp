@@ -21,16 +21,18 @@ struct series {
   const char* name;
   const char* formula;
   curve exact;
-  int double_bits, pair_bits, fixed_bits;
+  int double_bits, pair_bits = 0, fixed_bits = 0;
 };
 
+real exp(const real& x) { return real::of(mpfr_exp, x); }
+
+real log(const real& x) {
+  const real s = real::of(mpfr_sqrt, x);
+  return 2 * real::of(mpfr_atanh, s) / s;
+}
+
 std::vector<series> all_series() {
-  const auto exp = [](const real& x) { return real::of(mpfr_exp, x); };
   const auto expm1 = [](const real& x) { return real::of(mpfr_expm1, x) / x; };
-  const auto log = [](const real& x) {
-    const real s = real::of(mpfr_sqrt, x);
-    return 2 * real::of(mpfr_atanh, s) / s;
-  };
   const auto sin = [](const real& x) {
     const real f = real::of(mpfr_sqrt, x);
     return real::of(mpfr_sin, real::of(mpfr_const_pi) * f) / f;
@@ -45,7 +47,16 @@ std::vector<series> all_series() {
     return real::of(mpfr_erfc, a) * real::of(mpfr_exp, a * a) / q;
   };
   const auto rsqrt = [](const real& x) { return real::of(mpfr_rec_sqrt, 1 + x); };
-  // pow needs 128 bits of exp, and 7 more of log. For the others, the sweep shows that 72 suffice.
+  const auto asin = [](const real& x) {
+    const real s = real::of(mpfr_sqrt, x);
+    return real::of(mpfr_asin, s) / s;
+  };
+  const auto atan = [](const real& x) {
+    const real t = real::of(mpfr_sqrt, x);
+    return real::of(mpfr_atan, t) / t;
+  };
+  // pow needs 128 bits of exp, and 7 more of log, and atan2 needs 128 of atan. For the others, the
+  // sweep shows that 72 suffice.
   return {
       {"exp", "e^x", {exp, -0.3467, 0.3467}, 50, 45, 130},
       {"expm1", "(e^x - 1) / x", {expm1, -0.3467, 0.3467}, 47, 45, 72},
@@ -59,6 +70,21 @@ std::vector<series> all_series() {
        43,
        72},
       {"rsqrt", "(1 + x)^(-1/2)", {rsqrt, -1.2e-5, 1e-6}, 49, 45, 72},
+      {"asin", "asin(s) / s, where x = s^2", {asin, 0, 0.25}, 46, 43, 72},
+      {"atan", "atan(t) / t, where x = t^2", {atan, 0, 0.1716}, 46, 43, 130},
+  };
+}
+
+/// The shorter ones of kernels/gpu_rough.cl, which are for double alone.
+std::vector<series> rough_series() {
+  const auto erfc = [](const real& q) {
+    const real a = 1 / q - 3;
+    return real::of(mpfr_erfc, a) * exp(a * a) / q;
+  };
+  return {
+      {"rough_exp", "e^x", {exp, -0.3467, 0.3467}, 39},
+      {"rough_log", "2 atanh(s) / s, where x = s^2", {log, 0, 0.02945}, 37},
+      {"rough_erfc", "e^(a^2) erfc(a) / x, where x = 1 / (a + 3)", {erfc, 0.082, 0.33334}, 39},
   };
 }
 
@@ -213,6 +239,32 @@ std::string fixed_series(const series& s) {
          define(s, 0, format("  return sb_wide_polynomial(x, %s, %zu);\n", name.c_str(), p.size()));
 }
 
+/// A number that each backing holds as closely as it can.
+struct constant {
+  const char* name;
+  const char* formula;
+  real value;
+};
+
+std::vector<constant> all_constants() {
+  return {{"log2_e", "1 / ln 2", 1 / real::of(mpfr_const_log2)},
+          {"quarter_pi", "pi / 4", real::of(mpfr_const_pi) / 4}};
+}
+
+std::string define(const constant& c, const std::string& initializer) {
+  return format("\n// %s.\nstatic inline sb_wide sb_wide_%s(void) {\n", c.formula, c.name) +
+         "  const sb_wide a =" + initializer + ";\n  return a;\n}\n";
+}
+
+std::string pair_constant(const constant& c) {
+  return define(c, " {" + literal(c.value) + ", " + literal(c.value - c.value.to_float()) + "}");
+}
+
+std::string fixed_constant(const constant& c) {
+  const std::string limbs = words(c.value, 7);
+  return define(c, " {\n      {" + limbs.substr(1, limbs.size() - 2) + "}}");
+}
+
 std::string shared_constants() {
   const real ln2 = real::of(mpfr_const_log2);
   const real first = ln2.to_float();
@@ -235,13 +287,20 @@ bool write(const std::filesystem::path& path, const std::string& text) {
 }
 
 bool write_all(const std::filesystem::path& folder) {
-  std::string as_double, as_pair, as_fixed;
+  std::string as_double, as_pair, as_fixed, rough;
   for (const series& s : all_series()) {
     as_double += double_series(s);
     as_pair += pair_series(s);
     as_fixed += fixed_series(s);
   }
+  for (const constant& c : all_constants()) {
+    as_double += define(c, format(" %a", c.value.to_double()));
+    as_pair += pair_constant(c);
+    as_fixed += fixed_constant(c);
+  }
+  for (const series& s : rough_series()) rough += double_series(s);
   return write(folder / "elementary_constants.cl", shared_constants()) &&
+         write(folder / "gpu_rough_series.cl", rough) &&
          write(folder / "wide_double_series.cl", as_double) &&
          write(folder / "wide_pair_series.cl", as_pair) &&
          write(folder / "wide_fixed_series.cl", as_fixed);

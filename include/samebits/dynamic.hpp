@@ -4,5 +4,6 @@
 // <samebits/cpu.hpp>. For a device, include <samebits/samebits.hpp> too.
 
 #include "samebits/dynamic/backend.hpp"
+#include "samebits/dynamic/indexing.hpp"
 #include "samebits/dynamic/operators.hpp"
 #include "samebits/dynamic/program.hpp"

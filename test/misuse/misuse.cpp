@@ -31,8 +31,8 @@ void misuse(const sb::tensor<uint8_t>& bytes, const sb::tensor<int16_t>& shorts,
   sb::multiply(fixed, fixed, 0.5F);
   // Error: divide is for integers and floats
   fixed / fixed;
-  // Error: fmod and % are for integers
-  floats % floats;
+  // Error: fmod and % are for integers and floats
+  fixed % fixed;
   // Error: bitwise operators are for integers and bool
   ~floats;
   // Error: logical operators are for bool
@@ -69,6 +69,14 @@ void misuse(const sb::tensor<uint8_t>& bytes, const sb::tensor<int16_t>& shorts,
   sb::attention(doubles, doubles, doubles);
   // Error: an attention mask is bool, float, or of the queries' dtype
   sb::attention(floats, floats, floats, bytes);
+  // Error: indices are integers
+  sb::take(floats, truths, 0);
+  // Error: bincount is for integers
+  sb::bincount(floats, 3);
+  // Error: a grid's coordinates are floats
+  sb::grid_sample(floats, ints);
+  // Error: fft and its kin are for float
+  sb::fft(doubles, 0);
   // Error: qs8 has 1 to 6 fraction bits
   sb::qs8<7>::from_raw(0);
   // Error: assign needs an expression of the output's dtype

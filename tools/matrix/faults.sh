@@ -40,7 +40,7 @@ END
 leg_kinds() {
   local pass
   local kind='struct new_node { std::tuple<> fields() const; };'
-  plant graph/node.hpp "s/^using node_kind = std::variant</$kind\n&new_node, /"
+  plant graph/node.hpp "s/^using node_kind =/$kind\n&/; s/<leaf_node,/& new_node,/"
   g++ -std=c++20 -fsyntax-only -I planted -xc++ planted/samebits/cpu.hpp 2>errors && return 1
   for pass in graph/node oracle/formulas plan/cone plan/fuser; do
     grep -m 1 "$pass.hpp:.*required from here" errors

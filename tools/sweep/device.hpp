@@ -50,13 +50,31 @@ inline void locate_mismatch(const opencl& device, const function& f) {
   if (!found) std::cout << "the reference differs from the committed digest in the same way\n";
 }
 
-/// Compares pow's special, exact and halfway cases with the reference. No digest covers them.
-inline bool same_on_chosen_pairs(const opencl& device, const std::string& title) {
-  const inputs in = chosen_pow_pairs();
-  const std::string mismatch = pow_function.first_mismatch(device, in, pow_function.run(cpu(), in));
+/// Compares a binary function's chosen pairs with the reference. No digest covers them.
+inline bool same_on_chosen_pairs(const opencl& device, const function& f,
+                                 const std::string& title) {
+  const inputs in = f.chosen_pairs();
+  const std::string mismatch = f.first_mismatch(device, in, f.run(cpu(), in));
   std::cout << format("{}: {} chosen pairs, {}\n", title, in.size(),
                       mismatch.empty() ? "as on the reference" : "WRONG: " + mismatch);
   return mismatch.empty();
+}
+
+/// Compares lrn's way to pow with pow itself, on every base from 2^-32 to 2^32.
+inline bool plain_pow_agrees(const opencl& device, const std::string& title) {
+  using u32 = std::uint32_t;
+  constexpr u32 chunk = 1 << 22;
+  const auto x = device.empty<float>({chunk});
+  const auto bits = device.view<u32>(x.buffer(), x.shape(), x.strides(), x.offset());
+  std::int64_t wrong = 0;
+  for (u32 first = bits_of(0x1p-32F); first < bits_of(0x1p32F); first += chunk) {
+    device.assign(bits, arange<u32>(chunk) + first);
+    for (const float y : {0.6F, 1.5F, -3.99F, 4.F}) {
+      wrong += device.item(device.eval(sum(detail::plain_pow(x, y) != pow(x, y))));
+    }
+  }
+  std::cout << format("{}: lrn's own way differs on {} pairs\n", title, wrong);
+  return wrong == 0;
 }
 
 /// Sweeps `f` on each path that the best device has. True if each gives the committed digest.
@@ -75,7 +93,8 @@ inline bool sweep_device(const function& f) {
                         digest == committed ? "as committed" : "WRONG")
               << std::endl;
     if (digest != committed) locate_mismatch(device, f);
-    same = (!f.binary || same_on_chosen_pairs(device, title)) && digest == committed && same;
+    same = (!f.binary || same_on_chosen_pairs(device, f, title)) && digest == committed && same;
+    if (f.name == pow_function.name) same = plain_pow_agrees(device, title) && same;
   }
   return same;
 }

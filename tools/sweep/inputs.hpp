@@ -105,7 +105,19 @@ inline std::vector<float> special_floats() {
   return all;
 }
 
-inline inputs special_pow_pairs() {
+/// The floats on and beside each value at which some function changes its formula or its bound.
+inline inputs floats_at_seams() {
+  inputs in;
+  for (const float seam : {0x1p-27F, 0x1p-12F, 0.3465736F, 0.41422F, 0.5F, 1.F, 1.5707964F, 2.F,
+                           2.414176F, 89.415985F, 90.F, 126.F, 128.F, 150.F, 0x1p28F, 0x1p50F}) {
+    for (std::uint32_t bits = bits_of(seam) - 2; bits <= bits_of(seam) + 2; ++bits) {
+      in.x.insert(in.x.end(), {float_of(bits), -float_of(bits)});
+    }
+  }
+  return in;
+}
+
+inline inputs special_pairs() {
   inputs in;
   for (const float x : special_floats()) {
     for (const float y : special_floats()) in.add(x, y);
@@ -165,7 +177,7 @@ inline inputs powers_near_one() {
 
 /// The pairs that random ones would never meet.
 inline inputs chosen_pow_pairs() {
-  inputs in = special_pow_pairs();
+  inputs in = special_pairs();
   in.append(exact_and_halfway_powers());
   in.append(powers_near_one());
   return in;

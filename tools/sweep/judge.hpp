@@ -48,7 +48,8 @@ class judge {
                   f_.name, inputs_.load(), ordinary_.load(), close_calls_.size(), wrong_.load());
   }
 
-  /// The inputs closest to a tie without being one, no two with the same significand.
+  /// The inputs closest to a tie without being one, no two with the same significand. The angle
+  /// of a quotient that is a tie lies within 2^-250 of it, and counts as one.
   std::vector<hard_case> hardest(std::size_t count) {
     std::ranges::sort(close_calls_, {}, [](const hard_case& c) {
       return std::tuple(c.distance, bits_of(c.x), bits_of(c.y));
@@ -57,7 +58,7 @@ class judge {
     std::set<std::uint32_t> significands;
     for (const hard_case& c : close_calls_) {
       if (kept.size() == count) break;
-      if (c.distance > 0 && significands.insert(bits_of(c.x) << 9).second) kept.push_back(c);
+      if (c.distance > 0x1p-250 && significands.insert(bits_of(c.x) << 9).second) kept.push_back(c);
     }
     return kept;
   }
@@ -94,7 +95,7 @@ inline bool sweep_reference(const function& f) {
   });
   if (f.binary) {
     std::cout << "# Random pairs alone, " << mpfr.summary() << '\n';
-    mpfr.check(chosen_pow_pairs());
+    mpfr.check(f.chosen_pairs());
   }
   std::cout << "# " << mpfr.summary() << '\n';
   print(std::cout, f, {digest, mpfr.hardest(32)});

@@ -38,6 +38,19 @@ inline oracle oracle_for(std::string_view name) {
       {"erfc", unary_oracle<std::erfc, mpfr_erfc>},
       {"rsqrt", unary_oracle<rsqrt_estimate, rsqrt_exact>},
       {"pow", {std::pow, [](float x, float y) { return real::of(mpfr_pow, real(x), real(y)); }}},
+      {"exp2", unary_oracle<std::exp2, mpfr_exp2>},
+      {"log2", unary_oracle<std::log2, mpfr_log2>},
+      {"tan", unary_oracle<std::tan, mpfr_tan>},
+      {"asin", unary_oracle<std::asin, mpfr_asin>},
+      {"acos", unary_oracle<std::acos, mpfr_acos>},
+      {"atan", unary_oracle<std::atan, mpfr_atan>},
+      {"sinh", unary_oracle<std::sinh, mpfr_sinh>},
+      {"cosh", unary_oracle<std::cosh, mpfr_cosh>},
+      {"asinh", unary_oracle<std::asinh, mpfr_asinh>},
+      {"acosh", unary_oracle<std::acosh, mpfr_acosh>},
+      {"atanh", unary_oracle<std::atanh, mpfr_atanh>},
+      {"atan2",
+       {std::atan2, [](float y, float x) { return real::of(mpfr_atan2, real(y), real(x)); }}},
   };
   return all.at(name);
 }

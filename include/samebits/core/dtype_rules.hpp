@@ -59,8 +59,8 @@ SAMEBITS_RULE(scaled_integers, x.size() <= 2 && y.size() <= 2,
               "a scaled multiply into an integer is for operands of up to 16 bits; cast<float>() "
               "or cast<double>() them first");
 SAMEBITS_RULE(divide, x.is_number(), "divide is for integers and floats; cast<T>() the operands");
-SAMEBITS_RULE(fmod, x.is_integer(), "fmod and % are for integers");
-SAMEBITS_RULE(remainder, x.is_integer(), "remainder is for integers");
+SAMEBITS_RULE(fmod, x.is_number(), "fmod and % are for integers and floats");
+SAMEBITS_RULE(remainder, x.is_number(), "remainder is for integers and floats");
 SAMEBITS_RULE(negate, !x.is_bool(), "negate and abs are not for bool; logical_not() inverts one");
 SAMEBITS_RULE(absdiff, x.is_number(), "absdiff is for integers and floats");
 SAMEBITS_RULE(sign, x.is_number(), "sign is for integers and floats");
@@ -126,6 +126,22 @@ SAMEBITS_RULE(attention, is_up_to_float(x),
               "attention is for half, bfloat16 and float; cast<float>() first");
 SAMEBITS_RULE(attention_mask, y.is_bool() || y == x || y == any_dtype::of<float>(),
               "an attention mask is bool, float, or of the queries' dtype");
+
+// Indexing, scans, sampling and signals.
+SAMEBITS_RULE(indices, x.is_integer(),
+              "indices are integers; cast<std::int64_t>() them, or take nonzero() of a mask");
+SAMEBITS_RULE(bincount, x.is_integer(), "bincount is for integers; cast<T>() first");
+SAMEBITS_RULE(cumsum, !x.is_fixed(),
+              "cumsum is for integers, floats and bool; cast<float>() first");
+SAMEBITS_RULE(cumprod, x.is_number(), "cumprod is for integers and floats; cast<T>() first");
+SAMEBITS_RULE(grid, x.is_floating(), "a grid's coordinates are floats; cast<float>() them");
+SAMEBITS_RULE(
+    boxes, is_up_to_float(x) && is_up_to_float(y),
+    "roi_align and non_max_suppression are for half, bfloat16 and float; cast<float>() first");
+SAMEBITS_RULE(recurrent, is_up_to_float(x),
+              "rnn, gru and lstm are for half, bfloat16 and float; cast<float>() first");
+SAMEBITS_RULE(fourier, x == any_dtype::of<float>(),
+              "fft and its kin are for float; cast<float>() first");
 
 // Activations.
 SAMEBITS_RULE(relu, x.is_number(), "relu is for integers and floats");

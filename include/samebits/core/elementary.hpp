@@ -3,6 +3,8 @@
 #include <bit>
 #include <cstdint>
 
+#include "samebits/core/elementary_names.hpp"
+
 /// The correctly rounded elementary functions on the host, compiled from the devices' own text.
 /// They need the default floating-point environment, but do not mind contraction.
 namespace samebits::detail::math {
@@ -41,6 +43,9 @@ inline double fma(double a, double b, double c) {
 #include "samebits/generated/wide_double_series.inc"
 // The functions, over this backing.
 #include "samebits/generated/elementary_functions.inc"
+// Those that build on them.
+#include "samebits/generated/elementary_angles.inc"
+#include "samebits/generated/elementary_hyperbolic.inc"
 
 }  // namespace in_double
 
@@ -50,6 +55,9 @@ namespace in_fixed {
 #include "samebits/generated/wide_fixed_series.inc"
 // The functions, over this backing.
 #include "samebits/generated/elementary_functions.inc"
+// Those that build on them.
+#include "samebits/generated/elementary_angles.inc"
+#include "samebits/generated/elementary_hyperbolic.inc"
 
 }  // namespace in_fixed
 }  // namespace cl
@@ -57,54 +65,38 @@ namespace in_fixed {
 /// Whether a quick function gave up on this result. Its bits are then 0xffffffff.
 inline bool is_unsettled(float result) { return cl::sb_math_is_unsettled(result); }
 
-// The correctly rounded result or, rarely, the marker. A loop over one of these vectorises.
-[[gnu::always_inline]] inline float exp_quick(float x) { return cl::in_double::sb_wide_exp(x); }
-[[gnu::always_inline]] inline float expm1_quick(float x) { return cl::in_double::sb_wide_expm1(x); }
-[[gnu::always_inline]] inline float log_quick(float x) { return cl::in_double::sb_wide_log(x); }
-[[gnu::always_inline]] inline float log1p_quick(float x) { return cl::in_double::sb_wide_log1p(x); }
-[[gnu::always_inline]] inline float sin_quick(float x) { return cl::in_double::sb_wide_sin(x); }
-[[gnu::always_inline]] inline float cos_quick(float x) { return cl::in_double::sb_wide_cos(x); }
-[[gnu::always_inline]] inline float tanh_quick(float x) { return cl::in_double::sb_wide_tanh(x); }
-[[gnu::always_inline]] inline float erf_quick(float x) { return cl::in_double::sb_wide_erf(x); }
-[[gnu::always_inline]] inline float erfc_quick(float x) { return cl::in_double::sb_wide_erfc(x); }
-[[gnu::always_inline]] inline float rsqrt_quick(float x) { return cl::in_double::sb_wide_rsqrt(x); }
+// NAME_quick gives the correctly rounded result or, rarely, the marker, and a loop over it
+// vectorises. NAME_slow always gives the result. A NaN may have any sign and payload.
+#define SAMEBITS_DEFINE_PATHS(name)                           \
+  [[gnu::always_inline]] inline float name##_quick(float x) { \
+    return cl::in_double::sb_wide_##name(x);                  \
+  }                                                           \
+  [[gnu::noinline]] inline float name##_slow(float x) { return cl::in_fixed::sb_wide_##name(x); }
+SAMEBITS_UNARY_FUNCTIONS(SAMEBITS_DEFINE_PATHS)
+#undef SAMEBITS_DEFINE_PATHS
+
 [[gnu::always_inline]] inline float pow_quick(float x, float y) {
   return cl::in_double::sb_wide_pow(x, y);
 }
 
-// The correctly rounded result, slowly.
-[[gnu::noinline]] inline float exp_slow(float x) { return cl::in_fixed::sb_wide_exp(x); }
-[[gnu::noinline]] inline float expm1_slow(float x) { return cl::in_fixed::sb_wide_expm1(x); }
-[[gnu::noinline]] inline float log_slow(float x) { return cl::in_fixed::sb_wide_log(x); }
-[[gnu::noinline]] inline float log1p_slow(float x) { return cl::in_fixed::sb_wide_log1p(x); }
-[[gnu::noinline]] inline float sin_slow(float x) { return cl::in_fixed::sb_wide_sin(x); }
-[[gnu::noinline]] inline float cos_slow(float x) { return cl::in_fixed::sb_wide_cos(x); }
-[[gnu::noinline]] inline float tanh_slow(float x) { return cl::in_fixed::sb_wide_tanh(x); }
-[[gnu::noinline]] inline float erf_slow(float x) { return cl::in_fixed::sb_wide_erf(x); }
-[[gnu::noinline]] inline float erfc_slow(float x) { return cl::in_fixed::sb_wide_erfc(x); }
-[[gnu::noinline]] inline float rsqrt_slow(float x) { return cl::in_fixed::sb_wide_rsqrt(x); }
 [[gnu::noinline]] inline float pow_slow(float x, float y) {
   const float exact = cl::sb_math_exact_pow(x, y);
   return is_unsettled(exact) ? cl::in_fixed::sb_wide_pow(x, y) : exact;
 }
 
+[[gnu::always_inline]] inline float atan2_quick(float y, float x) {
+  return cl::in_double::sb_wide_atan2(y, x);
+}
+
+[[gnu::noinline]] inline float atan2_slow(float y, float x) {
+  return cl::in_fixed::sb_wide_atan2(y, x);
+}
+
+/// The correctly rounded result.
 template <auto Quick, auto Slow, class... Floats>
 float settled(Floats... x) {
   const float result = Quick(x...);
   return is_unsettled(result) ? Slow(x...) : result;
 }
-
-// The correctly rounded result. A NaN may have any sign and payload.
-inline float exp(float x) { return settled<exp_quick, exp_slow>(x); }
-inline float expm1(float x) { return settled<expm1_quick, expm1_slow>(x); }
-inline float log(float x) { return settled<log_quick, log_slow>(x); }
-inline float log1p(float x) { return settled<log1p_quick, log1p_slow>(x); }
-inline float sin(float x) { return settled<sin_quick, sin_slow>(x); }
-inline float cos(float x) { return settled<cos_quick, cos_slow>(x); }
-inline float tanh(float x) { return settled<tanh_quick, tanh_slow>(x); }
-inline float erf(float x) { return settled<erf_quick, erf_slow>(x); }
-inline float erfc(float x) { return settled<erfc_quick, erfc_slow>(x); }
-inline float rsqrt(float x) { return settled<rsqrt_quick, rsqrt_slow>(x); }
-inline float pow(float x, float y) { return settled<pow_quick, pow_slow>(x, y); }
 
 }  // namespace samebits::detail::math

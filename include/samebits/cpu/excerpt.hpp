@@ -21,7 +21,7 @@ class excerpt {
   /// The sums, if the scope has them, are read from a buffer at `sums_at`.
   excerpt(const matrix_product& product, scope_id scope, const std::vector<block_axis>& axes,
           std::vector<store> stores, const affine& sums_at = affine())
-      : body_(cut(product, scope, axes, std::move(stores), sums_at)), program_(body_) {}
+      : body_(cut(product, scope, axes, std::move(stores), sums_at)), program_(body_, true) {}
 
   excerpt(const excerpt&) = delete;
   excerpt& operator=(const excerpt&) = delete;

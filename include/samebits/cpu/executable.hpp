@@ -7,6 +7,7 @@
 #include <deque>
 #include <list>
 #include <memory>
+#include <new>
 #include <optional>
 #include <span>
 #include <utility>
@@ -17,6 +18,7 @@
 #include "samebits/cpu/tile_worker.hpp"
 #include "samebits/graph/traced.hpp"
 #include "samebits/plan/partition.hpp"
+#include "samebits/plan/passes.hpp"
 
 namespace samebits::detail {
 
@@ -34,6 +36,7 @@ class host_machine final : public machine {
     limits = {.arguments = 512, .steps = 256};
     short_reduction = threads > 1 ? shortest_segment * 2 : max_elements;
     longest_direct_product = longest_direct_on_cores;
+    lifts_padding = true;
   }
 
   /// A thread takes a reduction of any length. It is cut only to give every thread a share.
@@ -56,7 +59,7 @@ class host_machine final : public machine {
     return cores_want_copy(alone, x);
   }
 
-  verdict lower(const stage& /*next*/) override { return verdict::accepted; }
+  verdict lower(stage& /*next*/) override { return verdict::accepted; }
 
  private:
   static constexpr std::int64_t shortest_segment = 256;
@@ -79,7 +82,11 @@ class host_executable {
     plan_ = partitioner::run(graph, tensors.placed(place), processors).value();
     for (const stage& s : plan_.stages) {
       stage_programs& made = programs_.emplace_back();
-      for (const pass& part : passes_of(s.body, processors.longest_direct_product)) {
+      if (s.routine() != nullptr) {
+        made.routine = s.routine()->on_host(*s.targets[0].value);
+        continue;
+      }
+      for (const pass& part : passes_of(s.body, processors)) {
         match(
             part, [&](const fused& body) { made.by_tile.emplace_back(bodies_.emplace_back(body)); },
             [&](const matrix_product& product) {
@@ -105,6 +112,8 @@ class host_executable {
           run_tiles(program, whole_axes(program.body), arguments, on);
         for (const product_program& program : programs_[i].by_block)
           run_blocks(program, arguments, on);
+        if (programs_[i].routine)
+          run_routine(programs_[i].routine, plan_.stages[i].body, arguments, on);
       });
     }
   }
@@ -113,9 +122,10 @@ class host_executable {
   /// Returns whether it did.
   bool run_part(const window& part, const run_tensors& tensors,
                 std::span<const std::uint64_t> scalars, const host_resources& on) const {
-    if (programs_.size() != 1 || tensors.outputs.size() != 1 || plan_.stages[0].body.product())
+    if (programs_.size() != 1 || tensors.outputs.size() != 1 || programs_[0].by_tile.size() != 1 ||
+        plan_.stages[0].body.product())
       return false;
-    const fused& body = plan_.stages[0].body;
+    const fused& body = programs_[0].by_tile[0].body;
     const layout& out = tensors.outputs[0].layout;
     std::vector<interval> ranges = whole_axes(body);
     for (std::size_t k = 0; k < part.start.size(); ++k) {
@@ -144,6 +154,7 @@ class host_executable {
   struct stage_programs {
     std::vector<tile_program> by_tile;
     std::list<product_program> by_block;
+    host_routine routine;
   };
 
   /// By variable.
@@ -193,23 +204,51 @@ class host_executable {
     });
   }
 
-  /// Threads take runs of neighbouring tiles, long ones at first and shorter toward the end.
-  static void run_tiles(const tile_program& program, std::span<const interval> ranges,
-                        const stage_arguments& arguments, const host_resources& on) {
-    const std::int64_t tiles = program.tiles_in(ranges);
-    const int threads = threads_for(tiles, program.work_per_tile, on);
+  /// Threads take runs of neighbouring pieces, long ones at first and shorter toward the end. Each
+  /// calls `with_runs` once, and passes the function that it is given what is to do those runs.
+  template <class WithRuns>
+  static void share(std::int64_t pieces, double work_each, const host_resources& on,
+                    WithRuns with_runs) {
+    const int threads = threads_for(pieces, work_each, on);
     std::atomic<std::int64_t> taken = 0;
-    on.pool.run(threads - 1, [&] {
-      if (taken >= tiles) return;
-      tile_worker worker(program, arguments, on.unit);
+    const auto take_runs = [&](routine_call::work work) {
       while (true) {
         const std::int64_t count =
-            threads == 1 ? tiles : std::max<std::int64_t>((tiles - taken) / (2 * threads), 1);
+            threads == 1 ? pieces : std::max<std::int64_t>((pieces - taken) / (2 * threads), 1);
         const std::int64_t first = taken.fetch_add(count);
-        if (first >= tiles) return;
-        worker.compute_tiles(ranges, first, std::min(count, tiles - first));
+        if (first >= pieces) return;
+        work(first, std::min(first + count, pieces));
       }
+    };
+    on.pool.run(threads - 1, [&] {
+      if (taken < pieces) with_runs(take_runs);
     });
+  }
+
+  static void run_tiles(const tile_program& program, std::span<const interval> ranges,
+                        const stage_arguments& arguments, const host_resources& on) {
+    share(program.tiles_in(ranges), program.work_per_tile, on, [&](const auto& take_runs) {
+      tile_worker worker(program, arguments, on.unit);
+      take_runs([&](std::int64_t first, std::int64_t stop) {
+        worker.compute_tiles(ranges, first, stop - first);
+      });
+    });
+  }
+
+  static void run_routine(const host_routine& routine, const fused& loads,
+                          const stage_arguments& arguments, const host_resources& on) {
+    std::vector<std::byte*> operands;
+    operands.reserve(loads.steps.size());
+    for (const step& load : loads.steps)
+      operands.push_back(arguments.reads[operands.size()] + load.at.offset * size_of(load.type()));
+    const auto share_work = [&](std::int64_t count, double additions, routine_call::work work) {
+      share(count, additions, on, [&](const auto& take_runs) { take_runs(work); });
+    };
+    try {
+      routine({operands, arguments.writes[0], on.unit, on.pool.helpers() + 1, share_work});
+    } catch (const std::bad_alloc&) {
+      fail("cpu", "the host has no room for an operator's working memory");
+    }
   }
 
   plan plan_;

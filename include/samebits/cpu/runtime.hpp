@@ -42,6 +42,34 @@ class host_plans {
   bounded_cache<std::shared_ptr<const host_executable>> plans_{1024};
 };
 
+/// The memory of a run's temporaries, which is kept for the next run to spare its page faults. Any
+/// thread may use it, and none waits.
+class spare_arena {
+ public:
+  explicit spare_arena(std::int64_t most_kept) : most_kept_(most_kept) {}
+  spare_arena(const spare_arena&) = delete;
+  spare_arena& operator=(const spare_arena&) = delete;
+  ~spare_arena() { delete spare_.load(); }
+
+  void lend(std::int64_t bytes, function_ref<void(std::byte*)> use) {
+    if (bytes == 0) return use(nullptr);
+    std::unique_ptr<arena> own(spare_.exchange(nullptr));
+    if (own && own->bytes < bytes) own.reset();
+    if (!own) own = std::make_unique<arena>(arena{allocate_host(bytes), bytes});
+    use(own->memory->host);
+    if (own->bytes <= most_kept_) own.reset(spare_.exchange(own.release()));
+  }
+
+ private:
+  struct arena {
+    std::shared_ptr<storage> memory;
+    std::int64_t bytes;
+  };
+
+  std::int64_t most_kept_;
+  std::atomic<arena*> spare_ = nullptr;
+};
+
 /// What the copies of one `sb::cpu` share.
 class host_runtime {
  public:
@@ -56,15 +84,16 @@ class host_runtime {
     const default_float_environment environment;
     const run_tensors tensors{graph.tensors(), outs};
     const auto planned = plans_.find_or_make(graph.structure(), graph, tensors, resources());
-    const auto arena =
-        planned->temporary_bytes() > 0 ? allocate_host(planned->temporary_bytes()) : nullptr;
-    planned->run(tensors, graph.scalars(), arena ? arena->host : nullptr, resources());
+    arena_.lend(planned->temporary_bytes(), [&](std::byte* arena) {
+      planned->run(tensors, graph.scalars(), arena, resources());
+    });
   }
 
  private:
   thread_pool pool_;
   vectors unit_;
   host_plans plans_;
+  spare_arena arena_{64 << 20};
 };
 
 class host_program final : public program {
@@ -75,8 +104,6 @@ class host_program final : public program {
     const std::vector<array> outs = results_like(function.graph());
     plan_for({function.graph().tensors(), outs});
   }
-
-  ~host_program() override { delete spare_.load(); }
 
   void run(std::span<const array> outs, std::span<const array* const> inputs,
            const window& part) const override {
@@ -96,28 +123,19 @@ class host_program final : public program {
   }
 
  private:
-  struct arena {
-    std::shared_ptr<storage> memory;
-    std::int64_t bytes;
-  };
-
   std::shared_ptr<const host_executable> plan_for(const run_tensors& tensors) const {
     return plans_.find_or_make({}, function.graph(), tensors, on_->resources());
   }
 
-  /// The memory of the temporaries is kept from one run to the next, to spare its page faults.
   void run_whole(const host_executable& planned, const run_tensors& tensors) const {
-    const std::int64_t bytes = planned.temporary_bytes();
-    std::unique_ptr<arena> own(spare_.exchange(nullptr));
-    if (!own || own->bytes < bytes)
-      own = std::make_unique<arena>(arena{allocate_host(bytes), bytes});
-    planned.run(tensors, function.graph().scalars(), own->memory->host, on_->resources());
-    own.reset(spare_.exchange(own.release()));
+    arena_.lend(planned.temporary_bytes(), [&](std::byte* arena) {
+      planned.run(tensors, function.graph().scalars(), arena, on_->resources());
+    });
   }
 
   std::shared_ptr<host_runtime> on_;
   mutable host_plans plans_;
-  mutable std::atomic<arena*> spare_ = nullptr;
+  mutable spare_arena arena_{max_elements};
 };
 
 }  // namespace samebits::detail

@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "samebits/cpu/tile_buffers.hpp"
 #include "samebits/cpu/tiler.hpp"
 
 // A stage, made ready for the host's threads to compute tile by tile. Each step holds its values
@@ -18,55 +19,11 @@
 
 namespace samebits::detail {
 
-/// One of the body's steps, or a *spread*, which repeats its operand along more of a tile's axes.
-struct tile_step {
-  const step* source;  ///< For a spread, its operand's.
-  step_id id = 0;      ///< Of `source`.
-  bool is_spread = false;
-  std::vector<std::size_t> operands{};
-  std::vector<std::int64_t> operand_sizes{};
-  tile_form at{};
-
-  axis_set changes = 0;
-  std::vector<variable_id> depends_on{};  ///< All the axes and taps along which it changes.
-
-  /// Its values are kept, and computed again only when one of those has moved. That serves a step
-  /// with several users, and one that is the same in many tiles.
-  bool is_remembered = false;
-
-  /// It holds every segment of a long reduction's row, since a later pass needs them again.
-  bool holds_row = false;
-
-  std::int64_t buffer = 0;  ///< Offsets in a thread's scratch memory.
-  std::int64_t spare = 0;   ///< What a window, a product or a reduction needs besides.
-  std::size_t memo = 0;     ///< Its first place in a thread's list of remembered intervals.
-
-  dtype type() const { return source->type(); }
-  std::int64_t size() const { return size_of(type()); }
-
-  /// Whether it is a load whose values are a strided tile of memory as it is.
-  bool is_plain_load = false;
-};
-
-struct tile_store {
-  std::size_t value;
-  tile_form at;
-  axis_set changes;
-  std::vector<variable_id> first_only{};  ///< Along these it does not move, so one tile writes.
-};
-
-/// A load or a store that covers a short, unbroken range of memory in each tile, and so is worth
-/// prefetching.
-struct tile_stream {
-  bool is_store;
-  std::size_t index;  ///< Among the body's steps, or its stores.
-  tile_form at;       ///< At a window's last tap, which is the one that is new to a tile.
-  std::int64_t size;
-};
-
 class tile_program {
  public:
-  explicit tile_program(const fused& whole) : body(whole), unused_(whole.space.variables.size()) {
+  /// An `excerpt` may be asked for the same tile again, with other memory.
+  explicit tile_program(const fused& whole, bool is_excerpt = false)
+      : body(whole), unused_(whole.space.variables.size()) {
     const host_tiler tiler(body);
     tiles = tiler.tiles_of(least_capacity);
     axes = tiles.tile_axes(unused_);
@@ -74,7 +31,8 @@ class tile_program {
     for (const step& s : body.steps) add_step(s);
     for (const store& s : body.stores) add_store(s);
 
-    const std::vector<std::size_t> heir = find_heirs();
+    std::vector<std::size_t> heir = find_heirs();
+    if (!is_excerpt && body.reduced.empty()) share_buffers(heir);
     tiles = tiler.tiles_of(capacity_for(heir));
     for (const std::int64_t size : tiles.sizes) tile_elements *= size;
     if (!body.reduced.empty()) {
@@ -121,11 +79,13 @@ class tile_program {
 
  private:
   static constexpr std::int64_t cache_bytes = 64 << 10;
+  static constexpr std::int64_t outer_cache_bytes = 256 << 10;
+  static constexpr std::int64_t long_pass = 4096;
   static constexpr std::int64_t least_capacity = 256;
   static constexpr std::int64_t most_capacity = 16384;
   static constexpr std::int64_t most_tile_bytes = 2 << 20;
   static constexpr std::int64_t most_row_bytes = 1 << 20;
-  static constexpr std::size_t nobody = ~std::size_t{0};
+  static constexpr axis_set last_axis = 1U << (tile_rank - 1);
 
   tile_form form_of(const affine& form) const { return {form, body.space, axes}; }
 
@@ -159,12 +119,18 @@ class tile_program {
       if (!body.space[v].derived() && body.space.depends(all, v)) made.depends_on.push_back(v);
     }
     made.changes = changes_of(all);
-    made.is_plain_load = s.as<load_step>() && made.at.digits.empty() && s.type() != dtype::b8;
+    made.is_plain_load =
+        s.as<load_step>() && s.lookups.empty() && made.at.digits.empty() && s.type() != dtype::b8;
 
     // The loops of these take operands of their own shape.
     const bool has_taps = s.as<window_step>() || s.as<product_step>();
-    if (s.as<map_step>() || has_taps || reduce != nullptr) {
-      for (std::size_t& operand : made.operands) operand = spread(operand, made.changes);
+    if (s.as<map_step>() || s.as<check_step>() || has_taps || reduce != nullptr) {
+      for (std::size_t& operand : made.operands) {
+        const bool repeats_row = s.as<map_step>() && tiles.has_planes &&
+                                 steps[operand].changes == last_axis && made.changes != last_axis;
+        made.repeats_rows |= repeats_row;
+        if (!repeats_row) operand = spread(operand, made.changes);
+      }
     }
     if (reduce != nullptr) {
       std::erase(made.depends_on, body.reduced[0]);
@@ -230,29 +196,60 @@ class tile_program {
     return heir;
   }
 
+  /// The maps and loads outside any fold that change from each tile to the next take turns with
+  /// their buffers. They have no heirs then, but owners, which likewise lend them their memory.
+  void share_buffers(std::vector<std::size_t>& heir) {
+    for (tile_step& s : steps) {
+      const auto changes_it = [&](variable_id v) {
+        const bool is_whole = tiles.size_along(v) == body.extent(v) && v != axes.back();
+        return is_whole || std::count(s.depends_on.begin(), s.depends_on.end(), v) > 0;
+      };
+      s.is_fresh = s.source->scope == 0 && !s.is_spread &&
+                   (s.source->as<map_step>() || s.source->as<load_step>()) &&
+                   std::all_of(body.axes.begin(), body.axes.end(), changes_it);
+    }
+    std::vector<std::size_t> wanted;
+    for (const tile_store& s : stores) wanted.push_back(s.value);
+    const buffer_sharing sharing(steps, wanted);
+    for (std::size_t id = 0; id < steps.size(); ++id) {
+      if (heir[id] != nobody && steps[heir[id]].is_fresh) heir[id] = nobody;
+      if (steps[id].is_fresh) heir[id] = sharing.owner[id];
+    }
+  }
+
   static bool needs_spare(const tile_step& s) {
     return !s.is_spread && (s.source->as<window_step>() || s.source->as<reduce_step>() ||
                             s.source->as<product_step>());
   }
 
   /// The most elements in a tile. The steps that change along its last axis must fit the cache
-  /// together, and all of them the thread's scratch memory.
+  /// together, and all of them the thread's scratch memory. Starting a pass takes as long as
+  /// hundreds of elements do, so a long expression is better off in the second-level cache than in
+  /// short passes.
   std::int64_t capacity_for(const std::vector<std::size_t>& heir) const {
     constexpr std::int64_t usual_spare_tiles = 16;
     std::int64_t busy_bytes = 0;
     std::int64_t all_bytes = 0;
+    const std::int64_t planes = tiles.has_planes ? body.extent(axes[tile_rank - 2]) : 1;
     for (std::size_t id = 0; id < steps.size(); ++id) {
       const tile_step& s = steps[id];
       const bool is_busy = has_axis(s.changes, tile_rank - 1) || s.source->as<scalar_step>();
       if (heir[id] == nobody) all_bytes += s.size();
-      if (heir[id] == nobody && is_busy) busy_bytes += s.size();
+      if (heir[id] == nobody && is_busy)
+        busy_bytes += s.size() * (has_axis(s.changes, tile_rank - 2) ? planes : 1);
       if (needs_spare(s)) {
         all_bytes += s.size() * usual_spare_tiles;
-        busy_bytes += s.size() / 2;
+        busy_bytes += s.size() * planes / 2;
       }
     }
+    const auto within = [&](std::int64_t bytes) {
+      return bytes * planes / std::max<std::int64_t>(busy_bytes, 1);
+    };
+    const bool shares =
+        std::any_of(steps.begin(), steps.end(), [](const tile_step& s) { return s.is_fresh; });
+    const std::int64_t least = shares ? std::min(long_pass * planes, within(outer_cache_bytes)) : 0;
     const std::int64_t fitting =
-        std::min(cache_bytes / std::max<std::int64_t>(busy_bytes, 1), most_tile_bytes / all_bytes);
+        std::min(std::max(within(cache_bytes), least), most_tile_bytes / all_bytes);
     return std::clamp(power_of_two_within(fitting), least_capacity, most_capacity);
   }
 
@@ -279,12 +276,22 @@ class tile_program {
     }
   }
 
+  /// Whether another load reads the same elements a little earlier, as a stencil's taps do.
+  bool trails_another(const step& load) const {
+    constexpr std::int64_t near = 1 << 16;
+    return std::any_of(body.steps.begin(), body.steps.end(), [&](const step& other) {
+      const affine lead = affine(other.at).add(load.at, -1);
+      return other.source == load.source && other.lookups.empty() && lead.variables().empty() &&
+             lead.offset > 0 && lead.offset < near;
+    });
+  }
+
   void choose_streams() {
     constexpr std::int64_t cached_points = 1 << 17;
     if (body.points() <= cached_points) return;
     for (step_id id = 0; id < body.steps.size(); ++id) {
       const step& s = body.steps[id];
-      if (s.as<load_step>())
+      if (s.as<load_step>() && s.lookups.empty() && !trails_another(s))
         add_stream({false, id, steps[step_of_[id]].at, size_of(s.type())}, s.source->count());
     }
     for (std::size_t k = 0; k < stores.size(); ++k) {
@@ -333,11 +340,13 @@ class tile_program {
     const auto take = [&](std::int64_t bytes) {
       return std::exchange(scratch_bytes, scratch_bytes + bytes + 64);
     };
+    const auto lender_of = [&](std::size_t id) {
+      while (heir[id] != nobody && !steps[heir[id]].holds_row) id = heir[id];
+      return id;
+    };
     for (std::size_t id = steps.size(); id-- > 0;) {
       tile_step& s = steps[id];
-      const bool shares = heir[id] != nobody && !steps[heir[id]].holds_row;
-      s.buffer =
-          shares ? steps[heir[id]].buffer : take(tile_bytes(s) * (s.holds_row ? segments : 1));
+      if (lender_of(id) == id) s.buffer = take(tile_bytes(s) * (s.holds_row ? segments : 1));
       if (needs_spare(s)) {
         // A reduction has the tile that it folds, and a partial result for each level above.
         const auto levels = std::bit_width(static_cast<std::uint64_t>(segments));
@@ -347,6 +356,8 @@ class tile_program {
       if (s.is_remembered)
         s.memo = std::exchange(memo_size, memo_size + s.depends_on.size() + tile_rank + 1);
     }
+    for (std::size_t id = 0; id < steps.size(); ++id)
+      steps[id].buffer = steps[lender_of(id)].buffer;
   }
 
   variable_id unused_;

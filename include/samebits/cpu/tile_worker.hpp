@@ -1,18 +1,16 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
 #include <cstring>
-#include <memory>
 #include <span>
 #include <utility>
 #include <vector>
 
-#include "samebits/cpu/tile_loops.hpp"
-#include "samebits/cpu/tile_program.hpp"
+#include "samebits/cpu/tile_folds.hpp"
+#include "samebits/cpu/tile_lookup.hpp"
 
 namespace samebits::detail {
 
@@ -25,17 +23,13 @@ struct stage_arguments {
 
 /// One thread's work on a stage. It computes a tile from the stores down: each step asks for its
 /// operands over the current region, which a concatenation or a window narrows for its own.
-class tile_worker {
+class tile_worker : tile_folds<tile_worker> {
  public:
   tile_worker(const tile_program& program, const stage_arguments& arguments, vectors unit)
-      : program_(program),
-        body_(program.body),
+      : tile_folds(program, unit),
         arguments_(arguments),
-        region_(body_.space, program.axes, program.sources),
-        loops_(unit, program.streams.size()),
         states_(program.steps.size()),
-        memo_(program.memo_size, {0, 0}),
-        scratch_(allocate_host(program.scratch_bytes)) {
+        memo_(program.memo_size, {0, 0}) {
     for (const tile_step& s : program.steps) {
       const auto* scalar = s.source->as<scalar_step>();
       if (scalar != nullptr)
@@ -75,12 +69,13 @@ class tile_worker {
   }
 
  private:
+  friend class tile_folds<tile_worker>;
+
   struct state {
     std::byte* remembered = nullptr;
     std::int64_t segments_held = 0;
+    std::int64_t tile = 0;  // of a fresh step: the last for which it was computed
   };
-
-  std::byte* scratch(std::int64_t offset) const { return scratch_->host + offset; }
 
   void compute_tile() {
     if (!body_.reduced.empty()) region_[body_.reduced[0]] = {0, body_.extent(body_.reduced[0])};
@@ -123,20 +118,27 @@ class tile_worker {
       buffer += segment * program_.tile_bytes(s);
       if (segment < x.segments_held) return buffer;
       x.segments_held = segment + 1;
-    } else if (s.is_remembered && remembers(s)) {
+    } else if (s.is_fresh ? std::exchange(x.tile, tile_) == tile_
+                          : s.is_remembered && remembers(s)) {
       return x.remembered;
     }
     if (s.is_spread) {
       copy_part(s, frame_of(s, buffer), view(s.operands[0]));
       return x.remembered = buffer;
     }
+    // Most steps are maps, and a visit takes as long as a short pass.
+    std::byte* const out = to != nullptr && !s.is_remembered ? to : buffer;
+    if (const auto* map = s.source->as<map_step>())
+      return x.remembered = mapped(s, *map->function, out);
     return x.remembered = match(
                s.source->does, [&](const scalar_step&) { return buffer; },
-               [&](const load_step&) { return loaded(s, buffer); },
-               [&](const index_step&) { return indices(s, buffer); },
-               [&](const map_step& map) {
-                 return mapped(s, *map.function, to != nullptr && !s.is_remembered ? to : buffer);
+               [&](const load_step&) {
+                 return s.operands.empty() ? loaded(s, buffer) : looked_up(s, buffer);
                },
+               [&](const check_step& check) { return checked(s, *check.rule, buffer); },
+               [&](const gather_step&) { return passed_on(s, buffer); },
+               [&](const index_step&) { return indices(s, buffer); },
+               [&](const map_step& map) { return mapped(s, *map.function, out); },
                [&](const concat_step&) { return joined(s, buffer); },
                [&](const window_step& window) { return pooled(s, *window.geometry, buffer); },
                [&](const product_step& product) { return multiplied(s, product, buffer); },
@@ -204,157 +206,115 @@ class tile_worker {
       const void* const operand = same < k ? operands_[first + same] : values(s.operands[k]);
       operands_.push_back(operand);
     }
-    loops_.apply(function, to, operands_.data() + first, s.operand_sizes,
-                 region_.elements(s.changes));
+    if (s.repeats_rows) {
+      apply_by_rows(s, function, to, first);
+    } else {
+      loops_.apply(function, to, operands_.data() + first, s.operand_sizes,
+                   region_.elements(s.changes));
+    }
     operands_.resize(first);
     return to;
+  }
+
+  /// A map some of whose operands have just one row, which serves all of the tile's. The operands
+  /// are on the stack from `first` on.
+  void apply_by_rows(const tile_step& s, const op& function, std::byte* to, std::size_t first) {
+    const std::size_t count = s.operands.size();
+    const std::int64_t length = region_.along(tile_rank - 1).count;
+    operands_.resize(first + 2 * count);
+    for (std::int64_t start = 0; start < region_.elements(s.changes); start += length) {
+      for (std::size_t k = 0; k < count; ++k) {
+        const bool has_rows = program_.steps[s.operands[k]].changes == s.changes;
+        operands_[first + count + k] = static_cast<const std::byte*>(operands_[first + k]) +
+                                       (has_rows ? start * s.operand_sizes[k] : 0);
+      }
+      loops_.apply(function, to + start * s.size(), operands_.data() + first + count,
+                   s.operand_sizes, length);
+    }
   }
 
   std::byte* joined(const tile_step& s, std::byte* buffer) {
     const tile_frame out = frame_of(s, buffer);
     for (std::size_t k = 0; k < s.operands.size(); ++k) {
+      // Steps that share buffers must have their turns, even if the tile lacks this piece.
+      const tile_step& piece = program_.steps[s.operands[k]];
+      if (piece.is_fresh && !piece.is_plain_load) values(s.operands[k]);
       region_.for_each_inside(body_.scopes[s.source->inner_scopes[k]].guards,
                               [&] { copy_part(s, out, view(s.operands[k])); });
     }
     return buffer;
   }
 
-  /// Operand k of a step where `guards` hold, and `filler` elsewhere. Null if they hold nowhere.
-  const std::byte* guarded_operand(const tile_step& s, std::size_t k, std::uint64_t filler,
-                                   axis_set changes, std::span<const variable_id> guards) {
-    if (region_.is_inside(guards)) return values(s.operands[k]);
-    const dtype type = program_.steps[s.operands[k]].type();
-    const tile_frame out(region_, changes, spare(s, k), size_of(type));
-    bool is_filled = false;
-    region_.for_each_inside(guards, [&] {
-      if (!std::exchange(is_filled, true)) loops_.fill(type, spare(s, k), filler, out.elements());
-      const strided_tile from = view(s.operands[k]);
-      loops_.copy(type, out.part(), from, region_.counts(changes));
-    });
-    return is_filled ? spare(s, k) : nullptr;
-  }
-
-  std::byte* spare(const tile_step& s, std::size_t k) const {
-    return scratch(s.spare) + static_cast<std::int64_t>(k) * program_.tile_bytes(s);
-  }
-
-  // Products, where each result adds up its own terms.
-
-  std::byte* multiplied(const tile_step& s, const product_step& product, std::byte* sums) {
-    const std::int64_t count = region_.elements(s.changes);
-    std::vector<variable_id> guards = body_.scopes[s.source->inner_scopes[0]].guards;
-    guards.insert(guards.end(), product.guards.begin(), product.guards.end());
-    loops_.fill(s.type(), sums, 0, count);
-    add_terms(s, product, guards, 0, sums);
-    loops_.fill(s.type(), spare(s, 0), 0, count);
-    loops_.combine(product.of->arithmetic->sum, sums, sums, spare(s, 0), count);
-    return sums;
-  }
-
-  /// Adds to `sums` the terms of the taps from the kth on. `guards` are the first operand's. A term
-  /// that does not count is 0 * 0, and so can change only the sign of a zero.
-  void add_terms(const tile_step& s, const product_step& product,
-                 std::span<const variable_id> guards, std::size_t k, std::byte* sums) {
-    const std::vector<variable_id>& taps = body_.scopes[s.source->inner_scopes[0]].taps;
-    if (k < taps.size()) {
-      for (std::int64_t tap = 0; tap < body_.extent(taps[k]); ++tap) {
-        region_[taps[k]].start = tap;
-        add_terms(s, product, guards, k + 1, sums);
+  std::byte* looked_up(const tile_step& s, std::byte* buffer) {
+    const std::size_t first = position_frames_.size();
+    for (const std::size_t id : s.operands) {
+      std::byte* const positions = values(id);
+      position_frames_.push_back(frame_of(program_.steps[id], positions));
+    }
+    const tile_frame out = frame_of(s, buffer);
+    std::byte* result = buffer;
+    region_.for_each_part(s.at, [&](const linear& at) {
+      // A position that is the same all through the tile only moves it.
+      strided_tile from = tile_in_memory(region_, arguments_.reads[s.id], at, s.size());
+      positions_.clear();
+      for (std::size_t k = 0; k < s.operands.size(); ++k) {
+        const tile_frame& frame = position_frames_[first + k];
+        const position_tile by{frame.part(), program_.steps[s.operands[k]].type(),
+                               s.source->lookups[k].stride};
+        if (frame.elements() > 1) {
+          positions_.push_back(by);
+        } else {
+          from.data += by.first() * by.stride * s.size();
+        }
       }
-      return;
-    }
-    const std::int64_t count = region_.elements(s.changes);
-    const std::byte* const b = guarded_operand(s, 1, 0, s.changes, product.guards);
-    if (b == nullptr) return;
-    const std::byte* a = guarded_operand(s, 0, 0, s.changes, guards);
-    if (a == nullptr) loops_.fill(s.type(), spare(s, 0), 0, count);
-    const void* operands[] = {a != nullptr ? a : spare(s, 0), b, sums};
-    const std::array sizes{program_.steps[s.operands[0]].size(),
-                           program_.steps[s.operands[1]].size(), s.size()};
-    loops_.apply(*product.of->arithmetic->multiply_add, sums, operands, sizes, count);
-  }
-
-  // Windows.
-
-  std::byte* pooled(const tile_step& s, const window_node& window, std::byte* sums) {
-    loops_.fill(s.type(), sums, window.by.identity, region_.elements(s.changes));
-    fold_taps(s, window, 0, sums);
-    return sums;
-  }
-
-  /// Folds into `sums` the taps of the window's axes from k on, in row-major order.
-  void fold_taps(const tile_step& s, const window_node& window, std::size_t k, std::byte* sums) {
-    const scope& inner = body_.scopes[s.source->inner_scopes[0]];
-    if (k == inner.taps.size()) {
-      const std::byte* const taps =
-          guarded_operand(s, 0, window.by.identity, s.changes, inner.guards);
-      if (taps != nullptr) loops_.combine(window.by, sums, sums, taps, region_.elements(s.changes));
-      return;
-    }
-    const interval taps = taps_in_reach(inner, window, k);
-    for (std::int64_t tap = taps.start; tap < taps.stop(); ++tap) {
-      region_[inner.taps[k]].start = tap;
-      fold_taps(s, window, k + 1, sums);
-    }
-  }
-
-  /// The taps along the window's axis k that may be inside, for some window of the region.
-  interval taps_in_reach(const scope& inner, const window_node& window, std::size_t k) {
-    constexpr std::int64_t few = 8;
-    if (window.size[k] <= few) return {0, window.size[k]};
-    std::int64_t first = window.size[k];
-    std::int64_t stop = 0;
-    region_[inner.taps[k]].start = 0;
-    region_.for_each_part(program_.sources[inner.guards[k]], [&](const linear& start) {
-      const auto [least, greatest] = region_.range_of(start);
-      first = std::min(first, divide_up(std::max<std::int64_t>(-greatest, 0), window.dilation[k]));
-      stop = std::max(stop, divide_up(body_.extent(inner.guards[k]) - least, window.dilation[k]));
-    });
-    return {first, std::min(stop, window.size[k]) - first};
-  }
-
-  // Reductions.
-
-  void select_segment(std::int64_t k) {
-    const std::int64_t start = k * program_.segment;
-    region_[body_.reduced[0]] = {
-        start, std::min(program_.segment, body_.extent(body_.reduced[0]) - start)};
-  }
-
-  /// Each segment is a subtree. Their results join as the bits of a counter carry: a stack has one
-  /// partial result for each 1 in the number of segments so far.
-  std::byte* reduced(const tile_step& s, const reduce_step& reduce, std::byte* buffer) {
-    const std::size_t place = program_.reduced_place();
-    const std::span guards(&reduce.guard, reduce.guard == no_variable ? 0 : 1);
-    const std::int64_t results = region_.elements(s.changes);
-    const std::int64_t width = region_.elements(s.changes & ~0U << place);
-    const auto bytes = static_cast<std::size_t>(results * s.size());
-    const std::int64_t pitch = round_up(results * s.size(), 64);
-    std::byte* const work = scratch(s.spare) + program_.tile_bytes(s);
-    std::byte* const bottom = work + program_.tile_bytes(s);
-    std::byte* top = bottom;  // the first free place
-    for (std::int64_t done = 0; done < program_.segments; ++done, top += pitch) {
-      select_segment(done);
-      const std::byte* sum =
-          guarded_operand(s, 0, reduce.by.identity, s.changes | 1U << place, guards);
-      if (sum == nullptr) break;
-      sum = loops_.fold_middle(reduce.by, sum, results / width, region_.along(place).count, width,
-                               work);
-      for (std::int64_t carry = done; carry % 2 == 1; carry /= 2, sum = top) {
-        top -= pitch;
-        loops_.combine(reduce.by, top, top, sum, results);
+      if (!positions_.empty()) {
+        loops_.ahead.advance(region_.elements(s.changes) * s.size());
+        look_up(s, out.part(), from);
+      } else if (s.at.digits.empty() && s.type() != dtype::b8 && !s.holds_row &&
+                 region_.is_dense(from.strides, s.changes)) {
+        result = from.data;
+      } else {
+        copy_part(s, out, from);
       }
-      if (sum != top) std::memcpy(top, sum, bytes);
-    }
-    for (top -= pitch; top != bottom; top -= pitch)
-      loops_.combine(reduce.by, top - pitch, top - pitch, top, results);
-    std::memcpy(buffer, bottom, bytes);
+    });
+    while (position_frames_.size() > first) position_frames_.pop_back();
+    if (s.type() == dtype::b8) tile_loops::make_zero_or_one(buffer, out.elements());
+    return result;
+  }
+
+  /// The pixels of planes are fetched whole, and then taken apart in vectors.
+  void look_up(const tile_step& s, const strided_tile& to, const strided_tile& from) {
+    const tile_numbers counts = region_.counts(s.changes);
+    if (!program_.tiles.has_planes || from.strides[2] != 1 || counts[2] == 1)
+      return tile_lookup(s.size(), to, from, positions_, counts).run(position_sums_);
+    pixels_.resize(std::max(pixels_.size(), static_cast<std::size_t>(program_.tile_bytes(s))));
+    const std::int64_t plane = counts[2] * counts[3];
+    const strided_tile whole{pixels_.data(), {counts[1] * plane, plane, 1, counts[2]}};
+    tile_lookup(s.size(), whole, from, positions_, counts).run(position_sums_);
+    loops_.copy(s.type(), to, whole, counts);
+  }
+
+  std::byte* checked(const tile_step& s, const index_rule& rule, std::byte* buffer) {
+    const auto check = [&]<class Index>(Index* out) {
+      check_indices(rule, out, reinterpret_cast<const Index*>(values(s.operands[0])),
+                    region_.elements(s.changes));
+    };
+    s.type() == dtype::s32 ? check(reinterpret_cast<std::int32_t*>(buffer))
+                           : check(reinterpret_cast<std::int64_t*>(buffer));
+    return buffer;
+  }
+
+  std::byte* passed_on(const tile_step& s, std::byte* buffer) {
+    copy_part(s, frame_of(s, buffer),
+              frame_of(program_.steps[s.operands[0]], values(s.operands[0])).part());
+    values(s.operands[1]);
     return buffer;
   }
 
   // Stores.
 
   void write_stores() {
+    ++tile_;
     const std::vector<tile_store>& stores = program_.stores;
     if (stores.size() == 1 && stores[0].at.digits.empty()) return write_only_store(stores[0]);
     // All is read before anything is written, since a store may overwrite an input, as in a swap.
@@ -395,16 +355,16 @@ class tile_worker {
     if (from.data != out.data) loops_.copy(x.type(), out, from, region_.counts(s.changes));
   }
 
-  const tile_program& program_;
-  const fused& body_;
   const stage_arguments& arguments_;
-  region region_;
-  tile_loops loops_;
+  std::int64_t tile_ = 0;
   std::vector<state> states_;
   std::vector<interval> memo_;
-  std::vector<const void*> operands_;  // a stack, for the steps under way
-  std::vector<std::byte*> stored_;     // by store
-  std::shared_ptr<storage> scratch_;
+  std::vector<const void*> operands_;        // a stack, for the steps under way
+  std::vector<std::byte*> stored_;           // by store
+  std::vector<tile_frame> position_frames_;  // another such stack
+  std::vector<position_tile> positions_;
+  std::vector<std::int64_t> position_sums_;
+  std::vector<std::byte> pixels_;
 };
 
 }  // namespace samebits::detail

@@ -14,6 +14,7 @@ namespace samebits::detail {
 struct host_tiling {
   std::vector<variable_id> order;   ///< All axes, slowest first. The last few span a tile.
   std::vector<std::int64_t> sizes;  ///< A whole tile's extent along each of them.
+  bool has_planes = false;          ///< A tile is a long row for each of a pixel's channels.
 
   /// The tile's axes, slowest first. `unused` stands for those that it lacks.
   std::array<variable_id, tile_rank> tile_axes(variable_id unused) const {
@@ -37,6 +38,7 @@ class host_tiler {
       order_for_reduction();
     } else if (has_scattered_channels()) {
       rows_first_ = body.extent(order_.back());
+      has_planes_ = body.extent(order_[order_.size() - 2]) >= transposed_width;
       make_innermost(order_[order_.size() - 2]);
     } else if (const variable_id across = pattern_.transposed_axis(order_.back());
                across != no_variable) {
@@ -52,7 +54,7 @@ class host_tiler {
 
   /// Tiles of at most `capacity` elements, which is a power of two.
   host_tiling tiles_of(std::int64_t capacity) const {
-    host_tiling tiles{order_, std::vector<std::int64_t>(order_.size(), 1)};
+    host_tiling tiles{order_, std::vector<std::int64_t>(order_.size(), 1), has_planes_};
     std::int64_t room = capacity;
     for (std::size_t i = order_.size(); i-- > 0 && order_.size() - i <= tile_rank;) {
       const bool is_innermost = i + 1 == order_.size();
@@ -137,6 +139,7 @@ class host_tiler {
   const fused& body_;
   access_pattern pattern_;
   std::vector<variable_id> order_;
+  bool has_planes_ = false;
   std::int64_t widest_ = max_elements;  // along the innermost axis
   std::int64_t rows_first_ = 1;         // The innermost axis leaves room for this many rows.
 };

@@ -28,6 +28,10 @@
   ROW(exp, elementary, 1)        ROW(expm1, elementary, 1)      ROW(log, elementary, 1)            \
   ROW(log1p, elementary, 1)      ROW(sin, elementary, 1)        ROW(cos, elementary, 1)            \
   ROW(tanh, elementary, 1)       ROW(erf, elementary, 1)        ROW(erfc, elementary, 1)           \
+  ROW(exp2, elementary, 1)       ROW(log2, elementary, 1)       ROW(tan, elementary, 1)            \
+  ROW(asin, elementary, 1)       ROW(acos, elementary, 1)       ROW(atan, elementary, 1)           \
+  ROW(sinh, elementary, 1)       ROW(cosh, elementary, 1)       ROW(atan2, elementary, 2)          \
+  ROW(asinh, elementary, 1)      ROW(acosh, elementary, 1)      ROW(atanh, elementary, 1)          \
   ROW(rsqrt, elementary, 1)      ROW(pow, elementary, 2)        ROW(relu, relu, 1)                 \
   ROW(hard_swish, hard_swish, 1) ROW(sigmoid, sigmoid, 1)       ROW(silu, silu, 1)                 \
   ROW(gelu, gelu, 1)             ROW(softplus, softplus, 1)

@@ -40,6 +40,11 @@ static inline float sb_math_signed(float magnitude, uint sign) {
   return as_float(as_uint(magnitude) | (sign & 0x80000000u));
 }
 
+// x, with its sign flipped by the top bit of `sign`.
+static inline float sb_math_flipped(float x, uint sign) {
+  return as_float(as_uint(x) ^ (sign & 0x80000000u));
+}
+
 // 2^n, for n in [-126, 127].
 static inline float sb_math_exp2(int n) { return as_float((uint)(n + 127) << 23); }
 

@@ -35,6 +35,11 @@
   return as_float(as_uint(magnitude) | (sign & 0x80000000u));
 }
 
+// x, with its sign flipped by the top bit of `sign`.
+[[gnu::always_inline]] inline float sb_math_flipped(float x, uint sign) {
+  return as_float(as_uint(x) ^ (sign & 0x80000000u));
+}
+
 // 2^n, for n in [-126, 127].
 [[gnu::always_inline]] inline float sb_math_exp2(int n) { return as_float((uint)(n + 127) << 23); }
 

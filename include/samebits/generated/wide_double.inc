@@ -37,6 +37,9 @@ typedef double sb_wide;
 
 [[gnu::always_inline]] inline sb_wide sb_wide_div(sb_wide a, sb_wide b) { return sb_double_quotient(a, b); }
 
+// No step of the division minds a power of two in b.
+[[gnu::always_inline]] inline sb_wide sb_wide_ratio(sb_wide a, sb_wide b) { return sb_wide_div(a, b); }
+
 typedef struct {
   sb_wide r;
   int k;

@@ -136,5 +136,52 @@ static inline sb_wide sb_wide_rsqrt_series(sb_wide x) {
   p = fma(p, x, 0x1p+0);
   return p;
 }
+
+__constant float sb_wide_asin_series_error = 37.0f;
+
+// asin(s) / s, where x = s^2.
+static inline sb_wide sb_wide_asin_series(sb_wide x) {
+  double p = 0x1.020e5719c5813p-5;
+  p = fma(p, x, -0x1.df0360c9eff2ep-8);
+  p = fma(p, x, 0x1.25abfcc6d7da8p-6);
+  p = fma(p, x, 0x1.9b40462754959p-7);
+  p = fma(p, x, 0x1.1f8a3aaac973dp-6);
+  p = fma(p, x, 0x1.6e427ba0e0592p-6);
+  p = fma(p, x, 0x1.f1cb1bb1bd8fbp-6);
+  p = fma(p, x, 0x1.6db6cb38d4b4bp-5);
+  p = fma(p, x, 0x1.33333354bc76p-4);
+  p = fma(p, x, 0x1.555555553a61p-3);
+  p = fma(p, x, 0x1.000000000000ep+0);
+  return p;
+}
+
+__constant float sb_wide_atan_series_error = 10.0f;
+
+// atan(t) / t, where x = t^2.
+static inline sb_wide sb_wide_atan_series(sb_wide x) {
+  double p = -0x1.9ebd689e50419p-6;
+  p = fma(p, x, 0x1.9b9ca8dd52b76p-5);
+  p = fma(p, x, -0x1.0a7b885468974p-4);
+  p = fma(p, x, 0x1.3a4ebef43e055p-4);
+  p = fma(p, x, -0x1.744e9ea4de9bep-4);
+  p = fma(p, x, 0x1.c71bca84247b6p-4);
+  p = fma(p, x, -0x1.249246f6007a7p-3);
+  p = fma(p, x, 0x1.999999922acd4p-3);
+  p = fma(p, x, -0x1.555555555067dp-2);
+  p = fma(p, x, 0x1.ffffffffffff7p-1);
+  return p;
+}
+
+// 1 / ln 2.
+static inline sb_wide sb_wide_log2_e(void) {
+  const sb_wide a = 0x1.71547652b82fep+0;
+  return a;
+}
+
+// pi / 4.
+static inline sb_wide sb_wide_quarter_pi(void) {
+  const sb_wide a = 0x1.921fb54442d18p-1;
+  return a;
+}
 )cl";
 }  // namespace samebits::kernels

@@ -130,6 +130,13 @@ static inline float sb_wide_round(sb_wide a, float error) {
 
 static inline float sb_wide_estimate(sb_wide a) { return sb_wide_round(a, 0.0f); }
 
+// A power of two brings b to about [1, 2).
+static inline sb_wide sb_wide_ratio(sb_wide a, sb_wide b) {
+  const int exponent = sb_math_split(sb_wide_estimate(b), 1.0f).exponent;
+  const sb_wide scale = sb_wide_of(sb_math_exp2(-exponent));
+  return sb_wide_div(sb_wide_mul(a, scale), sb_wide_mul(b, scale));
+}
+
 typedef struct {
   sb_wide r;
   int k;

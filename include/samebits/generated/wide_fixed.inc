@@ -7,9 +7,9 @@ typedef struct {
   uint limb[7];
 } sb_wide;
 
-[[gnu::always_inline]] inline bool sb_wide_is_negative(sb_wide a) { return a.limb[0] >> 31 != 0; }
+inline bool sb_wide_is_negative(sb_wide a) { return a.limb[0] >> 31 != 0; }
 
-[[gnu::always_inline]] inline sb_wide sb_wide_negate_if(bool c, sb_wide a) {
+inline sb_wide sb_wide_negate_if(bool c, sb_wide a) {
   ulong carry = c;
 #pragma GCC unroll 8
   for (int i = 6; i >= 0; --i) {
@@ -21,7 +21,7 @@ typedef struct {
 }
 
 // Exact, modulo 2^32.
-[[gnu::always_inline]] inline sb_wide sb_wide_of(float x) {
+inline sb_wide sb_wide_of(float x) {
   const int exponent = (int)(as_uint(x) >> 23 & 0xffu);
   const uint fraction = as_uint(x) & 0x7fffffu;
   const ulong significand = exponent == 0 ? fraction << 1 : fraction | 0x800000u;
@@ -34,20 +34,20 @@ typedef struct {
   return sb_wide_negate_if(x < 0.0f, a);
 }
 
-[[gnu::always_inline]] inline sb_wide sb_wide_of_angle(sb_math_angle a) {
+inline sb_wide sb_wide_of_angle(sb_math_angle a) {
   const sb_wide result = {
       {0, a.high << 1 | a.middle >> 31, a.middle << 1 | a.low >> 31, a.low << 1, 0, 0, 0}};
   return result;
 }
 
-[[gnu::always_inline]] inline sb_wide sb_wide_load(const uint* limbs) {
+inline sb_wide sb_wide_load(const uint* limbs) {
   const sb_wide a = {{limbs[0], limbs[1], limbs[2], limbs[3], limbs[4], limbs[5], limbs[6]}};
   return a;
 }
 
-[[gnu::always_inline]] inline sb_wide sb_wide_ln2(void) { return sb_wide_load(sb_math_ln2_limbs); }
+inline sb_wide sb_wide_ln2(void) { return sb_wide_load(sb_math_ln2_limbs); }
 
-[[gnu::always_inline]] inline sb_wide sb_wide_add(sb_wide a, sb_wide b) {
+inline sb_wide sb_wide_add(sb_wide a, sb_wide b) {
   ulong carry = 0;
 #pragma GCC unroll 8
   for (int i = 6; i >= 0; --i) {
@@ -59,7 +59,7 @@ typedef struct {
 }
 
 // The product of the magnitudes, less its terms of weight 2^-256 and below: within 2^-189.
-[[gnu::always_inline]] inline sb_wide sb_wide_mul(sb_wide a, sb_wide b) {
+inline sb_wide sb_wide_mul(sb_wide a, sb_wide b) {
   const bool negative = sb_wide_is_negative(a) != sb_wide_is_negative(b);
   a = sb_wide_negate_if(sb_wide_is_negative(a), a);
   b = sb_wide_negate_if(sb_wide_is_negative(b), b);
@@ -81,7 +81,7 @@ typedef struct {
 }
 
 // An integer division gives 27 bits of 1 / b, and three Newton steps all but the last few.
-[[gnu::always_inline]] inline sb_wide sb_wide_div(sb_wide a, sb_wide b) {
+inline sb_wide sb_wide_div(sb_wide a, sb_wide b) {
   const ulong guess = ((ulong)1 << 60) / (b.limb[0] << 28 | b.limb[1] >> 4);
   sb_wide inverse = {{(uint)(guess >> 32), (uint)guess, 0, 0, 0, 0, 0}};
 #pragma GCC unroll 1
@@ -94,7 +94,7 @@ typedef struct {
 }
 
 // Horner's rule, on coefficients of seven limbs each from the highest power down.
-[[gnu::always_inline]] inline sb_wide sb_wide_polynomial(sb_wide x, const uint* coefficients, int count) {
+inline sb_wide sb_wide_polynomial(sb_wide x, const uint* coefficients, int count) {
   sb_wide p = sb_wide_load(coefficients);
 #pragma GCC unroll 1
   for (int i = 1; i < count; ++i) {
@@ -105,7 +105,7 @@ typedef struct {
 }
 
 // Exact ties never come here, so the lowest bit is set to stand for all that follow it.
-[[gnu::always_inline]] inline float sb_wide_round_scaled(sb_wide a, int exponent, float error) {
+inline float sb_wide_round_scaled(sb_wide a, int exponent, float error) {
   (void)error;
   const sb_wide magnitude = sb_wide_negate_if(sb_wide_is_negative(a), a);
   ulong leading = 0;
@@ -119,18 +119,25 @@ typedef struct {
   return sb_math_signed(sb_math_nearest(leading, exponent + weight), a.limb[0]);
 }
 
-[[gnu::always_inline]] inline float sb_wide_round(sb_wide a, float error) {
+inline float sb_wide_round(sb_wide a, float error) {
   return sb_wide_round_scaled(a, 0, error);
 }
 
-[[gnu::always_inline]] inline float sb_wide_estimate(sb_wide a) { return sb_wide_round(a, 0.0f); }
+inline float sb_wide_estimate(sb_wide a) { return sb_wide_round(a, 0.0f); }
+
+// A power of two brings b to about [1, 2).
+inline sb_wide sb_wide_ratio(sb_wide a, sb_wide b) {
+  const int exponent = sb_math_split(sb_wide_estimate(b), 1.0f).exponent;
+  const sb_wide scale = sb_wide_of(sb_math_exp2(-exponent));
+  return sb_wide_div(sb_wide_mul(a, scale), sb_wide_mul(b, scale));
+}
 
 typedef struct {
   sb_wide r;
   int k;
 } sb_wide_reduced;
 
-[[gnu::always_inline]] inline sb_wide_reduced sb_wide_reduce(sb_wide t) {
+inline sb_wide_reduced sb_wide_reduce(sb_wide t) {
   const float k = (sb_wide_estimate(t) * sb_math_log2_e + 0x1.8p23f) - 0x1.8p23f;
   const sb_wide r = sb_wide_add(t, sb_wide_mul(sb_wide_of(-k), sb_wide_ln2()));
   const sb_wide_reduced reduced = {r, (int)k};

@@ -31,7 +31,7 @@ inline constexpr uint sb_wide_exp_coefficients[] = {
 inline constexpr float sb_wide_exp_series_error = 0.0f;
 
 // e^x.
-[[gnu::always_inline]] inline sb_wide sb_wide_exp_series(sb_wide x) {
+inline sb_wide sb_wide_exp_series(sb_wide x) {
   return sb_wide_polynomial(x, sb_wide_exp_coefficients, 23);
 }
 
@@ -56,7 +56,7 @@ inline constexpr uint sb_wide_expm1_coefficients[] = {
 inline constexpr float sb_wide_expm1_series_error = 0.0f;
 
 // (e^x - 1) / x.
-[[gnu::always_inline]] inline sb_wide sb_wide_expm1_series(sb_wide x) {
+inline sb_wide sb_wide_expm1_series(sb_wide x) {
   return sb_wide_polynomial(x, sb_wide_expm1_coefficients, 14);
 }
 
@@ -86,7 +86,7 @@ inline constexpr uint sb_wide_log_coefficients[] = {
 inline constexpr float sb_wide_log_series_error = 0.0f;
 
 // 2 atanh(s) / s, where x = s^2.
-[[gnu::always_inline]] inline sb_wide sb_wide_log_series(sb_wide x) {
+inline sb_wide sb_wide_log_series(sb_wide x) {
   return sb_wide_polynomial(x, sb_wide_log_coefficients, 19);
 }
 
@@ -108,7 +108,7 @@ inline constexpr uint sb_wide_sin_coefficients[] = {
 inline constexpr float sb_wide_sin_series_error = 0.0f;
 
 // sin(pi f) / f, where x = f^2.
-[[gnu::always_inline]] inline sb_wide sb_wide_sin_series(sb_wide x) {
+inline sb_wide sb_wide_sin_series(sb_wide x) {
   return sb_wide_polynomial(x, sb_wide_sin_coefficients, 11);
 }
 
@@ -153,7 +153,7 @@ inline constexpr uint sb_wide_erf_coefficients[] = {
 inline constexpr float sb_wide_erf_series_error = 0.0f;
 
 // erf(a) / a, where x = a^2 / 8 - 1.
-[[gnu::always_inline]] inline sb_wide sb_wide_erf_series(sb_wide x) {
+inline sb_wide sb_wide_erf_series(sb_wide x) {
   return sb_wide_polynomial(x, sb_wide_erf_coefficients, 34);
 }
 
@@ -192,7 +192,7 @@ inline constexpr uint sb_wide_erfc_coefficients[] = {
 inline constexpr float sb_wide_erfc_series_error = 0.0f;
 
 // e^(a^2) erfc(a) / q, where x + 1/2 = q = 3 / (a + 3).
-[[gnu::always_inline]] inline sb_wide sb_wide_erfc_series(sb_wide x) {
+inline sb_wide sb_wide_erfc_series(sb_wide x) {
   return sb_wide_polynomial(x, sb_wide_erfc_coefficients, 28);
 }
 
@@ -207,6 +207,87 @@ inline constexpr uint sb_wide_rsqrt_coefficients[] = {
 inline constexpr float sb_wide_rsqrt_series_error = 0.0f;
 
 // (1 + x)^(-1/2).
-[[gnu::always_inline]] inline sb_wide sb_wide_rsqrt_series(sb_wide x) {
+inline sb_wide sb_wide_rsqrt_series(sb_wide x) {
   return sb_wide_polynomial(x, sb_wide_rsqrt_coefficients, 4);
+}
+
+// Relative error: 2^-72.
+inline constexpr uint sb_wide_asin_coefficients[] = {
+    0x00000000u, 0x09cc2cc4u, 0xc05bdd4du, 0xb9be2bf7u, 0x88dea987u, 0x5003bb2cu, 0x13a44a21u,
+    0xffffffffu, 0xf48b7ff2u, 0x2dfd6833u, 0x14b2cfaau, 0x18fdfed8u, 0xf2a4e9f7u, 0xd1d88fbdu,
+    0x00000000u, 0x0a66f836u, 0x2246ca9bu, 0x7f4cf7a5u, 0x27f2ea5au, 0xbdbf7e5eu, 0x2c5fcc11u,
+    0xffffffffu, 0xfd023dc4u, 0xa269e578u, 0xc6c8d914u, 0x12fa38b7u, 0xbe9848b7u, 0xdfbdadecu,
+    0x00000000u, 0x02df60ceu, 0xd63e5189u, 0x34f94a59u, 0x6c8e5812u, 0x802563cdu, 0x194fe3c6u,
+    0x00000000u, 0x0151876du, 0xf90177f3u, 0xc1d61fe8u, 0x96c82261u, 0x08ccaf4au, 0xb712e8f9u,
+    0x00000000u, 0x01ee3373u, 0xbc298b22u, 0xc02b4c52u, 0x1f89d537u, 0xf72b5373u, 0x5b9838d9u,
+    0x00000000u, 0x0223e2d2u, 0x7850427du, 0x527355e5u, 0x076cffcfu, 0xad844080u, 0x96cd83bcu,
+    0x00000000u, 0x027fef54u, 0x7a3acc69u, 0xe4ddd89eu, 0x0e6add62u, 0xd9dd55fdu, 0x273476a4u,
+    0x00000000u, 0x02f50b43u, 0xd814a161u, 0xc81fa058u, 0xa440d4fcu, 0x34240b62u, 0x04d04186u,
+    0x00000000u, 0x03933368u, 0xe8253e88u, 0x314f34a8u, 0x24c7dfacu, 0x88e509eeu, 0xc1904d76u,
+    0x00000000u, 0x04713b11u, 0x8c39f1afu, 0x3bc502d4u, 0xd05f817bu, 0xe4519b51u, 0x037378e5u,
+    0x00000000u, 0x05ba2e8bu, 0xb23035f8u, 0x730f5a7fu, 0x5b27f178u, 0xe5b01323u, 0x37c841a4u,
+    0x00000000u, 0x07c71c71u, 0xc6d4888au, 0xd1cc4c59u, 0x657debd2u, 0x7fafa39bu, 0x10ef0eb9u,
+    0x00000000u, 0x0b6db6dbu, 0x6db7a8fau, 0x644d09fdu, 0xdef06129u, 0x7e8cf051u, 0xa18bb878u,
+    0x00000000u, 0x13333333u, 0x333331fdu, 0xdb623126u, 0x6456122du, 0x42b77d3du, 0xf541438du,
+    0x00000000u, 0x2aaaaaaau, 0xaaaaaaabu, 0x62e18ad3u, 0x7219ac8au, 0xab5cb129u, 0xe1e9f34fu,
+    0x00000000u, 0xffffffffu, 0xffffffffu, 0xffedcca8u, 0x6148c2edu, 0x83b9a506u, 0x5b830584u,
+};
+
+inline constexpr float sb_wide_asin_series_error = 0.0f;
+
+// asin(s) / s, where x = s^2.
+inline sb_wide sb_wide_asin_series(sb_wide x) {
+  return sb_wide_polynomial(x, sb_wide_asin_coefficients, 18);
+}
+
+// Relative error: 2^-130.
+inline constexpr uint sb_wide_atan_coefficients[] = {
+    0x00000000u, 0x00970a72u, 0x3c2e2a0du, 0x1f1feb77u, 0x795f2384u, 0x3b53dbbcu, 0x9e546c96u,
+    0xffffffffu, 0xfe04a7abu, 0x2bec49dcu, 0xf07ed7d7u, 0xedefb599u, 0x4278ae83u, 0xd550bd1au,
+    0x00000000u, 0x038febcau, 0x428d7ab9u, 0x73ca4007u, 0xab29b31du, 0x7e2d930cu, 0x54f9911cu,
+    0xffffffffu, 0xfb4125a1u, 0x25dc06acu, 0x7cf44423u, 0x5bc6a56bu, 0x42d953edu, 0x0d6b9052u,
+    0x00000000u, 0x0574e276u, 0x02c3a3f0u, 0x624c05d6u, 0xe6fb9eedu, 0x49b87767u, 0x01d11616u,
+    0xffffffffu, 0xfa1ba572u, 0x24920a93u, 0xc7dc7556u, 0x1ee129fdu, 0xaa445b54u, 0x35ac6ac4u,
+    0x00000000u, 0x063b105cu, 0x54c9dd33u, 0x7d00649au, 0xb156aa60u, 0x45db8a06u, 0x8ab16424u,
+    0xffffffffu, 0xf9702eb5u, 0xca004ea1u, 0x58f6cabfu, 0x522c1e10u, 0x74a934c5u, 0x873fc631u,
+    0x00000000u, 0x06eb2847u, 0xb7b582deu, 0xc5a2c464u, 0x3156c8a4u, 0x818e668au, 0x83aaf33eu,
+    0xffffffffu, 0xf8af8d9du, 0x5e1a60e6u, 0x2acc7051u, 0xda8605dfu, 0x601a7df5u, 0x0ac288f0u,
+    0x00000000u, 0x07c1f038u, 0x77ce0d73u, 0x858ce92bu, 0xfba865c1u, 0x199a2fe0u, 0x2cd3f96au,
+    0xffffffffu, 0xf7bdef81u, 0x8033a615u, 0x08151934u, 0xe7c9b010u, 0xd8148faau, 0x03d46885u,
+    0x00000000u, 0x08d3dcb0u, 0x2989d28eu, 0x0b62ad85u, 0xe4cf46d9u, 0xd2179044u, 0xc285ea9eu,
+    0xffffffffu, 0xf684bda1u, 0x351f81e4u, 0x44781a69u, 0x27608308u, 0x5c437f91u, 0x6b96bc21u,
+    0x00000000u, 0x0a3d70a3u, 0xd6c517bcu, 0x003ab45cu, 0x499ad771u, 0x92751d1au, 0x94bdcb0eu,
+    0xffffffffu, 0xf4de9bd3u, 0x7a71fa57u, 0xa4bd427bu, 0x1e683c93u, 0x7af0146du, 0xabeb1bc3u,
+    0x00000000u, 0x0c30c30cu, 0x30c2f6c2u, 0x03d716ccu, 0x53716cbbu, 0x51f8de41u, 0x5e92a944u,
+    0xffffffffu, 0xf286bca1u, 0xaf286c53u, 0x68fe1f5fu, 0x4fac92e3u, 0x4e6cae9du, 0x7c63afdbu,
+    0x00000000u, 0x0f0f0f0fu, 0x0f0f0f0cu, 0x5c46c771u, 0x7b013060u, 0x8dc0a4f0u, 0xf1b9477au,
+    0xffffffffu, 0xeeeeeeeeu, 0xeeeeeeeeu, 0xf95a7767u, 0x4b8ce6fdu, 0x605550b6u, 0x82d90fa1u,
+    0x00000000u, 0x13b13b13u, 0xb13b13b1u, 0x3af5bb4bu, 0x5eab4122u, 0xe399047du, 0x78efa779u,
+    0xffffffffu, 0xe8ba2e8bu, 0xa2e8ba2eu, 0x8ba32644u, 0x18e44fbdu, 0x4a9b5d5bu, 0xb82e9271u,
+    0x00000000u, 0x1c71c71cu, 0x71c71c71u, 0xc71c7171u, 0xf8d876dfu, 0xc61e4f43u, 0x7026da35u,
+    0xffffffffu, 0xdb6db6dbu, 0x6db6db6du, 0xb6db6db7u, 0x240b4196u, 0x291ce1c8u, 0x5c631c18u,
+    0x00000000u, 0x33333333u, 0x33333333u, 0x33333333u, 0x33123bf8u, 0x19bd4b4du, 0x4674f450u,
+    0xffffffffu, 0xaaaaaaaau, 0xaaaaaaaau, 0xaaaaaaaau, 0xaaaab0a1u, 0x8adaea50u, 0x5eaa04c8u,
+    0x00000000u, 0xffffffffu, 0xffffffffu, 0xffffffffu, 0xffffffffu, 0xd2001900u, 0x32702a79u,
+};
+
+inline constexpr float sb_wide_atan_series_error = 0.0f;
+
+// atan(t) / t, where x = t^2.
+inline sb_wide sb_wide_atan_series(sb_wide x) {
+  return sb_wide_polynomial(x, sb_wide_atan_coefficients, 27);
+}
+
+// 1 / ln 2.
+inline sb_wide sb_wide_log2_e(void) {
+  const sb_wide a = {
+      {0x00000001u, 0x71547652u, 0xb82fe177u, 0x7d0ffda0u, 0xd23a7d11u, 0xd6aef551u, 0xbad2b4b1u}};
+  return a;
+}
+
+// pi / 4.
+inline sb_wide sb_wide_quarter_pi(void) {
+  const sb_wide a = {
+      {0x00000000u, 0xc90fdaa2u, 0x2168c234u, 0xc4c6628bu, 0x80dc1cd1u, 0x29024e08u, 0x8a67cc74u}};
+  return a;
 }

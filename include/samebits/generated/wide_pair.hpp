@@ -77,6 +77,9 @@ static inline sb_wide sb_wide_div(sb_wide a, sb_wide b) {
   return quotient;
 }
 
+// No step of the division minds a power of two in b.
+static inline sb_wide sb_wide_ratio(sb_wide a, sb_wide b) { return sb_wide_div(a, b); }
+
 // p x + (high + low), given a `sum` near it for which `high - sum` is exact.
 static inline sb_wide sb_wide_complete(float sum, sb_wide p, sb_wide x, float high, float low) {
   const float lost = fma(p.high, x.high, high - sum);

@@ -138,5 +138,52 @@ static inline sb_wide sb_wide_rsqrt_series(sb_wide x) {
   p = sb_wide_step(p, x, 0x1p+0f, -0x1.6c9dep-59f);
   return sb_wide_ordered_sum(p.high, p.low);
 }
+
+__constant float sb_wide_asin_series_error = 27.0f;
+
+// asin(s) / s, where x = s^2.
+static inline sb_wide sb_wide_asin_series(sb_wide x) {
+  float tail = 0x1.05af6ap-5f;
+  tail = fma(tail, x.high, -0x1.766338p-9f);
+  sb_wide p = sb_wide_of(tail);
+  p = sb_wide_step(p, x, 0x1.315f92p-6f, -0x1.8dd5a6p-33f);
+  p = sb_wide_step(p, x, 0x1.0de3acp-6f, -0x1.16e538p-33f);
+  p = sb_wide_step(p, x, 0x1.70310ap-6f, -0x1.c39c9ep-35f);
+  p = sb_wide_step(p, x, 0x1.f1aa2ep-6f, 0x1.92cddp-33f);
+  p = sb_wide_step(p, x, 0x1.6db76cp-5f, 0x1.01ce4ep-31f);
+  p = sb_wide_step(p, x, 0x1.333332p-4f, -0x1.d5ad1cp-31f);
+  p = sb_wide_step(p, x, 0x1.555556p-3f, -0x1.528bb4p-28f);
+  p = sb_wide_step(p, x, 0x1p+0f, -0x1.c93a92p-45f);
+  return sb_wide_ordered_sum(p.high, p.low);
+}
+
+__constant float sb_wide_atan_series_error = 19.0f;
+
+// atan(t) / t, where x = t^2.
+static inline sb_wide sb_wide_atan_series(sb_wide x) {
+  float tail = 0x1.f65316p-6f;
+  tail = fma(tail, x.high, -0x1.e13946p-5f);
+  sb_wide p = sb_wide_of(tail);
+  p = sb_wide_step(p, x, 0x1.35cea8p-4f, -0x1.52ae52p-29f);
+  p = sb_wide_step(p, x, -0x1.73d9c4p-4f, -0x1.dc23f4p-29f);
+  p = sb_wide_step(p, x, 0x1.c714d4p-4f, -0x1.315af8p-29f);
+  p = sb_wide_step(p, x, -0x1.249228p-3f, -0x1.16b39ep-27f);
+  p = sb_wide_step(p, x, 0x1.999998p-3f, 0x1.11b472p-27f);
+  p = sb_wide_step(p, x, -0x1.555556p-2f, 0x1.56342p-27f);
+  p = sb_wide_step(p, x, 0x1p+0f, -0x1.e2dacp-46f);
+  return sb_wide_ordered_sum(p.high, p.low);
+}
+
+// 1 / ln 2.
+static inline sb_wide sb_wide_log2_e(void) {
+  const sb_wide a = {0x1.715476p+0f, 0x1.4ae0cp-26f};
+  return a;
+}
+
+// pi / 4.
+static inline sb_wide sb_wide_quarter_pi(void) {
+  const sb_wide a = {0x1.921fb6p-1f, -0x1.777a5cp-26f};
+  return a;
+}
 )cl";
 }  // namespace samebits::kernels

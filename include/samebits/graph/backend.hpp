@@ -148,6 +148,11 @@ class backend {
     return item(detail::viewed(x, [&](const auto& all) { return all.element("item", index); }));
   }
 
+  /// The indices of the elements of `x` that are not zero, in row-major order, with a row for each
+  /// axis. It waits, since their number is the result's shape. ops/scatters.hpp defines it.
+  template <operand X>
+  tensor<std::int64_t> nonzero(const X& x) const;
+
   /// Computes into a new row-major tensor.
   template <operand X>
   tensor<dtype_of<X>> eval(const X& x) const {
@@ -219,6 +224,8 @@ class backend {
   template <any_operand X, any_operand Y, any_operand... More>
   requires detail::some_dynamic<X, Y, More...>
   auto eval(const X& x, const Y& y, const More&... more) const;
+  template <dynamic_operand X>
+  detail::deferred<any_tensor, X> nonzero(const X& x) const;
   template <std::same_as<any_tensor> Out, class X>
   void assign(const Out& out, const X& x) const;
   template <class T, dynamic_operand X>

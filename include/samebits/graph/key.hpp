@@ -34,14 +34,21 @@ class key {
   /// All of `x` but which nodes its operands are.
   key& operator<<(const node& x) {
     *this << x.kind.index() << x.type << x.shape << x.operands.size();
-    const auto add_all = [this](const auto&... fields) { ((*this << fields), ...); };
-    std::visit([&](const auto& kind) { std::apply(add_all, kind.fields()); }, x.kind);
-    return *this;
+    return add_fields(x.kind);
   }
+
+  key& operator<<(const routine_node::job& job) { return (*this << job.index()).add_fields(job); }
 
   const std::string& bytes() const { return bytes_; }
 
  private:
+  template <class... Kinds>
+  key& add_fields(const std::variant<Kinds...>& x) {
+    const auto add_all = [this](const auto&... fields) { ((*this << fields), ...); };
+    std::visit([&](const auto& kind) { std::apply(add_all, kind.fields()); }, x);
+    return *this;
+  }
+
   /// Seven bits to a byte, whose top bit says that more follow.
   key& add(std::uint64_t value) {
     for (; value >= 128; value >>= 7) bytes_ += static_cast<char>(value | 128);

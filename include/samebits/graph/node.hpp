@@ -8,25 +8,28 @@
 #include <vector>
 
 #include "samebits/core/match.hpp"
+#include "samebits/graph/kinds/check.hpp"
 #include "samebits/graph/kinds/concat.hpp"
 #include "samebits/graph/kinds/constant.hpp"
+#include "samebits/graph/kinds/gather.hpp"
 #include "samebits/graph/kinds/index.hpp"
 #include "samebits/graph/kinds/leaf.hpp"
 #include "samebits/graph/kinds/map.hpp"
 #include "samebits/graph/kinds/product.hpp"
 #include "samebits/graph/kinds/reduce.hpp"
+#include "samebits/graph/kinds/routine.hpp"
 #include "samebits/graph/kinds/view.hpp"
 #include "samebits/graph/kinds/window.hpp"
 
 namespace samebits::detail {
 
-struct node;
 using node_ptr = std::shared_ptr<const node>;
 
 /// Each kind lists, in `fields()`, all that tells two nodes of one dtype, shape and operands apart.
 /// docs/extending.md says how to add one.
-using node_kind = std::variant<leaf_node, constant_node, index_node, view_node, map_node,
-                               reduce_node, window_node, concat_node, product_node>;
+using node_kind =
+    std::variant<leaf_node, constant_node, index_node, view_node, map_node, reduce_node,
+                 window_node, concat_node, product_node, gather_node, check_node, routine_node>;
 
 /// One immutable operation of an expression.
 struct node {
@@ -74,7 +77,10 @@ struct node {
     return match(
         kind, [](const leaf_node&) { return none; }, [](const constant_node&) { return none; },
         [](const index_node&) { return none; }, [](const view_node&) { return none; },
-        [](const concat_node&) { return none; }, [](const map_node& map) { return map.function; },
+        [](const concat_node&) { return none; }, [](const gather_node&) { return none; },
+        [](const check_node&) { return none; },
+        [](const routine_node& routine) { return routine.function; },
+        [](const map_node& map) { return map.function; },
         [](const reduce_node& reduce) { return reduce.by.function; },
         [](const window_node& window) { return window.by.function; },
         [](const product_node& product) { return product.arithmetic->multiply_add; });

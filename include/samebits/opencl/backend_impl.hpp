@@ -128,7 +128,11 @@ SAMEBITS_INLINE program_counts opencl::programs() const {
   return live("programs").programs.counts();
 }
 
-SAMEBITS_INLINE void opencl::finish() const { detail::check("finish", live("finish").wait()); }
+SAMEBITS_INLINE void opencl::finish() const {
+  detail::runtime& on = live("finish");
+  detail::check("finish", on.wait());
+  on.suspects.require_no_fault();
+}
 
 // Memory.
 

@@ -35,6 +35,11 @@ inline node_ptr join_along(std::string_view who, std::int64_t given_axis,
   return make_concat(axis, std::move(pieces));
 }
 
+inline void require_widths(std::int64_t before, std::int64_t after) {
+  if (before < 0 || after < 0)
+    fail("pad", "the widths {} and {} must not be negative; slice() crops", before, after);
+}
+
 }  // namespace detail
 
 /// `value` everywhere. It takes no memory until it is evaluated.
@@ -73,9 +78,7 @@ expr<dtype_of<X>> pad(const X& x, std::int64_t axis, std::int64_t before, std::i
                       S value) {
   using T = dtype_of<X>;
   const std::size_t along = detail::checked_axis("pad", axis, x.rank());
-  if (before < 0 || after < 0) {
-    detail::fail("pad", "the widths {} and {} must not be negative; slice() crops", before, after);
-  }
+  detail::require_widths(before, after);
   const T filler = detail::scalar_as<T>("pad", value);
   return samebits::concatenate(axis, constant(filler, x.shape().with(along, before)), x,
                                constant(filler, x.shape().with(along, after)));

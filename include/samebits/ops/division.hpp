@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "samebits/ops/cast.hpp"
+#include "samebits/ops/real_remainder.hpp"
 
 namespace samebits {
 namespace detail::ops {
@@ -82,6 +83,17 @@ struct modulo {
   }
 };
 
+template <rounding Mode, class T>
+expr<T> modulo_of(const auto& a, const auto& b) {
+  if constexpr (std::same_as<T, double>) {
+    return apply_working<T, real_modulo<double, Mode>>(a, b);
+  } else if constexpr (floating<T>) {
+    return apply_working<T, float_modulo<Mode>>(a, b);
+  } else {
+    return apply_working<T, modulo<T, Mode>, integer<T>>(a, b);
+  }
+}
+
 }  // namespace detail::ops
 
 /// IEEE division of floats. Of integers the exact quotient, rounded and wrapped; by zero, 0.
@@ -104,20 +116,21 @@ expr<common_dtype<A, B>> divide(const A& a, const B& b, R mode = {}) {
   }
 }
 
-/// The remainder with the sign of `a`, as in C++. By zero it is 0.
+/// The remainder with the sign of `a`, as in C++. By zero it is 0 for integers, and NaN for floats.
 template <argument A, beside<A> B>
 expr<common_dtype<A, B>> fmod(const A& a, const B& b) {
   using T = common_dtype<A, B>;
   detail::rules::fmod::require<T>();
-  return detail::apply_working<T, detail::ops::modulo<T, toward_zero>, integer<T>>(a, b);
+  return detail::ops::modulo_of<toward_zero, T>(a, b);
 }
 
-/// The remainder with the sign of `b`, as in NumPy. By zero it is 0.
+/// The remainder with the sign of `b`, as in NumPy. By zero it is 0 for integers, and NaN for
+/// floats.
 template <argument A, beside<A> B>
 expr<common_dtype<A, B>> remainder(const A& a, const B& b) {
   using T = common_dtype<A, B>;
   detail::rules::remainder::require<T>();
-  return detail::apply_working<T, detail::ops::modulo<T, downward>, integer<T>>(a, b);
+  return detail::ops::modulo_of<downward, T>(a, b);
 }
 
 }  // namespace samebits

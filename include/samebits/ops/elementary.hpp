@@ -19,8 +19,9 @@ template <word Name, auto Quick, auto Slow>
 struct elementary : nan_blind {
   using signature = std::remove_pointer_t<decltype(Slow)>;
   static constexpr std::string_view name = Name;
-  static constexpr int cost_in_additions =
-      name == "erfc" || name.ends_with("pow") ? costs::hard_elementary : costs::elementary;
+  static constexpr bool is_hard = name == "erfc" || name.ends_with("pow") || name == "tan" ||
+                                  name == "asinh" || name == "acosh";
+  static constexpr int cost_in_additions = is_hard ? costs::hard_elementary : costs::elementary;
 
   static std::string opencl(const auto&... xs) {
     return format("sb_{}({})", name, join({std::string(xs)...}, ", "));
@@ -60,6 +61,11 @@ expr<dtype_of<X>> exp(const X& x) {
 }
 
 template <operand X>
+expr<dtype_of<X>> exp2(const X& x) {
+  return detail::elementary<"exp2", detail::math::exp2_quick, detail::math::exp2_slow>(x);
+}
+
+template <operand X>
 expr<dtype_of<X>> expm1(const X& x) {
   return detail::elementary<"expm1", detail::math::expm1_quick, detail::math::expm1_slow>(x);
 }
@@ -67,6 +73,11 @@ expr<dtype_of<X>> expm1(const X& x) {
 template <operand X>
 expr<dtype_of<X>> log(const X& x) {
   return detail::elementary<"log", detail::math::log_quick, detail::math::log_slow>(x);
+}
+
+template <operand X>
+expr<dtype_of<X>> log2(const X& x) {
+  return detail::elementary<"log2", detail::math::log2_quick, detail::math::log2_slow>(x);
 }
 
 template <operand X>
@@ -85,8 +96,53 @@ expr<dtype_of<X>> cos(const X& x) {
 }
 
 template <operand X>
+expr<dtype_of<X>> tan(const X& x) {
+  return detail::elementary<"tan", detail::math::tan_quick, detail::math::tan_slow>(x);
+}
+
+template <operand X>
+expr<dtype_of<X>> asin(const X& x) {
+  return detail::elementary<"asin", detail::math::asin_quick, detail::math::asin_slow>(x);
+}
+
+template <operand X>
+expr<dtype_of<X>> acos(const X& x) {
+  return detail::elementary<"acos", detail::math::acos_quick, detail::math::acos_slow>(x);
+}
+
+template <operand X>
+expr<dtype_of<X>> atan(const X& x) {
+  return detail::elementary<"atan", detail::math::atan_quick, detail::math::atan_slow>(x);
+}
+
+template <operand X>
+expr<dtype_of<X>> sinh(const X& x) {
+  return detail::elementary<"sinh", detail::math::sinh_quick, detail::math::sinh_slow>(x);
+}
+
+template <operand X>
+expr<dtype_of<X>> cosh(const X& x) {
+  return detail::elementary<"cosh", detail::math::cosh_quick, detail::math::cosh_slow>(x);
+}
+
+template <operand X>
 expr<dtype_of<X>> tanh(const X& x) {
   return detail::elementary<"tanh", detail::math::tanh_quick, detail::math::tanh_slow>(x);
+}
+
+template <operand X>
+expr<dtype_of<X>> asinh(const X& x) {
+  return detail::elementary<"asinh", detail::math::asinh_quick, detail::math::asinh_slow>(x);
+}
+
+template <operand X>
+expr<dtype_of<X>> acosh(const X& x) {
+  return detail::elementary<"acosh", detail::math::acosh_quick, detail::math::acosh_slow>(x);
+}
+
+template <operand X>
+expr<dtype_of<X>> atanh(const X& x) {
+  return detail::elementary<"atanh", detail::math::atanh_quick, detail::math::atanh_slow>(x);
 }
 
 template <operand X>
@@ -107,6 +163,12 @@ expr<dtype_of<X>> rsqrt(const X& x) {
 template <argument A, beside<A> B>
 expr<common_dtype<A, B>> pow(const A& x, const B& y) {
   return detail::elementary<"pow", detail::math::pow_quick, detail::math::pow_slow>(x, y);
+}
+
+/// The angle of the point (x, y), from -pi to pi.
+template <argument A, beside<A> B>
+expr<common_dtype<A, B>> atan2(const A& y, const B& x) {
+  return detail::elementary<"atan2", detail::math::atan2_quick, detail::math::atan2_slow>(y, x);
 }
 
 }  // namespace samebits

@@ -51,14 +51,15 @@ struct exact_mean {
 template <integer T>
 expr<float> integer_mean(const expr<T>& x, std::int64_t most, auto add_up, auto count) {
   using u64 = std::uint64_t;
-  const auto wide = cast_if_needed<accumulator_t<T>>(x);
+  using narrow = std::conditional_t<sizeof(T) <= 2, std::int32_t, accumulator_t<T>>;
   // While the sum and the count are floats exactly, one division rounds once.
   constexpr std::int64_t few =
       sizeof(T) <= 2 ? exact_in_float / (u64{highest<T>} + has_sign<T>) : 0;
-  if (most <= few) return cast<float>(add_up(wide)) / count(float());
+  if (most <= few) return cast<float>(add_up(cast_if_needed<narrow>(x))) / count(float());
 
   // Each element is cut into limbs so narrow that no sum of limbs passes 64 bits. The highest limb
   // has the sign, and Horner's rule joins the sums into 128 bits.
+  const auto wide = cast_if_needed<accumulator_t<T>>(x);
   const int limb = 64 - static_cast<int>(std::bit_width(static_cast<u64>(most - 1)));
   int below = (width<T> - 1) / limb * limb;
   const auto highest_sum = add_up(below == 0 ? wide : wide >> below);

@@ -59,16 +59,16 @@ expr<W> window_counts(const window_geometry& geometry, std::size_t rank, bool co
     return full<W>({}, largest_count(geometry, count_padding));
   }
   const shape ones = std::vector<int>(rank, 1);
-  if (!count_padding) {
-    shape extents = ones;
-    for (const window_axis& along : geometry) extents = extents.with(along.axis, along.extent);
-    return cast<W>(window_sum(geometry, constant<std::int64_t>(1, extents)));
-  }
   expr<std::int64_t> counts = constant<std::int64_t>(1);
   for (const window_axis& along : geometry) {
-    const auto window =
-        reshape(arange<std::int64_t>(along.windows), ones.with(along.axis, along.windows));
-    counts = counts * where(window < along.windows - 1, along.size, along.last_padded_size());
+    if (count_padding) {
+      const auto window =
+          reshape(arange<std::int64_t>(along.windows), ones.with(along.axis, along.windows));
+      counts = counts * where(window < along.windows - 1, along.size, along.last_padded_size());
+    } else {
+      counts = counts *
+               window_sum({along}, constant<std::int64_t>(1, ones.with(along.axis, along.extent)));
+    }
   }
   return cast<W>(counts);
 }

@@ -10,6 +10,9 @@
 #include <vector>
 
 #include "samebits/graph/node.hpp"
+#include "samebits/oracle/boxes.hpp"
+#include "samebits/oracle/fourier.hpp"
+#include "samebits/oracle/indexing.hpp"
 #include "samebits/oracle/positions.hpp"
 #include "samebits/oracle/products.hpp"
 
@@ -130,6 +133,18 @@ inline array joined(std::size_t axis, const shape& extents, std::span<const arra
   return result;
 }
 
+inline array routine_value(const routine_node& routine, const shape& extents,
+                           const std::vector<array>& x) {
+  return match(
+      routine.does, [&](const scan_job& job) { return scanned(job, x[0]); },
+      [&](const order_job&) { return ordered(x[0]); },
+      [&](const scatter_job& job) { return scattered(job, x[0], x[1], x[2]); },
+      [&](const histogram_job& job) { return counted(job.rule, x[0]); },
+      [&](const fourier_job& job) { return transformed(job, extents, x[0]); },
+      [&](const suppression_job&) { return unsuppressed(extents, x); },
+      [&](const region_job& job) { return pooled_regions(job, extents, x); });
+}
+
 inline array value_of(const node& x, const std::vector<array>& operands) {
   return match(
       x.kind, [&](const leaf_node& leaf) { return tensor_values(leaf.data); },
@@ -140,6 +155,9 @@ inline array value_of(const node& x, const std::vector<array>& operands) {
       [&](const reduce_node& reduce) { return reduced(reduce, x.shape, operands[0]); },
       [&](const window_node& window) { return pooled(window, x.shape, operands[0]); },
       [&](const concat_node& concat) { return joined(concat.axis, x.shape, operands); },
+      [&](const gather_node& at) { return taken(at.axis, x.shape, operands[0], operands[1]); },
+      [&](const check_node& check) { return checked(check.rule, operands[0]); },
+      [&](const routine_node& routine) { return routine_value(routine, x.shape, operands); },
       [&](const product_node& product) {
         return product_formula(product, x.shape, operands).compute();
       });

@@ -48,6 +48,8 @@ class cone {
 
  private:
   static constexpr std::size_t most_nodes = 96;
+  static constexpr double gather_cost = 8;
+  static constexpr double check_cost = 4;
 
   void read(const node& x, double elements) {
     bytes += elements * static_cast<double>(size_of(x.type));
@@ -63,6 +65,16 @@ class cone {
         [&](const index_node&) { operations += elements; },
         [&](const view_node&) { need_operands(x, elements); },
         [&](const concat_node&) { need_operands(x, elements); },
+        [&](const gather_node& gather) {
+          if (gather.is_border) return need(x.operands[0], elements);
+          operations += elements * gather_cost;
+          need_operands(x, elements);
+        },
+        [&](const check_node&) {
+          operations += elements * check_cost;
+          need_operands(x, elements);
+        },
+        [&](const routine_node&) { read(x, elements); },  // It is always stored.
         [&](const map_node& map) {
           operations += elements * map.function->cost;
           need_operands(x, elements);
@@ -96,11 +108,13 @@ class cone {
   }
 
   void need_operands(const node& x, double elements) {
-    for (const node_ptr& operand : x.operands) {
-      const auto is_it = [&](const auto& entry) { return entry.first == operand.get(); };
-      if (operand->as<constant_node>() || std::any_of(open_.begin(), open_.end(), is_it)) continue;
-      open_.emplace_back(operand.get(), std::min(elements, static_cast<double>(operand->count())));
-    }
+    for (const node_ptr& operand : x.operands) need(operand, elements);
+  }
+
+  void need(const node_ptr& x, double elements) {
+    const auto is_it = [&](const auto& entry) { return entry.first == x.get(); };
+    if (x->as<constant_node>() || std::any_of(open_.begin(), open_.end(), is_it)) return;
+    open_.emplace_back(x.get(), std::min(elements, static_cast<double>(x->count())));
   }
 
   const node& top_;

@@ -22,6 +22,14 @@ struct draft {
   std::vector<scope_facts> facts;  ///< By scope.
   bool takes_product = true;       ///< It has none yet, and all its stores have the same shape.
 
+  struct gathered_variable {
+    variable_id id;
+    step_id positions;     ///< It has the variable's values.
+    variable_id straight;  ///< As in `lookup`.
+  };
+
+  std::vector<gathered_variable> gathered;
+
   double count_over(const std::vector<variable_id>& axes) const {
     return static_cast<double>(body.space.count_over(axes));
   }
@@ -48,7 +56,7 @@ struct draft {
   /// variables. They are new ones if the first has a result for each element of the output, and
   /// otherwise the axes along which it is broadcast.
   bool can_fold_here(const node& fold, const step& s) const {
-    if (has_product()) return false;
+    if (has_product() || body.space.is_gathered(s.at)) return false;
     const std::vector<variable_id> unused = unused_axes(s.at);
     if (fold.as<product_node>())
       return takes_product && facts.size() == 1 && body.reduced.empty() && unused.empty();
@@ -67,6 +75,39 @@ struct draft {
     return body.space.through(layout::dense(x.shape).broadcast("fuse", to), index);
   }
 
+  /// The variable that stands for the values of `positions`, the step at `index` that the gather
+  /// `s` takes them from.
+  variable_id gathered_by(const step& s, step_id positions, const affine& index) {
+    const gather_node& gather = *s.source->as<gather_node>();
+    const std::int64_t extent = s.source->operands[0]->shape[gather.axis];
+    if (extent == 1) return no_variable;
+    for (const gathered_variable& v : gathered) {
+      if (v.positions == positions && body.extent(v.id) == extent) return v.id;
+    }
+    variable_id straight = no_variable;
+    if (gather.is_border && !body.space.is_gathered(index))
+      straight =
+          body.space.add({variable::role::bounded, extent, affine(-gather.before).add(index)});
+    gathered.push_back(
+        {body.space.add({variable::role::gathered, extent, index}), positions, straight});
+    return gathered.back().id;
+  }
+
+  /// Whether each operand of a map or a gather can be followed from the index of `s`.
+  bool can_reach_operands(const step& s) {
+    if (!body.space.is_gathered(s.at)) return true;
+    const shape& results = s.source->shape;
+    const auto* gather = s.source->as<gather_node>();
+    return std::all_of(
+        s.source->operands.begin(), s.source->operands.end(), [&](const node_ptr& x) {
+          const bool is_source = gather != nullptr && &x == s.source->operands.data();
+          return body.space.can_go_through(is_source
+                                               ? without(*x, s, {gather->axis})
+                                               : layout::dense(x->shape).broadcast("fuse", results),
+                                           s.at);
+        });
+  }
+
   /// The coordinate along `axis` of the element of `shape` with row-major `index`.
   affine coordinate(const shape& shape, std::size_t axis, const affine& index) {
     layout picks = layout::dense(shape);
@@ -78,14 +119,21 @@ struct draft {
   /// `replaced` along `axes`. There, `no_variable` stands for 0.
   affine index_in(const node& operand, const step& s, const dims& axes,
                   const std::vector<variable_id>& replaced) {
-    layout others{s.source->shape, layout::dense(operand.shape).strides};
+    const dims strides = layout::dense(operand.shape).strides;
     affine index;
     for (std::size_t k = 0; k < axes.size(); ++k) {
-      const std::int64_t stride =
-          std::exchange(others.strides[static_cast<std::size_t>(axes[k])], 0);
-      if (replaced[k] != no_variable) index.set(replaced[k], stride);
+      if (replaced[k] != no_variable)
+        index.set(replaced[k], strides[static_cast<std::size_t>(axes[k])]);
     }
-    return index.add(body.space.through(others, s.at));
+    return index.add(body.space.through(without(operand, s, axes), s.at));
+  }
+
+ private:
+  /// `operand` at the step's coordinates, but at 0 along `axes`.
+  static layout without(const node& operand, const step& s, const dims& axes) {
+    layout others{s.source->shape, layout::dense(operand.shape).strides};
+    for (const std::int64_t axis : axes) others.strides[static_cast<std::size_t>(axis)] = 0;
+    return others;
   }
 };
 

@@ -42,11 +42,11 @@ class footprint_finder {
     return all;
   }
 
- private:
   static std::int64_t capped_product(std::int64_t a, std::int64_t b) {
     return a > max_elements / b ? max_elements : a * b;
   }
 
+ private:
   footprint of(variable_id v) {
     const variable& x = space_[v];
     if (!x.derived()) return {0, x.extent - 1, x.extent};
@@ -85,12 +85,38 @@ inline std::int64_t count_union(std::vector<footprint> parts) {
   return total;
 }
 
+/// How many different values a step may have, one for each index of the loads beneath it.
+inline std::int64_t count_of_values(const fused& body, step_id id) {
+  affine all;
+  for (step_id below = 0; below <= id; ++below) {
+    if (!is_computed_from(body, id, below)) continue;
+    for (const variable_id v : body.steps[below].at.variables()) all.set(v, 1);
+  }
+  std::vector<variable_id> used = body.axes;
+  used.insert(used.end(), body.reduced.begin(), body.reduced.end());
+  std::erase_if(used, [&](variable_id v) { return !body.space.depends(all, v); });
+  return body.space.count_over(used);
+}
+
+/// A gather's positions are taken to differ as much as they can.
+inline footprint footprint_of_load(const fused& body, step_id id, footprint_finder& finder) {
+  const step& s = body.steps[id];
+  footprint all = finder.of(s.at);
+  if (s.lookups.empty() || all.count == 0) return all;
+  for (const lookup& by : s.lookups) {
+    (by.stride < 0 ? all.low : all.high) += by.stride * (by.extent - 1);
+    all.count = footprint_finder::capped_product(all.count, by.extent);
+  }
+  all.count = std::min({all.count, count_of_values(body, id), all.high - all.low + 1});
+  return all;
+}
+
 /// The bytes that a stage reads, with each element of each tensor counted once.
 inline std::int64_t bytes_read_by(const stage& s) {
   footprint_finder finder(s.body.space);
   std::map<const node*, std::vector<footprint>> by_tensor;
   for (const auto& [id, buffer] : s.reads) {
-    by_tensor[s.body.steps[id].source].push_back(finder.of(s.body.steps[id].at));
+    by_tensor[s.body.steps[id].source].push_back(footprint_of_load(s.body, id, finder));
   }
   std::int64_t bytes = 0;
   for (const auto& [x, parts] : by_tensor) {

@@ -35,6 +35,15 @@ struct map_step {
   const op* function;
 };
 
+/// The operand's indices as positions. `at` tells which elements are real, and so may be refused.
+struct check_step {
+  const index_rule* rule;
+};
+
+/// The first operand. The second is a gather's positions, which must be checked even though, as in
+/// a gather from a constant, the first does not depend on them. Other gathers leave only lookups.
+struct gather_step {};
+
 /// The pairwise tree of the operand over the body's reduced axes.
 struct reduce_step {
   fold by;
@@ -63,10 +72,18 @@ struct product_step {
   std::vector<variable_id> guards{};
 };
 
+/// How an operand's values, which lie below `extent`, add to a load's position.
+struct lookup {
+  std::int64_t stride;
+  std::int64_t extent;
+  variable_id straight =
+      no_variable;  ///< Of a border: a guard that equals the values while it holds.
+};
+
 /// One node's value at one index.
 struct step {
   using action = std::variant<load_step, scalar_step, index_step, map_step, reduce_step,
-                              window_step, concat_step, product_step>;
+                              window_step, concat_step, product_step, check_step, gather_step>;
 
   const node* source;
   scope_id scope;
@@ -74,6 +91,7 @@ struct step {
   action does = load_step{true};
   std::vector<step_id> operands{};
   std::vector<scope_id> inner_scopes{};  ///< Of a window, a product or a concatenation, by operand.
+  std::vector<lookup> lookups{};         ///< Of a load under gathers, by operand.
 
   dtype type() const { return source->type; }
 

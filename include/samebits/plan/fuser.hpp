@@ -8,8 +8,9 @@
 #include <utility>
 #include <vector>
 
+#include "samebits/plan/finish.hpp"
+#include "samebits/plan/operand_indices.hpp"
 #include "samebits/plan/product_indices.hpp"
-#include "samebits/plan/simplify.hpp"
 #include "samebits/plan/storing.hpp"
 
 // The fuser turns the nodes that a stage must write into the steps of its body. It works from those
@@ -23,6 +24,9 @@
 // - the node is a window under a broadcast, or leads to a window and lies under another;
 // - the node is a product that is needed at several indices or under a broadcast, or the body has
 //   more than maps besides; or the body has a product, and the node is not a map;
+// - the node is a routine;
+// - the node lies under a gather, and is neither a map nor a gather, or has an index that would
+//   divide the gather's positions;
 // - computing it here would cost more than reading it, by the rules in storing.hpp.
 
 namespace samebits::detail {
@@ -63,7 +67,7 @@ class fuser {
       const auto split = attempt.space().wanted_split;
       if (!split || split->axis >= extents.size() || extents.size() == most_axes ||
           attempt.changes_terms(split->axis)) {
-        return attempt.finish();
+        return finished(std::move(attempt.draft_));
       }
       extents[split->axis] /= split->inner;
       extents.insert(extents.begin() + static_cast<std::ptrdiff_t>(split->axis + 1), split->inner);
@@ -142,21 +146,32 @@ class fuser {
 
   /// The step for `x` at row-major `index`. Until it is expanded, it loads the stored `x`.
   step_id request(const node* x, scope_id in_scope, affine index) {
-    while (x->as<view_node>() && can_see_through({x, in_scope, index})) {
-      index = space().through(x->as<view_node>()->layout, index);
-      x = x->operands[0].get();
+    while (true) {
+      if (x->as<view_node>() && can_see_through({x, in_scope, index})) {
+        index = space().through(x->as<view_node>()->layout, index);
+        x = x->operands[0].get();
+        continue;
+      }
+      const node* const whole = x;
+      if (!x->as<concat_node>() || is_stored(x) || target_of(x) ||
+          !narrow_to_piece(draft_, x, index))
+        break;
+      computed_.insert(whole);
     }
     step wanted{x, in_scope, index};
     if (const auto* constant = x->as<constant_node>()) {
       wanted = {x, 0, affine(), scalar_step{constant->slot}};
-    } else if (x->as<index_node>()) {
+    } else if (x->as<index_node>() && !space().is_gathered(index)) {
       wanted.does = index_step{};
-    } else if (const auto* leaf = x->as<leaf_node>(); leaf != nullptr && !is_stored(x)) {
+    } else if (const auto* leaf = x->as<leaf_node>();
+               leaf != nullptr && !is_stored(x) &&
+               space().can_go_through(leaf->data.layout, index)) {
       wanted = {x, in_scope, space().through(leaf->data.layout, index), load_step{false}};
     }
     for (step_id id = 0; id < body_.steps.size(); ++id) {
       const step& s = body_.steps[id];
-      if (s.source == x && s.scope == wanted.scope && s.at == wanted.at) return id;
+      const bool is_alike = !x->operands.empty() || s.loads_stored() == wanted.loads_stored();
+      if (s.source == x && s.scope == wanted.scope && s.at == wanted.at && is_alike) return id;
     }
     words_ += wanted.as<scalar_step>() ? scalar_words : tensor_words;
     if (wanted.loads_stored() && !is_stored(x)) open_.push_back(body_.steps.size());
@@ -168,6 +183,7 @@ class fuser {
   /// a small part of a computed value: if that part is worth storing, the view is what gets stored.
   bool can_see_through(const step& view) {
     const node& x = *view.source;
+    if (!space().can_go_through(x.as<view_node>()->layout, view.at)) return false;
     if (target_of(&x) != nullptr) return true;
     const std::int64_t most_variables = 16 + limits_.arguments / 2;
     if (x.as<view_node>()->is_copied) return false;
@@ -209,12 +225,15 @@ class fuser {
     if (!has_room_for(x) && target_of(&x) == nullptr) return false;
     const bool expanded = match(
         x.kind,
-        // `request` makes the steps of these, and leaves open only a view that is to be stored.
+        // `request` makes the steps of these, and leaves open only those that are to be stored.
         [](const leaf_node&) { return false; }, [](const constant_node&) { return false; },
         [](const index_node&) { return false; }, [](const view_node&) { return false; },
-        [&](const map_node& map) { return expand_map(s, map); },
+        [](const routine_node&) { return false; },
+        [&](const map_node& map) { return draft_.can_reach_operands(s) && expand_map(s, map); },
+        [&](const gather_node& gather) { return expand_gather(s, gather); },
+        [&](const check_node& check) { return expand_check(s, check); },
         [&](const concat_node& concat) {
-          return !draft_.has_product() && expand_concat(s, concat);
+          return !draft_.has_product() && !space().is_gathered(s.at) && expand_concat(s, concat);
         },
         [&](const product_node& product) {
           return draft_.can_fold_here(x, s) && is_asked_once(x) && expand_product(s, product);
@@ -223,8 +242,9 @@ class fuser {
           return draft_.can_fold_here(x, s) && expand_window(s, window);
         },
         [&](const reduce_node& reduce) {
-          if (reduce.segment > 0) return target_of(&x) != nullptr && expand_segments(s, reduce);
-          return draft_.can_fold_here(x, s) && expand_reduce(s, reduce);
+          const bool fits =
+              reduce.segment > 0 ? target_of(&x) != nullptr : draft_.can_fold_here(x, s);
+          return fits && expand_reduce(s, reduce);
         });
     if (!expanded) return false;
     words_ -= tensor_words;
@@ -251,6 +271,11 @@ class fuser {
   bool expand_concat(step& s, const concat_node& concat) {
     s.does = concat_step{};
     affine along = draft_.coordinate(s.source->shape, concat.axis, s.at);
+
+    // The channels of a pixel are all computed at once, so they may as well share their steps.
+    const bool are_channels = s.source->shape[concat.axis] == std::ssize(s.source->operands) &&
+                              body_.axes.size() > 1 && along == affine::of(body_.axes.back()) &&
+                              std::abs(body_.stores[0].at[body_.axes.back()]) == 1;
     for (const node_ptr& piece : s.source->operands) {
       const std::int64_t extent = piece->shape[concat.axis];
       const variable_id guard = space().add({role::bounded, extent, along});
@@ -260,7 +285,8 @@ class fuser {
       // Where a piece of extent 1 counts, its coordinate is 0.
       const affine index =
           draft_.index_in(*piece, s, {concat.axis}, {extent > 1 ? guard : no_variable});
-      s.operands.push_back(request(piece.get(), s.inner_scopes.back(), index));
+      s.operands.push_back(
+          request(piece.get(), are_channels ? s.scope : s.inner_scopes.back(), index));
       along.offset -= extent;
     }
     return true;
@@ -270,18 +296,10 @@ class fuser {
     s.does = window_step{&window};
     const node& operand = *s.source->operands[0];
     scope inner;
-    for (std::size_t k = 0; k < window.axes.size(); ++k) {
-      const auto axis = static_cast<std::size_t>(window.axes[k]);
-      inner.taps.push_back(space().add({role::tap, window.size[k]}));
-      affine at = affine::of(inner.taps.back(), window.dilation[k]);
-      at.add(draft_.coordinate(s.source->shape, axis, s.at), window.stride[k]).offset -=
-          window.before[k];
-      inner.guards.push_back(space().add({role::bounded, operand.shape[axis], at}));
-    }
+    const affine index = index_under_window(draft_, s, window, inner);
     const double visits = draft_.facts[s.scope].visits *
                           visits_under(window, context_ != nullptr && context_->costs.shares_taps);
     s.inner_scopes = {open_scope(inner, {.under_window = true, .visits = visits})};
-    const affine index = draft_.index_in(operand, s, window.axes, inner.guards);
     s.operands = {request(&operand, s.inner_scopes[0], index)};
     // An inner window must be stored. Storing the operand instead takes no more passes, and
     // computes the maps between the two windows once, and not for each tap.
@@ -316,41 +334,36 @@ class fuser {
   }
 
   bool expand_reduce(step& s, const reduce_node& reduce) {
-    const auto [kept, row] = kept_and_reduced(s, reduce);
-    if (body_.reduced.empty()) {
-      body_.reduced = draft_.unused_axes(s.at);
-      std::erase_if(body_.axes, [&](variable_id v) { return !space().depends(s.at, v); });
-    }
-    if (body_.reduced.empty()) {
-      for (const std::int64_t extent : row.shape) {
-        if (extent > 1) body_.reduced.push_back(space().add({role::axis, extent}));
-      }
-    }
-    s.does = reduce_step{reduce.by};
-    affine index = space().through(kept, s.at);
-    index.add(space().through(row, space().index_over(body_.reduced)));
+    reduce_step does{reduce.by};
+    const affine index = reduce.segment > 0 ? index_under_segments(draft_, s, reduce, does.guard)
+                                            : index_under_reduction(draft_, s, reduce);
+    s.does = does;
     s.operands = {request(s.source->operands[0].get(), 0, index)};
     return true;
   }
 
-  bool expand_segments(step& s, const reduce_node& reduce) {
-    const auto [kept, row] = kept_and_reduced(s, reduce);
-    const shape& parts = s.source->shape;
-    body_.reduced = {space().add({role::axis, reduce.segment})};
-    affine place = affine::of(body_.reduced[0]);
-    place.add(draft_.coordinate(parts, reduce.segment_axis, s.at), reduce.segment);
-    const variable_id guard = space().add({role::bounded, row.shape.count(), place});
-    s.does = reduce_step{reduce.by, guard};
-    affine index = space().through(kept, draft_.coordinate(parts, 1 - reduce.segment_axis, s.at));
-    index.add(space().through(row, affine::of(guard)));
-    s.operands = {request(s.source->operands[0].get(), 0, index)};
+  /// The operand is followed with a new variable in its index, down to the loads.
+  bool expand_gather(step& s, const gather_node& gather) {
+    if (draft_.has_product() || !draft_.can_reach_operands(s)) return false;
+    draft_.takes_product = false;
+    s.does = gather_step{};
+    const node& operand = *s.source->operands[0];
+    const node& positions = *s.source->operands[1];
+    const affine at = draft_.broadcast_index(positions, s.source->shape, s.at);
+    const step_id picks = request(&positions, s.scope, at);
+    const variable_id v = draft_.gathered_by(s, picks, at);
+    s.operands = {request(&operand, s.scope, draft_.index_in(operand, s, {gather.axis}, {v})),
+                  picks};
     return true;
   }
 
-  /// A reduction's operand, seen along the axes that remain and along those that do not.
-  static std::pair<layout, layout> kept_and_reduced(const step& s, const reduce_node& reduce) {
-    const layout whole = layout::dense(s.source->operands[0]->shape);
-    return {whole.only(other_axes(reduce.axes, whole.rank())), whole.only(reduce.axes)};
+  /// Under a gather there would be no telling which elements are real.
+  bool expand_check(step& s, const check_node& check) {
+    if (draft_.has_product() || space().is_gathered(s.at)) return false;
+    draft_.takes_product = false;
+    s.does = check_step{&check.rule};
+    s.operands = {request(s.source->operands[0].get(), s.scope, s.at)};
+    return true;
   }
 
   scope_id open_scope(const scope& inner, const draft::scope_facts& facts) {
@@ -372,26 +385,6 @@ class fuser {
       for (const node_ptr& operand : y.operands) seen.push_back(operand.get());
     }
     return false;
-  }
-
-  /// Puts operands before their users, each as late as possible. passes.hpp arranges the axes of a
-  /// body with a product.
-  fused finish() {
-    constexpr step_id not_yet = ~step_id{0};
-    std::vector<step> ordered;
-    std::vector<step_id> moved_to(body_.steps.size(), not_yet);
-    const auto place = [&](const auto& self, step_id id) -> step_id {
-      if (moved_to[id] != not_yet) return moved_to[id];
-      step& s = body_.steps[id];
-      for (step_id& operand : s.operands) operand = self(self, operand);
-      if (!s.operands.empty()) s.at = affine();
-      ordered.push_back(std::move(s));
-      return moved_to[id] = ordered.size() - 1;
-    };
-    for (store& s : body_.stores) s.value = place(place, s.value);
-    body_.steps = std::move(ordered);
-    if (!draft_.has_product()) simplify(body_);
-    return std::move(body_);
   }
 
   const std::vector<target>& targets_;

@@ -16,10 +16,11 @@ namespace samebits::detail {
 /// An integer from 0 up to `extent`.
 struct variable {
   enum class role : std::uint8_t {
-    axis,     ///< Iterated over.
-    tap,      ///< A place in a window.
-    digit,    ///< source / divisor % extent: one coordinate of a row-major index.
-    bounded,  ///< Equal to source, which may leave the range: what uses it is guarded.
+    axis,      ///< Iterated over.
+    tap,       ///< A place in a window.
+    digit,     ///< source / divisor % extent: one coordinate of a row-major index.
+    bounded,   ///< Equal to source, which may leave the range: what uses it is guarded.
+    gathered,  ///< Only in a draft: a gather's positions, at the index that source is.
   };
 
   role is;
@@ -80,6 +81,22 @@ struct index_space {
     std::int64_t count = 1;
     for (const variable_id v : axes) count *= variables[v].extent;
     return count;
+  }
+
+  bool is_gathered(const affine& form) const {
+    const std::vector<variable_id> used = form.variables();
+    return std::any_of(used.begin(), used.end(),
+                       [&](variable_id v) { return variables[v].is == variable::role::gathered; });
+  }
+
+  /// Whether `through` can follow `index`. It cannot make digits of gathered positions.
+  bool can_go_through(const layout& seen, const affine& index) {
+    const layout flat = seen.merged();
+    if (flat.rank() <= 1 || !is_gathered(index)) return true;
+    const layout places = layout::dense(flat.shape);
+    if (!affine_coordinates(places, index).empty()) return true;
+    find_split(places, index);
+    return false;
   }
 
   /// The position in `seen` of the element with row-major `index`.

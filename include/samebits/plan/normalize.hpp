@@ -13,6 +13,7 @@
 #include "samebits/plan/accesses.hpp"
 #include "samebits/plan/placement.hpp"
 #include "samebits/plan/plan.hpp"
+#include "samebits/plan/product_parts.hpp"
 
 // The first pass of a plan. It rewrites a graph, with no change to its bits, into the form that
 // the partition expects.

@@ -63,6 +63,8 @@ inline std::vector<lifetime> lifetimes(std::span<const stage> ordered, std::size
     if (s.writes[0].is == buffer_id::role::temporary) {
       lives[s.writes[0].index] = {s.targets[0].value->bytes(), i, i};
     }
+    for (std::size_t k = 0; k < s.scratch_bytes.size(); ++k)
+      lives[s.first_scratch + k] = {s.scratch_bytes[k], i, i};
     for (const auto& [id, buffer] : s.reads) {
       if (buffer.is == buffer_id::role::temporary) lives[buffer.index].last = i;
     }

@@ -11,6 +11,7 @@
 
 #include "samebits/plan/normalize.hpp"
 #include "samebits/plan/order.hpp"
+#include "samebits/plan/routine_body.hpp"
 
 namespace samebits::detail {
 
@@ -110,7 +111,8 @@ class partitioner {
     const fusion_context context{usage_, machine_.costs, machine_.largest_buffer};
     next.number = stages_.size();
     for (fusion_limits limits = machine_.limits;;) {
-      next.body = fuser::run(next.targets, limits, &context);
+      next.body = next.routine() ? body_of_routine(*next.targets[0].value)
+                                 : fuser::run(next.targets, limits, &context);
       if (store_targets_of(next)) return outcome::targets_stored;
       const std::vector<const node*> newly_stored = name_reads(next);
       switch (machine_.lower(next)) {
@@ -150,7 +152,8 @@ class partitioner {
       const buffer_id output{role::output, input.shared.output};
       const auto k = static_cast<std::size_t>(
           std::find(next.writes.begin(), next.writes.end(), output) - next.writes.begin());
-      if (input.shared.how == overlap::partial || s.scope != 0 || k == next.writes.size()) {
+      const bool is_read_once = s.scope == 0 && s.lookups.empty();
+      if (input.shared.how == overlap::partial || !is_read_once || k == next.writes.size()) {
         return true;
       }
       const layout& out = next.targets[k].out;
@@ -183,6 +186,8 @@ class partitioner {
         next.reads[id] = new_homes[s.source];
       }
     }
+    next.first_scratch = temporaries;
+    next.scratch_bytes.clear();
     return newly_stored;
   }
 
@@ -209,6 +214,7 @@ class partitioner {
 
   void accept(stage made, const std::vector<const node*>& newly_stored) {
     for (const node* x : newly_stored) store(x);
+    temporaries_ += made.scratch_bytes.size();
     for (const step& s : made.body.steps) {
       if (!usage_.stored.contains(s.source)) usage_.finished.insert(s.source);
     }

@@ -6,7 +6,9 @@
 #include <variant>
 #include <vector>
 
+#include "samebits/plan/interior.hpp"
 #include "samebits/plan/matrix_product.hpp"
+#include "samebits/plan/plan.hpp"
 #include "samebits/plan/product_parts.hpp"
 #include "samebits/plan/simplify.hpp"
 
@@ -54,13 +56,22 @@ inline fused with_direct_product(fused body) {
 }
 
 /// The passes that compute a stage's body.
-inline std::vector<pass> passes_of(const fused& body, std::int64_t longest_direct) {
-  if (!body.product()) return {body};
+inline std::vector<pass> passes_of(const fused& body, const machine& on) {
   std::vector<pass> passes;
+  const auto add_ordinary = [&](const fused& whole) {
+    if (whole.points() < on.least_points_to_split) return void(passes.emplace_back(whole));
+    for (fused& part : interior_finder::split(whole, on.lifts_padding))
+      passes.emplace_back(std::move(part));
+  };
+  if (!body.product()) {
+    add_ordinary(body);
+    return passes;
+  }
   for (fused& part : parts_of(body)) {
     matrix_product as_matrices(part);
-    if (as_matrices.is_better_direct(longest_direct) && as_matrices.length() <= run_length) {
-      passes.emplace_back(with_direct_product(std::move(part)));
+    if (as_matrices.is_better_direct(on.longest_direct_product) &&
+        as_matrices.length() <= run_length) {
+      add_ordinary(with_direct_product(std::move(part)));
     } else {
       passes.emplace_back(std::move(as_matrices));
     }

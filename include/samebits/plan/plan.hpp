@@ -9,8 +9,8 @@
 
 #include "samebits/plan/costs.hpp"
 #include "samebits/plan/fuser.hpp"
+#include "samebits/plan/matrix_product.hpp"
 #include "samebits/plan/memory_plan.hpp"
-#include "samebits/plan/passes.hpp"
 
 // What the planner makes, and what it asks of the backend for which it plans.
 
@@ -26,13 +26,29 @@ struct buffer_id {
   friend auto operator<=>(const buffer_id&, const buffer_id&) = default;
 };
 
-/// One pass over memory. A transposed product may take several, each to a part of the results.
+/// One pass over memory. A transposed product or a border may take several, each to a part of the
+/// results, and a routine as many as it likes.
 struct stage {
   std::vector<target> targets{};
   fused body{};
   std::map<step_id, buffer_id> reads{};  ///< For each load.
   std::vector<buffer_id> writes{};       ///< For each target.
   std::size_t number = 0;                ///< How many stages the machine had accepted before it.
+
+  /// Temporaries that only this stage uses, which the machine asks for as it lowers a routine.
+  std::size_t first_scratch = 0;
+  std::vector<std::int64_t> scratch_bytes{};
+
+  buffer_id add_scratch(std::int64_t bytes) {
+    scratch_bytes.push_back(bytes);
+    return {buffer_id::role::temporary, first_scratch + scratch_bytes.size() - 1};
+  }
+
+  /// The routine that the stage runs, if it is one's. Its body then only says what it reads.
+  const routine_node* routine() const {
+    return targets[0].must == target::duty::compute ? targets[0].value->as<routine_node>()
+                                                    : nullptr;
+  }
 };
 
 struct plan {
@@ -60,6 +76,12 @@ class machine {
   /// A product of few rows and few columns is computed result by result, up to this many terms.
   std::int64_t longest_direct_product = max_elements;
 
+  /// A body of this many points is worth a second pass for its borders.
+  std::int64_t least_points_to_split = 1 << 15;
+
+  /// So is one for the padding of its windows.
+  bool lifts_padding = false;
+
   /// The length of the segments, a power of two, into which a reduction is to be cut, or nothing to
   /// leave it whole. `alone` computes just that reduction.
   virtual std::optional<std::int64_t> segment_for(const fused& alone) const = 0;
@@ -72,7 +94,7 @@ class machine {
   virtual bool wants_copy(const matrix_product& alone, const matrix_product::factor& x) const = 0;
 
   /// Turns a stage into what the backend runs, and keeps that under the stage's number.
-  virtual verdict lower(const stage& next) = 0;
+  virtual verdict lower(stage& next) = 0;
 
  protected:
   ~machine() = default;

@@ -53,6 +53,15 @@ inline bool fits_in_a_load(const node& x, const cone& work) {
          work.operations <= most_operations * static_cast<double>(x.count());
 }
 
+/// Whether `x` costs next to nothing, and is no smaller than its first operand: a border, or a
+/// conversion to a wider dtype. If either is to be stored, the operand is.
+inline bool only_enlarges(const node& x) {
+  if (const auto* gather = x.as<gather_node>()) return gather->is_border;
+  const auto* map = x.as<map_node>();
+  return map != nullptr && map->function->cost == 1 && x.operands.size() == 1 &&
+         x.operands[0]->bytes() < x.bytes();
+}
+
 /// `steps` are those of `x` in the draft. `asked` has all but their evaluations.
 inline bool is_better_stored(const fusion_context& context, const draft& in, const node& x,
                              const std::vector<const step*>& steps, demand asked) {
@@ -61,7 +70,9 @@ inline bool is_better_stored(const fusion_context& context, const draft& in, con
   const bool repeats = asked.evaluations > static_cast<double>(x.count());
   const bool is_operand = std::any_of(
       steps.begin(), steps.end(), [&](const step* s) { return in.facts[s->scope].under_product; });
-  if (!repeats && !is_operand && asked.other_stages == 0) return false;
+  if (!is_operand && asked.other_stages == 0 &&
+      (!repeats || (only_enlarges(x) && !asked.is_output)))
+    return false;
 
   const cone work(x, context.usage.stored);
   if (is_operand && !fits_in_a_load(x, work)) return true;

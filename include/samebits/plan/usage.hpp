@@ -31,9 +31,13 @@ class graph_usage {
       if (const auto* leaf = x->as<leaf_node>()) {
         largest_ = std::max(largest_, distinct_elements(leaf->data.layout));
       }
-      if (x->as<product_node>()) largest_ = std::max(largest_, static_cast<double>(x->count()));
+      if (x->as<product_node>() || x->as<routine_node>())
+        largest_ = std::max(largest_, static_cast<double>(x->count()));
+      if (x->as<concat_node>() || x->as<gather_node>())
+        largest_assembled_ = std::max(largest_assembled_, static_cast<double>(x->count()));
       if (x->as<view_node>() || x->operands.empty()) continue;
-      const bool ends_stage = x->as<reduce_node>() || x->as<product_node>();
+      const bool ends_stage =
+          x->as<reduce_node>() || x->as<product_node>() || x->as<routine_node>();
       end_of_.try_emplace(x, ends_stage ? x : end_of_.at(users_.at(x).front()));
       for (const node_ptr& operand : x->operands) users_[shown_by(operand.get())].push_back(x);
     }
@@ -60,16 +64,19 @@ class graph_usage {
   }
 
   /// Whether `x` is small enough to be stored by choice. A broadcast can make a value far larger
-  /// than any tensor of the user's, and no gain in time is worth running out of memory.
+  /// than any tensor of the user's, and no gain in time is worth running out of memory. A value
+  /// that grows by being put together, as a picture is from a frame, may be a few times larger.
   bool may_store(const node& x) const {
     constexpr std::int64_t always_affordable_bytes = 1 << 20;
-    return static_cast<double>(x.count()) <= largest_ || x.bytes() <= always_affordable_bytes;
+    const double most = std::clamp(largest_assembled_, largest_, 8 * largest_);
+    return static_cast<double>(x.count()) <= most || x.bytes() <= always_affordable_bytes;
   }
 
  private:
   std::unordered_map<const node*, std::vector<const node*>> users_;
   std::unordered_map<const node*, const node*> end_of_;  // which of those it leads to
-  double largest_ = 0;  // the elements of the largest input, output or product
+  double largest_ = 0;  // the elements of the largest input, output, product or routine
+  double largest_assembled_ = 0;
 };
 
 }  // namespace samebits::detail

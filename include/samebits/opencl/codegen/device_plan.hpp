@@ -11,9 +11,11 @@
 #include "samebits/opencl/codegen/gpu_product_writer.hpp"
 #include "samebits/opencl/codegen/gpu_tiler.hpp"
 #include "samebits/opencl/codegen/kernel_writer.hpp"
+#include "samebits/opencl/codegen/routines/routine_writer.hpp"
 #include "samebits/opencl/codegen/tensor_core_writer.hpp"
 #include "samebits/plan/footprint.hpp"
 #include "samebits/plan/partition.hpp"
+#include "samebits/plan/passes.hpp"
 
 namespace samebits::detail {
 
@@ -63,6 +65,7 @@ class device_machine final : public machine {
     costs = device.is_cpu ? on_cpu : on_gpu;
     largest_buffer = device.largest_buffer;
     short_reduction = 16;
+    if (!device.is_cpu) least_points_to_split = 1 << 21;
     if (!device.gpu()) longest_direct_product = longest_direct_on_cores;
   }
 
@@ -94,18 +97,24 @@ class device_machine final : public machine {
                                    : gpu_product_writer(context, product, tiles).write();
   }
 
-  verdict lower(const stage& next) override {
-    const kernel_context context{next, where_, device_, libraries_};
+  std::vector<kernel> kernels_of_passes(const kernel_context& context) const {
     std::vector<kernel> all;
-    for (const pass& part : passes_of(next.body, longest_direct_product)) {
-      kernel made = std::visit([&](const auto& x) { return kernel_for(context, x); }, part);
+    for (const pass& part : passes_of(context.of.body, *this))
+      all.push_back(std::visit([&](const auto& x) { return kernel_for(context, x); }, part));
+    return all;
+  }
+
+  verdict lower(stage& next) override {
+    const kernel_context context{next, where_, device_, libraries_};
+    std::vector<kernel> all =
+        next.routine() ? write_routine(context, next) : kernels_of_passes(context);
+    for (kernel& made : all) {
       const bool group_fits = has_room_for_group(device_, made);
       if (!group_fits || made.argument_bytes > device_.parameter_bytes ||
           made.private_bytes > most_private_bytes) {
         refused_ = std::move(made);
         return group_fits ? verdict::too_large : verdict::give_up;
       }
-      all.push_back(std::move(made));
     }
     kernels_.push_back(std::move(all));
     return verdict::accepted;

@@ -64,8 +64,7 @@ class gpu_tiler final : public tiler {
     }
     if (const variable_id sliding = pattern.window_axis(out.lane_axis); sliding != no_variable) {
       out.lanes = aligned;
-      set_rows(sliding, rows_of_windows(sliding));
-      return add_block_levels(32);
+      return tile_windows(sliding);
     }
     if (const variable_id across = pattern.transposed_axis(out.lane_axis); across != no_variable) {
       return tile_transpose(across, aligned);
@@ -94,14 +93,23 @@ class gpu_tiler final : public tiler {
     add_block_levels(tile_width, 256 / tile_width);
   }
 
-  /// More rows share more taps, and cost registers.
-  std::int64_t rows_of_windows(variable_id sliding) const {
-    if (out.lanes == 1) return 8;
+  /// More rows share more taps, and cost registers. So does an elementary function, most of all
+  /// without double. Smaller groups share out those registers with less waste.
+  void tile_windows(variable_id sliding) {
     const bool has_elementary_function =
         std::any_of(body.steps.begin(), body.steps.end(), [](const step& s) {
           return s.as<map_step>() && s.as<map_step>()->function->opencl_quick != nullptr;
         });
-    return has_elementary_function || pattern.window_stride(sliding) > 1 ? 2 : 4;
+    if (out.lanes == 1) {
+      set_rows(sliding, 8);
+    } else if (pattern.window_stride(sliding) > 1 ||
+               (has_elementary_function && !device.library.double_functions)) {
+      set_rows(sliding, 2);
+    } else {
+      set_rows(sliding, 4);
+      if (has_elementary_function) out.work_group = device.small_group;
+    }
+    add_block_levels(32);
   }
 
   bool can_start_early() const {

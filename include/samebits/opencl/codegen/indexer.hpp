@@ -62,6 +62,17 @@ class indexer {
     return affine::of(counters_.size() - 1);
   }
 
+  /// Appends to `code` a variable of indices, each of which is `value`.
+  block_value declare_counters(std::string& code, const block_shape& over,
+                               const std::string& value) const {
+    block_value held{source_->name("d"), over};
+    source_->note_index_array(over);
+    code += over.count() == 1
+                ? format("const sb_index {} = {};\n", held.name, value)
+                : format("sb_index {}[{}];\n", held.name, over.count()) + held.set_to(value);
+    return held;
+  }
+
   void bind(variable_id v, const affine& over_counters) { known_[v] = over_counters; }
 
   /// Binds `v` to `start + within`, where none of its `digits` wraps, and `start` is a multiple of
@@ -171,12 +182,7 @@ class indexer {
     if (x.divisor > 1)
       code = format("sb_quotient({}, {})", code, source_->divisor("divisor", x.divisor));
     code = format("sb_remainder({}, {})", code, source_->divisor("divisor", x.extent));
-    const block_value held{source_->name("d"), shape_of(whole)};
-    source_->note_index_array(held.shape);
-    preamble +=
-        held.shape.count() == 1
-            ? format("const sb_index {} = {};\n", held.name, code)
-            : format("sb_index {}[{}];\n", held.name, held.shape.count()) + held.set_to(code);
+    const block_value held = declare_counters(preamble, shape_of(whole), code);
     affine digit = add({held, x.extent, counts_lanes ? block.lanes : 1});
     return counts_lanes ? digit.add(affine::of(lane_counter)) : digit;
   }

@@ -38,12 +38,19 @@ struct number_argument {
   std::string bytes;
 };
 
-using kernel_argument =
-    std::variant<buffer_argument, base_argument, scalar_argument, number_argument>;
+/// The buffer in which a bad index is reported.
+struct fault_page_argument {};
+
+/// The run's record in that buffer, and the number of the kernel's first rule among the plan's.
+struct fault_place_argument {};
+
+using kernel_argument = std::variant<buffer_argument, base_argument, scalar_argument,
+                                     number_argument, fault_page_argument, fault_place_argument>;
 
 struct kernel {
   std::string source;
   std::vector<kernel_argument> arguments;  ///< In the order of its parameters.
+  std::vector<index_rule> rules;           ///< By which it checks indices.
   std::size_t work_items = 0;
   std::size_t work_group = 0;
 

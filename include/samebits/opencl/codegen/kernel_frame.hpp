@@ -9,19 +9,10 @@
 #include <vector>
 
 #include "samebits/opencl/codegen/exact_access.hpp"
-#include "samebits/opencl/codegen/kernel_libraries.hpp"
+#include "samebits/opencl/codegen/kernel_text.hpp"
 #include "samebits/opencl/codegen/step_writer.hpp"
-#include "samebits/plan/placement.hpp"
 
 namespace samebits::detail {
-
-/// What a kernel is written for.
-struct kernel_context {
-  const stage& of;
-  const placements& where;
-  const device_profile& device;
-  const kernel_libraries& libraries;
-};
 
 /// What every kind of kernel has: its parameters, the statements that compute and store one block
 /// of results, and the text around its body.
@@ -101,22 +92,12 @@ class kernel_frame {
     // Fusing less makes room among the parameters, but not for the many indices of a convolution.
     const std::string parameters =
         source.close_parameters(body.product() ? device.parameter_bytes : max_elements, code);
-    code = source.local_declarations() + add_bases_ + code;
-    code =
-        format("{}__kernel __attribute__((reqd_work_group_size({}, 1, 1)))\nvoid {}({}) {\n{}}\n",
-               users_.prototypes(), work_group, kernel_name, parameters, indented(code));
+    const launch_shape launch{work_items, work_group, vector_lanes};
+    code = users_.prototypes() +
+           kernel_function(launch, parameters, source.local_declarations() + add_bases_ + code);
     if (const std::string own = users_.definitions(kernel_name); !own.empty())
       code += "\n#undef VECTOR_LANES\n" + own;
-    code = context_.libraries.for_indices(source.has_long_indices()).definitions_for(code) + code;
-
-    kernel made = std::move(source).finish();
-    made.source = "#pragma OPENCL FP_CONTRACT OFF\n";
-    if (device.has_double) made.source += "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n";
-    if (!device.gpu()) made.source += format("#define VECTOR_LANES {}\n", vector_lanes);
-    made.source += '\n' + code;
-    made.work_items = static_cast<std::size_t>(work_items);
-    made.work_group = static_cast<std::size_t>(work_group);
-    return made;
+    return linked_kernel(context_, std::move(source), launch, {}, code);
   }
 
  private:
@@ -133,25 +114,14 @@ class kernel_frame {
                        [&](const auto& read) { return is_overwritten(read.second); });
   }
 
-  placement placement_of(const buffer_id& buffer, const node& holding) const {
-    if (buffer.is == role::temporary) return {layout::dense(holding.shape), chunk_bytes};
-    return (buffer.is == role::input ? context_.where.inputs
-                                     : context_.where.outputs)[buffer.index];
-  }
-
   /// Adds a pointer and its base to the parameters, once for each buffer.
   kernel_buffer add_buffer(const buffer_id& buffer, const node& holding, bool is_written,
                            bool is_aliased) {
     const auto [known, is_new] = buffers_.try_emplace(buffer);
     if (!is_new) return known->second;
-    const std::string name = source.name(is_written ? "out" : "in");
-    source.add_parameter(format("__global {}{}* {}{}", is_written ? "" : "const ",
-                                facts(holding.type).opencl, is_aliased ? "" : "restrict ", name),
-                         buffer_argument{buffer, is_written}, size_of(dtype::u64));
-    source.add_parameter(format("long {}_base", name), base_argument{buffer, holding.type},
-                         size_of(dtype::s64));
+    const std::string name = source.add_buffer(buffer, holding.type, is_written, !is_aliased);
     add_bases_ += format("{0} += {0}_base;\n", name);
-    const placement place = placement_of(buffer, holding);
+    const placement place = context_.placement_of(buffer, holding);
     return known->second = {name, holding.type, place.layout.span().second - 1, place.alignment};
   }
 

@@ -3,12 +3,20 @@
 #include <string_view>
 
 #include "samebits/generated/access.hpp"
+#include "samebits/generated/boxes.hpp"
 #include "samebits/generated/cpu_loops.hpp"
+#include "samebits/generated/faults.hpp"
+#include "samebits/generated/fourier.hpp"
 #include "samebits/generated/gpu_loops.hpp"
+#include "samebits/generated/histogram.hpp"
 #include "samebits/generated/long_index.hpp"
 #include "samebits/generated/narrow_index.hpp"
 #include "samebits/generated/products.hpp"
+#include "samebits/generated/radix_sort.hpp"
 #include "samebits/generated/rolled_loops.hpp"
+#include "samebits/generated/scan.hpp"
+#include "samebits/generated/scatter.hpp"
+#include "samebits/generated/short_sort.hpp"
 #include "samebits/generated/tensor_cores.hpp"
 #include "samebits/opencl/codegen/profile.hpp"
 
@@ -24,7 +32,11 @@ class kernel_libraries {
     add_inlined(long_, kernels::long_index);
     for (linker* library : {&narrow_, &long_}) {
       add_inlined(*library, kernels::access);
-      add_inlined(*library, kernels::products);
+      for (const std::string_view text :
+           {kernels::products, kernels::faults, kernels::scan, kernels::short_sort,
+            kernels::radix_sort, kernels::scatter, kernels::histogram, kernels::fourier,
+            kernels::boxes})
+        add_inlined(*library, text);
       if (device.library.ptx) library->add(kernels::tensor_cores);
     }
   }

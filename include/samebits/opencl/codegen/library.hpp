@@ -10,11 +10,14 @@
 #include "samebits/generated/integer.hpp"
 #include "samebits/generated/long_integer.hpp"
 #include "samebits/generated/native_arithmetic.hpp"
+#include "samebits/generated/philox.hpp"
 #include "samebits/generated/ptx_builtins.hpp"
 #include "samebits/generated/real.hpp"
+#include "samebits/generated/real_remainder.hpp"
 #include "samebits/generated/shortcuts.hpp"
 #include "samebits/generated/soft_divide.hpp"
 #include "samebits/generated/soft_fma.hpp"
+#include "samebits/generated/unit_root.hpp"
 #include "samebits/opencl/codegen/elementary_library.hpp"
 #include "samebits/opencl/codegen/inlining.hpp"
 
@@ -57,8 +60,11 @@ inline linker make_library(const library_options& options) {
   if (!options.native_divide) add_inlined(library, kernels::soft_divide);
   if (!options.native_fma) add_inlined(library, kernels::soft_fma);
   add_for_reals(kernels::native_arithmetic);
+  add_for_reals(kernels::real_remainder);
   add_inlined(library, kernels::shortcuts);
   add_inlined(library, kernels::exact_mean);
+  add_inlined(library, kernels::philox);
+  add_inlined(library, kernels::unit_root);
   return library;
 }
 

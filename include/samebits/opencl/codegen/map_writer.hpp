@@ -54,11 +54,12 @@ class map_writer {
     for (const step_id id : waiting_) {
       const dtype type = body_.steps[id].type();
       const std::string result = call(id, function_of(id).opencl);
+      const bool is_computed = !function_of(id).keeps_bits;
       if (later_uses[id] > 0 && over.count() > 1) {
-        values_[id] = source_.declare(code, type, over, true);
+        values_[id] = source_.declare(code, type, over, is_computed);
         statements += assignment(values_[id].at(), result);
       } else {
-        values_[id] = {source_.name("v"), {}, type, true};
+        values_[id] = {source_.name("v"), {}, type, is_computed};
         statements += format("const {} {} = {};\n", facts(type).opencl, values_[id].name, result);
       }
     }

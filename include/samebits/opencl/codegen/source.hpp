@@ -37,6 +37,27 @@ class kernel_source {
     made_.argument_bytes = round_up(made_.argument_bytes, bytes) + bytes;
   }
 
+  /// Adds a pointer, and after it a base that the kernel must add to it. Returns its name.
+  std::string add_buffer(const buffer_id& buffer, dtype type, bool is_written, bool is_restricted) {
+    std::string made = name(is_written ? "out" : "in");
+    add_parameter(format("__global {}{}* {}{}", is_written ? "" : "const ", facts(type).opencl,
+                         is_restricted ? "restrict " : "", made),
+                  buffer_argument{buffer, is_written}, size_of(dtype::u64));
+    add_parameter(format("long {}_base", made), base_argument{buffer, type}, size_of(dtype::s64));
+    return made;
+  }
+
+  /// The number by which the kernel reports an index that breaks `rule`. The first adds the
+  /// parameters `faults` and `fault`, which `sb_report` takes.
+  std::size_t add_rule(const index_rule& rule) {
+    if (made_.rules.empty()) {
+      add_parameter("__global uint* faults", fault_page_argument{}, size_of(dtype::u64));
+      add_parameter("uint2 fault", fault_place_argument{}, size_of(dtype::u64));
+    }
+    made_.rules.push_back(rule);
+    return made_.rules.size() - 1;
+  }
+
   /// The name of a new parameter that holds `n`. Extents, strides and offsets are all parameters,
   /// so that a new size builds nothing.
   std::string number(std::string_view stem, std::int64_t n) {

@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "samebits/opencl/codegen/loads.hpp"
+#include "samebits/opencl/codegen/index_writer.hpp"
 #include "samebits/opencl/codegen/map_writer.hpp"
 #include "samebits/opencl/codegen/tree_writer.hpp"
 #include "samebits/opencl/codegen/window_walk.hpp"
@@ -27,14 +27,14 @@ class step_writer {
     std::string code;
     for (const auto& [id, from] : inputs_) {
       const step& s = body_.steps[id];
-      if (s.scope != scope || !values_[id].name.empty()) continue;
+      if (s.scope != scope || !values_[id].name.empty() || !s.lookups.empty()) continue;
       values_[id] = load_writer(in, from, in.resolve(s.at)).write(code);
     }
     return code;
   }
 
   /// The statements of a scope, which follow its indexer's preamble. Loads come first, so that all
-  /// of them are in flight together.
+  /// of them are in flight together, unless they must wait for a gather's positions.
   std::string write(scope_id scope, indexer& in) {
     std::string code = write_loads(scope, in);
     for (step_id id = 0; id < body_.steps.size(); ++id) {
@@ -45,7 +45,17 @@ class step_writer {
         values_[id] = write_it();
       };
       match(
-          s.does, [](const load_step&) {}, [](const scalar_step&) {},
+          s.does, [](const scalar_step&) {},
+          [&](const load_step&) {
+            if (!s.lookups.empty())
+              alone([&] { return write_lookup(s, inputs_.at(id), values_, in, code); });
+          },
+          [&](const check_step& check) {
+            alone([&] {
+              return write_check(body_, s, *check.rule, values_[s.operands[0]], in, code);
+            });
+          },
+          [&](const gather_step&) { alone([&] { return values_[s.operands[0]]; }); },
           [&](const map_step&) { maps_.add(id, code); },
           [&](const index_step&) { alone([&] { return write_index(s, in, code); }); },
           [&](const concat_step&) { alone([&] { return write_concat(s, in, code); }); },
@@ -72,13 +82,6 @@ class step_writer {
   }
 
  private:
-  static block_value write_index(const step& s, indexer& in, std::string& code) {
-    const affine at = in.resolve(s.at);
-    block_value y = in.source().declare(code, s.type(), in.shape_of(at), false);
-    code += y.set_to(in.text(at));
-    return y;
-  }
-
   /// The conditions that `guards` are in range.
   static std::vector<std::string> in_range(const std::vector<variable_id>& guards, indexer& in) {
     std::vector<std::string> inside;

@@ -21,6 +21,7 @@ class executable {
  public:
   executable(device_plan planned, program_store& programs) : plan_(std::move(planned)) {
     std::vector<compute::kernel> objects = programs.objects_for(plan_.kernels);
+    std::vector<index_rule> rules;
     for (std::size_t i = 0; i < objects.size(); ++i) {
       kernel& k = plan_.kernels[i];
       k.source = std::string();
@@ -29,9 +30,12 @@ class executable {
         smaller_group_ = most;
         return;
       }
-      built_.push_back(
-          {std::move(objects[i]), std::vector<std::optional<std::uint64_t>>(k.arguments.size())});
+      built_.push_back({std::move(objects[i]),
+                        std::vector<std::optional<std::uint64_t>>(k.arguments.size()),
+                        rules.size()});
+      rules.insert(rules.end(), k.rules.begin(), k.rules.end());
     }
+    if (!rules.empty()) rules_ = std::make_shared<std::vector<index_rule>>(std::move(rules));
   }
 
   std::size_t size() const { return built_.size(); }
@@ -39,11 +43,15 @@ class executable {
   /// The limit of a kernel whose groups are too large for the driver. Such a plan cannot run.
   const std::optional<std::size_t>& smaller_group() const { return smaller_group_; }
 
-  /// Enqueues every kernel. If `done` is given, it receives the last one's event.
+  /// By which its kernels check indices. It is null if they check none.
+  const rule_list& rules() const { return rules_; }
+
+  /// Enqueues every kernel. They report to the next record of `faults`, which is needed only with
+  /// rules. If `done` is given, it receives the last one's event.
   void launch(const binding& tensors, std::span<const std::uint64_t> scalars, memory_pool& pool,
-              route& way, compute::event* done) {
+              const fault_page* faults, route& way, compute::event* done) {
     if (built_.empty() && done != nullptr) *done = way.marker();
-    run_memory memory{tensors, plan_.memory, {}};
+    run_memory memory{tensors, plan_.memory, {}, faults};
     for (const std::int64_t bytes : plan_.memory.arenas)
       memory.arenas.push_back(pool.allocate(bytes));
     for (std::size_t i = 0; i < size(); ++i) {
@@ -70,6 +78,7 @@ class executable {
   struct built_kernel {
     compute::kernel object;
     std::vector<std::optional<std::uint64_t>> held;  // by argument: what it was last set to
+    std::size_t first_rule;
   };
 
   /// The buffers of one run.
@@ -77,6 +86,7 @@ class executable {
     const binding& tensors;
     const memory_plan& places;
     std::vector<std::shared_ptr<storage>> arenas;
+    const fault_page* faults;
 
     device_storage& storage_of(const buffer_id& buffer) const {
       if (buffer.is != buffer_id::role::temporary) return device_side(tensors.tensor_of(buffer));
@@ -110,6 +120,10 @@ class executable {
           [&](const scalar_argument& scalar) {
             update(scalars[scalar.slot], facts(scalar.type).size);
           },
+          [&](const fault_page_argument&) { set(&memory.faults->buffer().get(), sizeof(cl_mem)); },
+          [&](const fault_place_argument&) {
+            update(memory.faults->next() | std::uint64_t{built.first_rule} << 32, sizeof(cl_uint2));
+          },
           [&](const number_argument& number) {
             if (!std::exchange(built.held[i], 0)) set(number.bytes.data(), number.bytes.size());
           });
@@ -118,6 +132,7 @@ class executable {
 
   device_plan plan_;
   std::vector<built_kernel> built_;
+  rule_list rules_;
   std::optional<std::size_t> smaller_group_;
 };
 

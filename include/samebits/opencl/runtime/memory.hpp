@@ -13,6 +13,7 @@
 #include "samebits/core/float_environment.hpp"
 #include "samebits/core/storage.hpp"
 #include "samebits/opencl/codegen/profile.hpp"
+#include "samebits/opencl/runtime/faults.hpp"
 #include "samebits/opencl/runtime/process.hpp"
 
 namespace samebits::detail {
@@ -35,6 +36,7 @@ class device_storage : public storage {
   std::int64_t bytes;
   std::int64_t alignment = chunk_bytes;
   cl_mem_flags flags = 0;
+  suspect_runs suspects;  ///< Those from which its values were computed.
 
   bool host_may_read() const {
     return (flags & (CL_MEM_HOST_NO_ACCESS | CL_MEM_HOST_WRITE_ONLY)) == 0;
@@ -87,6 +89,7 @@ class device_storage : public storage {
   void read(std::string_view who, std::byte* to, std::int64_t first,
             std::int64_t count) const override {
     process::require_driver(who);
+    suspects.require_no_fault();
     const default_float_environment environment;
     route way(*home);
     wait_for_other_backends(way, false);

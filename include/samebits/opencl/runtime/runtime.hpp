@@ -77,18 +77,26 @@ class runtime final : public command_source {
     tensors.for_each_storage([&](const device_storage& memory, bool written) {
       memory.wait_for_other_backends(way, written);
     });
+    if (kernels->rules() && !faults_) faults_ = process::make_shared<fault_page>(pool->home());
+
     compute::event done;
+    std::shared_ptr<fault_page> full_page;
+    const auto note_launch = [&] {
+      queues_.sent(way, done);
+      full_page = note_suspects(tensors, kernels->rules(), way.at_home() ? compute::event() : done);
+    };
     try {
-      kernels->launch(tensors, graph.scalars(), *pool, way,
+      kernels->launch(tensors, graph.scalars(), *pool, faults_.get(), way,
                       wanted || way.meets_others() ? &done : nullptr);
     } catch (...) {
-      queues_.sent(way, done);  // The kernels before the one that failed will run.
+      note_launch();  // The kernels before the one that failed will run.
       throw;
     }
-    queues_.sent(way, done);
+    note_launch();
     const compute::event long_ago = queues_.pace(way, kernels->size());
     lock.unlock();
     wait_for(long_ago);
+    if (full_page) full_page->settle(full_page->open());
     return done;
   }
 
@@ -150,6 +158,7 @@ class runtime final : public command_source {
   const std::shared_ptr<memory_pool> pool;
   const home_queue& home;
   program_store programs;
+  suspect_runs suspects;  ///< All of this backend's.
 
  private:
   /// A kernel's own limit on its work groups is known only once it is built. If a plan passes
@@ -163,6 +172,28 @@ class runtime final : public command_source {
     }
   }
 
+  /// Makes a run's outputs suspect of what its inputs are, and of the run itself if it has `rules`.
+  /// Returns the page of faults, if that is now full. Reading it lets tensors forget its sound
+  /// runs.
+  std::shared_ptr<fault_page> note_suspects(const binding& tensors, const rule_list& rules,
+                                            const compute::event& elsewhere_until) {
+    suspect_runs found;
+    tensors.for_each_storage([&](const device_storage& memory, bool written) {
+      if (!written && memory.suspects.has_any()) found.add(memory.suspects);
+    });
+    if (rules) {
+      const fault_page::runs own = fault_page::runs().set(faults_->next());
+      faults_->add(rules, elsewhere_until);
+      found.add(faults_, own);
+      suspects.add(faults_, own);
+    }
+    if (!found.has_any()) return nullptr;
+    tensors.for_each_storage([&](device_storage& memory, bool written) {
+      if (written) memory.suspects.add(found);
+    });
+    return rules && faults_->next() == fault_page::size ? std::move(faults_) : nullptr;
+  }
+
   std::vector<compute::event> elsewhere() {
     const std::lock_guard lock(mutex_);
     return queues_.elsewhere();
@@ -171,6 +202,7 @@ class runtime final : public command_source {
   std::mutex mutex_;
   queue_keeper queues_;
   std::shared_ptr<const home_queue> idle_queue_;
+  std::shared_ptr<fault_page> faults_;  // that has room, or null
   plan_cache plans_;
 };
 

@@ -1,0 +1,17 @@
+// Made from kernels/faults.cl by cmake/embed.cmake. Do not edit.
+#pragma once
+
+#include <string_view>
+
+namespace samebits::kernels {
+inline constexpr std::string_view faults = R"cl(// How a kernel tells the host of a bad index. opencl/runtime/faults.hpp reads it.
+
+// A run has a record of four words: the number of the broken rule, from 1; nothing; and the index.
+// `place` is the number of the record, and that of the kernel's first rule. The first report
+// stands.
+static void sb_report(__global uint* faults, uint2 place, uint rule, long index) {
+  __global uint* const record = faults + 4 * place.x;
+  if (atomic_cmpxchg(record, 0u, place.y + rule + 1) == 0) ((__global long*)record)[1] = index;
+}
+)cl";
+}  // namespace samebits::kernels

@@ -1,0 +1,170 @@
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <bitset>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "samebits/core/float_environment.hpp"
+#include "samebits/graph/kinds/check.hpp"
+#include "samebits/opencl/runtime/events.hpp"
+
+// A kernel that meets a bad index writes to its run's record in device memory. Nothing waits for
+// that. Instead each tensor knows the runs that it was computed from, and their records are read
+// when the host wants its values. Each fault is thrown once.
+namespace samebits::detail {
+
+using rule_list = std::shared_ptr<const std::vector<index_rule>>;
+
+/// The records of a number of runs of one backend. Any thread may call any member.
+class fault_page {
+ public:
+  static constexpr std::size_t size = 1024;
+  using runs = std::bitset<size>;
+
+  explicit fault_page(std::shared_ptr<const home_queue> home)
+      : home_(std::move(home)), records_(size), buffer_(translating_errors("run", [&] {
+          return compute::buffer(home_->context, size * sizeof(record),
+                                 CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR, records_.data());
+        })) {}
+
+  const compute::buffer& buffer() const { return buffer_; }
+
+  /// The record of the next run, which is `size` if the page is full.
+  std::size_t next() const {
+    const std::lock_guard lock(mutex_);
+    return launched_.size();
+  }
+
+  /// Notes that the next run has been launched. `done` is null if it is on the backend's own queue.
+  void add(rule_list rules, const compute::event& done) {
+    const std::lock_guard lock(mutex_);
+    open_.set(launched_.size());
+    launched_.push_back({std::move(rules), done});
+  }
+
+  /// The runs that may still have a fault to throw.
+  runs open() const {
+    const std::lock_guard lock(mutex_);
+    return open_;
+  }
+
+  /// Waits for these runs, and reads their records.
+  void settle(runs wanted) {
+    std::unique_lock lock(mutex_);
+    wanted &= open_;
+    std::vector<compute::event> elsewhere;
+    std::size_t first = size;
+    std::size_t stop = 0;
+    for (std::size_t i = 0; i < launched_.size(); ++i) {
+      if (!wanted[i]) continue;
+      elsewhere.push_back(launched_[i].done);
+      first = std::min(first, i);
+      stop = i + 1;
+    }
+    lock.unlock();
+    if (stop == 0) return;
+
+    const default_float_environment environment;
+    for (const compute::event& done : elsewhere) wait_for(done);
+    std::vector<record> seen(stop - first);
+    check("run",
+          clEnqueueReadBuffer(home_->queue, buffer_.get(), CL_TRUE, first * sizeof(record),
+                              seen.size() * sizeof(record), seen.data(), 0, nullptr, nullptr));
+    lock.lock();
+    for (std::size_t i = first; i < stop; ++i) {
+      if (!wanted[i]) continue;
+      records_[i] = seen[i - first];
+      if (records_[i].rule == 0) open_.reset(i);
+    }
+  }
+
+  /// A bad index, and the rule that refuses it.
+  using fault = std::pair<index_rule, std::int64_t>;
+
+  /// Closes these runs. The first fault among them goes into `found`, unless that has one.
+  void close(runs wanted, std::optional<fault>& found) {
+    wanted &= open();
+    settle(wanted);
+    const std::lock_guard lock(mutex_);
+    for (std::size_t i = 0; i < launched_.size() && !found; ++i) {
+      if (wanted[i] && open_[i])
+        found.emplace((*launched_[i].rules)[records_[i].rule - 1], records_[i].index);
+    }
+    open_ &= ~wanted;
+  }
+
+ private:
+  /// As kernels/faults.cl writes it.
+  struct record {
+    std::uint32_t rule = 0;
+    std::uint32_t unused = 0;
+    std::int64_t index = 0;
+  };
+
+  struct launch {
+    rule_list rules;
+    compute::event done;
+  };
+
+  std::shared_ptr<const home_queue> home_;
+  std::vector<record> records_;
+  compute::buffer buffer_;
+  mutable std::mutex mutex_;
+  std::vector<launch> launched_;
+  runs open_;
+};
+
+/// Runs that may have met a bad index. Any thread may call any member.
+class suspect_runs {
+ public:
+  void add(const std::shared_ptr<fault_page>& page, const fault_page::runs& runs) {
+    const std::lock_guard lock(mutex_);
+    std::erase_if(entries_, [](const entry& e) { return (e.runs & e.page->open()).none(); });
+    const auto known = std::find_if(entries_.begin(), entries_.end(),
+                                    [&](const entry& e) { return e.page == page; });
+    if (known != entries_.end()) {
+      known->runs |= runs;
+    } else if ((runs & page->open()).any()) {
+      entries_.push_back({page, runs});
+    }
+    has_any_ = !entries_.empty();
+  }
+
+  void add(const suspect_runs& others) {
+    for (const entry& e : others.entries()) add(e.page, e.runs);
+  }
+
+  bool has_any() const { return has_any_; }
+
+  /// Waits for them, and throws if one has met a bad index that has not been thrown yet.
+  void require_no_fault() const {
+    std::optional<fault_page::fault> found;
+    for (const entry& e : entries()) e.page->close(e.runs, found);
+    if (found) found->first.refuse(found->second);
+  }
+
+ private:
+  struct entry {
+    std::shared_ptr<fault_page> page;
+    fault_page::runs runs;
+  };
+
+  std::vector<entry> entries() const {
+    if (!has_any_) return {};
+    const std::lock_guard lock(mutex_);
+    return entries_;
+  }
+
+  mutable std::mutex mutex_;
+  std::vector<entry> entries_;
+  std::atomic<bool> has_any_ = false;
+};
+
+}  // namespace samebits::detail

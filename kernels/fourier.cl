@@ -1,0 +1,87 @@
+// The butterflies of a Fourier transform, from v into y. docs/signals.md has their formulas.
+
+static inline float2 sb_twiddled(float2 a, float2 w) {
+  return (float2)(sb_fma_float(a.x, w.x, -(a.y * w.y)), sb_fma_float(a.x, w.y, a.y * w.x));
+}
+
+static inline void sb_butterfly2(const float2* v, int from, float2* y, int to) {
+  y[0] = v[0] + v[from];
+  y[to] = v[0] - v[from];
+}
+
+// The operands lie `from` apart, and the results `to`.
+static inline void sb_butterfly4(const float2* v, int from, float2* y, int to) {
+  const float2 a = v[0] + v[2 * from];
+  const float2 b = v[0] - v[2 * from];
+  const float2 c = v[from] + v[3 * from];
+  const float2 d = v[from] - v[3 * from];
+  y[0] = a + c;
+  y[to] = (float2)(b.x + d.y, b.y - d.x);
+  y[2 * to] = a - c;
+  y[3 * to] = (float2)(b.x - d.y, b.y + d.x);
+}
+
+// sb_unit_root(e, 16), for those that a butterfly needs.
+static inline float2 sb_sixteenth_root(int e) {
+  const float c = 0x1.d906bcp-1f;
+  const float s = 0x1.87de2ap-2f;
+  const float h = 0x1.6a09e6p-1f;
+  return e == 1   ? (float2)(c, -s)
+         : e == 2 ? (float2)(h, -h)
+         : e == 3 ? (float2)(s, -c)
+         : e == 4 ? (float2)(0.0f, -1.0f)
+         : e == 6 ? (float2)(-h, -h)
+                  : (float2)(-c, s);
+}
+
+static inline void sb_butterfly8(const float2* v, int from, float2* y, int to) {
+  float2 u[8];
+  sb_taps(j, 2) sb_butterfly4(v + j * from, 2 * from, u + 4 * j, 1);
+  sb_taps(k, 4) {
+    if (k > 0) u[4 + k] = sb_twiddled(u[4 + k], sb_sixteenth_root(2 * k));
+    sb_butterfly2(u + k, 4, y + k * to, 4 * to);
+  }
+}
+
+static inline void sb_butterfly16(const float2* v, int from, float2* y, int to) {
+  float2 u[16];
+  sb_taps(j, 4) sb_butterfly4(v + j * from, 4 * from, u + 4 * j, 1);
+  sb_taps(k, 4) {
+    sb_taps(r, 4) if (r * k > 0) u[4 * r + k] = sb_twiddled(u[4 * r + k], sb_sixteenth_root(r * k));
+    sb_butterfly4(u + k, 4, y + k * to, 4 * to);
+  }
+}
+
+// Of an odd prime p, whose roots of unity are at `roots`. It spoils v. `each` makes its loops.
+#define sb_odd_butterfly(each, p, v, out, roots)                                       \
+  out[0] = v[0];                                                                       \
+  each(n, p / 2) {                                                                     \
+    const float2 sum = v[n + 1] + v[p - 1 - n];                                        \
+    v[p - 1 - n] = v[n + 1] - v[p - 1 - n];                                            \
+    v[n + 1] = sum;                                                                    \
+    out[0] += sum;                                                                     \
+  }                                                                                    \
+  each(q, p / 2) {                                                                     \
+    float2 even = v[0];                                                                \
+    float2 odd = 0.0f;                                                                 \
+    each(n, p / 2) {                                                                   \
+      const float2 w = (roots)[(n + 1) * (q + 1) % p];                                 \
+      const float2 s = v[n + 1];                                                       \
+      const float2 d = v[p - 1 - n];                                                   \
+      even = (float2)(sb_fma_float(w.x, s.x, even.x), sb_fma_float(w.x, s.y, even.y)); \
+      odd = (float2)(sb_fma_float(w.y, d.x, odd.x), sb_fma_float(w.y, d.y, odd.y));    \
+    }                                                                                  \
+    out[q + 1] = (float2)(even.x - odd.y, even.y + odd.x);                             \
+    out[p - 1 - q] = (float2)(even.x + odd.y, even.y - odd.x);                         \
+  }
+
+#define sb_each_rolled(i, n) _Pragma("nounroll") for (int i = 0; i < n; ++i)
+
+static inline float2 sb_canonical_complex(float2 z) {
+  return (float2)(sb_canonical_float(z.x), sb_canonical_float(z.y));
+}
+
+// Element k of a line of n, whose transform is real, from its first n / 2 + 1.
+static inline float2 sb_hermitian(float2 z, sb_index k, sb_index n) {
+  return (float2)(z.x, k == 0 || 2 * k == n ? 0.0f : 2 * k > n ? -z.y : z.y);
+}
