@@ -40,16 +40,10 @@ inline void cast_to(node& n, i64 to) {
 }
 
 inline void modulo(node& n) {
-  if (n.type() == onnx_type<half> || n.type() == onnx_type<float> ||
-      n.type() == onnx_type<double>) {
-    return binary<half, float, double>([]<class T>(const expr<T>& a, const expr<T>& b) {
-      using W = std::conditional_t<std::same_as<T, half>, float, T>;
-      return cast<T>(cast<W>(a) - trunc(cast<W>(a) / cast<W>(b)) * cast<W>(b));
-    })(n);
-  }
-  binary<i8, i16, i32, i64, u8, u16, u32, u64>([&](const auto& a, const auto& b) {
-    return n.integer("fmod") != 0 ? fmod(a, b) : remainder(a, b);
-  })(n);
+  binary<i8, i16, i32, i64, u8, u16, u32, u64, half, float, double>(
+      [&](const auto& a, const auto& b) {
+        return n.integer("fmod") != 0 ? fmod(a, b) : remainder(a, b);
+      })(n);
 }
 
 inline void power(node& n) {
@@ -80,11 +74,14 @@ inline recipes elementwise_recipes() {
   const auto alpha = [](const node& n, float otherwise) { return n.real("alpha", otherwise); };
   return {
       {"Abs", unary<float>([](floats x) { return abs(x); })},
-      {"Acosh", unary<float>([](floats x) { return log(x + sqrt(x * x - 1.F)); })},
+      {"Acos", unary<float>([](floats x) { return acos(x); })},
+      {"Acosh", unary<float>([](floats x) { return acosh(x); })},
       {"Add", binary<float, u8>(std::plus())},
       {"And", binary<bool>([](auto& a, const auto& b) { return logical_and(a, b); })},
-      {"Asinh", unary<float>([](floats x) { return sign(x) * log(abs(x) + sqrt(x * x + 1.F)); })},
-      {"Atanh", unary<float>([](floats x) { return (log1p(x) - log1p(-x)) * 0.5F; })},
+      {"Asin", unary<float>([](floats x) { return asin(x); })},
+      {"Asinh", unary<float>([](floats x) { return asinh(x); })},
+      {"Atan", unary<float>([](floats x) { return atan(x); })},
+      {"Atanh", unary<float>([](floats x) { return atanh(x); })},
       {"BitShift", of<u8, u16, u32, u64>([]<class T>(node& n, const expr<T>& x) {
          return n.text("direction", "") == "LEFT" ? x << n.in<T>(1) : x >> n.in<T>(1);
        })},
@@ -98,7 +95,7 @@ inline recipes elementwise_recipes() {
                       n.has(2) ? n.in<T>(2) : constant(std::numeric_limits<T>::max()));
        })},
       {"Cos", unary<float>([](floats x) { return cos(x); })},
-      {"Cosh", unary<float>([](floats x) { return (exp(x) + exp(-x)) * 0.5F; })},
+      {"Cosh", unary<float>([](floats x) { return cosh(x); })},
       {"DequantizeLinear", of<u8>([](node& n, const auto& q) {
          return dequantize(q, per_axis<float>(n, 1, q.rank()), per_axis<u8>(n, 2, q.rank()));
        })},
@@ -151,13 +148,13 @@ inline recipes elementwise_recipes() {
       {"Sigmoid", unary<float>([](floats x) { return sigmoid(x); })},
       {"Sign", unary<float>([](floats x) { return sign(x); })},
       {"Sin", unary<float>([](floats x) { return sin(x); })},
-      {"Sinh", unary<float>([](floats x) { return (expm1(x) - expm1(-x)) * 0.5F; })},
+      {"Sinh", unary<float>([](floats x) { return sinh(x); })},
       {"Softplus", unary<float>([](floats x) { return softplus(x); })},
       {"Softsign", unary<float>([](floats x) { return x / (1.F + abs(x)); })},
       {"Sqrt", unary<float>([](floats x) { return sqrt(x); })},
       {"Sub", binary<float, u8>(std::minus())},
       {"Sum", of<float>([](node& n, floats x) { return fold_inputs(n, x, std::plus()); })},
-      {"Tan", unary<float>([](floats x) { return sin(x) / cos(x); })},
+      {"Tan", unary<float>([](floats x) { return tan(x); })},
       {"Tanh", unary<float>([](floats x) { return tanh(x); })},
       {"ThresholdedRelu",
        of<float>([=](node& n, floats x) { return where(x > alpha(n, 1), x, 0.F); })},

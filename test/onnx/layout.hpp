@@ -23,13 +23,6 @@ inline expr<float> flattened(node& n, floats x) {
   return reshape(x, {std::reduce(from.begin(), split, i64{1}, std::multiplies()), -1});
 }
 
-inline expr<float> squeezed(node& n, floats x) {
-  list to = extents_of(x);
-  for (const i64 axis : n.ints(1)) to.at((axis + to.size()) % to.size()) = 0;
-  std::erase(to, 0);
-  return reshape(x, to);
-}
-
 inline expr<float> unsqueezed(node& n, expr<float> x) {
   list axes = n.ints(1, n.ints("axes"));
   for (i64& axis : axes) axis += axis < 0 ? i64(x.rank() + axes.size()) : 0;
@@ -49,7 +42,7 @@ inline expr<float> sliced(node& n, expr<float> x) {
   return x;
 }
 
-inline void split(node& n) {
+inline void split_up(node& n) {
   const i64 axis = n.integer("axis");
   i64 start = 0;
   for (const i64 size :
@@ -65,26 +58,15 @@ inline expr<float> concatenated(node& n, floats first) {
   return concatenate(n.integer("axis"), parts);
 }
 
-inline expr<float> tiled(node& n, expr<float> x) {
-  i64 axis = 0;
-  for (const i64 repeats : n.ints(1)) x = concatenate(axis++, std::vector(repeats, x));
-  return x;
-}
-
 template <class T>
 expr<T> padded(node& n, expr<T> x) {
   const std::string mode = n.text("mode", "constant");
   const list pads = n.ints(1);
   for (const i64 axis : axes_from(0, x.rank())) {
     const i64 before = pads[axis], after = pads[axis + x.rank()];
-    // The `count` elements that follow the end of `y`.
-    const auto beyond = [&](const expr<T>& y, i64 count) {
-      if (mode == "reflect") return slice(flip(y, axis), axis, 1, 1 + count);
-      return broadcast_to(slice(y, axis, -1, end), y.shape().with(axis, count));
-    };
     x = mode == "constant"
             ? pad(x, axis, before, after, n.scalar<T>(2))
-            : concatenate(axis, flip(beyond(flip(x, axis), before), axis), x, beyond(x, after));
+            : pad(x, axis, before, after, mode == "edge" ? border::edge : border::reflect);
   }
   return x;
 }
@@ -112,8 +94,7 @@ inline expr<i64> diagonal_number(const auto& x) {
 
 inline expr<i64> triangle(node& n, const expr<i64>& x) {
   const i64 k = n.ints(1, {0})[0];
-  return where(n.integer("upper", 1) != 0 ? diagonal_number(x) >= k : diagonal_number(x) <= k, x,
-               0);
+  return n.integer("upper", 1) != 0 ? triu(x, k) : tril(x, k);
 }
 
 inline void eye_like(node& n) {
@@ -168,9 +149,9 @@ inline recipes layout_recipes() {
       {"Reshape", of<float>(reshaped)},
       {"Slice", of<float>(sliced)},
       {"SpaceToDepth", of<float>(space_to_depth)},
-      {"Split", split},
-      {"Squeeze", of<float>(squeezed)},
-      {"Tile", of<float>(tiled)},
+      {"Split", split_up},
+      {"Squeeze", of<float>([](node& n, floats x) { return squeeze(x, n.ints(1)); })},
+      {"Tile", of<float>([](node& n, floats x) { return tile(x, n.ints(1)); })},
       {"Transpose", of<float>([](node& n, floats x) {
          return n.attribute("perm") ? transpose(x, n.ints("perm")) : transpose(x);
        })},

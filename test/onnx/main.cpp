@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "elementwise.hpp"
+#include "indexing.hpp"
 #include "layout.hpp"
 #include "products.hpp"
 #include "reductions.hpp"
@@ -20,7 +21,7 @@ namespace {
 /// The size of the suite in Debian's libonnx-testdata 1.12, and how many of those cases pass. A
 /// case that came to be left out would otherwise go unnoticed.
 constexpr int pinned_cases = 932;
-constexpr int pinned_passes = 569;
+constexpr int pinned_passes = 655;
 
 /// A case that is ready to run.
 struct test_case {
@@ -79,6 +80,7 @@ bool run_all(const std::filesystem::path& folder) {
   known.merge(layout_recipes());
   known.merge(reduction_recipes());
   known.merge(product_recipes());
+  known.merge(indexing_recipes());
   const opencl device;
   const std::set<std::filesystem::path> paths(std::filesystem::directory_iterator(folder), {});
   std::vector<test_case> cases;

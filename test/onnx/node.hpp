@@ -92,7 +92,8 @@ struct output {
 /// A single-node case on one backend.
 class node {
  public:
-  node(const backend& on, const onnx::GraphProto& graph, const std::filesystem::path& data)
+  node(const samebits::backend& on, const onnx::GraphProto& graph,
+       const std::filesystem::path& data)
       : on_(on), proto_(graph.node(0)) {
     const auto read = [&](const char* kind, int i) {
       return read_message<onnx::TensorProto>(data / format("{}_{}.pb", kind, i));
@@ -111,6 +112,13 @@ class node {
   expr<T> in(int i = 0) const {
     return on_.upload(host_tensor<T>(input(i)));
   }
+
+  template <class T>
+  tensor<T> on_host(int i) const {
+    return host_tensor<T>(input(i));
+  }
+
+  const samebits::backend& backend() const { return on_; }
 
   /// Input i, read as a parameter.
   template <class T>
@@ -148,10 +156,10 @@ class node {
 
   /// Names the next output. Floats get ONNX's default tolerance.
   template <class T>
-  void give(const expr<T>& result, double tolerance = 1e-3) {
+  void give(const expr<T>& result, double tolerance = 1e-3, double absolute = 1e-7) {
     const auto want = host_tensor<T>(outputs_.at(given_.size()));
     given_.push_back({result.untyped(), [=](const detail::array& got) {
-                        return judge(tensor<T>(got), want, tolerance);
+                        return judge(tensor<T>(got), want, tolerance, absolute);
                       }});
   }
 
@@ -170,30 +178,30 @@ class node {
   }
 
   template <class T>
-  static bool close(T got, T want, double tolerance) {
+  static bool close(T got, T want, double tolerance, double absolute) {
     const auto a = number(got), b = number(want);
     if constexpr (std::is_integral_v<T>) {
       return a == b;
     } else {
       if (!std::isfinite(b)) return a == b || (std::isnan(a) && std::isnan(b));
-      return std::abs(a - b) <= 1e-7 + tolerance * std::abs(b);
+      return std::abs(a - b) <= absolute + tolerance * std::abs(b);
     }
   }
 
   template <class T>
-  static u64 judge(const tensor<T>& got, const tensor<T>& want, double tolerance) {
+  static u64 judge(const tensor<T>& got, const tensor<T>& want, double tolerance, double absolute) {
     if (got.shape() != want.shape()) {
       throw error(format("the shape is {}, not {}", got.shape().str(), want.shape().str()));
     }
     const T *const a = got.data(), *const b = want.data();
     for (i64 i = 0, count = want.size(); i < count; ++i) {
-      if (close(a[i], b[i], tolerance)) continue;
+      if (close(a[i], b[i], tolerance, absolute)) continue;
       throw error(format("element {} is {}, not {}", i, number(a[i]), number(b[i])));
     }
     return digest(got);
   }
 
-  const backend& on_;
+  const samebits::backend& on_;
   const onnx::NodeProto& proto_;
   std::map<std::string, onnx::TensorProto> inputs_;
   std::vector<onnx::TensorProto> outputs_;
