@@ -1,6 +1,7 @@
 # One translation unit at -O0 is the quickest to build, and the device does what is timed.
 add_executable(samebits-check main.cpp devices.cpp digests.cpp integer_programs.cpp
-               float_programs.cpp reduction_programs.cpp product_programs.cpp)
+               float_programs.cpp reduction_programs.cpp product_programs.cpp
+               indexing_programs.cpp)
 set_target_properties(samebits-check PROPERTIES UNITY_BUILD ON UNITY_BUILD_CODE_BEFORE_INCLUDE
                       "// NOLINTNEXTLINE(bugprone-suspicious-include)")
 target_compile_options(samebits-check PRIVATE -O0)

@@ -39,8 +39,8 @@ bool report_digests(const backend& on) {
   constexpr const char* labels[] = {"exact  ", "refused", "WRONG  "};
   int counts[3] = {};
   std::string last_reason;
-  for (const programs& family :
-       {integer_programs(), float_programs(), reduction_programs(), product_programs()}) {
+  for (const programs& family : {integer_programs(), float_programs(), reduction_programs(),
+                                 product_programs(), indexing_programs()}) {
     for (const program& given : family) {
       const auto [kind, reason] = judge(given, on);
       ++counts[kind];

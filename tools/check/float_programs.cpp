@@ -72,6 +72,22 @@ outputs error_functions(inputs& in) {
   return outputs_of(erf(x), erfc(x));
 }
 
+outputs angles(inputs& in) {
+  const auto x = mixture<float>(in);
+  return outputs_of(tan(x), asin(x), acos(x), atan(x), atan2(x, mixture<float>(in)));
+}
+
+outputs hyperbolic_and_binary(inputs& in) {
+  const auto x = mixture<float>(in);
+  return outputs_of(sinh(x), cosh(x), asinh(x), acosh(x), atanh(x), exp2(x), log2(x));
+}
+
+template <class T>
+outputs remainders(inputs& in) {
+  const auto a = mixture<T>(in), b = mixture<T>(in);
+  return outputs_of(fmod(a, b), remainder(a, b));
+}
+
 outputs activations(inputs& in) {
   const auto x = in.moderate<float>();
   return outputs_of(relu(x), leaky_relu(x, 0.01F), hard_swish(x), sigmoid(x), elu(x, 1.5F));
@@ -100,6 +116,10 @@ programs float_programs() {
       {"pow", powers, 0xf8b36b6479a1d1e4},
       {"sin, cos", sines, 0xa3a35ac0c5b29892},
       {"erf, erfc", error_functions, 0x6adc7e5c3f7699ea},
+      {"tan, asin, acos, atan, atan2", angles, 0xe2e551ef1e2c27cc},
+      {"sinh, cosh, asinh, acosh, atanh, exp2, log2", hyperbolic_and_binary, 0x1b9cb6fefb25d8e4},
+      {"float remainders", remainders<float>, 0xc9bb28e2ad8769e6},
+      {"double remainders", remainders<double>, 0xcbde93be60432aa1},
       {"float activations", activations, 0x8c8b8bb0af6e3a46},
       {"half activations", half_activations, 0x7bc439ad10e2fbb4},
   };

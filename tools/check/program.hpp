@@ -108,5 +108,6 @@ programs integer_programs();
 programs float_programs();
 programs reduction_programs();
 programs product_programs();
+programs indexing_programs();
 
 }  // namespace samebits::check

@@ -51,7 +51,7 @@ leg_oclgrind() {
 leg_rusticl() {
   choose_devices rusticl
   RUSTICL_ENABLE=llvmpipe "${check[@]}" | tee report
-  grep -c 'exact  *\(u\?int[0-9]*\|qs[0-9]*\) ' report | grep -x 9
+  grep -c 'exact  *\(u\?int[0-9]*\|qs[0-9]*\) ' report | grep -x 11
   grep -q 'refused .*flushes subnormals' report
   grep -q 'refused .*has no double' report
 }
