@@ -1,6 +1,9 @@
 find_package(benchmark CONFIG REQUIRED)
 samebits_find_optional(OpenCVPeer HEADER opencv2/core.hpp SUBFOLDER opencv4 LIBRARIES opencv_core
                        DEFINITIONS SAMEBITS_HAS_OPENCV NEEDED_FOR "OpenCV's benchmarks")
+samebits_find_optional(OpenCVImages HEADER opencv2/imgproc.hpp SUBFOLDER opencv4
+                       LIBRARIES opencv_imgproc opencv_core DEFINITIONS SAMEBITS_HAS_OPENCV_IMGPROC
+                       NEEDED_FOR "OpenCV's camera pipeline")
 samebits_find_optional(oneDNN HEADER oneapi/dnnl/dnnl.hpp LIBRARIES dnnl
                        DEFINITIONS SAMEBITS_HAS_ONEDNN NEEDED_FOR "oneDNN's benchmark")
 samebits_find_optional(OpenBLAS HEADER openblas_config.h LIBRARIES openblas
@@ -8,12 +11,13 @@ samebits_find_optional(OpenBLAS HEADER openblas_config.h LIBRARIES openblas
 
 add_executable(samebits-bench measure.cpp cpu_peers.cpp elementary_rows.cpp elementwise_rows.cpp
                               job_rows.cpp planner_rows.cpp reduction_rows.cpp runtime_rows.cpp
-                              cpu_product_rows.cpp gpu_product_rows.cpp)
+                              cpu_product_rows.cpp gpu_product_rows.cpp camera_rows.cpp
+                              indexing_rows.cpp)
 # samebits is measured as most users build it. The peers may use all that this processor has.
 target_compile_options(samebits-bench PRIVATE -O2)
 target_include_directories(samebits-bench PRIVATE ${PROJECT_SOURCE_DIR}/examples)
 target_link_libraries(samebits-bench PRIVATE samebits_backends benchmark::benchmark
                       $<TARGET_NAME_IF_EXISTS:OpenCVPeer> $<TARGET_NAME_IF_EXISTS:oneDNN>
-                      $<TARGET_NAME_IF_EXISTS:OpenBLAS>)
+                      $<TARGET_NAME_IF_EXISTS:OpenBLAS> $<TARGET_NAME_IF_EXISTS:OpenCVImages>)
 # g++ 13 sees a false overflow inside xtensor.
 set_source_files_properties(cpu_peers.cpp PROPERTIES COMPILE_OPTIONS "-O3;-march=native;-Wno-error")

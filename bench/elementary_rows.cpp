@@ -18,6 +18,16 @@ void add_function(const std::string& name, int target, function f, function prep
 }
 
 floats positive(const floats& x) { return sb::abs(x) + 0.01F; }
+floats within_one(const floats& x) { return x * 0.25F; }
+floats above_one(const floats& x) { return sb::abs(x) + 1.F; }
+
+/// A row for f, on two tensors of random values.
+void add_binary(const std::string& name, int target, floats (*f)(const floats&, const floats&)) {
+  add_row("elementary/" + name, target, [=](inputs& in) {
+    const auto a = in.random_large<float>();
+    return f(a, in.random_large<float>());
+  });
+}
 
 }  // namespace
 
@@ -39,7 +49,26 @@ void add_elementary_rows() {
       "rsqrt", 70, [](const floats& x) { return sb::rsqrt(x); }, positive);
   add_function(
       "pow", 50, [](const floats& x) { return sb::pow(x, 2.2F); }, positive);
-  add_function("gelu", 0, [](const floats& x) { return sb::gelu(x); });
+  add_function("exp2", 50, [](const floats& x) { return sb::exp2(x); });
+  add_function(
+      "log2", 50, [](const floats& x) { return sb::log2(x); }, positive);
+  add_function("tan", 50, [](const floats& x) { return sb::tan(x); });
+  add_function(
+      "asin", 50, [](const floats& x) { return sb::asin(x); }, within_one);
+  add_function(
+      "acos", 50, [](const floats& x) { return sb::acos(x); }, within_one);
+  add_function("atan", 50, [](const floats& x) { return sb::atan(x); });
+  add_function("sinh", 50, [](const floats& x) { return sb::sinh(x); });
+  add_function("cosh", 50, [](const floats& x) { return sb::cosh(x); });
+  add_function("asinh", 50, [](const floats& x) { return sb::asinh(x); });
+  add_function(
+      "acosh", 50, [](const floats& x) { return sb::acosh(x); }, above_one);
+  add_function(
+      "atanh", 50, [](const floats& x) { return sb::atanh(x); }, within_one);
+  add_binary("atan2", 35, [](const floats& a, const floats& b) { return sb::atan2(a, b); });
+  add_binary("fmod", 0, [](const floats& a, const floats& b) { return sb::fmod(a, b); });
+  add_binary("remainder", 0, [](const floats& a, const floats& b) { return sb::remainder(a, b); });
+  add_function("gelu", 75, [](const floats& x) { return sb::gelu(x); });
 
   add_function("exp_of_zeros", 95, exp, [](const floats& x) { return sb::relu(x); });
   add_function("exp_masked", 95, exp, [](const floats& x) {

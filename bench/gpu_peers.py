@@ -15,6 +15,7 @@ from typing import Any
 
 import torch
 import torch.nn.functional as F
+from operator_peers import OPERATORS
 from product_peers import as_graph, product
 
 Tensor = Any
@@ -156,6 +157,11 @@ def main(*names: str) -> None:
             differ = percent_differing(work(*inputs), work(*(x.cpu() for x in inputs)))
             runs = math.ceil(1000 / microseconds(work, inputs))
             report(name, peer, microseconds(as_graph(work, inputs, runs), []) / runs, differ)
+        if name in OPERATORS:
+            work, make = OPERATORS[name]
+            inputs = make()
+            differ = percent_differing(work(*(x.cpu() for x in inputs)), work(*inputs))
+            report(name, "PyTorch", microseconds(work, inputs), differ)
         if name not in ROWS:
             continue
         work, specs = ROWS[name]

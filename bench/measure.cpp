@@ -220,6 +220,8 @@ int main(int argc, char** argv) try {
   add_elementary_rows();
   add_reduction_rows();
   add_job_rows();
+  add_indexing_rows();
+  add_camera_rows();
   add_planner_rows();
   add_runtime_rows();
   add_cpu_peer_rows();

@@ -65,6 +65,8 @@ s64 large_bytes();
 activity device_copy(s64 bytes);
 activity host_copy(s64 bytes, int threads);
 
+void add_camera_rows();
+void add_indexing_rows();
 void add_planner_rows();
 void add_runtime_rows();
 void add_cpu_peer_rows();

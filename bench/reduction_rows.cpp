@@ -23,7 +23,7 @@ void add_windows() {
   add_row("lrn/56x56", 90, lrn({96, 56, 56}));
   add_row("lrn/55x55", 80, lrn({96, 55, 55}));
   add_row("lrn/channels_last", 95, lrn({56, 56, 96}, {.axes = {-1}}));
-  add_row("lrn/any_beta", 60, lrn({96, 56, 56}, {.beta = 0.6F}));
+  add_row("lrn/any_beta", 75, lrn({96, 56, 56}, {.beta = 0.6F}));
   add_row("lrn/after_relu", 90, [](inputs& in) {
     return sb::lrn(in.backend().eval(sb::relu(in.random_large<float>({96, 56, 56}))));
   });
@@ -78,7 +78,7 @@ void add_reduction_rows() {
     const work softmax = [=](inputs& in) {
       return sb::softmax(in.random_large<float>({length}), 1);
     };
-    add_row(sb::format("softmax/{}", length), target, softmax);
+    add_row(sb::format("softmax/{}", length), std::max(target, 60), softmax);
     if (length == 1000 || length == 4096) add_cpu_row(sb::format("softmax/{}", length), 0, softmax);
     add_row(sb::format("layer_norm/{}", length), target, [=](inputs& in) {
       return sb::layer_norm(in.random_large<float>({length}), {1}, 1e-5F);
