@@ -27,13 +27,14 @@ static inline void sb_histogram_alone(sb_index part, __global const ELEMENT* x,
       sb_histogram_add(value, ++own[(uint)value * COPIES + (k & (COPIES - 1))])
     }
   }
-  for (; i < count; ++i)
-    sb_histogram_add(x[i], ++own[(uint)x[i] * COPIES]) for (int bin = 0; COPIES > 0 && bin < bins;
-                                                            ++bin) {
-      uint sum = 0;
-      for (int k = 0; k < COPIES; ++k) sum += own[bin * COPIES + k];
-      if (sum > 0) atomic_add(counts + bin, sum);
-    }
+  for (; i < count; ++i) {
+    sb_histogram_add(x[i], ++own[(uint)x[i] * COPIES])
+  }
+  for (int bin = 0; COPIES > 0 && bin < bins; ++bin) {
+    uint sum = 0;
+    for (int k = 0; k < COPIES; ++k) sum += own[bin * COPIES + k];
+    if (sum > 0) atomic_add(counts + bin, sum);
+  }
 }
 
 // For a GPU, the items take turns with the first `chunks` chunks of 16 bytes, and then with the
@@ -59,8 +60,10 @@ static inline void sb_histogram(__global const ELEMENT* x, __global uint* counts
       sb_each(l, lanes) sb_histogram_add(v[r].at[l], atomic_inc(own + (uint)v[r].at[l] * COPIES))
     }
   }
-  for (sb_index i = chunks * lanes + get_global_id(0); i < count; i += items)
-    sb_histogram_add(x[i], atomic_inc(own + (uint)x[i] * COPIES)) barrier(CLK_LOCAL_MEM_FENCE);
+  for (sb_index i = chunks * lanes + get_global_id(0); i < count; i += items) {
+    sb_histogram_add(x[i], atomic_inc(own + (uint)x[i] * COPIES))
+  }
+  barrier(CLK_LOCAL_MEM_FENCE);
 
   for (uint bin = item; COPIES > 0 && bin < bins; bin += GROUP) {
     uint sum = 0;

@@ -4,6 +4,7 @@
 #include <concepts>
 #include <cstdint>
 #include <optional>
+#include <string_view>
 #include <tuple>
 #include <utility>
 
@@ -13,6 +14,14 @@
 // has a run-time dtype. The operators that only move elements need nothing here.
 namespace samebits {
 namespace detail {
+
+/// Indices of any dtype, as int64.
+template <class Unused>
+expr<std::int64_t> long_indices(std::string_view who, const any_expr& indices) {
+  require<rules::indices>(who, indices.dtype());
+  return any_casts<Unused>::cast(indices, any_dtype::of<std::int64_t>(), saturate)
+      .template as<std::int64_t>();
+}
 
 template <class = void>
 struct any_indexing {

@@ -20,14 +20,6 @@ Result as_stored(std::string_view who, const any_expr& x, const F& f) {
                                          [&]<class T>(T) { return f(expr<T>(x.untyped())); });
 }
 
-/// Indices of any dtype, as int64.
-template <class Unused>
-expr<std::int64_t> long_indices(std::string_view who, const any_expr& indices) {
-  require<rules::indices>(who, indices.dtype());
-  return any_casts<Unused>::cast(indices, any_dtype::of<std::int64_t>(), saturate)
-      .template as<std::int64_t>();
-}
-
 template <class Unused>
 any_expr any_indexing<Unused>::take(const any_expr& x, const any_expr& indices, std::int64_t axis) {
   return by_dtype<rules::indices>("take", indices.dtype(), [&]<class I>(I) {

@@ -57,12 +57,10 @@ template <class Unused>
 any_expr any_sampling<Unused>::roi_align(const any_expr& x, const any_expr& regions,
                                          const any_expr& images, const roi_align_options& options) {
   require<rules::boxes>("roi_align", x.dtype(), regions.dtype());
-  require<rules::indices>("roi_align", images.dtype());
-  const any_expr indices = any_casts<Unused>::cast(images, any_dtype::of<std::int64_t>(), saturate);
+  const expr<std::int64_t> indices = long_indices<Unused>("roi_align", images);
   return rounded_to<Unused>(
-      x.dtype(),
-      samebits::roi_align(converted_to<float, Unused>(x), converted_to<float, Unused>(regions),
-                          converted_to<std::int64_t, Unused>(indices), options));
+      x.dtype(), samebits::roi_align(converted_to<float, Unused>(x),
+                                     converted_to<float, Unused>(regions), indices, options));
 }
 
 template <class Unused>

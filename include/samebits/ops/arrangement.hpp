@@ -33,13 +33,6 @@ expr_like<X> with_dtype_of(const X& x, node_ptr value) {
   }
 }
 
-inline node_ptr make_slice(const node_ptr& x, std::size_t axis, std::int64_t start,
-                           std::int64_t stop) {
-  return make_view(x, [&](const layout& from) {
-    return from.sliced(static_cast<std::int64_t>(axis), start, stop);
-  });
-}
-
 /// The products of the extents before `axis`, and after it.
 inline axis_split split_at(const shape& extents, std::size_t axis) {
   axis_split split{1, extents[axis], 1};
@@ -177,10 +170,8 @@ detail::expr_like<X> roll(const X& x, std::int64_t shift, std::int64_t axis) {
   const std::size_t along = detail::checked_axis("roll", axis, x.rank());
   const std::int64_t n = x.shape()[along];
   const std::int64_t cut = n == 0 ? 0 : (n - shift % n) % n;
-  const detail::node_ptr all = detail::node_of(x);
-  return detail::with_dtype_of(x, detail::join_along("roll", axis,
-                                                     {detail::make_slice(all, along, cut, n),
-                                                      detail::make_slice(all, along, 0, cut)}));
+  const detail::expr_like<X> all(x);
+  return concatenate(axis, std::vector{slice(all, axis, cut, n), slice(all, axis, 0, cut)});
 }
 
 /// `x` with zeros above the diagonal of its last two axes that lies k places to the right.

@@ -64,15 +64,8 @@ struct integer_divide {
   }
 };
 
-/// What is left by a quotient that is rounded toward zero, or downward.
 template <class T, rounding Mode>
-struct modulo {
-  using signature = T(T, T);
-  static constexpr std::string_view name = Mode == downward ? "remainder" : "fmod";
-  static constexpr int cost_in_additions = costs::elementary;
-  static std::string opencl(std::string_view a, std::string_view b) {
-    return spell::call<T>(name, a, b);
-  }
+struct modulo : any_modulo<T, Mode> {
   static auto reference(const auto& a, const auto& b) {
     return each(
         [](quotient_t<T> x, quotient_t<T> y) {

@@ -96,8 +96,7 @@ class fourier_transform {
     if (job.is != form::to_real) return complex::of(x);
     const std::int64_t n = job.over.length;
     const auto k = reshape(arange<index>(n), {1, n, 1, 1});
-    const complex z =
-        complex::of(expr<T>(make_gather(x.untyped(), 1, minimum(k, n - k).untyped())));
+    const complex z = complex::of(gathered(x, 1, minimum(k, n - k)));
     return {z.re, where((k == 0) | (2 * k == n), 0.F, where(2 * k > n, -z.im, z.im))};
   }
 

@@ -31,7 +31,12 @@ inline node_ptr make_gather(const node_ptr& x, std::size_t axis, const node_ptr&
   return make_node(gather_node{axis}, x->type, extents, {whole, positions});
 }
 
-/// The same, for positions of any shape, which takes the place of the axis.
+template <class T>
+expr<T> gathered(const expr<T>& x, std::size_t axis, const operand auto& positions) {
+  return expr<T>(make_gather(x.untyped(), axis, positions.untyped()));
+}
+
+/// A gather at positions of any shape, which takes the place of the axis.
 inline node_ptr make_take(const node_ptr& x, std::size_t axis, const node_ptr& positions) {
   dims extents;
   for (std::size_t i = 0; i < x->shape.size(); ++i)

@@ -12,18 +12,15 @@
 // Non-maximum suppression and pooling over regions, for `sb::cpu`.
 namespace samebits::detail {
 
+template <class Work>
+SAMEBITS_NARROW_FLOAT_VECTORS void call_in_vectors(const Work& work) {
+  work();
+}
+
 /// Calls `work`, compiled with the fma instruction if the processor has it.
 template <class Work>
-struct with_fma {
-  static void call(vectors unit, const Work& work) {
-    unit == vectors::none ? work() : quickly(work);
-  }
-  SAMEBITS_NARROW_FLOAT_VECTORS static void quickly(const Work& work) { work(); }
-};
-
-template <class Work>
 void call_with_fma(vectors unit, const Work& work) {
-  with_fma<Work>::call(unit, work);
+  unit == vectors::none ? work() : call_in_vectors(work);
 }
 
 /// Each box is tested against those chosen so far, which lie side by side.

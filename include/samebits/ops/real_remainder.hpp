@@ -3,10 +3,10 @@
 #include <bit>
 #include <cmath>
 #include <concepts>
-#include <cstdint>
 #include <string>
 #include <string_view>
 
+#include "samebits/core/elementary.hpp"
 #include "samebits/ops/cast.hpp"
 
 // The faces of fmod and remainder on floats.
@@ -14,14 +14,19 @@
 namespace samebits::detail::ops {
 
 /// What is left by a quotient that is rounded toward zero, as in C, or downward, as in NumPy.
-template <std::floating_point T, rounding Mode>
-struct real_modulo : nan_blind {
+/// Integers and floats share its name, its cost and its call on a device.
+template <class T, rounding Mode>
+struct any_modulo {
   using signature = T(T, T);
   static constexpr std::string_view name = Mode == downward ? "remainder" : "fmod";
   static constexpr int cost_in_additions = costs::elementary;
   static std::string opencl(std::string_view a, std::string_view b) {
     return spell::call<T>(name, a, b);
   }
+};
+
+template <std::floating_point T, rounding Mode>
+struct real_modulo : any_modulo<T, Mode>, nan_blind {
   static auto reference(const auto& a, const auto& b) {
     return each([](T x, T y) { return slow(x, y); }, a, b);
   }
@@ -43,20 +48,17 @@ struct float_modulo : real_modulo<float, Mode> {
 
   SAMEBITS_WITHIN_VECTORS
   static float quick(float a, float b) {
-    // Given the operator, g++ makes branches and then cannot vectorise the loop.
-    const auto choose = [](bool c, float x, float y) {
-      const std::uint32_t mask = 0U - std::uint32_t{c};
-      return std::bit_cast<float>((to_bits(x) & mask) | (to_bits(y) & ~mask));
-    };
+    using math::cl::sb_math_if;
     const float dividend = std::fabs(a), divisor = std::fabs(b);
     const float quotient = dividend / divisor;
     const float rest = std::fma(0x1p23F - (quotient + 0x1p23F), divisor, dividend);
-    float size = choose(dividend < divisor, dividend, choose(rest < 0, rest + divisor, rest));
+    float size =
+        sb_math_if(dividend < divisor, dividend, sb_math_if(rest < 0, rest + divisor, rest));
     if constexpr (Mode == downward) {
-      size = choose(((a < 0) != (b < 0)) & (size != 0), divisor - size, size);
+      size = sb_math_if(((a < 0) != (b < 0)) & (size != 0), divisor - size, size);
     }
-    return choose(quotient < 0x1p23F, std::copysign(size, Mode == downward ? b : a),
-                  std::bit_cast<float>(unsettled));
+    return sb_math_if(quotient < 0x1p23F, std::copysign(size, Mode == downward ? b : a),
+                      std::bit_cast<float>(unsettled));
   }
 };
 

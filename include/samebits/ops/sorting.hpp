@@ -78,11 +78,6 @@ expr<std::int64_t> order_of(const expr<Key>& keys) {
                                       dtype::s64, keys.shape(), {keys.untyped()}));
 }
 
-template <class T>
-expr<T> gathered(const expr<T>& x, std::size_t axis, const operand auto& positions) {
-  return expr<T>(make_gather(x.untyped(), axis, positions.untyped()));
-}
-
 /// The first k of `order_of`, for a matrix.
 ///
 /// A long row is cut into groups of neighbours. Its k least keys lie in the k groups whose own

@@ -26,18 +26,6 @@ inline void look_up_positions(draft& in) {
   }
 }
 
-/// Whether step `id` is computed from step `from`.
-inline bool is_computed_from(const fused& body, step_id id, step_id from) {
-  std::vector<char> seen(body.steps.size());
-  for (std::vector<step_id> open{id}; !open.empty();) {
-    const step_id next = open.back();
-    open.pop_back();
-    if (std::exchange(seen[next], 1) != 0) continue;
-    open.insert(open.end(), body.steps[next].operands.begin(), body.steps[next].operands.end());
-  }
-  return seen[from] != 0;
-}
-
 /// Puts operands before their users, each as late as possible, and drops the gathers whose values
 /// need their positions anyway.
 inline void order_steps(fused& body) {
@@ -47,7 +35,7 @@ inline void order_steps(fused& body) {
   const auto place = [&](const auto& self, step_id id) -> step_id {
     if (moved_to[id] != not_yet) return moved_to[id];
     step s = body.steps[id];
-    if (s.as<gather_step>() && is_computed_from(body, s.operands[0], s.operands[1]))
+    if (s.as<gather_step>() && body.steps_under({s.operands[0]})[s.operands[1]])
       return moved_to[id] = self(self, s.operands[0]);
     for (step_id& operand : s.operands) operand = self(self, operand);
     if (!s.as<load_step>() && !s.as<index_step>() && !s.as<check_step>()) s.at = affine();

@@ -87,9 +87,10 @@ inline std::int64_t count_union(std::vector<footprint> parts) {
 
 /// How many different values a step may have, one for each index of the loads beneath it.
 inline std::int64_t count_of_values(const fused& body, step_id id) {
+  const std::vector<bool> is_beneath = body.steps_under({id});
   affine all;
   for (step_id below = 0; below <= id; ++below) {
-    if (!is_computed_from(body, id, below)) continue;
+    if (!is_beneath[below]) continue;
     for (const variable_id v : body.steps[below].at.variables()) all.set(v, 1);
   }
   std::vector<variable_id> used = body.axes;

@@ -145,6 +145,19 @@ struct fused {
   }
   product_step& product_action() { return std::get<product_step>(steps[product().value()].does); }
 
+  /// By step: whether it is one of `open`, or one of those is computed from it.
+  std::vector<bool> steps_under(std::vector<step_id> open) const {
+    std::vector<bool> is_under(steps.size());
+    while (!open.empty()) {
+      const step_id id = open.back();
+      open.pop_back();
+      if (is_under[id]) continue;
+      is_under[id] = true;
+      open.insert(open.end(), steps[id].operands.begin(), steps[id].operands.end());
+    }
+    return is_under;
+  }
+
   /// Puts `value` wherever `v` is used. It may use `v` again, which now has this extent.
   void substitute(variable_id v, const affine& value, std::int64_t new_extent) {
     for_each_form([&](affine& form) {

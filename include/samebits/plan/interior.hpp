@@ -111,11 +111,11 @@ class interior_finder {
   /// Takes the steps that nothing needs out of the index space. They keep their numbers, by which
   /// the stage knows its loads.
   static void clear_dead_steps(fused& body) {
-    std::vector<char> is_live(body.steps.size());
-    for (const store& s : body.stores) is_live[s.value] = 1;
-    for (step_id id = body.steps.size(); id-- > 0;) {
-      if (is_live[id] == 0) body.steps[id].at = affine();
-      for (const step_id operand : body.steps[id].operands) is_live[operand] |= is_live[id];
+    std::vector<step_id> stored;
+    for (const store& s : body.stores) stored.push_back(s.value);
+    const std::vector<bool> is_live = body.steps_under(std::move(stored));
+    for (step_id id = 0; id < body.steps.size(); ++id) {
+      if (!is_live[id]) body.steps[id].at = affine();
     }
   }
 
