@@ -55,6 +55,7 @@ class factor_gatherer {
             position + highest_ <= x_.span.second) {
           const auto from = reinterpret_cast<std::uintptr_t>(base_) +
                             static_cast<std::uintptr_t>(position * size_);
+          prefetch(from + static_cast<std::uintptr_t>(terms_ahead * x_.term_stride * size_));
           (x_.side_stride == 1 ? move_masked : move_masked_evens)(out, from, mask_.data(), moves_);
         } else {
           one_by_one({out, to.pitch, to.lanes, to.panel_pitch}, position);
@@ -66,6 +67,17 @@ class factor_gatherer {
  private:
   using share = strided_factor::share;
   using term_span = strided_factor::term_span;
+
+  static constexpr std::int64_t terms_ahead = 4;
+
+  /// A term's line is too short for the processor to see it coming, and a network's weights come
+  /// from main memory. Lines that are mostly gaps are left alone.
+  void prefetch(std::uintptr_t line) const {
+    constexpr std::int64_t cache_line = 64;
+    if (highest_ - lowest_ > 4 * std::ssize(lines_)) return;
+    for (std::int64_t at = lowest_ * size_; at < highest_ * size_; at += cache_line)
+      __builtin_prefetch(reinterpret_cast<const void*>(line + static_cast<std::uintptr_t>(at)));
+  }
 
   void list(std::int64_t batch, const interval& side, const interval& terms) {
     x_.list_lines(batch, side, lines_);

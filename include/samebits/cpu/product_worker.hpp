@@ -18,13 +18,14 @@ namespace samebits::detail {
 /// A matrix product, made ready for the host's threads to compute block by block, as
 /// plan/product_blocks.hpp describes.
 struct product_program {
-  static constexpr std::int64_t panel_lanes = 64;
   static constexpr std::int64_t memory_bytes = 3 << 20;
   static constexpr std::int64_t lines_turned_at_once = 16;
 
   product_program(matrix_product of, int threads, vectors unit)
       : product(std::move(of)),
         loops(product.action().of->arithmetic->on_host(unit, product.type_of(product.by_column))),
+        panel_lanes(loops.terms_in_word > 1 ? 64
+                                            : std::max(loops.tile_lanes, lines_turned_at_once)),
         blocks(blocks_for(product, {threads, panel_lanes, memory_bytes, loops.terms_in_word})),
         terms_in_step(blocks.depth * loops.terms_in_word),
         pitch(blocks.columns + blocks.gap),
@@ -50,6 +51,10 @@ struct product_program {
 
   const matrix_product product;
   const product_loops& loops;
+
+  /// A power of two. A panel as narrow as a tile is read straight through, which is quickest. Bytes
+  /// are made into words more quickly in wide ones.
+  const std::int64_t panel_lanes;
   const product_blocks blocks;
   const std::int64_t terms_in_step;
   const std::int64_t pitch;  ///< Of the sums.
@@ -150,7 +155,7 @@ class product_worker {
   }
 
   void pack_columns() {
-    constexpr std::int64_t lanes = product_program::panel_lanes;
+    const std::int64_t lanes = program_.panel_lanes;
     if (blocks_.streams) {
       const std::optional<word_matrix> there = columns_packer_.in_place(batch_, columns_, terms_);
       const word_matrix x = there ? *there : columns_packer_.block(batch_, columns_, terms_);
@@ -254,10 +259,11 @@ class product_worker {
 
   std::int64_t add_lanes(product_tile& tile, std::size_t kind, const std::byte* first,
                          std::int64_t j) const {
-    constexpr std::int64_t panel = product_program::panel_lanes;
+    const std::int64_t panel =
+        j >> std::countr_zero(static_cast<std::uint64_t>(program_.panel_lanes));
     const bool is_whole = columns_.count - j > loops_.tile_lanes - loops_.vector_lanes;
     const std::int64_t lanes = is_whole ? loops_.tile_lanes : loops_.vector_lanes;
-    tile.lanes = first + (j / panel * panels_.panel_pitch + j % panel) * size_;
+    tile.lanes = first + (panel * (panels_.panel_pitch - program_.panel_lanes) + j) * size_;
     tile.lane_term_stride = panels_.pitch;
     if (panels_.is_in_place) tile.ahead = blocks_.depth * panels_.pitch;
     (is_whole ? loops_.of_tile : loops_.of_vector)[kind](tile);

@@ -16,6 +16,9 @@ struct machine_costs {
   double lanes;        ///< How many neighbouring elements share what is the same for them.
   bool overlaps_work;  ///< Arithmetic goes on while memory is awaited.
   bool shares_taps;    ///< Neighbouring windows compute a tap once between them.
+
+  /// An image can be computed as its padded patches are gathered, with no loss in the gathering.
+  bool computes_patches = true;
 };
 
 /// What the stage in the making asks of a node.

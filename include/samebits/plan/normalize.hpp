@@ -85,6 +85,19 @@ inline node_ptr with_broadcast_apart(const node_ptr& x) {
                    x->shape, {make_node(view_node{part}, x->type, part.shape, x->operands)});
 }
 
+/// `x`, with a fold of everything taking the elements as they lie, if every order gives its bits.
+inline node_ptr without_needless_order(const node_ptr& x) {
+  const auto* reduce = x->as<reduce_node>();
+  if (reduce == nullptr || !reduce->by.any_order || x->count() != 1) return x;
+  node_ptr all = x->operands[0];
+  while (all->as<view_node>() && all->count() == all->operands[0]->count() &&
+         !all->as<view_node>()->layout.overlaps_itself())
+    all = all->operands[0];
+  if (all == x->operands[0]) return x;
+  return make_node(reduce_node{reduce->by, {0}}, x->type, x->shape,
+                   {make_reshape(all, {all->count()})});
+}
+
 /// The roots of `graph` with slots for its tensors and scalars, each common subexpression once, and
 /// the rewrites above.
 inline std::vector<node_ptr> normalized(const flat_graph& graph, std::span<const placement> inputs,
@@ -106,7 +119,8 @@ inline std::vector<node_ptr> normalized(const flat_graph& graph, std::span<const
     for (const node_ptr& operand : operands) identity << operand.get();
     node_ptr& same = made[identity.bytes()];
     if (same) return same;
-    same = with_long_reduction_cut(with_broadcast_apart(x.with(std::move(operands))), on);
+    same = without_needless_order(with_broadcast_apart(x.with(std::move(operands))));
+    same = with_long_reduction_cut(same, on);
     return same = with_product_arranged(same, on);
   });
 }

@@ -76,6 +76,12 @@ inline bool is_better_stored(const fusion_context& context, const draft& in, con
 
   const cone work(x, context.usage.stored);
   if (is_operand && !fits_in_a_load(x, work)) return true;
+  const auto is_patch = [&](const step* s) {
+    return in.facts[s->scope].under_product && !in.body.scopes[s->scope].guards.empty();
+  };
+  if (repeats && !context.costs.computes_patches &&
+      std::any_of(steps.begin(), steps.end(), is_patch))
+    return true;
   if (work.last_fold != nullptr && repeats) {
     // If the fold has to be stored, then what follows it goes into the same stage for nothing.
     // If it can join this body, what follows it is computed once for each of its results.
