@@ -8,6 +8,7 @@
 #include <exception>
 #include <filesystem>
 #include <fstream>
+#include <optional>
 #include <string>
 #include <system_error>
 #include <vector>
@@ -83,20 +84,20 @@ inline header read_header(std::istream& in) {
   return result;
 }
 
-inline void require_dtype(const std::string& code, dtype wanted) {
-  if (code == code_of(wanted)) return;
+inline dtype dtype_of_code(const std::string& code) {
   for (std::size_t i = 0; i < dtype_table.size(); ++i) {
-    if (const auto held = static_cast<dtype>(i); code == code_of(held)) {
-      throw error(format("it holds {}, not {}; load it as what it is, and cast<T>() that",
-                         facts(held).name, facts(wanted).name));
-    }
+    if (code == code_of(static_cast<dtype>(i))) return static_cast<dtype>(i);
   }
   throw error(format("it holds NumPy's dtype {}, which samebits does not have", code));
 }
 
-inline array read(std::istream& in, dtype type) {
+inline array read(std::istream& in, std::optional<dtype> wanted) {
   header found = read_header(in);
-  require_dtype(found.type.substr(1), type);
+  const dtype type = dtype_of_code(found.type.substr(1));
+  if (wanted && type != *wanted) {
+    throw error(format("it holds {}, not {}; load it as what it is, and cast<T>() that",
+                       facts(type).name, facts(*wanted).name));
+  }
   if (found.column_major) std::reverse(found.extents.begin(), found.extents.end());
   const array x = allocate_dense(type, found.extents);
   if (!in.read(reinterpret_cast<char*>(x.data()), x.bytes())) {
@@ -108,7 +109,8 @@ inline array read(std::istream& in, dtype type) {
   return found.column_major ? row_major(transposed(x)) : x;
 }
 
-inline array load(const std::filesystem::path& path, dtype type) {
+/// Without a dtype, it takes the file's.
+inline array load(const std::filesystem::path& path, std::optional<dtype> type = {}) {
   std::ifstream in(path, std::ios::binary);
   try {
     if (in) in.peek();

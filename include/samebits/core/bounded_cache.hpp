@@ -26,22 +26,30 @@ class bounded_cache {
     return found == entries_.end() ? nullptr : &found->second;
   }
 
-  /// The entry for `key`, which is `value` unless there was one already.
-  const T& insert(const std::string& key, T value) {
+  /// The entry for `key`, which is `value` unless there was one already. It takes up `size` of the
+  /// capacity.
+  const T& insert(const std::string& key, T value, std::size_t size = 1) {
     const auto [entry, is_new] = entries_.try_emplace(key, std::move(value));
-    if (is_new && keys_.size() < capacity_) {
-      keys_.push_back(&entry->first);
-    } else if (is_new) {
-      const std::string* evicted = std::exchange(keys_[random_() % capacity_], &entry->first);
-      entries_.erase(entries_.find(*evicted));
+    if (!is_new) return entry->second;
+    for (used_ += size; used_ > capacity_ && !tenants_.empty(); tenants_.pop_back()) {
+      std::swap(tenants_[random_() % tenants_.size()], tenants_.back());
+      used_ -= tenants_.back().size;
+      entries_.erase(entries_.find(*tenants_.back().key));
     }
+    tenants_.push_back({&entry->first, size});
     return entry->second;
   }
 
  private:
+  struct tenant {
+    const std::string* key;  // in `entries_`
+    std::size_t size;
+  };
+
   std::size_t capacity_;
+  std::size_t used_ = 0;
   std::unordered_map<std::string, T> entries_;
-  std::vector<const std::string*> keys_;  // those in `entries_`
+  std::vector<tenant> tenants_;
   std::minstd_rand random_;
 };
 

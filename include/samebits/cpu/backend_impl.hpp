@@ -21,6 +21,10 @@ SAMEBITS_INLINE cpu::cpu(const options& chosen) {
 
 SAMEBITS_INLINE int cpu::threads() const { return runtime_->threads; }
 
+SAMEBITS_INLINE std::shared_ptr<const backend> cpu::shared_copy() const {
+  return std::make_shared<cpu>(*this);
+}
+
 SAMEBITS_INLINE void cpu::execute(const detail::flat_graph& graph,
                                   std::span<const detail::array> outs) const {
   runtime_->run(graph, outs);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <deque>
@@ -31,7 +32,8 @@ class host_machine final : public machine {
              .stage = threads > 1 ? 100'000. : 20'000.,
              .lanes = 1024,
              .overlaps_work = false,
-             .shares_taps = false};
+             .shares_taps = false,
+             .computes_patches = false};
     largest_buffer = max_elements * 8;  // So there is one arena.
     limits = {.arguments = 512, .steps = 256};
     short_reduction = threads > 1 ? shortest_segment * 2 : max_elements;
@@ -103,10 +105,12 @@ class host_executable {
 
   std::int64_t temporary_bytes() const { return plan_.memory.bytes(); }
 
-  /// `arena` has room for the temporaries.
+  /// `arena` has room for the temporaries. Each stage is added to `timings`, if that is given.
   void run(const run_tensors& tensors, std::span<const std::uint64_t> scalars, std::byte* arena,
-           const host_resources& on) const {
+           const host_resources& on, std::vector<kernel_timing>* timings = nullptr) const {
+    using clock = std::chrono::steady_clock;
     for (std::size_t i = 0; i < programs_.size(); ++i) {
+      const clock::time_point start = timings != nullptr ? clock::now() : clock::time_point();
       with_arguments(i, tensors, scalars, arena, [&](const stage_arguments& arguments) {
         for (const tile_program& program : programs_[i].by_tile)
           run_tiles(program, whole_axes(program.body), arguments, on);
@@ -115,6 +119,9 @@ class host_executable {
         if (programs_[i].routine)
           run_routine(programs_[i].routine, plan_.stages[i].body, arguments, on);
       });
+      if (timings == nullptr) continue;
+      const std::chrono::duration<double> taken = clock::now() - start;
+      timings->emplace_back(plan_.stages[i].untimed()).seconds = taken.count();
     }
   }
 

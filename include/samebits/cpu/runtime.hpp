@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <memory>
 #include <mutex>
@@ -42,22 +43,28 @@ class host_plans {
   bounded_cache<std::shared_ptr<const host_executable>> plans_{1024};
 };
 
-/// The memory of a run's temporaries, which is kept for the next run to spare its page faults. Any
-/// thread may use it, and none waits.
-class spare_arena {
+/// The memory of runs' temporaries, which is kept for later runs to spare their page faults. Any
+/// thread may use it, and none waits. It keeps an arena for each of the runs that went on at once.
+template <std::size_t Count>
+class spare_arenas {
  public:
-  explicit spare_arena(std::int64_t most_kept) : most_kept_(most_kept) {}
-  spare_arena(const spare_arena&) = delete;
-  spare_arena& operator=(const spare_arena&) = delete;
-  ~spare_arena() { delete spare_.load(); }
+  explicit spare_arenas(std::int64_t largest_kept) : largest_kept_(largest_kept) {}
+  spare_arenas(const spare_arenas&) = delete;
+  spare_arenas& operator=(const spare_arenas&) = delete;
+
+  ~spare_arenas() {
+    for (const std::atomic<arena*>& spare : spares_) delete spare.load();
+  }
 
   void lend(std::int64_t bytes, function_ref<void(std::byte*)> use) {
     if (bytes == 0) return use(nullptr);
-    std::unique_ptr<arena> own(spare_.exchange(nullptr));
+    std::unique_ptr<arena> own;
+    for (std::size_t i = 0; !own && i < Count; ++i) own.reset(spares_[i].exchange(nullptr));
     if (own && own->bytes < bytes) own.reset();
     if (!own) own = std::make_unique<arena>(arena{allocate_host(bytes), bytes});
     use(own->memory->host);
-    if (own->bytes <= most_kept_) own.reset(spare_.exchange(own.release()));
+    if (own->bytes > largest_kept_) return;
+    for (std::size_t i = 0; own && i < Count; ++i) own.reset(spares_[i].exchange(own.release()));
   }
 
  private:
@@ -66,8 +73,8 @@ class spare_arena {
     std::int64_t bytes;
   };
 
-  std::int64_t most_kept_;
-  std::atomic<arena*> spare_ = nullptr;
+  std::int64_t largest_kept_;
+  std::array<std::atomic<arena*>, Count> spares_{};
 };
 
 /// What the copies of one `sb::cpu` share.
@@ -77,6 +84,9 @@ class host_runtime {
       : threads(count), pool_(count - 1), unit_(std::min(widest, widest_vectors())) {}
 
   const int threads;
+
+  /// All programs share these, since a model has a program for each shape of its inputs.
+  spare_arenas<64> program_arenas{max_elements};
 
   host_resources resources() { return {pool_, unit_}; }
 
@@ -93,7 +103,7 @@ class host_runtime {
   thread_pool pool_;
   vectors unit_;
   host_plans plans_;
-  spare_arena arena_{64 << 20};
+  spare_arenas<1> arena_{64 << 20};
 };
 
 class host_program final : public program {
@@ -118,6 +128,16 @@ class host_program final : public program {
     on_->run(flat_graph(function.cut(bound, part)), parts);
   }
 
+  std::vector<kernel_timing> timed_run(std::span<const array> outs,
+                                       std::span<const array* const> inputs) const override {
+    const std::vector<const array*> bound = function.bind(outs, inputs);
+    require_on_host(outs, inputs);
+    const default_float_environment environment;
+    std::vector<kernel_timing> timings;
+    run_whole(*plan_for({bound, outs}), {bound, outs}, &timings);
+    return timings;
+  }
+
   array allocate(dtype type, const shape& shape) const override {
     return allocate_dense(type, shape);
   }
@@ -127,15 +147,15 @@ class host_program final : public program {
     return plans_.find_or_make({}, function.graph(), tensors, on_->resources());
   }
 
-  void run_whole(const host_executable& planned, const run_tensors& tensors) const {
-    arena_.lend(planned.temporary_bytes(), [&](std::byte* arena) {
-      planned.run(tensors, function.graph().scalars(), arena, on_->resources());
+  void run_whole(const host_executable& planned, const run_tensors& tensors,
+                 std::vector<kernel_timing>* timings = nullptr) const {
+    on_->program_arenas.lend(planned.temporary_bytes(), [&](std::byte* arena) {
+      planned.run(tensors, function.graph().scalars(), arena, on_->resources(), timings);
     });
   }
 
   std::shared_ptr<host_runtime> on_;
   mutable host_plans plans_;
-  mutable spare_arena arena_{max_elements};
 };
 
 }  // namespace samebits::detail

@@ -236,8 +236,12 @@ class backend {
   /// Waits for all work.
   virtual void finish() const = 0;
 
+  /// A copy that keeps its type, for something that must outlive the caller's backend.
+  virtual std::shared_ptr<const backend> shared_copy() const = 0;
+
   /// The members above with no dtypes, on which they and <samebits/dynamic.hpp> stand.
   SAMEBITS_INLINE detail::array upload_untyped(const detail::array& host) const;
+  SAMEBITS_INLINE void upload_untyped(const detail::array& own, const detail::array& host) const;
   SAMEBITS_INLINE detail::array download_untyped(const detail::array& own) const;
   SAMEBITS_INLINE void download_untyped(const detail::array& own, const detail::array& host) const;
   SAMEBITS_INLINE std::vector<detail::array> eval_untyped(

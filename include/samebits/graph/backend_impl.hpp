@@ -14,8 +14,14 @@ namespace samebits {
 SAMEBITS_INLINE detail::array backend::upload_untyped(const detail::array& host) const {
   if (host.on_device()) detail::fail("upload", "the tensor is on a device; eval() copies it");
   detail::array own = allocate(host.type, host.shape());
-  if (own.bytes() > 0) write(own, host);
+  upload_untyped(own, host);
   return own;
+}
+
+/// On a device, `own` is dense.
+SAMEBITS_INLINE void backend::upload_untyped(const detail::array& own,
+                                             const detail::array& host) const {
+  if (own.bytes() > 0) write(own, host);
 }
 
 SAMEBITS_INLINE detail::array backend::download_untyped(const detail::array& own) const {

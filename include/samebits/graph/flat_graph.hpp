@@ -58,8 +58,27 @@ class flat_graph {
       }
       return result;
     };
-    for (const node* x : nodes_) made.push_back(make(*x, replaced(x->operands)));
+    for (const node* x : nodes_) {
+      made.push_back(make(*x, replaced(x->operands)));
+      if (x->origin != 0) note_origin(*made.back(), x->origin);
+    }
     return replaced(roots_);
+  }
+
+  /// The same, but that leaves stay the very nodes that they are, as parameters must.
+  template <class Make>
+  std::vector<node_ptr> rebuild_over_leaves(Make make) const {
+    const auto put_back = [](std::vector<node_ptr> made, const std::vector<node_ptr>& old) {
+      for (std::size_t i = 0; i < old.size(); ++i) {
+        if (old[i]->as<leaf_node>() != nullptr) made[i] = old[i];
+      }
+      return made;
+    };
+    return put_back(rebuild([&](const node& x, std::vector<node_ptr> operands) -> node_ptr {
+                      if (x.as<leaf_node>() != nullptr) return nullptr;
+                      return make(x, put_back(std::move(operands), x.operands));
+                    }),
+                    roots_);
   }
 
   /// The roots, with `replacements` for the leaves' tensors.

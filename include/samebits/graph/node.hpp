@@ -39,6 +39,9 @@ struct node {
   mutable std::vector<node_ptr> operands;  ///< Mutable for the destructor alone.
   std::int64_t depth = 0;                  ///< Greater than any operand's.
 
+  /// For a profile: the number of what it was made for, such as a node of a model, or 0.
+  mutable std::uint32_t origin = 0;
+
   node(node_kind what, dtype element_type, const samebits::shape& extents,
        std::vector<node_ptr> inputs)
       : kind(std::move(what)), type(element_type), shape(extents), operands(std::move(inputs)) {
@@ -95,6 +98,17 @@ struct node {
 inline node_ptr make_node(node_kind kind, dtype type, const shape& shape,
                           std::vector<node_ptr> operands = {}) {
   return std::make_shared<const node>(std::move(kind), type, shape, std::move(operands));
+}
+
+/// Gives an origin to those new nodes under `top` that have none, and that compute something.
+inline void note_origin(const node& top, std::uint32_t origin) {
+  for (std::vector<const node*> open{&top}; !open.empty();) {
+    const node* x = open.back();
+    open.pop_back();
+    if (x->origin != 0 || x->operands.empty()) continue;
+    x->origin = origin;
+    for (const node_ptr& operand : x->operands) open.push_back(operand.get());
+  }
 }
 
 }  // namespace samebits::detail

@@ -88,6 +88,9 @@ class traced_function {
     }
   }
 
+  /// Its program will be run as soon as it is made, and that run may wait for the device.
+  bool runs_at_once = false;
+
   /// Its tensors are those that the function captured, and the parameters, which have no memory.
   const flat_graph& graph() const { return graph_; }
 
@@ -141,6 +144,13 @@ class traced_function {
   std::vector<std::pair<std::size_t, std::size_t>> uses_;  // a leaf, and the input that it is
 };
 
+/// What a kernel computes, and how long it took.
+struct kernel_timing {
+  std::vector<std::uint32_t> origins;  ///< Of its nodes, ascending.
+  shape result;
+  double seconds = 0;
+};
+
 /// A traced function that one backend has planned and built. Any thread may run it.
 class program {
  public:
@@ -152,6 +162,13 @@ class program {
   /// Computes `part` of each output, as if every input were read first.
   virtual void run(std::span<const array> outs, std::span<const array* const> inputs,
                    const window& part) const = 0;
+
+  /// Computes all of each output, and waits. A backend without kernels times nothing.
+  virtual std::vector<kernel_timing> timed_run(std::span<const array> outs,
+                                               std::span<const array* const> inputs) const {
+    run(outs, inputs, {});
+    return {};
+  }
 
   /// A new row-major tensor on that backend.
   virtual array allocate(dtype type, const shape& shape) const = 0;

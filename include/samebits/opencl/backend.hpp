@@ -161,6 +161,7 @@ class opencl : public backend {
   SAMEBITS_INLINE program_counts programs() const;
 
   SAMEBITS_INLINE void finish() const override;
+  SAMEBITS_INLINE std::shared_ptr<const backend> shared_copy() const override;
 
  private:
   class device_program;

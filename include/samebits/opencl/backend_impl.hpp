@@ -61,15 +61,13 @@ class opencl::device_program final : public detail::queued_program {
       : queued_program(std::move(traced)), owner_(std::move(owner)) {
     const detail::flat_graph& graph = function.graph();
     const std::vector<detail::array> outs = detail::results_like(graph);
+    if (function.runs_at_once) plans_.saves_programs = detail::saving::after_a_run;
     owner_.live("configure").prepare(graph, {graph.tensors(), outs}, &plans_);
   }
 
   event enqueue(std::span<const detail::array> outs, std::span<const detail::array* const> inputs,
                 const run_options& options) const override {
-    const std::vector<const detail::array*> tensors = function.bind(outs, inputs);
-    for (const detail::array& out : outs) owner_.require_resident("run", "the output", out);
-    for (const detail::array* x : inputs) owner_.require_resident("run", "an input", *x);
-    detail::require_access(tensors, outs);
+    const std::vector<const detail::array*> tensors = bound(outs, inputs);
     detail::runtime& on = owner_.live("run");
     const queue_options how{options.queue, options.after};
     if (detail::is_whole(options.window))
@@ -82,6 +80,22 @@ class opencl::device_program final : public detail::queued_program {
   void run(std::span<const detail::array> outs, std::span<const detail::array* const> inputs,
            const window& part) const override {
     enqueue(outs, inputs, {.window = part, .event = false});
+    if (!function.runs_at_once) return;
+    if (detail::runtime& on = owner_.live("run"); on.programs.has_unsaved()) {
+      on.wait();
+      on.programs.save();
+    }
+  }
+
+  std::vector<detail::kernel_timing> timed_run(
+      std::span<const detail::array> outs,
+      std::span<const detail::array* const> inputs) const override {
+    const std::vector<const detail::array*> tensors = bound(outs, inputs);
+    detail::runtime& on = owner_.live("run");
+    std::vector<detail::kernel_timing> timings =
+        on.timed_run(function.graph(), {tensors, outs}, &plans_);
+    on.programs.save();
+    return timings;
   }
 
   detail::array allocate(detail::dtype type, const shape& shape) const override {
@@ -89,6 +103,15 @@ class opencl::device_program final : public detail::queued_program {
   }
 
  private:
+  std::vector<const detail::array*> bound(std::span<const detail::array> outs,
+                                          std::span<const detail::array* const> inputs) const {
+    std::vector<const detail::array*> tensors = function.bind(outs, inputs);
+    for (const detail::array& out : outs) owner_.require_resident("run", "the output", out);
+    for (const detail::array* x : inputs) owner_.require_resident("run", "an input", *x);
+    detail::require_access(tensors, outs);
+    return tensors;
+  }
+
   opencl owner_;
   mutable detail::plan_cache plans_;  // under the runtime's lock
 };
@@ -132,6 +155,10 @@ SAMEBITS_INLINE void opencl::finish() const {
   detail::runtime& on = live("finish");
   detail::check("finish", on.wait());
   on.suspects.require_no_fault();
+}
+
+SAMEBITS_INLINE std::shared_ptr<const backend> opencl::shared_copy() const {
+  return std::make_shared<opencl>(*this);
 }
 
 // Memory.

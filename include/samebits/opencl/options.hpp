@@ -1,7 +1,9 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <optional>
 
 #include "samebits/opencl/compute.hpp"
@@ -21,6 +23,10 @@ struct opencl_options {
   /// Where built programs are kept between runs: by default SAMEBITS_CACHE_DIR. Empty is nowhere.
   std::optional<std::filesystem::path> cache_dir{};
   std::uintmax_t cache_bytes = 256U << 20U;
+
+  /// Told of the backend's progress whenever it changes. Compiling a program is one step, and
+  /// saving it another. Calls come from any thread, one at a time, and must not use the backend.
+  std::function<void(std::size_t steps_done, std::size_t steps_so_far)> on_build{};
 };
 
 /// Where and when a command runs.

@@ -70,13 +70,31 @@ expr<float> unit_fraction(const Bits& bits) {
   return cast<float>(cast<std::int32_t>(bits >> 8U)) * 0x1p-24F;
 }
 
+// In these two, the seed and the stream may be scalars or expressions.
+
+template <class Word, class Key>
+expr<Word> philox_words(const shape& shape, const Key& seed, const Key& stream) {
+  const auto index = reshape(arange<std::int64_t>(shape.count()), shape);
+  return samebits::apply<ops::philox<Word>>(index, seed, stream);
+}
+
+template <class T, class Key>
+expr<T> philox_normals(const shape& shape, const Key& seed, const Key& stream) {
+  using word = bits_t<T>;
+  const auto index = expand_dims(arange<std::int64_t>(divide_up(shape.count(), 2)), 1);
+  const auto pair = samebits::apply<ops::philox<deferred<std::uint64_t, T>>>(index, seed, stream);
+  const auto radius = sqrt(-2.F * log((cast<T>(cast<word>(pair)) + 1.F) * 0x1p-32F));
+  const auto angle = unit_fraction(cast<word>(pair >> 32U)) * 6.2831855F;
+  const auto both = radius * where(arange<bool>(2), sin(angle), cos(angle));
+  return reshape(slice(reshape(both, {-1}), 0, 0, shape.count()), shape);
+}
+
 }  // namespace detail
 
 /// Element i is word i % 4 of Philox4x32-10 with the counter (i / 4, stream) and the key `seed`.
 template <std::same_as<std::uint32_t> T = std::uint32_t>
 expr<T> random_bits(const shape& shape, std::uint64_t seed, std::uint64_t stream = 0) {
-  const auto index = reshape(arange<std::int64_t>(shape.count()), shape);
-  return samebits::apply<detail::ops::philox<T>>(index, seed, stream);
+  return detail::philox_words<T>(shape, seed, stream);
 }
 
 /// Multiples of 2^-24, from 0 up to 1.
@@ -88,14 +106,7 @@ expr<T> random_uniform(const shape& shape, std::uint64_t seed, std::uint64_t str
 /// Of mean 0 and variance 1, by Box and Muller's transform of each pair of words.
 template <std::same_as<float> T = float>
 expr<T> random_normal(const shape& shape, std::uint64_t seed, std::uint64_t stream = 0) {
-  using word = detail::bits_t<T>;
-  const auto index = expand_dims(arange<std::int64_t>(detail::divide_up(shape.count(), 2)), 1);
-  const auto pair =
-      samebits::apply<detail::ops::philox<detail::deferred<std::uint64_t, T>>>(index, seed, stream);
-  const auto radius = sqrt(-2.F * log((cast<T>(cast<word>(pair)) + 1.F) * 0x1p-32F));
-  const auto angle = detail::unit_fraction(cast<word>(pair >> 32U)) * 6.2831855F;
-  const auto both = radius * where(arange<bool>(2), sin(angle), cos(angle));
-  return reshape(slice(reshape(both, {-1}), 0, 0, shape.count()), shape);
+  return detail::philox_normals<T>(shape, seed, stream);
 }
 
 }  // namespace samebits

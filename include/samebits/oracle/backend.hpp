@@ -11,6 +11,9 @@ namespace samebits {
 /// node at a time, over whole arrays, on the calling thread, and has no state. Nothing in oracle/
 /// includes anything from plan/, cpu/ or opencl/, so it shares none of their faults.
 class oracle : public detail::host_backend {
+ public:
+  std::shared_ptr<const backend> shared_copy() const override { return std::make_shared<oracle>(); }
+
  private:
   SAMEBITS_INLINE void execute(const detail::flat_graph& graph,
                                std::span<const detail::array> outs) const override;

@@ -29,6 +29,21 @@ inline bool suits_oracle(const flat_graph& graph) {
   return std::all_of(graph.nodes().begin(), graph.nodes().end(), fits);
 }
 
+/// Of two dense host tensors of one shape and dtype, which `name` computed.
+inline verification compare_bits(std::string_view name, const array& got, const array& wanted) {
+  const std::byte* bytes = got.data();
+  std::int64_t at = std::mismatch(bytes, bytes + got.bytes(), wanted.data()).first - bytes;
+  if (at == got.bytes()) return {};
+  verification report{std::string(name), got.shape(), 0, 0, facts(got.type).size};
+  at /= size_of(got.type);
+  std::memcpy(&report.device_bits, bytes + at * size_of(got.type), report.element_bytes);
+  std::memcpy(&report.reference_bits, wanted.data() + at * size_of(got.type), report.element_bytes);
+  for (std::size_t axis = got.shape().size(); axis-- > 0; at /= got.shape()[axis]) {
+    report.index[axis] = at % got.shape()[axis];
+  }
+  return report;
+}
+
 /// Runs an expression on a device and on a reference, which is a backend of the host, and, if they
 /// differ, each of its operators alone on the reference's operands.
 class verifier {
@@ -40,7 +55,7 @@ class verifier {
     const array got = device_.download_untyped(device_.eval_untyped({root})[0]);
     const flat_graph graph(
         moved(root, [&](const array& x) { return device_.download_untyped(x); }));
-    verification whole = compare("the fused kernel", got, on_host(graph.roots()[0]));
+    verification whole = compare_bits("the fused kernel", got, on_host(graph.roots()[0]));
     if (whole) return whole;
 
     verification first;
@@ -49,8 +64,8 @@ class verifier {
       if (!first || x.function() == nullptr) return alone;
       const array wanted = on_host(alone);
       const auto there = moved(alone, [&](const array& y) { return device_.upload_untyped(y); });
-      first = compare(x.function()->name, device_.download_untyped(device_.eval_untyped(there)[0]),
-                      wanted);
+      first = compare_bits(x.function()->name,
+                           device_.download_untyped(device_.eval_untyped(there)[0]), wanted);
       return make_leaf(wanted);
     });
     return first ? whole : first;
@@ -66,21 +81,6 @@ class verifier {
   }
 
   array on_host(const node_ptr& x) const { return reference_.eval_untyped({x})[0]; }
-
-  static verification compare(std::string_view name, const array& got, const array& wanted) {
-    const std::byte* bytes = got.data();
-    std::int64_t at = std::mismatch(bytes, bytes + got.bytes(), wanted.data()).first - bytes;
-    if (at == got.bytes()) return {};
-    verification report{std::string(name), got.shape(), 0, 0, facts(got.type).size};
-    at /= size_of(got.type);
-    std::memcpy(&report.device_bits, bytes + at * size_of(got.type), report.element_bytes);
-    std::memcpy(&report.reference_bits, wanted.data() + at * size_of(got.type),
-                report.element_bytes);
-    for (std::size_t axis = got.shape().size(); axis-- > 0; at /= got.shape()[axis]) {
-      report.index[axis] = at % got.shape()[axis];
-    }
-    return report;
-  }
 
   const backend& device_;
   const backend& reference_;

@@ -5,8 +5,10 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <vector>
 
+#include "samebits/graph/traced.hpp"
 #include "samebits/plan/costs.hpp"
 #include "samebits/plan/fuser.hpp"
 #include "samebits/plan/matrix_product.hpp"
@@ -48,6 +50,16 @@ struct stage {
   const routine_node* routine() const {
     return targets[0].must == target::duty::compute ? targets[0].value->as<routine_node>()
                                                     : nullptr;
+  }
+
+  /// All of its entry in a profile but the time.
+  kernel_timing untimed() const {
+    std::set<std::uint32_t> origins{targets[0].value->origin};
+    for (const step& s : body.steps) {
+      if (!s.as<load_step>()) origins.insert(s.source->origin);
+    }
+    origins.erase(0);
+    return {{origins.begin(), origins.end()}, targets[0].value->shape};
   }
 };
 

@@ -25,6 +25,7 @@ struct device_plan {
   memory_plan memory;
   std::int64_t bytes_read = 0;
   std::int64_t bytes_written = 0;
+  std::vector<kernel_timing> untimed{};  ///< For each kernel.
 };
 
 /// An OpenCL device, as the planner sees it. Each pass of a stage becomes one kernel.
@@ -57,7 +58,8 @@ class device_machine final : public machine {
       .stage = 1e6,
       .lanes = 4,  // 64 share it, but it is computed without vectors.
       .overlaps_work = true,
-      .shares_taps = true};
+      .shares_taps = true,
+      .computes_patches = false};
 
   device_machine(const device_profile& device, const kernel_libraries& libraries,
                  const placements& where)
@@ -152,6 +154,7 @@ class device_machine final : public machine {
     device_plan result{{}, std::move(made.memory)};
     for (const stage& s : made.stages) {
       for (kernel& k : kernels_[s.number]) result.kernels.push_back(std::move(k));
+      result.untimed.resize(result.kernels.size(), s.untimed());
       result.bytes_read += bytes_read_by(s);
       result.bytes_written += bytes_written_by(s);
     }

@@ -56,21 +56,21 @@ inline bool has_exact_floats(const compute::device& device) {
   return floats_have(device, CL_FP_DENORM | CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST);
 }
 
-/// The strongest of the devices that can do the most, among those that SAMEBITS_DEVICE names if it
-/// is set.
-inline compute::device best_device() {
+/// The strongest of the devices that can do the most, among those with `wanted` in their name or
+/// their platform's, unless that is null. `setting` is how the user said so.
+inline compute::device best_device_named(const char* wanted, std::string_view setting) {
   std::vector<compute::device> devices = all_devices();
   if (devices.empty()) {
     fail("opencl", "no OpenCL device was found; install a driver, such as PoCL for the CPU");
   }
-  if (const char* wanted = std::getenv("SAMEBITS_DEVICE")) {
+  if (wanted != nullptr) {
     std::vector<std::string> names;
     std::erase_if(devices, [&](const compute::device& device) {
       names.push_back(format("{} ({})", device.name(), device.platform().name()));
       return !boost::icontains(names.back(), wanted, std::locale::classic());
     });
     if (devices.empty()) {
-      fail("opencl", "SAMEBITS_DEVICE={} matches none of: {}", wanted, join(names, "; "));
+      fail("opencl", "{}={} matches none of: {}", setting, wanted, join(names, "; "));
     }
   }
   const auto strength = [](const compute::device& device) {
@@ -83,6 +83,10 @@ inline compute::device best_device() {
   };
   return *std::max_element(devices.begin(), devices.end(),
                            [&](const auto& a, const auto& b) { return strength(a) < strength(b); });
+}
+
+inline compute::device best_device() {
+  return best_device_named(std::getenv("SAMEBITS_DEVICE"), "SAMEBITS_DEVICE");
 }
 
 /// NVIDIA's compute capability, major and minor, or zeros.

@@ -19,8 +19,9 @@ namespace samebits::detail {
 /// A plan with its kernels built. Kernels hold their arguments, so one thread launches at a time.
 class executable {
  public:
-  executable(device_plan planned, program_store& programs) : plan_(std::move(planned)) {
-    std::vector<compute::kernel> objects = programs.objects_for(plan_.kernels);
+  executable(device_plan planned, program_store& programs, saving when)
+      : plan_(std::move(planned)) {
+    std::vector<compute::kernel> objects = programs.objects_for(plan_.kernels, when);
     std::vector<index_rule> rules;
     for (std::size_t i = 0; i < objects.size(); ++i) {
       kernel& k = plan_.kernels[i];
@@ -40,6 +41,8 @@ class executable {
 
   std::size_t size() const { return built_.size(); }
 
+  const std::vector<kernel_timing>& untimed() const { return plan_.untimed; }
+
   /// The limit of a kernel whose groups are too large for the driver. Such a plan cannot run.
   const std::optional<std::size_t>& smaller_group() const { return smaller_group_; }
 
@@ -47,9 +50,11 @@ class executable {
   const rule_list& rules() const { return rules_; }
 
   /// Enqueues every kernel. They report to the next record of `faults`, which is needed only with
-  /// rules. If `done` is given, it receives the last one's event.
+  /// rules. If `done` is given, it receives the last one's event, and `all_events` may be given
+  /// too.
   void launch(const binding& tensors, std::span<const std::uint64_t> scalars, memory_pool& pool,
-              const fault_page* faults, route& way, compute::event* done) {
+              const fault_page* faults, route& way, compute::event* done,
+              std::vector<compute::event>* all_events) {
     if (built_.empty() && done != nullptr) *done = way.marker();
     run_memory memory{tensors, plan_.memory, {}, faults};
     for (const std::int64_t bytes : plan_.memory.arenas)
@@ -66,6 +71,7 @@ class executable {
       way.after.clear();
       if (done == nullptr) continue;
       *done = event;
+      if (all_events != nullptr) all_events->push_back(event);
       for (const kernel_argument& argument : k.arguments) {
         if (const auto* buffer = std::get_if<buffer_argument>(&argument)) {
           memory.storage_of(buffer->of).note_use(way, event, buffer->is_written);

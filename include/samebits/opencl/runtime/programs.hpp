@@ -24,6 +24,10 @@
 
 namespace samebits::detail {
 
+/// When a new program goes to the disk cache. PoCL makes its machine code only at a kernel's first
+/// launch, so a binary that is taken before that spares a later process only half of the work.
+enum class saving : std::uint8_t { at_once, after_a_run };
+
 /// Builds each source once.
 class program_store {
  public:
@@ -31,14 +35,15 @@ class program_store {
                 const opencl_options& options)
       : context_(queue.get_context()),
         device_(queue.get_device()),
-        flags_(flags_for(device_, profile)) {
+        flags_(flags_for(device_, profile)),
+        on_build_(options.on_build) {
     const char* from_environment = std::getenv("SAMEBITS_CACHE_DIR");
     const auto directory = options.cache_dir.value_or(from_environment ? from_environment : "");
     if (!directory.empty()) disk_.emplace(directory, options.cache_bytes);
   }
 
   /// A new object for each of these kernels. Sources that are new are built side by side.
-  std::vector<compute::kernel> objects_for(std::span<const kernel> kernels) {
+  std::vector<compute::kernel> objects_for(std::span<const kernel> kernels, saving when) {
     const std::lock_guard lock(mutex_);
     const default_float_environment environment;
     return translating_errors("build", [&] {
@@ -50,7 +55,7 @@ class program_store {
             programs.try_emplace(k.source, known ? *known : compute::program()).second;
         if (is_new && known == nullptr) missing.push_back(&k.source);
       }
-      std::vector<compute::program> made = build_all(missing);
+      std::vector<compute::program> made = build_all(missing, when);
       for (std::size_t i = 0; i < missing.size(); ++i)
         programs[*missing[i]] = built_.insert(*missing[i], std::move(made[i]));
 
@@ -73,6 +78,15 @@ class program_store {
     });
   }
 
+  bool has_unsaved() const { return has_unsaved_; }
+
+  void save() {
+    const std::lock_guard lock(mutex_);
+    const default_float_environment environment;
+    translating_errors("build", [&] { save_under_lock(); });
+    process::renew_exit_handler();
+  }
+
   program_counts counts() const { return {compiled_, loaded_}; }
 
  private:
@@ -84,31 +98,61 @@ class program_store {
     return flags;
   }
 
-  std::vector<compute::program> build_all(const std::vector<const std::string*>& sources) {
+  std::vector<compute::program> build_all(const std::vector<const std::string*>& sources,
+                                          saving when) {
     if (sources.empty()) return {};
     std::vector<compute::program> made(sources.size());
-    std::atomic<std::size_t> next = 0;
-    const int helpers = std::min(static_cast<int>(sources.size()), builders_) - 1;
-    thread_pool(helpers).run(helpers, [&] {
-      for (std::size_t i = next++; i < sources.size(); i = next++)
-        made[i] = load_or_compile(*sources[i]);
+    if (disk_) side_by_side(sources.size(), [&](std::size_t i) { made[i] = load(*sources[i]); });
+    std::vector<std::size_t> missing;
+    for (std::size_t i = 0; i < made.size(); ++i) {
+      if (made[i].get() == nullptr) missing.push_back(i);
+    }
+    if (!missing.empty()) report(0, missing.size() * (disk_ ? 2 : 1));
+    side_by_side(missing.size(), [&](std::size_t k) {
+      made[missing[k]] = compile(*sources[missing[k]]);
+      report(1, 0);
     });
+    for (std::size_t k = 0; disk_ && k < missing.size(); ++k)
+      unsaved_.emplace_back(*sources[missing[k]], made[missing[k]]);
+    has_unsaved_ = !unsaved_.empty();
+    if (when == saving::at_once) save_under_lock();
     process::renew_exit_handler();
     return made;
   }
 
-  compute::program load_or_compile(const std::string& source) {
-    if (!disk_) return compile(source);
+  void save_under_lock() {
+    const auto all = std::exchange(unsaved_, {});
+    has_unsaved_ = false;
+    side_by_side(all.size(), [&](std::size_t i) {
+      disk_->store(key_on_disk(all[i].first), binary_of(all[i].second));
+      report(1, 0);
+    });
+  }
+
+  void report(std::size_t more_done, std::size_t more_to_do) {
+    const std::lock_guard lock(reporting_);
+    if (on_build_) on_build_(steps_done_ += more_done, steps_ += more_to_do);
+  }
+
+  void side_by_side(std::size_t count, function_ref<void(std::size_t)> work) const {
+    std::atomic<std::size_t> next = 0;
+    const int helpers = std::clamp(static_cast<int>(count), 1, builders_) - 1;
+    thread_pool(helpers).run(helpers, [&] {
+      for (std::size_t i = next++; i < count; i = next++) work(i);
+    });
+  }
+
+  std::string key_on_disk(const std::string& source) const {
     const compute::platform platform = device_.platform();
-    const std::string key = join({platform.name(), platform.version(), device_.name(),
-                                  device_.version(), device_.driver_version(), flags_, source},
-                                 "\n");
-    if (const auto binary = disk_->load(key)) {
-      if (auto program = from_binary(*binary)) return *program;
-    }
-    compute::program program = compile(source);
-    disk_->store(key, binary_of(program));
-    return program;
+    return join({platform.name(), platform.version(), device_.name(), device_.version(),
+                 device_.driver_version(), flags_, source},
+                "\n");
+  }
+
+  /// Null if the disk cache has none that the driver takes.
+  compute::program load(const std::string& source) {
+    const auto binary = disk_->load(key_on_disk(source));
+    return (binary ? from_binary(*binary) : std::nullopt).value_or(compute::program());
   }
 
   /// For our device alone: the context may hold others.
@@ -158,11 +202,18 @@ class program_store {
   compute::context context_;
   compute::device device_;
   std::string flags_;
+  decltype(opencl_options::on_build) on_build_;
   std::optional<disk_cache> disk_;
   int builders_ = builds_in_parallel(device_) ? usable_cores() : 1;
 
+  std::mutex reporting_;
+  std::size_t steps_done_ = 0;
+  std::size_t steps_ = 0;
+
   std::mutex mutex_;
   bounded_cache<compute::program> built_{most_programs};
+  std::vector<std::pair<std::string, compute::program>> unsaved_;  // by their sources
+  std::atomic<bool> has_unsaved_ = false;
   std::atomic<std::int64_t> compiled_ = 0;
   std::atomic<std::int64_t> loaded_ = 0;
 };

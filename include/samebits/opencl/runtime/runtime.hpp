@@ -16,6 +16,8 @@ namespace samebits::detail {
 class plan_cache : public bounded_cache<std::shared_ptr<executable>> {
  public:
   plan_cache() : bounded_cache(4096) {}
+
+  saving saves_programs = saving::at_once;
 };
 
 /// What the copies of one backend share. Any thread may call any member.
@@ -60,15 +62,16 @@ class runtime final : public command_source {
     std::unique_lock lock(mutex_);
     if (const auto* known = plans.find(identity.bytes())) return *known;
     lock.unlock();
-    std::shared_ptr<executable> made = build(graph, tensors);
+    std::shared_ptr<executable> made = build(graph, tensors, plans.saves_programs);
     lock.lock();
     return plans.insert(identity.bytes(), std::move(made));
   }
 
-  /// Enqueues a graph. The event may be null unless it is `wanted`.
+  /// Enqueues a graph. The event may be null unless it is `wanted`. Then each kernel's is added to
+  /// `all_events`, if that is given.
   compute::event run(const flat_graph& graph, const binding& tensors,
                      const queue_options& options = {}, bool wanted = false,
-                     plan_cache* own = nullptr) {
+                     plan_cache* own = nullptr, std::vector<compute::event>* all_events = nullptr) {
     const std::shared_ptr<executable> kernels = prepare(graph, tensors, own);
     const default_float_environment environment;
     process::watch_for_exit();
@@ -87,7 +90,7 @@ class runtime final : public command_source {
     };
     try {
       kernels->launch(tensors, graph.scalars(), *pool, faults_.get(), way,
-                      wanted || way.meets_others() ? &done : nullptr);
+                      wanted || way.meets_others() ? &done : nullptr, all_events);
     } catch (...) {
       note_launch();  // The kernels before the one that failed will run.
       throw;
@@ -98,6 +101,26 @@ class runtime final : public command_source {
     wait_for(long_ago);
     if (full_page) full_page->settle(full_page->open());
     return done;
+  }
+
+  /// Runs a graph on a queue that times its kernels, and waits.
+  std::vector<kernel_timing> timed_run(const flat_graph& graph, const binding& tensors,
+                                       plan_cache* own) {
+    std::vector<kernel_timing> timings = prepare(graph, tensors, own)->untimed();
+    translating_errors("run", [&] {
+      const compute::command_queue queue(home.context, home.queue.get_device(),
+                                         compute::command_queue::enable_profiling);
+      std::vector<compute::event> events;
+      run(graph, tensors, {queue}, true, own, &events).wait();
+      for (std::size_t i = 0; i < events.size(); ++i) {
+        const auto at = [&](cl_profiling_info when) {
+          return events[i].get_profiling_info<cl_ulong>(when);
+        };
+        timings[i].seconds = 1e-9 * static_cast<double>(at(CL_PROFILING_COMMAND_END) -
+                                                        at(CL_PROFILING_COMMAND_START));
+      }
+    });
+    return timings;
   }
 
   /// Enqueues a copy between dense arrays, one on the host and one on the device.
@@ -163,10 +186,10 @@ class runtime final : public command_source {
  private:
   /// A kernel's own limit on its work groups is known only once it is built. If a plan passes
   /// one, it is made again with smaller groups.
-  std::shared_ptr<executable> build(const flat_graph& graph, const binding& tensors) {
+  std::shared_ptr<executable> build(const flat_graph& graph, const binding& tensors, saving when) {
     for (device_profile limits = profile;;) {
       auto made = process::make_shared<executable>(
-          device_machine::plan_for(graph, tensors.placed(), limits, libraries), programs);
+          device_machine::plan_for(graph, tensors.placed(), limits, libraries), programs, when);
       if (!made->smaller_group()) return made;
       limits.limit_groups(*made->smaller_group());
     }
