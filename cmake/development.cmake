@@ -1,5 +1,6 @@
 # The tests, examples, tools and benchmarks. A project that only uses samebits never reads this.
 option(SAMEBITS_BUILD_TESTS "Build the tests, examples and tools" ON)
+option(SAMEBITS_BUILD_RUN "Build samebits-run, which an install then includes" ON)
 option(SAMEBITS_BUILD_BENCH "Build the benchmarks" OFF)
 option(SAMEBITS_WERROR "Treat warnings in our own code as errors" ON)
 
@@ -40,6 +41,9 @@ samebits_find_optional(OPENCV HEADER opencv2/core.hpp SUBFOLDER opencv4 LIBRARIE
                        NEEDED_FOR "the OpenCV example")
 
 set(folders "")
+if(SAMEBITS_BUILD_RUN AND PROTOZERO_INCLUDE_DIR)
+  list(APPEND folders tools/run)
+endif()
 if(SAMEBITS_BUILD_TESTS)
   enable_testing()
   add_test(NAME generated-headers

@@ -1,16 +1,34 @@
-samebits_find_optional(ONNX HEADER onnx/onnx_pb.h LIBRARIES onnx_proto protobuf
-                       DEFINITIONS ONNX_ML ONNX_NAMESPACE=onnx NEEDED_FOR "ONNX's node tests")
-find_path(ONNX_NODE_TESTS test_abs/model.onnx PATH_SUFFIXES share/libonnx-testdata/data/node)
-if(NOT TARGET ONNX)
+if(NOT PROTOZERO_INCLUDE_DIR)
   return()
-elseif(NOT ONNX_NODE_TESTS)
+endif()
+
+add_executable(samebits-onnx node_tests.cpp)
+target_link_libraries(samebits-onnx PRIVATE samebits::compiled)
+target_compile_options(samebits-onnx PRIVATE -O0)
+
+# `./dev matrix fuzz` builds this with clang. It is named here for clang-tidy.
+add_library(samebits-fuzz OBJECT EXCLUDE_FROM_ALL fuzz.cpp)
+target_link_libraries(samebits-fuzz PRIVATE samebits::compiled)
+
+find_path(ONNX_TESTS node/test_abs/model.onnx PATH_SUFFIXES share/libonnx-testdata/data)
+if(NOT ONNX_TESTS)
   message(STATUS "samebits: ONNX's test data not found; skipping ONNX's node tests")
   return()
 endif()
 
-add_executable(samebits-onnx main.cpp)
-target_link_libraries(samebits-onnx PRIVATE samebits_backends ONNX)
-target_compile_options(samebits-onnx PRIVATE -O0)
-add_test(NAME onnx-node-tests COMMAND samebits-onnx ${ONNX_NODE_TESTS})
+# The counts are those of Debian's libonnx-testdata 1.12. Another version has other cases.
+file(GLOB cases ${ONNX_TESTS}/node/*)
+list(LENGTH cases count)
+if(count EQUAL 932)
+  set(passes 864)
+else()
+  message(STATUS "samebits: ONNX has ${count} node tests here; skipping the count of passes")
+endif()
+add_test(NAME onnx-node-tests COMMAND samebits-onnx ${ONNX_TESTS}/node ${passes})
 # The longest test starts first.
 set_tests_properties(onnx-node-tests PROPERTIES COST 100)
+
+# Old exports of PyTorch, in opset 6, and small graphs with sequences.
+foreach(suite pytorch-converted pytorch-operator simple)
+  add_test(NAME onnx-${suite} COMMAND samebits-onnx ${ONNX_TESTS}/${suite} --host)
+endforeach()

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "samebits/core/any_dtype.hpp"
+
+// What a model says about itself.
+
+namespace samebits {
+namespace detail::importer {
+
+/// Text from a model, with its control characters spelled out so that a terminal shows them.
+inline std::string printable(std::string_view text) {
+  std::string shown;
+  for (const char c : text) {
+    const auto code = static_cast<unsigned char>(c);
+    shown += code < 0x20 || code == 0x7f ? "\\" + hex(code, 1).substr(1) : std::string(1, c);
+  }
+  return shown;
+}
+
+/// A name from a model, for a message.
+inline std::string in_quotes(std::string_view name) {
+  constexpr std::size_t longest = 300;
+  return format("\"{}{}\"", printable(name.substr(0, longest)), name.size() > longest ? "..." : "");
+}
+
+}  // namespace detail::importer
+
+namespace onnx {
+
+/// An axis of an input or an output. It has a fixed extent, or a name, or neither.
+struct dimension {
+  std::optional<std::int64_t> extent{};
+  std::string name{};
+};
+
+/// An input or an output, as the model declares it.
+struct value_info {
+  std::string name{};
+  std::optional<any_dtype> dtype{};  ///< None unless it is a tensor of one of our dtypes.
+  std::string type{};                ///< That dtype's name, or else one such as "sequence".
+  std::optional<std::vector<dimension>> shape{};  ///< None if even the rank is open.
+  bool has_default = false;                       ///< An input that may be left out.
+
+  /// As in "(batch, 3, ?)".
+  std::string shape_text() const {
+    if (!shape) return "(...)";
+    std::vector<std::string> axes;
+    for (const dimension& axis : *shape) {
+      axes.push_back(axis.extent         ? format("{}", *axis.extent)
+                     : axis.name.empty() ? "?"
+                                         : detail::importer::printable(axis.name));
+    }
+    return format("({})", detail::join(axes, ", "));
+  }
+};
+
+struct model_info {
+  std::vector<value_info> inputs;
+  std::vector<value_info> outputs;
+
+  /// How many nodes each operator has, with functions expanded. One of another domain is named as
+  /// in "com.microsoft.Attention".
+  std::map<std::string, std::int64_t> operators;
+
+  /// Why samebits cannot run the model, a sentence for each cause. It is empty if it can.
+  std::vector<std::string> obstacles;
+
+  std::int64_t opset = 0;
+  std::int64_t version = 0;
+  std::string producer;
+  std::string domain;
+  std::string graph_name;
+  std::string description;
+  std::map<std::string, std::string> metadata;
+};
+
+}  // namespace onnx
+}  // namespace samebits

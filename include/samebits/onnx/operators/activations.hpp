@@ -1,0 +1,101 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string_view>
+
+#include "samebits/onnx/operators/helpers.hpp"
+
+namespace samebits::detail::importer {
+
+/// An activation with up to two parameters. A recurrent layer names these too.
+struct activation_record {
+  any_expr (*apply)(const any_expr& x, float alpha, float beta);
+  bool is_elementary = false;
+  std::optional<float> alpha{};  ///< Its default, if it takes one.
+  std::optional<float> beta{};
+};
+
+inline const std::map<std::string_view, activation_record>& shared_activations() {
+  using in = const any_expr&;
+  static const std::map<std::string_view, activation_record> all{
+      {"Elu", {[](in x, float a, float) { return elu(x, a); }, true, 1.F}},
+      {"HardSigmoid",
+       {[](in x, float a, float b) { return clamp(x * a + b, 0, 1); }, false, 0.2F, 0.5F}},
+      {"LeakyRelu", {[](in x, float a, float) { return leaky_relu(x, a); }, false, 0.01F}},
+      {"Relu", {[](in x, float, float) { return relu(x); }}},
+      {"Sigmoid", {[](in x, float, float) { return sigmoid(x); }, true}},
+      {"Softplus", {[](in x, float, float) { return softplus(x); }, true}},
+      {"Softsign", {[](in x, float, float) { return x / (1 + abs(x)); }}},
+      {"ThresholdedRelu", {[](in x, float a, float) { return where(x > a, x, 0); }, false, 1.F}},
+  };
+  return all;
+}
+
+inline void shared_activation(call& c) {
+  const activation_record& f = shared_activations().at(c.type());
+  c.give_rounded(
+      f.apply(c.wide(), c.real("alpha", f.alpha.value_or(0)), c.real("beta", f.beta.value_or(0))));
+}
+
+inline void gaussian_unit(call& c) {
+  const any_expr x = c.wide();
+  if (!c.choice<bool>("approximate", {{"none", false}, {"tanh", true}}))
+    return c.give_rounded(gelu(x));
+  constexpr float root_of_two_over_pi = 0.79788453F;  // sqrt(0.63661975f), as in ONNX's function
+  c.give_rounded((0.5F * x) * (1 + tanh(root_of_two_over_pi * (x + 0.044715F * pow(x, 3)))));
+}
+
+/// Before opset 7, a list of slopes is one for each channel.
+inline void parametric_relu(call& c) {
+  const any_expr x = c.wide();
+  const bool by_channel = c.opset() < 7 && c.in(1).rank() == 1 && x.rank() > 2;
+  const any_expr slope = by_channel ? along_axis(c.wide(1), 1, x.rank()) : c.wide(1);
+  c.give_rounded(where(x < 0, slope * x, x));
+}
+
+inline void shrink(call& c) {
+  const any_expr x = c.wide();
+  const any_expr limit = converted(constant(c.real("lambd", 0.5F)), x.dtype());
+  const any_expr bias = converted(constant(c.real("bias", 0)), x.dtype());
+  c.give_rounded(where(x < negate(limit, saturate), x + bias, where(x > limit, x - bias, 0)));
+}
+
+inline void scaled_elu(call& c) {
+  const bool is_old = c.opset() < 6;
+  c.give_rounded(c.real("gamma", is_old ? 1.0507F : 1.05070102F) *
+                 elu(c.wide(), c.real("alpha", is_old ? 1.6732F : 1.67326319F)));
+}
+
+inline void continuous_elu(call& c) {
+  const float alpha = c.real("alpha", 1);
+  c.give_rounded(alpha * elu(c.wide() / alpha, 1));
+}
+
+inline void swish(call& c) {
+  const float alpha = c.real("alpha", 1);
+  c.give_rounded(alpha == 1 ? silu(c.wide()) : c.wide() * sigmoid(alpha * c.wide()));
+}
+
+inline void mish(call& c) {
+  const any_expr x = c.wide();
+  c.give_rounded(x * tanh(softplus(x)));
+}
+
+inline operator_table activation_operators() {
+  operator_table all{
+      {"Celu", {.compute = continuous_elu, .is_elementary = true}},
+      {"Gelu", {.compute = gaussian_unit, .is_elementary = true}},
+      {"HardSwish", {[](call& c) { c.give(hard_swish(c.in())); }}},
+      {"Mish", {.compute = mish, .is_elementary = true}},
+      {"PRelu", {parametric_relu}},
+      {"Selu", {.compute = scaled_elu, .is_elementary = true}},
+      {"Shrink", {shrink}},
+      {"Swish", {.compute = swish, .is_elementary = true}},
+  };
+  for (const auto& [name, f] : shared_activations())
+    all.emplace(name, operator_record{shared_activation, 1, f.is_elementary});
+  return all;
+}
+
+}  // namespace samebits::detail::importer

@@ -1,0 +1,179 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <vector>
+
+#include "samebits/onnx/operators/helpers.hpp"
+
+// Attention, and the operators that serve it.
+
+namespace samebits::detail::importer {
+
+/// Input i as (batch, heads, tokens, features). With three axes, it has its heads side by side.
+inline any_expr by_head(const call& c, std::size_t i, const char* head_count) {
+  const any_expr& x = c.with_rank(i, 3, 4);
+  if (x.rank() == 4) return x;
+  const i64 heads = c.integer(head_count);
+  if (heads < 1) reject("its attribute {} is {}", head_count, heads);
+  return transpose(reshape(x, {x.shape()[0], x.shape()[1], heads, x.shape()[2] / heads}),
+                   {0, 2, 1, 3});
+}
+
+/// The inverse of that, for a result like the first input.
+inline any_expr like_first_input(const call& c, const any_expr& y) {
+  if (c.in().rank() == 4) return y;
+  return reshape(transpose(y, {0, 2, 1, 3}),
+                 {y.shape()[0], y.shape()[2], y.shape()[1] * y.shape()[3]});
+}
+
+class attention_node {
+ public:
+  explicit attention_node(call& c)
+      : c_(c),
+        q_(by_head(c, 0, "q_num_heads")),
+        k_(with_past(by_head(c, 1, "kv_num_heads"), 4)),
+        v_(with_past(by_head(c, 2, "kv_num_heads"), 5)),
+        queries_(q_.shape()[2]),
+        keys_(k_.shape()[2]),
+        past_(c.has(4) ? c.in(4).shape()[2] : 0) {
+    if (k_.shape()[1] == 0 || q_.shape()[1] % k_.shape()[1] != 0)
+      reject("{} heads of queries cannot share {} of keys", q_.shape()[1], k_.shape()[1]);
+  }
+
+  void give_all() const {
+    const bool is_plain = c_.real("softcap", 0) <= 0;
+    const std::vector<any_expr> stages = !is_plain || c_.wants(3) ? scores() : sequence();
+    c_.give_rounded(like_first_input(c_, ungrouped(is_plain ? attended() : weighted(stages[2]))));
+    c_.give(k_);
+    c_.give(v_);
+    if (!c_.wants(3)) return;
+    const i64 stage = c_.integer("qk_matmul_output_mode", 0);
+    if (stage < 0 || stage > 3) reject("its attribute qk_matmul_output_mode is {}", stage);
+    c_.give_rounded(ungrouped(stages[static_cast<std::size_t>(stage)]));
+  }
+
+ private:
+  any_expr with_past(const any_expr& x, std::size_t i) const {
+    return c_.has(i) ? concatenate(2, c_.with_rank(i, 4, 4), x) : x;
+  }
+
+  /// (batch, groups, heads in a group, ...), in float. The heads of a group share their keys.
+  any_expr grouped(any_expr x) const {
+    while (x.rank() < 4) x = expand_dims(x, 0);
+    const i64 groups = x.shape()[1] == 1 ? 1 : k_.shape()[1];
+    return reshape(widened(x),
+                   followed_by({x.shape()[0], groups, x.shape()[1] / groups}, extents_of(x, 2)));
+  }
+
+  any_expr ungrouped(const any_expr& x) const {
+    return reshape(x, followed_by({x.shape()[0], q_.shape()[1]}, extents_of(x, 3)));
+  }
+
+  /// The node's mask, if it has one, with the keys hidden that its other options hide.
+  std::optional<any_expr> mask(bool causal) const {
+    std::optional<any_expr> all;
+    if (c_.has(3)) {
+      const any_expr given =
+          c_.in(3).dtype().is_bool() ? c_.in(3) : converted(c_.in(3), float_dtype);
+      const i64 missing = given.rank() == 0 ? 0 : keys_ - extent_of(given, -1);
+      all = missing > 0 ? padded(given, -1, 0, missing, extreme(given.dtype(), false)) : given;
+    }
+    const auto allow = [&](const any_expr& seen) {
+      all = !all ? seen : all->dtype().is_bool() ? *all && seen : where(seen, *all, -infinity);
+    };
+    const any_expr key = arange(keys_, index_dtype);
+    any_expr query = expand_dims(arange(queries_, index_dtype), 1) + past_;
+    if (c_.has(6)) {
+      const any_expr lengths = reshape(c_.in(6), {-1, 1, 1, 1});
+      query += lengths - queries_;
+      allow(key < lengths);
+    }
+    if (causal) allow(key <= query);
+    if (const i64 left = c_.integer("left_window_size", -1); left >= 0) allow(query - key <= left);
+    if (const i64 right = c_.integer("right_window_size", -1); right >= 0)
+      allow(key - query <= right);
+    return all ? std::optional(grouped(*all)) : all;
+  }
+
+  std::optional<float> scale() const {
+    return c_.attribute("scale") != nullptr ? std::optional(c_.real("scale")) : std::nullopt;
+  }
+
+  any_expr attended() const {
+    const bool causal = c_.flag("is_causal");
+    const attention_options options{scale(), causal && !c_.has(6) && past_ + queries_ == keys_};
+    const auto hidden = mask(causal && !options.causal);
+    return hidden ? attention(grouped(q_), grouped(k_), grouped(v_), *hidden, options)
+                  : attention(grouped(q_), grouped(k_), grouped(v_), options);
+  }
+
+  /// Plain, capped, masked and normalized, by the formula of `attention`.
+  std::vector<any_expr> scores() const {
+    const any_expr factor =
+        scale() ? any_expr(constant(*scale())) : 1 / sqrt(full({}, q_.shape()[3], float_dtype));
+    const any_expr plain = matmul(grouped(q_), with_axis_moved(grouped(k_), 3, 4)) * factor;
+    const float cap = c_.real("softcap", 0);
+    const any_expr capped = cap > 0 ? tanh(plain / cap) * cap : plain;
+    any_expr masked = capped;
+    if (const auto hidden = mask(c_.flag("is_causal")))
+      masked = hidden->dtype().is_bool() ? where(*hidden, capped, -infinity) : capped + *hidden;
+    return {plain, capped, masked,
+            where(max(masked, {-1}, keepdims) == -infinity, 0, softmax(masked, -1))};
+  }
+
+  any_expr weighted(const any_expr& s) const {
+    const any_expr greatest = max(s, {-1}, keepdims);
+    const any_expr e = exp(s - greatest);
+    return where(greatest == -infinity, 0, matmul(e, grouped(v_)) / sum(e, {-1}, keepdims));
+  }
+
+  call& c_;
+  any_expr q_;
+  any_expr k_;
+  any_expr v_;
+  i64 queries_;
+  i64 keys_;
+  i64 past_;
+};
+
+inline void rotary_embedding(call& c) {
+  const any_expr x = widened(by_head(c, 0, "num_heads"));
+  const i64 given = shape{c.integer("rotary_embedding_dim", 0)}[0];
+  const i64 turned = given > 0 ? given : x.shape()[3];
+  const auto table = [&](std::size_t i) {
+    const any_expr rows = c.has(3) ? take(c.wide(i), c.in(3), 0) : c.wide(i);
+    return expand_dims(slice(rows, -1, 0, turned / 2), 1);
+  };
+  const bool pairs = c.flag("interleaved");
+  const any_expr a = pairs ? slice(x, 3, 0, turned, 2) : slice(x, 3, 0, turned / 2);
+  const any_expr b = pairs ? slice(x, 3, 1, turned, 2) : slice(x, 3, turned / 2, turned);
+  const any_expr cosine = table(1);
+  const any_expr sine = table(2);
+  const any_expr both = stack(pairs ? 4 : 3, cosine * a - sine * b, sine * a + cosine * b);
+  const any_expr y =
+      concatenate(3, reshape(both, x.shape().with(3, turned)), slice(x, 3, turned, end));
+  c.give_rounded(like_first_input(c, y));
+}
+
+/// Writes each batch's update into its cache, from that batch's index on.
+inline void tensor_scatter(call& c) {
+  const any_expr& cache = c.with_rank(0, 2);
+  const std::size_t axis = c.axis(-2);
+  any_expr places = places_along(c.with_rank(1, cache.rank(), cache.rank()).shape(), axis);
+  if (c.has(2)) places += along_axis(c.in(2), 0, cache.rank());
+  if (c.choice<bool>("mode", {{"linear", false}, {"circular", true}}))
+    places = remainder(places, cache.shape()[axis]);
+  c.give(scatter(cache, places, c.in(1), axis));
+}
+
+inline operator_table attention_operators() {
+  return {
+      {"Attention",
+       {.compute = [](call& c) { attention_node(c).give_all(); }, .is_elementary = true}},
+      {"RotaryEmbedding", {rotary_embedding}},
+      {"TensorScatter", {tensor_scatter}},
+  };
+}
+
+}  // namespace samebits::detail::importer

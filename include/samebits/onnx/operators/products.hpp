@@ -1,0 +1,146 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "samebits/onnx/operators/geometry.hpp"
+
+// Matrix products and convolutions of floats, and what is composed of them.
+
+namespace samebits::detail::importer {
+
+/// A product by 1 changes no bit, and is left out.
+inline any_expr times(const any_expr& x, float factor) {
+  if (factor == 1) return x;
+  return x.dtype().is_floating() ? x * factor : cast(cast<double>(x) * factor, x.dtype());
+}
+
+inline void general_product(call& c) {
+  const auto operand = [&](std::size_t i, const char* is_transposed) {
+    const any_expr& x = i == 0 && c.opset() >= 29 ? c.with_rank(i, 1) : c.with_rank(i, 2, 2);
+    const bool swaps = c.flag(is_transposed) && x.rank() > 1;
+    return widened(swaps ? with_axis_moved(x, x.rank() - 1, x.rank() - 2) : x);
+  };
+  any_expr y = times(matmul(operand(0, "transA"), operand(1, "transB")), c.real("alpha", 1));
+  if (c.has(2) && c.real("beta", 1) != 0)
+    y += broadcast_to(times(c.wide(2), c.real("beta", 1)), y.shape());
+  c.give_rounded(y);
+}
+
+/// Those of a convolution of the first input by `w`.
+inline conv_options conv_options_of(const call& c, const any_expr& w) {
+  const geometry g = geometry::sliding(c, extents_of(w, 2));
+  return {g.stride, g.before, g.after, g.dilation, c.integer("group", 1)};
+}
+
+inline any_expr with_bias(const call& c, const any_expr& y, std::size_t i) {
+  if (!c.has(i)) return y;
+  if (c.in(i).size() != y.shape()[1])
+    reject("its bias has shape {}, but there are {} filters", c.in(i).shape().str(), y.shape()[1]);
+  return y + along_axis(c.wide(i), 1, y.rank());
+}
+
+inline void convolve(call& c) {
+  c.give_rounded(with_bias(c, conv(c.wide(), c.wide(1), conv_options_of(c, c.in(1))), 2));
+}
+
+/// An `output_shape` says how much to crop or, if it is larger than the whole result, to add.
+inline void convolve_transposed(call& c) {
+  geometry g(c, extents_of(c.in(1), 2));
+  const shape image = extents_of(c.with_rank(0, g.rank() + 2, g.rank() + 2), 2);
+  list added = geometry::checked(c, "output_padding", g.rank(), 0);
+  const shape wanted = c.ints("output_shape", {});
+  if (!wanted.empty() && wanted.size() != g.rank() && wanted.size() != g.rank() + 2)
+    reject("its output cannot have the shape {}", wanted.str());
+  const shape whole = g.covered_by(image);
+  for (std::size_t i = 0; (g.keeps_size() || !wanted.empty()) && i < g.rank(); ++i) {
+    const i64 excess =
+        whole[i] + added[i] -
+        (wanted.empty() ? image[i] * g.stride[i] : wanted[wanted.size() - g.rank() + i]);
+    g.share_padding(i, std::max<i64>(excess, 0));
+    added[i] += std::max<i64>(-excess, 0);
+  }
+  const conv_transpose_options options{
+      g.stride, g.before, g.after, g.dilation, c.integer("group", 1), added};
+  c.give_rounded(with_bias(c, conv_transpose(c.wide(), c.wide(1), options), 2));
+}
+
+/// `pixels` is (N, groups, channels, pixels), and `places` has (N, groups, 1, points) for each axis
+/// of the image. The last axis is interpolated first, and what lies outside is 0.
+inline any_expr interpolated(const any_expr& pixels, const shape& image,
+                             const std::vector<any_expr>& places, std::size_t axis,
+                             const any_expr& position, const any_expr& inside) {
+  if (axis == image.size())
+    return where(inside, take_along_axis(pixels, where(inside, position, 0), 3), 0);
+  const any_expr below = floor(places[axis]);
+  const auto tap = [&](int step) {
+    const any_expr at = cast(clamp(below, -2, image[axis]), index_dtype) + step;
+    return interpolated(pixels, image, places, axis + 1, position * image[axis] + at,
+                        inside && at >= 0 && at < image[axis]);
+  };
+  const any_expr fraction = places[axis] - below;
+  return (1 - fraction) * tap(0) + fraction * tap(1);
+}
+
+/// The samples of each window's taps, and then an ordinary convolution of those.
+inline void convolve_deformed(call& c) {
+  const any_expr x = widened(c.with_rank(0, 3, 5));
+  const any_expr w = c.wide(1);
+  const geometry g = geometry::sliding(c, extents_of(w, 2));
+  const shape image = extents_of(x, 2);
+  const shape windows = g.windows_over(image);
+  const i64 batch = x.shape()[0];
+  const i64 groups = shape{c.integer("offset_group", 1)}[0];
+  const shape points{batch, groups, 1, shape{g.size.count(), windows.count()}.count()};
+  const any_expr offsets =
+      reshape(c.wide(2), {batch, groups, g.size.count(), g.rank(), windows.count()});
+  std::vector<any_expr> places;
+  for (std::size_t i = 0; i < g.rank(); ++i) {
+    const any_expr moved = cast(g.places(windows, i), x.dtype()) + entry_of(offsets, 3, i);
+    places.push_back(reshape(moved, points));
+  }
+  any_expr samples = interpolated(reshape(x, {batch, groups, -1, image.count()}), image, places, 0,
+                                  zeros({}, index_dtype), constant(true));
+  if (c.has(4)) samples *= reshape(c.wide(4), points);
+  const any_expr y = conv(reshape(samples, {batch, x.shape()[1], g.size.count(), windows.count()}),
+                          expand_dims(with_flat_pixels(w), 3), {.groups = c.integer("group", 1)});
+  c.give_rounded(with_bias(c, reshape(y, followed_by(extents_of(y, 0, 2), windows)), 3));
+}
+
+/// Gaussian elimination. Each pivot is the first of the greatest magnitude in its column.
+inline void determinant(call& c) {
+  constexpr i64 largest = 1024;
+  any_expr rest = widened(c.with_rank(0, 2));
+  const shape batch = extents_of(rest, 0, rest.rank() - 2);
+  const i64 n = extent_of(rest, -1);
+  if (extent_of(rest, -2) != n || n > largest)
+    reject("shape {} is not of square matrices of up to {} rows", rest.shape().str(), largest);
+  rest = reshape(rest, {batch.count(), n, n});
+  any_expr product = full({batch.count(), 1, 1}, 1, rest.dtype());
+  for (i64 left = n; left > 0 && batch.count() > 0; --left) {
+    const any_expr best = argmax(abs(slice(rest, 2, 0, 1)), 1, keepdims);
+    const any_expr row = slice(places_along(rest.shape(), 1), 1, 1, end);
+    const any_expr top = take_along_axis(rest, best, 1);
+    const any_expr others = take_along_axis(rest, where(row == best, 0, row), 1);
+    const any_expr pivot = slice(top, 2, 0, 1);
+    product *= where(best == 0, pivot, -pivot);
+    const any_expr factors = where(pivot == 0, 0, slice(others, 2, 0, 1) / pivot);
+    rest = slice(others, 2, 1, end) - factors * slice(top, 2, 1, end);
+  }
+  c.give_rounded(reshape(product, batch));
+}
+
+inline operator_table product_operators() {
+  return {
+      {"Conv", {convolve}},
+      {"ConvTranspose", {convolve_transposed}},
+      {"DeformConv", {convolve_deformed}},
+      {"Det", {determinant}},
+      {"Gemm", {general_product}},
+      {"MatMul", {[](call& c) { c.give(matmul(c.in(), c.in(1))); }}},
+  };
+}
+
+}  // namespace samebits::detail::importer

@@ -1,0 +1,157 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+
+#include "samebits/onnx/operators/products.hpp"
+
+// Quantization, and products of quantized tensors.
+//
+// Those multiply the bytes as they are, since that is what processors have instructions for. The
+// zero points come in afterwards, exactly: over n terms, the sum of (a - p) * (b - q) is
+// sum(a * b) - q * sum(a) - p * (sum(b) - n * q).
+
+namespace samebits::detail::importer {
+
+inline constexpr any_dtype sum_dtype = any_dtype::of<std::int32_t>();
+
+/// A scale or a zero point for all of the first input, for each slice along an axis, or for each
+/// block of slices.
+inline any_expr spread_over_input(const call& c, const any_expr& x) {
+  const i64 block = c.integer("block_size", 0);
+  if (x.size() == 1) return reshape(x, {});
+  const std::size_t axis = c.axis(1);
+  if (block == 0) return along_axis(x, axis, c.in().rank());
+  return slice(repeat(x, block, axis), axis, 0, c.in().shape()[axis]);
+}
+
+inline void quantize_linearly(call& c) {
+  const any_dtype to =
+      c.has(2) ? c.in(2).dtype() : c.dtype("output_dtype", any_dtype::of<std::uint8_t>());
+  c.give(quantize(converted(c.in(), float_dtype),
+                  spread_over_input(c, converted(c.in(1), float_dtype)),
+                  c.has(2) ? spread_over_input(c, c.in(2)) : zeros({}, to), to));
+}
+
+inline void dequantize_linearly(call& c) {
+  const any_expr& q = c.in();
+  const any_expr scale = spread_over_input(c, converted(c.in(1), float_dtype));
+  const any_expr zero = c.has(2) ? spread_over_input(c, c.in(2)) : zeros({}, q.dtype());
+  const any_expr y =
+      q.dtype() == sum_dtype ? cast<float>(q - zero) * scale : dequantize(q, scale, zero);
+  c.give(converted(y, c.dtype("output_dtype", c.in(1).dtype())));
+}
+
+inline void quantize_dynamically(call& c) {
+  const any_expr& x = c.in();
+  const any_expr none = zeros({}, x.dtype());
+  const any_expr low = x.size() > 0 ? minimum(min(x), 0) : none;
+  const any_expr range = (x.size() > 0 ? maximum(max(x), 0) : none) - low;
+  const any_expr scale = where(range == 0, 1, range / 255);
+  const any_expr zero = cast<std::uint8_t>(0 - low / scale, nearest_even);
+  c.give(quantize(x, scale, zero, zero.dtype()));
+  c.give(scale);
+  c.give(zero);
+}
+
+/// None if it is left out, or is sure to be all zeros.
+inline std::optional<any_expr> zero_point(const call& c, std::size_t i) {
+  if (!c.has(i)) return std::nullopt;
+  if (c.is_fixed(i) && c.in(i).size() <= most_kept_on_host) {
+    const list points = c.ints(i);
+    if (std::count(points.begin(), points.end(), 0) == std::ssize(points)) return std::nullopt;
+  }
+  return c.in(i).size() == 1 ? reshape(c.in(i), {}) : c.in(i);
+}
+
+inline any_expr sum_of_bytes(const any_expr& x, const dims& axes) {
+  return cast(sum(x, axes, keepdims), sum_dtype);
+}
+
+/// The scale or the zero point of a left operand, of which a list has an entry for each row.
+inline any_expr per_row(const any_expr& x) {
+  if (x.size() == 1) return reshape(x, {});
+  return x.rank() == 1 ? expand_dims(x, 1) : x;
+}
+
+/// The inputs of a product that are its operands and their zero points.
+struct quantized_inputs {
+  std::size_t a;
+  std::size_t a_zero;
+  std::size_t b;
+  std::size_t b_zero;
+};
+
+inline constexpr quantized_inputs of_integer_node{0, 2, 1, 3};
+inline constexpr quantized_inputs of_linear_node{0, 2, 3, 5};
+
+inline any_expr integer_matmul(const call& c, const quantized_inputs& at) {
+  const any_expr& given_a = c.with_rank(at.a, 1);
+  const any_expr& given_b = c.with_rank(at.b, 1);
+  const any_expr a = given_a.rank() == 1 ? expand_dims(given_a, 0) : given_a;
+  const any_expr b = given_b.rank() == 1 ? expand_dims(given_b, 1) : given_b;
+  any_expr sums = matmul(a, b, sum_dtype);
+  any_expr of_b = sum_of_bytes(b, {-2});
+  if (const auto q = zero_point(c, at.b_zero)) {
+    sums -= cast(*q, sum_dtype) * sum_of_bytes(a, {-1});
+    of_b -= cast(*q, sum_dtype) * extent_of(b, -2);
+  }
+  if (const auto p = zero_point(c, at.a_zero)) sums -= cast(per_row(*p), sum_dtype) * of_b;
+  if (given_a.rank() == 1) sums = squeeze(sums, -2);
+  return given_b.rank() == 1 ? squeeze(sums, -1) : sums;
+}
+
+/// The padding is the input's zero point.
+inline any_expr integer_conv(const call& c, const quantized_inputs& at) {
+  any_expr x = c.in(at.a);
+  const any_expr& w = c.in(at.b);
+  conv_options options = conv_options_of(c, w);
+  const auto p = zero_point(c, at.a_zero);
+  for (std::size_t i = 0; p && i < options.before.size(); ++i) {
+    x = padded(x, i + 2, std::exchange(options.before[i], 0), std::exchange(options.after[i], 0),
+               reshape(*p, {}));
+  }
+  any_expr sums = conv(x, w, sum_dtype, options);
+  const auto by_filter = [&](const any_expr& y) { return along_axis(y, 1, x.rank()); };
+  any_expr of_w = by_filter(sum_of_bytes(w, axes_from(1, w.rank())));
+  if (const auto given = zero_point(c, at.b_zero)) {
+    const any_expr q = by_filter(cast(*given, sum_dtype));
+    const any_expr ones = full(w.shape().with(0, options.groups), 1, w.dtype());
+    const any_expr of_x = conv(x, ones, sum_dtype, options);
+    sums -= q * (options.groups == 1 ? of_x : repeat(of_x, w.shape()[0] / options.groups, 1));
+    of_w -= q * extents_of(w, 1).count();
+  }
+  return p ? sums - cast(*p, sum_dtype) * of_w : sums;
+}
+
+/// Gives the sums of a QLinear node, whose operands' scales multiply to `scale`.
+inline void give_requantized(call& c, const any_expr& sums, const any_expr& scale) {
+  const any_expr factor = scale / per_row(c.wide(6));
+  c.give(quantize(cast<float>(sums) * factor, 1.F, per_row(c.in(7)), c.in(7).dtype()));
+}
+
+inline void linear_matmul(call& c) {
+  const any_expr of_b = c.in(4).size() == 1 ? reshape(c.wide(4), {}) : c.wide(4);
+  give_requantized(c, integer_matmul(c, of_linear_node), per_row(c.wide(1)) * of_b);
+}
+
+inline void linear_conv(call& c) {
+  const any_expr sums = with_bias(c, integer_conv(c, of_linear_node), 8);
+  give_requantized(c, sums, reshape(c.wide(1), {}) * along_axis(c.wide(4), 1, sums.rank()));
+}
+
+inline operator_table quantized_operators() {
+  return {
+      {"ConvInteger", {[](call& c) { c.give(integer_conv(c, of_integer_node)); }}},
+      {"DequantizeLinear", {dequantize_linearly}},
+      {"DynamicQuantizeLinear", {quantize_dynamically}},
+      {"MatMulInteger", {[](call& c) { c.give(integer_matmul(c, of_integer_node)); }}},
+      {"QLinearConv", {linear_conv}},
+      {"QLinearMatMul", {linear_matmul}},
+      {"QuantizeLinear", {quantize_linearly}},
+  };
+}
+
+}  // namespace samebits::detail::importer

@@ -1,0 +1,98 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+
+#include "samebits/onnx/operators/helpers.hpp"
+
+// Reductions, searches and scans.
+
+namespace samebits::detail::importer {
+
+/// The axes of a Reduce node, and whether they stay.
+struct reduced_axes {
+  explicit reduced_axes(const call& c) : keep(c.flag("keepdims", true)) {
+    const list given = c.ints_from("axes", 1).value_or(list());
+    const bool all = given.empty() && !c.flag("noop_with_empty_axes");
+    axes = (all ? axis_list::all() : axis_list(given)).resolve("axes", c.in().rank());
+    for (const i64 axis : axes) length *= extent_of(c.in(), axis);
+  }
+
+  any_expr sum(const any_expr& x) const { return samebits::sum(x, axes, keep); }
+
+  /// Of no elements it is the other extreme. Of `bool` it is `any` or `all`.
+  any_expr greatest_or_least(const any_expr& x, bool greatest) const {
+    if (x.dtype().is_bool()) return greatest ? any(x, axes, keep) : all(x, axes, keep);
+    if (length == 0) return broadcast_to(extreme(x.dtype(), !greatest), sum(x).shape());
+    return greatest ? max(x, axes, keep) : min(x, axes, keep);
+  }
+
+  dims axes;
+  keepdims_t keep;
+  i64 length = 1;
+};
+
+/// Integers go through functions as floats.
+inline any_expr as_real(const any_expr& x) { return x.dtype().is_floating() ? x : cast<float>(x); }
+
+inline any_expr reduce_mean(const any_expr& x, const reduced_axes& over) {
+  return x.dtype().is_integer() ? over.sum(x) / over.length : mean(x, over.axes, over.keep);
+}
+
+/// The greatest element is taken out first, unless it is infinite, so that nothing overflows.
+inline any_expr reduce_log_sum_exp(const any_expr& given, const reduced_axes& over) {
+  const any_expr x = as_real(given);
+  if (over.length == 0) return log(over.sum(x));
+  const any_expr greatest = max(x, over.axes, keepdims);
+  const any_expr shift = where(isinf(greatest), 0, greatest);
+  const any_expr rest = log(over.sum(exp(x - shift)));
+  return rest + reshape(shift, rest.shape());
+}
+
+/// The last such index is the first one of the flipped input.
+template <bool Greatest>
+void search(call& c) {
+  const auto axis = static_cast<i64>(c.axis(0));
+  const bool last = c.flag("select_last_index");
+  const any_expr x = with_one_zero(last ? flip(c.in(), axis) : c.in());
+  const keepdims_t keep(c.flag("keepdims", true));
+  const any_expr first = Greatest ? argmax(x, axis, keep) : argmin(x, axis, keep);
+  c.give(last ? extent_of(x, axis) - 1 - first : first);
+}
+
+template <bool Multiplies>
+void running_total(call& c) {
+  const scan_options options{c.flag("exclusive"), c.flag("reverse")};
+  c.give_rounded(Multiplies ? cumprod(c.in(), c.scalar(1), options)
+                            : cumsum(c.in(), c.scalar(1), options));
+}
+
+inline operator_table reduction_operators() {
+#define SAMEBITS_REDUCE(formula) \
+  [](call& c) {                  \
+    const reduced_axes over(c);  \
+    const any_expr x = c.wide(); \
+    c.give_rounded(formula);     \
+  }
+  return {
+      {"ArgMax", {.compute = search<true>, .has_other_dtype = true}},
+      {"ArgMin", {.compute = search<false>, .has_other_dtype = true}},
+      {"CumProd", {running_total<true>}},
+      {"CumSum", {running_total<false>}},
+      {"ReduceL1", {SAMEBITS_REDUCE(over.sum(abs(x)))}},
+      {"ReduceL2", {SAMEBITS_REDUCE(sqrt(over.sum(as_real(x) * as_real(x))))}},
+      {"ReduceLogSum",
+       {.compute = SAMEBITS_REDUCE(log(as_real(over.sum(x)))), .is_elementary = true}},
+      {"ReduceLogSumExp",
+       {.compute = SAMEBITS_REDUCE(reduce_log_sum_exp(x, over)), .is_elementary = true}},
+      {"ReduceMax", {SAMEBITS_REDUCE(over.greatest_or_least(x, true))}},
+      {"ReduceMean", {SAMEBITS_REDUCE(reduce_mean(x, over))}},
+      {"ReduceMin", {SAMEBITS_REDUCE(over.greatest_or_least(x, false))}},
+      {"ReduceProd", {SAMEBITS_REDUCE(prod(x, over.axes, over.keep))}},
+      {"ReduceSum", {SAMEBITS_REDUCE(over.sum(x))}},
+      {"ReduceSumSquare", {SAMEBITS_REDUCE(over.sum(x * x))}},
+  };
+#undef SAMEBITS_REDUCE
+}
+
+}  // namespace samebits::detail::importer

@@ -1,0 +1,100 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <string>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "samebits/onnx/file/tensor_reader.hpp"
+#include "samebits/onnx/operators/helpers.hpp"
+
+namespace samebits::detail::importer {
+
+/// Takes a model's weights to the backend, once.
+///
+/// Those of a product are *packed* on the way: their axes are put in the order in which its kernels
+/// read them best, so that no run has to copy them. An operator still sees the file's order, as a
+/// view, and so packing takes no memory and suits any other reader too.
+class weight_loader {
+ public:
+  /// A value for each slot, which is empty unless it is a weight's.
+  static std::vector<value> load(const linked_model& model, const model_files& files,
+                                 const tensor_store& store) {
+    weight_loader loader(files, store);
+    loader.find_readers(model.main);
+    std::vector<value> by_slot(model.slots);
+    for (const weight& w : model.weights) by_slot[w.home].tensor = loader.loaded(w);
+    return by_slot;
+  }
+
+ private:
+  weight_loader(const model_files& files, const tensor_store& store)
+      : files_(files), store_(store) {}
+
+  void find_readers(const procedure& graph) {
+    for (const instruction& user : graph.code) {
+      const std::size_t i = user.type.starts_with("QLinear") ? 3 : 1;
+      if (i < user.inputs.size()) first_readers_.emplace(user.inputs[i], &user);
+      for (const procedure& body : user.bodies) find_readers(body);
+    }
+  }
+
+  /// The axes of a weight, slowest first. The terms of a sum lie side by side, with two
+  /// exceptions: a device reads a matrix of floats a little more quickly the other way, and with
+  /// channels last the lanes of a depthwise convolution are its filters.
+  dims order_for(const weight& w) const {
+    const std::size_t rank = w.data.layout.rank();
+    const auto reader = first_readers_.find(w.home);
+    const std::string type =
+        reader != first_readers_.end() && rank >= 2 ? reader->second->type : "";
+    if (type == "Conv" && store_.is_cpu() && w.data.shape()[1] == 1)
+      return followed_by(axes_from(2, rank), {1, 0});
+    if (type == "Conv" || type == "ConvInteger" || type == "QLinearConv")
+      return followed_by(followed_by({0}, axes_from(2, rank)), {1});
+    if (type == "ConvTranspose") return followed_by(axes_from(1, rank), {0});
+    if (type == "MatMulInteger" || type == "QLinearMatMul" || (type == "MatMul" && store_.is_cpu()))
+      return followed_by(axes_from(0, rank - 2), {rank - 1, rank - 2});
+    return axes_from(0, rank);
+  }
+
+  any_tensor loaded(const weight& w) const {
+    const any_tensor in_file = as_tensor(w.data);
+    const dims order = order_for(w);
+    if (in_file.size() > 0 && !w.data.layout.transposed(order).is_dense())
+      return copied(in_file, order);
+    if (in_file.size() <= most_kept_on_host) return as_tensor(owned_copy(w.data));
+    return reshape(copied(reshape(in_file, {-1}), {0}), in_file.shape());
+  }
+
+  /// It goes slab by slab, so that the file and the copy are never both in memory.
+  any_tensor copied(const any_tensor& in_file, const dims& order) const {
+    constexpr i64 slab_bytes = 1 << 20;
+    constexpr i64 least_rows = 16;  // to fill the cache lines of a transposed matrix
+    dims back = order;
+    for (std::size_t axis = 0; axis < order.size(); ++axis) back[order[axis]] = axis;
+    any_tensor whole =
+        transpose(store_.on().empty(in_file.dtype(), transpose(in_file, order).shape()), back);
+
+    // A device takes only slabs that are dense there.
+    const i64 rows = in_file.shape()[0];
+    const i64 step = store_.is_device() && order[0] != 0
+                         ? rows
+                         : std::max(slab_bytes / (in_file.untyped().bytes() / rows), least_rows);
+    for (i64 first = 0; first < rows; first += step) {
+      const any_tensor slab =
+          as_tensor(owned_copy(slice(in_file, 0, first, first + step).untyped()));
+      files_.page_out();
+      store_.on().upload_untyped(transpose(slice(whole, 0, first, first + step), order).untyped(),
+                                 transpose(slab, order).untyped());
+    }
+    return whole;
+  }
+
+  const model_files& files_;
+  const tensor_store& store_;
+  std::unordered_map<slot, const instruction*> first_readers_;  // as a second operand
+};
+
+}  // namespace samebits::detail::importer

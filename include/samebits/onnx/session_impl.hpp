@@ -1,0 +1,110 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <new>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "samebits/onnx/run/first_difference.hpp"
+#include "samebits/onnx/session.hpp"
+
+namespace samebits {
+namespace detail::importer {
+
+/// f(), with `who` in front of its errors. Parameters are converted in the default environment.
+template <class F>
+auto on_behalf_of(const std::string& who, F f) {
+  const default_float_environment environment;
+  try {
+    return f();
+  } catch (const error& fault) {
+    fail(who, "{}", fault.what());
+  } catch (const std::bad_alloc&) {
+    fail(who, "the host has run out of memory");
+  }
+}
+
+}  // namespace detail::importer
+
+namespace onnx {
+
+SAMEBITS_INLINE model_info inspect(const std::filesystem::path& file) {
+  using namespace detail::importer;
+  return on_behalf_of("onnx: " + file.string(), [&] {
+    model_files files(file);
+    return read_and_link(files).info;
+  });
+}
+
+SAMEBITS_INLINE session::session(const backend& on, const std::filesystem::path& file) {
+  using namespace detail::importer;
+  model_ = on_behalf_of("onnx: " + file.string(), [&] {
+    model_files files(file);
+    return std::make_shared<loaded_model>(on, files);
+  });
+}
+
+SAMEBITS_INLINE session session::from_bytes(const backend& on, std::string_view bytes,
+                                            const std::optional<std::filesystem::path>& folder) {
+  using namespace detail::importer;
+  session made;
+  made.model_ = on_behalf_of("onnx: the model", [&] {
+    model_files files(bytes, folder);
+    return std::make_shared<loaded_model>(on, files);
+  });
+  return made;
+}
+
+SAMEBITS_INLINE detail::importer::loaded_model& session::live() const {
+  if (!model_) detail::fail_moved_from("session");
+  return *model_;
+}
+
+SAMEBITS_INLINE const model_info& session::info() const { return live().info(); }
+
+SAMEBITS_INLINE std::int64_t session::plans_made() const { return live().traces_made(); }
+
+SAMEBITS_INLINE named_tensors session::run(const named_tensors& inputs,
+                                           const run_options& options) const {
+  using namespace detail::importer;
+  run_state state{options.seed};
+  const std::vector<any_tensor> results =
+      on_behalf_of("onnx", [&] { return live().run(inputs, state); });
+  named_tensors outputs;
+  for (std::size_t i = 0; i < results.size(); ++i)
+    outputs.emplace(info().outputs[i].name, results[i]);
+  return outputs;
+}
+
+SAMEBITS_INLINE std::vector<kernel_time> session::profile(const named_tensors& inputs,
+                                                          const run_options& options) const {
+  using namespace detail::importer;
+  std::vector<detail::kernel_timing> timings;
+  run_state state{.seed = options.seed, .timings = &timings};
+  on_behalf_of("onnx", [&] { return live().run(inputs, state); });
+  std::vector<kernel_time> lines;
+  for (const detail::kernel_timing& timing : timings) {
+    lines.push_back({{}, timing.result, timing.seconds});
+    for (const std::uint32_t number : timing.origins)
+      lines.back().nodes.push_back(live().node_name(number));
+  }
+  return lines;
+}
+
+SAMEBITS_INLINE verification session::verify(const session& reference, const named_tensors& inputs,
+                                             const run_options& options) const {
+  using namespace detail::importer;
+  return on_behalf_of("onnx", [&] {
+    if (reference.info().operators != info().operators ||
+        reference.info().outputs.size() != info().outputs.size())
+      reject("the reference has another model");
+    return difference_finder(live(), reference.live(), inputs, options.seed).run();
+  });
+}
+
+}  // namespace onnx
+}  // namespace samebits

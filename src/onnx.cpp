@@ -1,0 +1,2 @@
+// sb::onnx::session.
+#include "samebits/onnx/session_impl.hpp"

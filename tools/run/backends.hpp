@@ -1,0 +1,60 @@
+#pragma once
+
+#include <unistd.h>
+
+#include <chrono>
+#include <cstddef>
+#include <cstdlib>
+#include <filesystem>
+#include <iostream>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "samebits/opencl/runtime/device.hpp"
+#include "samebits/samebits.hpp"
+
+namespace samebits::run {
+
+/// Empty, which turns the cache off, if the user has no such directory.
+inline std::filesystem::path kernel_cache() {
+  const auto variable = [](const char* name) {
+    const char* found = std::getenv(name);
+    return std::filesystem::path(found != nullptr ? found : "");
+  };
+  if (std::getenv("SAMEBITS_CACHE_DIR") != nullptr) return variable("SAMEBITS_CACHE_DIR");
+  if (variable("XDG_CACHE_HOME").is_absolute()) return variable("XDG_CACHE_HOME") / "samebits";
+  return variable("HOME").empty() ? "" : variable("HOME") / ".cache" / "samebits";
+}
+
+/// A terminal gets one line that changes, and a log a line now and then.
+class build_progress {
+ public:
+  void operator()(std::size_t done, std::size_t all) {
+    const std::string line = format("building kernels: {} of {} steps", done, all);
+    if (isatty(STDERR_FILENO) != 0) {
+      std::cerr << "\r\x1b[K" + (done < all ? line : "");
+    } else if (clock::now() >= next_line_) {
+      std::cerr << line + '\n';
+      next_line_ = clock::now() + std::chrono::seconds(2);
+    }
+  }
+
+ private:
+  using clock = std::chrono::steady_clock;
+
+  clock::time_point next_line_;
+};
+
+inline std::unique_ptr<const backend> backend_named(const std::optional<std::string>& name) {
+  if (name == "cpu") return std::make_unique<cpu>(cpu::options{.threads = 0});
+  if (name == "oracle") return std::make_unique<oracle>();
+  if (detail::all_devices().empty())
+    throw error("no OpenCL device was found; install a driver, or use --device cpu");
+  const auto device =
+      name ? detail::best_device_named(name->c_str(), "--device") : detail::best_device();
+  return std::make_unique<opencl>(
+      device, opencl::options{.cache_dir = kernel_cache(), .on_build = build_progress()});
+}
+
+}  // namespace samebits::run

@@ -1,0 +1,101 @@
+#pragma once
+
+#include <charconv>
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "samebits/core/error.hpp"
+
+namespace samebits::run {
+
+inline constexpr std::string_view usage =
+    R"(usage: samebits-run MODEL.onnx [[NAME=]FILE.npy...] [OPTION...]
+Runs an ONNX model, and prints the name, dtype, shape and digest of each output. The digests are
+the same on every device. A file with no name goes to the first input that has none, and inputs
+that are left over get seeded values.
+
+  --device NAME   cpu, oracle, or a part of an OpenCL device's name; by default the best device
+  --out DIR       write the outputs there as 0.npy, 1.npy and so on, in the model's order
+  --seed N        of the seeded inputs and of the model's random nodes; by default 0
+  --dim NAME=N    the extent of a named axis of the seeded inputs, or with ?=N of all open ones
+  --info          list the inputs, outputs and operators, and run nothing
+  --verify        compare with the oracle, and name the first node that differs
+  --profile       time each kernel, and a whole run
+
+Built kernels are kept in SAMEBITS_CACHE_DIR, or else in the user's cache directory.
+The exit status is 1 if --verify finds a difference, and 2 after an error.
+)";
+
+struct settings {
+  std::filesystem::path model;
+  std::vector<std::string> files;  ///< As they were given, with or without a name.
+  std::optional<std::string> device;
+  std::optional<std::filesystem::path> out;
+  std::uint64_t seed = 0;
+  std::map<std::string, std::int64_t> extents;
+  bool help = false;
+  bool info = false;
+  bool verify = false;
+  bool profile = false;
+};
+
+inline std::uint64_t whole_number(std::string_view option, std::string_view text) {
+  std::uint64_t value = 0;
+  const auto [stop, fault] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (fault != std::errc() || stop != text.data() + text.size())
+    detail::fail(option, "\"{}\" is not a whole number from 0 up", text);
+  return value;
+}
+
+/// An option's value follows it, or an equals sign.
+inline settings read_settings(const std::vector<std::string>& arguments) {
+  settings result;
+  for (auto next = arguments.begin(); next != arguments.end();) {
+    const std::string& argument = *next++;
+    const std::string option = argument.substr(0, argument.find('='));
+    const auto value = [&] {
+      const bool is_joined = option != argument;
+      std::string text = is_joined                 ? argument.substr(option.size() + 1)
+                         : next != arguments.end() ? *next++
+                                                   : "";
+      if (text.empty()) detail::fail(option, "a value is missing");
+      return text;
+    };
+    if (!argument.starts_with('-') && result.model.empty()) {
+      result.model = argument;
+    } else if (!argument.starts_with('-')) {
+      result.files.push_back(argument);
+    } else if (option == "--device") {
+      result.device = value();
+    } else if (option == "--out") {
+      result.out = value();
+    } else if (option == "--seed") {
+      result.seed = whole_number(option, value());
+    } else if (option == "--dim") {
+      const std::string given = value();
+      const std::size_t equals = given.rfind('=');
+      if (equals == std::string::npos) detail::fail(option, "\"{}\" is not NAME=N", given);
+      result.extents[given.substr(0, equals)] =
+          static_cast<std::int64_t>(whole_number(option, given.substr(equals + 1)));
+    } else if (argument == "--help" || argument == "-h") {
+      result.help = true;
+    } else if (argument == "--info") {
+      result.info = true;
+    } else if (argument == "--verify") {
+      result.verify = true;
+    } else if (argument == "--profile") {
+      result.profile = true;
+    } else {
+      detail::fail(argument, "there is no such option; see --help");
+    }
+  }
+  if (result.model.empty() && !result.help) throw error("name a model; see --help");
+  return result;
+}
+
+}  // namespace samebits::run
