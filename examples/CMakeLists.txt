@@ -51,7 +51,7 @@ add_test(NAME process-cache-race
          COMMAND ${PROJECT_SOURCE_DIR}/test/process/cache_race.sh $<TARGET_FILE:samebits-examples>)
 
 # The manual's snippets.
-set(compile ${CMAKE_CXX_COMPILER} -std=c++20 -fsyntax-only -Wno-return-type
+set(compile ${CMAKE_CXX_COMPILER} -std=c++20 -fsyntax-only -Wno-return-type -DSAMEBITS_COMPILED
     "-I$<JOIN:$<TARGET_PROPERTY:samebits-examples,INCLUDE_DIRECTORIES>,$<SEMICOLON>-I>")
 add_test(NAME documentation-snippets
          COMMAND ${CMAKE_COMMAND} "-DCOMPILE=${compile}" "-DMISSING=${missing}"

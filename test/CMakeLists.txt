@@ -20,6 +20,10 @@ target_include_directories(samebits-test-main PUBLIC .)
 target_link_libraries(samebits-test-main PUBLIC Catch2::Catch2)
 
 file(GLOB tests CONFIGURE_DEPENDS *_test.cpp)
+if(NOT PROTOZERO_INCLUDE_DIR)
+  message(STATUS "samebits: protozero not found; skipping the tests of ONNX")
+  list(FILTER tests EXCLUDE REGEX "/onnx_[^/]*$")
+endif()
 add_executable(samebits-tests harness/compare.cpp harness/devices.cpp harness/exact_values.cpp
                harness/pretend.cpp harness/table.cpp ${tests})
 target_compile_options(samebits-tests PRIVATE ${SAMEBITS_TEST_FLAGS})

@@ -23,7 +23,7 @@ leg_packaging() {
   cp -r "$root/test/consumer" .
 
   # An install, moved after it was made.
-  cmake -S "$root" -B library -DSAMEBITS_BUILD_TESTS=OFF
+  cmake -S "$root" -B library -DSAMEBITS_BUILD_TESTS=OFF -DSAMEBITS_BUILD_RUN=OFF
   cmake --install library --prefix "$PWD/first"
   mv first installed
   consume from_install on_device -DCMAKE_PREFIX_PATH="$PWD/installed"
@@ -75,8 +75,11 @@ leg_release() {
 }
 
 # Each header is the only one of a source file. xargs goes on after a failure, and reports it.
+# Those of the importer would each instantiate every operator for every dtype, which <onnx.hpp>
+# does once for them all.
 leg_headers() {
-  find "$root/include" -name '*.hpp' -print0 |
-    xargs -0 -I HEADER clang++ -std=c++20 "${warnings[@]}" -fsyntax-only -I "$root/include" \
-      -include HEADER -xc++ /dev/null
+  local check=(xargs -0 -I HEADER clang++ -std=c++20 "${warnings[@]}" -fsyntax-only
+    -I "$root/include" -include HEADER -xc++ /dev/null)
+  find "$root/include" -name '*.hpp' -not -path '*/samebits/onnx/*' -print0 | "${check[@]}"
+  find "$root/include/samebits/onnx" -name '*.hpp' -print0 | "${check[@]}" -DSAMEBITS_COMPILED
 }

@@ -11,11 +11,13 @@ source "$root/tools/matrix/hosts.sh"
 source "$root/tools/matrix/faults.sh"
 # shellcheck source=tools/matrix/drivers.sh
 source "$root/tools/matrix/drivers.sh"
+# shellcheck source=tools/matrix/onnx.sh
+source "$root/tools/matrix/onnx.sh"
 
 # The longest first, so that the cores finish together.
-ci_legs=(oclgrind headers packaging pocl release threads aarch64 optimized clang rusticl fast_math
-  oracle kinds)
-other_legs=(sanitizers newest intel bench)
+ci_legs=(oclgrind headers packaging pocl onnx release threads aarch64 optimized clang fuzz rusticl
+  fast_math oracle kinds)
+other_legs=(sanitizers newest models intel bench)
 
 # The Debian packages of each leg, beyond the library's own.
 declare -A leg_packages=(
@@ -23,6 +25,7 @@ declare -A leg_packages=(
   [bench]=libbenchmark-dev [headers]="clang libdlpack-dev"
   [intel]=catch2 [oclgrind]="oclgrind catch2" [packaging]="git pkg-config" [pocl]=locales
   [release]=git [rusticl]=mesa-opencl-icd [sanitizers]=catch2 [threads]=catch2
+  [onnx]=python3-venv [models]=python3-venv [fuzz]="clang libclang-rt-dev libonnx-testdata"
 )
 
 warnings=(-Wall -Wextra -Wpedantic -Werror)
