@@ -1,0 +1,220 @@
+"""Times whole networks in samebits-run beside a peer, on the same files and in the same run.
+
+Usage: networks.py RUN_PROGRAM FOLDER [PATTERN]
+
+The networks are exported from PyTorch, with seeded weights, into FOLDER. The peer is PyTorch on an
+NVIDIA GPU, where there is one, and otherwise ONNX Runtime on this machine's cores. Then memory and
+the time to a first result are measured too. PATTERN picks among rows such as memory/minilm/32.
+"""
+
+import os
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+import torch
+import torchvision
+import transformers
+
+LARGEST_ERROR = 1e-4
+
+
+class Encoder(torch.nn.Module):
+    """The layers of all-MiniLM-L6-v2."""
+
+    def __init__(self, attention: str) -> None:
+        super().__init__()
+        sizes = {"hidden_size": 384, "num_attention_heads": 12, "intermediate_size": 1536}
+        config = transformers.BertConfig(
+            num_hidden_layers=6, attn_implementation=attention, **sizes
+        )
+        self.bert = transformers.BertModel(config, add_pooling_layer=False)
+
+    def forward(self, tokens: torch.Tensor) -> torch.Tensor:
+        return self.bert(tokens).last_hidden_state
+
+
+@dataclass
+class Network:
+    module: torch.nn.Module
+    x: torch.Tensor
+    file: Path
+
+    @property
+    def input_file(self) -> Path:
+        return self.file.with_suffix(".npy")
+
+
+def seeded(name: str, attention: str) -> torch.nn.Module:
+    torch.manual_seed(0)
+    module = Encoder(attention) if name == "minilm" else getattr(torchvision.models, name)()
+    return module.eval()
+
+
+def exported(name: str, batch: int, folder: Path) -> Network:
+    """PyTorch is timed with its fused attention, which has no form in the file."""
+    module = seeded(name, "sdpa")
+    x = torch.randint(30000, (batch, 128)) if name == "minilm" else torch.randn(batch, 3, 224, 224)
+    network = Network(module, x, folder / f"{name}_{batch}.onnx")
+    np.save(network.input_file, x.numpy())
+    if not network.file.exists():
+        torch.onnx.export(
+            seeded(name, "eager"), (x,), network.file, input_names=["x"], dynamo=False
+        )
+    return network
+
+
+def microseconds(run: Callable[[], object], seconds: float = 1) -> float:
+    times = []
+    for _ in range(3):
+        run()
+    for _ in range(1000):
+        start = time.perf_counter()
+        run()
+        times.append(time.perf_counter() - start)
+        if len(times) >= 3 and sum(times) > seconds:
+            break
+    return 1e6 * statistics.median(times)
+
+
+def ours(program: str, network: Network, device: str) -> tuple[float, str]:
+    """The time of a run and its digest, once its result is checked against PyTorch's on the CPU."""
+    out = network.file.parent / "out"
+    files = [str(network.file), str(network.input_file)]
+    command = [program, *files, "--device", device, "--out", str(out)]
+    environment = {"POCL_AFFINITY": "1", **os.environ}
+    done = subprocess.run([*command, "--profile"], env=environment, capture_output=True, text=True)
+    if done.returncode != 0:
+        sys.exit(done.stderr)
+    network.file.with_suffix(f".{device}.profile").write_text(done.stdout)
+    wanted = network.module.cpu()(network.x).numpy()
+    error = np.linalg.norm(np.load(out / "0.npy") - wanted) / np.linalg.norm(wanted)
+    if not error < LARGEST_ERROR:
+        sys.exit(f"{network.file.name} on {device}: the relative error is {error}")
+    lines = done.stdout.splitlines()
+    return float(lines[-1].split()[0]), lines[0].split()[-1]
+
+
+def beside_pytorch(program: str, network: Network) -> str:
+    us, digest = ours(program, network, "NVIDIA")
+    on_cpu = network.module.cpu()(network.x)
+    module, x = network.module.cuda(), network.x.cuda()
+    eager = microseconds(lambda: (module(x), torch.cuda.synchronize()))
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        y = module(x)
+    replayed = microseconds(lambda: (graph.replay(), torch.cuda.synchronize()))
+    differ = 100 * (y.cpu() != on_cpu).float().mean()
+    share = 100 * min(eager, replayed) / us
+    return (
+        f"{us:8.0f} us, {digest}; eager {eager:.0f}, as a CUDA graph {replayed:.0f}, "
+        f"{differ:.0f}% differ from its CPU's; {verdict(share, 100)}"
+    )
+
+
+def onnxruntime_session(model: Path | bytes) -> Any:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = len(os.sched_getaffinity(0))
+    return onnxruntime.InferenceSession(model, options)
+
+
+def beside_onnx_runtime(program: str, network: Network) -> str:
+    """Shared machines change speed, so the sides take turns, and the median ratio counts."""
+    session = onnxruntime_session(network.file)
+    lines = []
+    for device, target in ("cpu", 80), ("Portable", 60):
+        turns = []
+        for _ in range(7):
+            us, digest = ours(program, network, device)
+            peer = microseconds(lambda: session.run(None, {"x": network.x.numpy()}))
+            turns.append((100 * peer / us, us, peer))
+        share, us, peer = statistics.median_low(turns)
+        lines.append(
+            f"{us:8.0f} us on {device}, {digest}; ONNX Runtime {peer:.0f}; {verdict(share, target)}"
+        )
+    return f"\n{'':12}".join(lines)
+
+
+def peak_bytes(program: str, file: Path) -> int:
+    """GNU time measures it, since a child of this process would count this one's memory."""
+    command = ["/usr/bin/time", "-f", "%M", program, str(file), "--device", "cpu"]
+    report = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    return 1024 * int(report.split()[-1])
+
+
+def most_live_bytes(network: Network) -> int:
+    """Of the values that the file's nodes compute from its input, if those run one by one."""
+    model = onnx.load(network.file)
+    names = [name for node in model.graph.node for name in node.output]
+    model.graph.ClearField("output")
+    model.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names)
+    x = network.x.numpy()
+    values = onnxruntime_session(model.SerializeToString()).run(None, {"x": x})
+    sizes = {"x": x.nbytes, **{name: value.nbytes for name, value in zip(names, values)}}
+    last_use = {name: i for i, node in enumerate(model.graph.node) for name in node.input}
+    live, most = {"x"}, 0
+    for i, node in enumerate(model.graph.node):
+        if live.intersection(node.input):
+            live.update(node.output)
+            most = max(most, sum(sizes[name] for name in live))
+            live = {name for name in live if last_use.get(name, 0) > i}
+    return most
+
+
+def memory(program: str, network: Network) -> str:
+    """The peak of the whole process, less the file and less what it takes for a single node."""
+    single = network.file.with_name("single.onnx")
+    torch.onnx.export(torch.nn.ReLU(), (torch.ones(1),), single, dynamo=False)
+    beyond = peak_bytes(program, network.file) - peak_bytes(program, single)
+    beyond -= network.file.stat().st_size
+    live = most_live_bytes(network)
+    met = "met" if beyond <= 1.5 * live else "MISSED"
+    return f"{beyond / 1e6:8.1f} MB beyond its weights, {beyond / live:.2f}x of live; 1.5x {met}"
+
+
+def first_result(program: str, network: Network) -> str:
+    """On PoCL, whose own cache is empty both times."""
+    seconds = []
+    with tempfile.TemporaryDirectory() as folder:
+        for turn in "cold", "warm":
+            caches = {"SAMEBITS_CACHE_DIR": folder, "POCL_CACHE_DIR": f"{folder}/{turn}"}
+            command = [program, str(network.file), "--device", "Portable"]
+            start = time.perf_counter()
+            subprocess.run(command, env={**os.environ, **caches}, capture_output=True, check=True)
+            seconds.append(time.perf_counter() - start)
+    return "{:8.1f} s to a first result, and {:.1f} s with the disk cache".format(*seconds)
+
+
+def verdict(share: float, target: int) -> str:
+    return f"{share:.0f}% of its speed, {target}% {'met' if round(share) >= target else 'MISSED'}"
+
+
+def main(program: str, folder: str, pattern: str = "") -> None:
+    warnings.simplefilter("ignore")
+    torch.set_grad_enabled(False)
+    torch.backends.cudnn.benchmark = True
+    torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = False
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    on_gpu = [(beside_pytorch, 1), (beside_pytorch, 32)]
+    on_cpu = [(beside_onnx_runtime, 1), (first_result, 1), (memory, 1), (memory, 32)]
+    for measure, batch in on_gpu if torch.cuda.is_available() else on_cpu:
+        for name in "resnet18", "resnet50", "minilm":
+            if re.search(pattern, f"{measure.__name__}/{name}/{batch}"):
+                figures = measure(program, exported(name, batch, Path(folder)))
+                print(f"{f'{name}/{batch}':12}{figures}", flush=True)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
