@@ -82,6 +82,7 @@ def test_info_describes_even_a_model_that_cannot_run():
     for line in "  mask float (batch, ?)", "  a int64 (2)", "  Shape 1":
         assert line in printed.splitlines()
     assert 'the operator Foo is missing: node "twice"' in printed
+    assert 'the operator Foo is missing: node "twice"' in run("foo.onnx", status=2).stderr
 
 
 def test_names_stay_text(folder):

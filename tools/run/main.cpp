@@ -37,9 +37,12 @@ void write_outputs(const fs::path& folder, const std::vector<any_tensor>& output
 
 int run_model(const settings& chosen) {
   if (chosen.out) require_writable(*chosen.out);
+  // Bad files are found before a driver takes its time and its memory.
+  const onnx::model_info model = onnx::inspect(chosen.model);
+  if (!model.obstacles.empty()) detail::fail(chosen.model.string(), "{}", why_it_cannot_run(model));
+  onnx::named_tensors inputs = all_inputs(model, chosen);
   const auto on = backend_named(chosen.device);
   const onnx::session net(*on, chosen.model);
-  onnx::named_tensors inputs = all_inputs(net.info(), chosen);
   for (auto& [name, x] : inputs) x = on->upload(x);
   const onnx::run_options options{.seed = chosen.seed};
 

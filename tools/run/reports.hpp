@@ -16,6 +16,10 @@ namespace samebits::run {
 
 using detail::importer::printable;
 
+inline std::string why_it_cannot_run(const onnx::model_info& model) {
+  return "it cannot run, because\n  " + detail::join(model.obstacles, "\n  ");
+}
+
 inline void print_info(const onnx::model_info& model) {
   const auto line = [](const onnx::value_info& x) {
     std::cout << format("  {} {} {}{}\n", printable(x.name), x.type, x.shape_text(),
@@ -30,8 +34,7 @@ inline void print_info(const onnx::model_info& model) {
   std::cout << "operators\n";
   for (const auto& [name, count] : model.operators)
     std::cout << format("  {} {}\n", printable(name), count);
-  if (!model.obstacles.empty()) std::cout << "it cannot run, because\n";
-  for (const std::string& obstacle : model.obstacles) std::cout << "  " << obstacle << '\n';
+  if (!model.obstacles.empty()) std::cout << why_it_cannot_run(model) << '\n';
 }
 
 inline double median_of(std::vector<double> values) {
