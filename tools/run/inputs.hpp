@@ -41,19 +41,12 @@ inline onnx::named_tensors given_inputs(const onnx::model_info& model, const set
       throw error(format("input {} is given twice", in_quotes(named->name)));
     }
   }
-  std::vector<std::string> names;
-  for (const onnx::value_info& input : model.inputs) {
-    if (!input.has_default) names.push_back(in_quotes(input.name));
-  }
   for (const std::string& file : unnamed) {
     const auto is_open = [&](const auto& x) { return !x.has_default && !given.contains(x.name); };
     const auto open = std::find_if(model.inputs.begin(), model.inputs.end(), is_open);
     const std::size_t equals = file.find('=');
-    if (equals != std::string::npos && !std::filesystem::exists(file)) {
-      throw error(format("the model has no input {}; it takes {}",
-                         in_quotes(file.substr(0, equals)),
-                         names.empty() ? "none" : detail::join(names, ", ")));
-    }
+    if (equals != std::string::npos && !std::filesystem::exists(file))
+      detail::importer::refuse_input_name(model, file.substr(0, equals));
     if (open == model.inputs.end()) throw error(format("no input is left for {}", file));
     given.emplace(open->name, read_input(*open, file));
   }

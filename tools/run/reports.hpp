@@ -15,10 +15,7 @@
 namespace samebits::run {
 
 using detail::importer::printable;
-
-inline std::string why_it_cannot_run(const onnx::model_info& model) {
-  return "it cannot run, because\n  " + detail::join(model.obstacles, "\n  ");
-}
+using detail::importer::why_it_cannot_run;
 
 inline void print_info(const onnx::model_info& model) {
   const auto line = [](const onnx::value_info& x) {

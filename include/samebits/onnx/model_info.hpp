@@ -82,4 +82,21 @@ struct model_info {
 };
 
 }  // namespace onnx
+
+namespace detail::importer {
+
+inline std::string why_it_cannot_run(const onnx::model_info& model) {
+  return "it cannot run, because\n  " + join(model.obstacles, "\n  ");
+}
+
+[[noreturn]] inline void refuse_input_name(const onnx::model_info& model, std::string_view name) {
+  std::vector<std::string> names;
+  for (const onnx::value_info& input : model.inputs) {
+    if (!input.has_default) names.push_back(in_quotes(input.name));
+  }
+  throw error(format("the model has no input {}; it takes {}", in_quotes(name),
+                     names.empty() ? "none" : join(names, ", ")));
+}
+
+}  // namespace detail::importer
 }  // namespace samebits

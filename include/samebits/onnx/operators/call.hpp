@@ -51,7 +51,7 @@ struct needs_tensors {};
 inline bool is_narrow_float(any_dtype type) { return type.is_floating() && type.size() == 2; }
 
 inline any_expr converted(const any_expr& x, any_dtype to) {
-  return x.dtype() == to ? x : cast(x, to);
+  return any_casts<>::cast_if_needed(x, to);
 }
 
 /// `x` in float if it is a 16-bit float, and else as it is.

@@ -60,7 +60,7 @@ class loaded_model {
  private:
   static linked_model runnable(linked_model model) {
     if (model.info.obstacles.empty()) return model;
-    reject("it cannot run, because\n  {}", join(model.info.obstacles, "\n  "));
+    throw error(why_it_cannot_run(model.info));
   }
 
   /// If the shapes of all inputs are known, so are most faults of the nodes.
@@ -99,13 +99,8 @@ class loaded_model {
   }
 
   void refuse_names(named_tensors unknown) const {
-    std::vector<std::string> names;
-    for (const onnx::value_info& input : info().inputs) {
-      unknown.erase(input.name);
-      if (!input.has_default) names.push_back(in_quotes(input.name));
-    }
-    reject("the model has no input {}; it takes {}", in_quotes(unknown.begin()->first),
-           names.empty() ? "none" : join(names, ", "));
+    for (const onnx::value_info& input : info().inputs) unknown.erase(input.name);
+    refuse_input_name(info(), unknown.begin()->first);
   }
 
   static void require_like(const onnx::value_info& input, const any_tensor& x) {
