@@ -10,12 +10,14 @@
 #include <exception>
 #include <memory>
 #include <mutex>
+#include <stdexcept>
 #include <system_error>
 #include <thread>
 #include <vector>
 
 #include "samebits/core/float_environment.hpp"
 #include "samebits/core/function_ref.hpp"
+#include "samebits/core/interruption.hpp"
 
 namespace samebits::detail {
 
@@ -45,7 +47,7 @@ class thread_pool {
 
   /// Calls `work` on this thread and on up to `wanted` helpers, and returns when all calls have.
   /// The calls must share out the work among themselves, since helpers may be busy elsewhere. If
-  /// some throw, so does this.
+  /// some throw, so does this. If this thread is interrupted, so are its helpers.
   void run(int wanted, function_ref<void()> work) {
     wanted = std::min(wanted, helpers_);
     if (wanted <= 0) return work();
@@ -58,6 +60,22 @@ class thread_pool {
     int wanted;
     std::atomic<int> active = 0;
     std::exception_ptr fault{};
+    std::atomic<bool> has_failed = false;
+    bool can_be_interrupted = interruption::is_possible();
+
+    /// Under the crew's lock. The first fault counts, since the others may only follow from it.
+    void fail_with(std::exception_ptr cause) {
+      if (cause && !has_failed.exchange(true)) fault = std::move(cause);
+    }
+
+    void help() {
+      if (!can_be_interrupted) return work();
+      const auto check = [this] {
+        if (has_failed) throw std::runtime_error("the job has been given up");
+      };
+      const interruption with_the_caller(check);
+      work();
+    }
   };
 
   class crew {
@@ -88,12 +106,14 @@ class thread_pool {
       jobs_.push_back(&own);
       has_news_ = true;
       news_.notify_all();
-      take_part(own, lock);
+      take_part(own, lock, own.work);
       withdraw(own);
       lock.unlock();
       spin_until([&] { return own.active == 0; });
       lock.lock();
-      ended_.wait(lock, [&] { return own.active == 0; });
+      while (!ended_.wait_for(lock, interruption::period, [&] { return own.active == 0; })) {
+        if (!own.has_failed) take_part(own, lock, [] { interruption::point(); });
+      }
       if (own.fault) std::rethrow_exception(own.fault);
     }
 
@@ -109,17 +129,17 @@ class thread_pool {
       has_news_ = !jobs_.empty() || stopping_;
     }
 
-    void take_part(job& in, std::unique_lock<std::mutex>& lock) {
+    void take_part(job& in, std::unique_lock<std::mutex>& lock, function_ref<void()> part) {
       ++in.active;
       lock.unlock();
       std::exception_ptr fault;
       try {
-        in.work();
+        part();
       } catch (...) {
         fault = std::current_exception();
       }
       lock.lock();
-      if (fault) in.fault = std::move(fault);
+      in.fail_with(std::move(fault));
       if (--in.active == 0) ended_.notify_all();
     }
 
@@ -132,7 +152,7 @@ class thread_pool {
         if (stopping_) return;
         job& next = *jobs_.front();
         if (--next.wanted == 0) withdraw(next);
-        take_part(next, lock);
+        take_part(next, lock, [&] { next.help(); });
       }
     }
 

@@ -207,7 +207,10 @@ class host_executable {
     on.pool.run(threads_for(blocks, work, on) - 1, [&] {
       if (taken >= blocks) return;
       product_worker worker(program, arguments, on.unit);
-      for (std::int64_t next = taken++; next < blocks; next = taken++) worker.compute_block(next);
+      for (std::int64_t next = taken++; next < blocks; next = taken++) {
+        interruption::point();
+        worker.compute_block(next);
+      }
     });
   }
 
@@ -249,7 +252,14 @@ class host_executable {
     for (const step& load : loads.steps)
       operands.push_back(arguments.reads[operands.size()] + load.at.offset * size_of(load.type()));
     const auto share_work = [&](std::int64_t count, double additions, routine_call::work work) {
-      share(count, additions, on, [&](const auto& take_runs) { take_runs(work); });
+      const auto between_checks = 1 + static_cast<std::int64_t>(1e8 / std::max(additions, 1.));
+      const auto with_checks = [&](std::int64_t first, std::int64_t stop) {
+        for (; first < stop; first += between_checks) {
+          interruption::point();
+          work(first, std::min(first + between_checks, stop));
+        }
+      };
+      share(count, additions, on, [&](const auto& take_runs) { take_runs(with_checks); });
     };
     try {
       routine({operands, arguments.writes[0], on.unit, on.pool.helpers() + 1, share_work});

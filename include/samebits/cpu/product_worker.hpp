@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "samebits/core/interruption.hpp"
 #include "samebits/cpu/factor_packer.hpp"
 #include "samebits/plan/product_blocks.hpp"
 
@@ -96,6 +97,7 @@ class product_worker {
         std::min({first + product_.length(), product_.terms(), reach_of(rows.stop() - 1)});
     top_ = 0;
     for (std::int64_t k = first;; k += program_.terms_in_step) {
+      if (k != first) interruption::point();
       terms_ = {k, std::clamp<std::int64_t>(stop - k, 0, program_.terms_in_step)};
       is_last_ = k + program_.terms_in_step >= stop;
       add_step(rows, k - first);

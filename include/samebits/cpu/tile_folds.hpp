@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "samebits/core/interruption.hpp"
 #include "samebits/cpu/tile_loops.hpp"
 #include "samebits/cpu/tile_program.hpp"
 
@@ -68,6 +69,7 @@ class tile_folds {
     const std::vector<variable_id>& taps = body_.scopes[s.source->inner_scopes[0]].taps;
     if (k < taps.size()) {
       for (std::int64_t tap = 0; tap < body_.extent(taps[k]); ++tap) {
+        stops_.pass();
         region_[taps[k]].start = tap;
         add_terms(s, product, guards, k + 1, sums);
       }
@@ -103,6 +105,7 @@ class tile_folds {
     }
     const interval taps = taps_in_reach(inner, window, k);
     for (std::int64_t tap = taps.start; tap < taps.stop(); ++tap) {
+      stops_.pass();
       region_[inner.taps[k]].start = tap;
       fold_taps(s, window, k + 1, sums);
     }
@@ -126,6 +129,7 @@ class tile_folds {
   // Reductions.
 
   void select_segment(std::int64_t k) {
+    stops_.pass();
     const std::int64_t start = k * program_.segment;
     region_[body_.reduced[0]] = {
         start, std::min(program_.segment, body_.extent(body_.reduced[0]) - start)};
@@ -166,6 +170,7 @@ class tile_folds {
   const fused& body_;
   region region_;
   tile_loops loops_;
+  interruption::sparse_points stops_;
 
  private:
   Worker& worker() { return static_cast<Worker&>(*this); }

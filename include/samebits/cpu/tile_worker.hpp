@@ -57,6 +57,7 @@ class tile_worker : tile_folds<tile_worker> {
       first /= along;
     }
     for (; count > 0; --count) {
+      stops_.pass();
       compute_tile();
       for (std::size_t i = tiles.order.size(); i-- > 0;) {
         const variable_id v = tiles.order[i];

@@ -82,6 +82,7 @@ class opencl::device_program final : public detail::queued_program {
     enqueue(outs, inputs, {.window = part, .event = false});
     if (!function.runs_at_once) return;
     if (detail::runtime& on = owner_.live("run"); on.programs.has_unsaved()) {
+      on.prepare_to_block();
       on.wait();
       on.programs.save();
     }
@@ -153,6 +154,7 @@ SAMEBITS_INLINE program_counts opencl::programs() const {
 
 SAMEBITS_INLINE void opencl::finish() const {
   detail::runtime& on = live("finish");
+  on.prepare_to_block();
   detail::check("finish", on.wait());
   on.suspects.require_no_fault();
 }

@@ -6,6 +6,7 @@
 #include <limits>
 #include <vector>
 
+#include "samebits/core/interruption.hpp"
 #include "samebits/graph/boxes.hpp"
 #include "samebits/graph/node.hpp"
 
@@ -28,6 +29,7 @@ inline void choose_boxes(std::int64_t* chosen, std::int64_t most, const float* b
                          const bool* is_eligible, std::int64_t n, float threshold) {
   std::vector<std::array<float, 4>> kept;
   for (std::int64_t i = 0; i < n && std::ssize(kept) < most; ++i) {
+    if (i % 64 == 63) interruption::point();
     const float* const box = boxes + 4 * i;
     const auto hides_it = [&](const auto& other) { return overlaps(other.data(), box, threshold); };
     if (!is_eligible[i] || std::any_of(kept.begin(), kept.end(), hides_it)) continue;

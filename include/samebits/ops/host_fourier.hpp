@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "samebits/core/interruption.hpp"
 #include "samebits/graph/node.hpp"
 #include "samebits/ops/host_butterflies.hpp"
 
@@ -27,7 +28,9 @@ class host_fourier {
   explicit host_fourier(const fourier_job& job) : job_(job), over_(job.over) {
     const std::vector<fourier_stage> stages = fourier_stages(over_.length);
     twiddles_.resize(static_cast<std::size_t>(twiddle_count(stages)));
+    interruption::sparse_points stops;
     const auto set = [&](std::int64_t at, std::int64_t k, std::int64_t n) {
+      stops.pass();
       twiddles_.data()[at] =
           unit_root(static_cast<std::uint64_t>(k), static_cast<std::uint64_t>(n));
     };

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "samebits/core/interruption.hpp"
 #include "samebits/graph/node.hpp"
 
 namespace samebits::detail {
@@ -107,6 +108,7 @@ class host_order {
 
     void for_each_part(function_ref<void(counts&, std::int64_t, std::int64_t)> work) {
       const std::int64_t parts = std::ssize(next_);
+      if (length_ >= 1 << 16) interruption::point();
       if (parts == 1) return work(next_[0], 0, length_);
       call_.share(parts, static_cast<double>(length_) * 8,
                   [&](std::int64_t first, std::int64_t stop) {

@@ -32,6 +32,7 @@ inline std::vector<array> results_of(const flat_graph& graph) {
     return taken;
   };
   for (const node* x : graph.nodes()) {
+    interruption::point();
     const std::vector<array> operands = take(x->operands);
     values[x] = x->count() == 0 ? allocate_dense(x->type, x->shape) : value_of(*x, operands);
   }

@@ -24,6 +24,7 @@ inline array unsuppressed(const shape& extents, std::span<const array> operands)
     const auto box = [&](std::int64_t i) { return floats_of(boxes) + 4 * (first + i); };
     std::vector<std::int64_t> chosen;
     for (std::int64_t i = 0; i < n; ++i) {
+      interruption::point();
       const auto hides_it = [&](std::int64_t j) { return overlaps(box(j), box(i), threshold); };
       if (is_eligible[as_size(first + i)] && std::none_of(chosen.begin(), chosen.end(), hides_it))
         chosen.push_back(i);
@@ -43,6 +44,7 @@ inline array pooled_regions(const region_job& job, const shape& extents,
   const std::int64_t width = images.shape()[3];
   array result = allocate_dense(dtype::f32, extents);
   for (std::int64_t n = 0; n < extents.count(); ++n) {
+    interruption::point();
     const std::int64_t plane = n / extents[3] / extents[2];
     const std::int64_t region = plane / extents[1];
     const float* const geometry = floats_of(geometries) + 8 * region;

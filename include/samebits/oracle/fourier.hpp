@@ -66,6 +66,7 @@ inline signal after_stage(const signal& x, std::size_t radix, std::size_t span, 
   signal y(x.size());
   signal v(radix);
   for (std::size_t j = 0; j < butterflies; ++j) {
+    interruption::point();
     const std::size_t k = j % span;
     for (std::size_t r = 0; r < radix; ++r) {
       v[r] = x[j + r * butterflies];

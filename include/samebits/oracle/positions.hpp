@@ -5,6 +5,7 @@
 #include <cstring>
 #include <vector>
 
+#include "samebits/core/interruption.hpp"
 #include "samebits/core/storage.hpp"
 #include "samebits/core/xtensor.hpp"
 
@@ -41,8 +42,10 @@ inline std::vector<positions> steps_of(const layout& x) {
 void for_each_position(const shape& extents, std::int64_t first, const auto& step,
                        const auto& visit, std::size_t axis = 0) {
   if (axis == extents.size()) return visit(first);
-  for (std::int64_t i = 0; i < extents[axis]; ++i)
+  for (std::int64_t i = 0; i < extents[axis]; ++i) {
+    if (i % 64 == 63) interruption::point();
     for_each_position(extents, first + step(axis, i), step, visit, axis + 1);
+  }
 }
 
 inline auto by_strides(const layout& x) {

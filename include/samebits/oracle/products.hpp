@@ -28,6 +28,7 @@ class product_formula {
   array compute() && {
     std::byte* out = result_.data();
     for (std::int64_t n = 0; n < result_.shape().count(); ++n, out += size_of(result_.type)) {
+      interruption::point();
       index_ = result_.shape();
       for (std::size_t axis = rank_, rest = as_size(n); axis-- > 0;
            rest /= as_size(result_.shape()[axis]))

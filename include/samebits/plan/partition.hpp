@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "samebits/core/interruption.hpp"
 #include "samebits/plan/normalize.hpp"
 #include "samebits/plan/order.hpp"
 #include "samebits/plan/routine_body.hpp"
@@ -99,6 +100,7 @@ class partitioner {
   /// The deepest node goes first, so that all who need a node have asked for it by its turn.
   bool make_stored_stages() {
     while (!pending_.empty()) {
+      interruption::point();
       const node* x = pending_.extract(pending_.begin()).mapped();
       stage next{.targets = {{x, layout::dense(x->shape)}}, .writes = {home_of_.at(x)}};
       if (make(std::move(next)) != outcome::made) return false;

@@ -12,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include "samebits/core/interruption.hpp"
 #include "samebits/onnx/file/tensor_reader.hpp"
 #include "samebits/onnx/operators/helpers.hpp"
 #include "samebits/onnx/run/tracer.hpp"
@@ -44,6 +45,7 @@ class interpreter {
 
   /// `own` has the graph's inputs and its captures.
   std::vector<value> run(const procedure& graph, frame own, run_state& state) {
+    interruption::point();
     if (graph.draw != no_slot)
       own[graph.draw] = value::varying(tensor_of(std::vector{state.seed, state.calls[&graph]++}));
     for (std::size_t at = 0; at < graph.code.size();) {

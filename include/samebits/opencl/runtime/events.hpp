@@ -1,8 +1,11 @@
 #pragma once
 
 #include <algorithm>
+#include <chrono>
+#include <thread>
 #include <vector>
 
+#include "samebits/core/interruption.hpp"
 #include "samebits/opencl/compute.hpp"
 
 namespace samebits::detail {
@@ -17,6 +20,20 @@ inline bool has_ended(const compute::event& event) {
 
 inline cl_int wait_for(const compute::event& event) {
   return event.get() == nullptr ? CL_SUCCESS : clWaitForEvents(1, &event.get());
+}
+
+/// No driver's wait can be broken off, so this asks again and again: at once for two milliseconds,
+/// and then after pauses that add a few percent to the wait. The event's queue has been flushed.
+inline void wait_interruptibly(const compute::event& event) {
+  using namespace std::chrono_literals;
+  using clock = std::chrono::steady_clock;
+  for (const clock::time_point start = clock::now(); !has_ended(event); interruption::point()) {
+    if (const clock::duration waited = clock::now() - start; waited < 2ms) {
+      std::this_thread::yield();
+    } else {
+      std::this_thread::sleep_for(std::min<clock::duration>(waited / 64, 10ms));
+    }
+  }
 }
 
 /// A backend's own queue. On Intel's runtime, a queue does not keep its context alive.

@@ -138,7 +138,10 @@ class program_store {
     std::atomic<std::size_t> next = 0;
     const int helpers = std::clamp(static_cast<int>(count), 1, builders_) - 1;
     thread_pool(helpers).run(helpers, [&] {
-      for (std::size_t i = next++; i < count; i = next++) work(i);
+      for (std::size_t i = next++; i < count; i = next++) {
+        interruption::point();
+        work(i);
+      }
     });
   }
 

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <mutex>
 #include <string_view>
@@ -86,6 +88,7 @@ class runtime final : public command_source {
     std::shared_ptr<fault_page> full_page;
     const auto note_launch = [&] {
       queues_.sent(way, done);
+      ++runs_begun_;
       full_page = note_suspects(tensors, kernels->rules(), way.at_home() ? compute::event() : done);
     };
     try {
@@ -98,6 +101,7 @@ class runtime final : public command_source {
     note_launch();
     const compute::event long_ago = queues_.pace(way, kernels->size());
     lock.unlock();
+    if (interruption::is_possible()) wait_interruptibly(long_ago);
     wait_for(long_ago);
     if (full_page) full_page->settle(full_page->open());
     return done;
@@ -156,6 +160,16 @@ class runtime final : public command_source {
     pool->with_room(
         who, [&] { return up ? enqueue(clEnqueueWriteBuffer) : enqueue(clEnqueueReadBuffer); });
     return done;
+  }
+
+  /// Comes before a call that blocks until the backend's kernels have run. If this thread can be
+  /// interrupted, it waits for them here.
+  void prepare_to_block() {
+    const std::uint64_t begun = runs_begun_;
+    if (!interruption::is_possible() || begun == runs_ended_) return;
+    const default_float_environment environment;
+    wait_interruptibly(route(home).marker());
+    runs_ended_ = begun;
   }
 
   /// Waits for all work, and returns the status of the backend's queue.
@@ -227,6 +241,8 @@ class runtime final : public command_source {
   std::shared_ptr<const home_queue> idle_queue_;
   std::shared_ptr<fault_page> faults_;  // that has room, or null
   plan_cache plans_;
+  std::atomic<std::uint64_t> runs_begun_ = 0;
+  std::atomic<std::uint64_t> runs_ended_ = 0;  // that `prepare_to_block` knows of
 };
 
 }  // namespace samebits::detail

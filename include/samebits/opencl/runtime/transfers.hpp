@@ -31,6 +31,7 @@ inline void transfer(runtime& on, const array& own, const array& host, bool up) 
     route way(on.home);
     check(who, wait_for(on.enqueue_copy(who, way, own, dense, up, CL_TRUE)));
   };
+  on.prepare_to_block();
   if (!up) device_side(own).suspects.require_no_fault();
   if (host.layout.is_dense()) return enqueue(host.data());
 
