@@ -4,28 +4,16 @@
 
 #include <chrono>
 #include <cstddef>
-#include <cstdlib>
-#include <filesystem>
 #include <iostream>
 #include <memory>
 #include <optional>
 #include <string>
 
 #include "samebits/opencl/runtime/device.hpp"
+#include "samebits/opencl/runtime/disk_cache.hpp"
 #include "samebits/samebits.hpp"
 
 namespace samebits::run {
-
-/// Empty, which turns the cache off, if the user has no such directory.
-inline std::filesystem::path kernel_cache() {
-  const auto variable = [](const char* name) {
-    const char* found = std::getenv(name);
-    return std::filesystem::path(found != nullptr ? found : "");
-  };
-  if (std::getenv("SAMEBITS_CACHE_DIR") != nullptr) return variable("SAMEBITS_CACHE_DIR");
-  if (variable("XDG_CACHE_HOME").is_absolute()) return variable("XDG_CACHE_HOME") / "samebits";
-  return variable("HOME").empty() ? "" : variable("HOME") / ".cache" / "samebits";
-}
 
 /// A terminal gets one line that changes, and a log a line now and then.
 class build_progress {
@@ -54,7 +42,8 @@ inline std::unique_ptr<const backend> backend_named(const std::optional<std::str
   const auto device =
       name ? detail::best_device_named(name->c_str(), "--device") : detail::best_device();
   return std::make_unique<opencl>(
-      device, opencl::options{.cache_dir = kernel_cache(), .on_build = build_progress()});
+      device,
+      opencl::options{.cache_dir = detail::users_cache_directory(), .on_build = build_progress()});
 }
 
 }  // namespace samebits::run

@@ -30,7 +30,8 @@ class any_tensor {
         dtype_(any_dtype::of<std::remove_const_t<T>>()),
         is_read_only_(std::is_const_v<T>) {}
 
-  any_tensor(detail::array untyped, any_dtype type) : array_(std::move(untyped)), dtype_(type) {}
+  any_tensor(detail::array untyped, any_dtype type, bool is_read_only = false)
+      : array_(std::move(untyped)), dtype_(type), is_read_only_(is_read_only) {}
 
   any_dtype dtype() const { return dtype_; }
   const samebits::shape& shape() const { return array_.layout.shape; }

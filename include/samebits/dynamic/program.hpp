@@ -18,25 +18,55 @@ struct any_info {
   dims strides{};
 };
 
+namespace detail {
+
+inline std::vector<node_ptr> nodes_of(const std::vector<any_expr>& xs) {
+  std::vector<node_ptr> nodes;
+  nodes.reserve(xs.size());
+  for (const any_expr& x : xs) nodes.push_back(x.untyped());
+  return nodes;
+}
+
+/// The parameters of a function, and then what it made of them.
+struct any_trace {
+  explicit any_trace(std::vector<any_info> infos) : inputs(std::move(infos)) {
+    for (const any_info& x : inputs)
+      parameters.emplace_back(make_parameter(x.dtype.untyped(), x.shape, x.strides), x.dtype);
+  }
+
+  template <class F>
+  any_trace& through(F& f) {
+    results = std::vector<any_expr>(f(std::as_const(parameters)));
+    return *this;
+  }
+
+  traced_function untyped(std::string_view who) const {
+    traced_function f(who, nodes_of(parameters), nodes_of(results));
+    f.runs_at_once = runs_at_once;
+    return f;
+  }
+
+  std::vector<any_info> inputs;
+  std::vector<any_expr> parameters;
+  std::vector<any_expr> results;
+  bool runs_at_once = false;
+};
+
+}  // namespace detail
+
 /// A function of any number of inputs and outputs, which is traced, planned and built once. It is
 /// `configure` with run-time dtypes. Its copies share all that, and any thread may run it.
 class any_program {
  public:
   /// `f` takes a `std::vector<any_expr>` like `inputs`, and returns the outputs in another.
   template <std::invocable<const std::vector<any_expr>&> F>
-  any_program(const backend& on, std::vector<any_info> inputs, F&& f) : inputs_(std::move(inputs)) {
-    std::vector<detail::node_ptr> parameters;
-    std::vector<any_expr> arguments;
-    for (const any_info& x : inputs_) {
-      parameters.push_back(detail::make_parameter(x.dtype.untyped(), x.shape, x.strides));
-      arguments.emplace_back(parameters.back(), x.dtype);
-    }
-    std::vector<detail::node_ptr> roots;
-    for (const any_expr& result : std::vector<any_expr>(f(std::as_const(arguments)))) {
-      roots.push_back(result.untyped());
+  any_program(const backend& on, std::vector<any_info> inputs, F&& f)
+      : any_program(on, detail::any_trace(std::move(inputs)).through(f)) {}
+
+  any_program(const backend& on, const detail::any_trace& traced) : inputs_(traced.inputs) {
+    for (const any_expr& result : traced.results)
       outputs_.push_back({result.dtype(), result.shape()});
-    }
-    program_ = on.configure_untyped({"configure", std::move(parameters), std::move(roots)});
+    program_ = on.configure_untyped(traced.untyped("configure"));
   }
 
   const std::vector<any_info>& inputs() const { return inputs_; }

@@ -77,6 +77,7 @@ struct model_info {
   std::string producer;
   std::string domain;
   std::string graph_name;
+  std::string graph_description;
   std::string description;
   std::map<std::string, std::string> metadata;
 };

@@ -75,6 +75,7 @@ class model_reader {
     model.graph = read_graph(*graph, 0);
     info.opset = opset.value_or(predates_opsets ? 1 : 0);
     info.graph_name = model.graph.name;
+    info.graph_description = model.graph.description;
     return model;
   }
 
@@ -126,6 +127,7 @@ class model_reader {
         case wire::bytes(1): g.nodes.push_back(read_node(in.get_message(), depth)); break;
         case wire::bytes(2): g.name = in.get_string(); break;
         case wire::bytes(5): g.initializers.push_back(read_initializer(in.get_message())); break;
+        case wire::bytes(10): g.description = in.get_string(); break;
         case wire::bytes(11): g.inputs.push_back(read_value_info(in.get_message())); break;
         case wire::bytes(12): g.outputs.push_back(read_value_info(in.get_message())); break;
         case wire::bytes(15): g.nodes.push_back(as_constant(read_sparse(in.get_message()))); break;

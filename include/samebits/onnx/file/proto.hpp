@@ -109,6 +109,7 @@ struct node {
 
 struct graph {
   std::string name;
+  std::string description;
   std::vector<node> nodes;
   std::vector<tensor> initializers;
   std::vector<onnx::value_info> inputs;

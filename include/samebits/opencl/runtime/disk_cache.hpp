@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <optional>
@@ -16,6 +17,18 @@
 #include "samebits/core/replace_file.hpp"
 
 namespace samebits::detail {
+
+/// Where a program that keeps its kernels by default keeps them. It is empty, which turns the cache
+/// off, if the user has no such directory.
+inline std::filesystem::path users_cache_directory() {
+  const auto variable = [](const char* name) {
+    const char* found = std::getenv(name);
+    return std::filesystem::path(found != nullptr ? found : "");
+  };
+  if (std::getenv("SAMEBITS_CACHE_DIR") != nullptr) return variable("SAMEBITS_CACHE_DIR");
+  if (variable("XDG_CACHE_HOME").is_absolute()) return variable("XDG_CACHE_HOME") / "samebits";
+  return variable("HOME").empty() ? "" : variable("HOME") / ".cache" / "samebits";
+}
 
 /// Program binaries in a directory that processes may share. A cache never fails a program: what
 /// cannot be read is a miss, and what cannot be written is dropped.

@@ -16,7 +16,7 @@
 #include "samebits/opencl/runtime/events.hpp"
 
 // Drivers are fragile at three moments in the life of a process: when threads first call them
-// together, after a fork, and at exit. This file holds the library's only global state.
+// together, after a fork, and at exit. This file holds the only state that all threads share.
 
 namespace samebits::detail {
 
@@ -32,17 +32,24 @@ class command_source {
 
 class process {
  public:
-  /// `make()`, which may be the first to call the driver, run by one thread at a time. The process
-  /// waits for the commands of the result when it exits.
-  template <class Make>
-  static auto open(Make make) {
+  /// `f()`, which may be the first to call the driver, run by one thread at a time.
+  template <class F>
+  static auto with_driver(F f) {
     require_driver("opencl");
     uses_driver_ = true;
     const std::lock_guard lock(shared().mutex);
-    auto made = make();
-    std::erase_if(shared().sources, [](const auto& source) { return source.expired(); });
-    shared().sources.emplace_back(made);
-    return made;
+    return f();
+  }
+
+  /// The same for `make()`. The process waits for the commands of the result when it exits.
+  template <class Make>
+  static auto open(Make make) {
+    return with_driver([&] {
+      auto made = make();
+      std::erase_if(shared().sources, [](const auto& source) { return source.expired(); });
+      shared().sources.emplace_back(made);
+      return made;
+    });
   }
 
   /// Whether the process is exiting or is a forked child, where tidying up must not call the
