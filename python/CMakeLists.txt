@@ -1,0 +1,48 @@
+# The extension module of the Python package. pip builds it, as ../pyproject.toml says.
+cmake_minimum_required(VERSION 3.21)
+project(samebits_python LANGUAGES CXX)
+
+find_package(Python 3.10 COMPONENTS Interpreter Development.Module)
+find_package(Boost 1.74 CONFIG QUIET)
+find_package(xtensor CONFIG QUIET)
+find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp)
+find_path(OPENCL_INCLUDE_DIR CL/cl.h)
+
+# One message names all that is missing.
+function(samebits_need found library debian_package)
+  if(NOT ${found})
+    set(missing "${missing} ${library}" PARENT_SCOPE)
+    set(packages "${packages} ${debian_package}" PARENT_SCOPE)
+  endif()
+endfunction()
+samebits_need(Python_Development.Module_FOUND Python python3-dev)
+samebits_need(Boost_FOUND Boost libboost-dev)
+samebits_need(xtensor_FOUND xtensor libxtensor-dev)
+samebits_need(PROTOZERO_INCLUDE_DIR protozero libprotozero-dev)
+samebits_need(OPENCL_INCLUDE_DIR OpenCL opencl-c-headers)
+if(missing)
+  message(FATAL_ERROR "samebits needs the headers of:${missing}\n"
+                      "On Debian and Ubuntu, run\n"
+                      "  sudo apt install${packages}\n"
+                      "If they are in a folder of your own, name it in CMAKE_PREFIX_PATH.")
+endif()
+find_package(nanobind CONFIG REQUIRED)
+
+# Every source gets these folders, so that all see the same Boost if one of them has another.
+include_directories(SYSTEM ${PROTOZERO_INCLUDE_DIR} ${OPENCL_INCLUDE_DIR})
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+
+# The module must load where there is no OpenCL, so it links none. See src/opencl_loader.cpp.
+set(CMAKE_DISABLE_FIND_PACKAGE_OpenCL ON)
+add_subdirectory(.. library EXCLUDE_FROM_ALL)
+
+nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS src/module.cpp src/arrays.cpp
+                    src/backends.cpp src/onnx.cpp src/opencl_loader.cpp src/operators.cpp
+                    ../src/opencl_backend.cpp)
+target_compile_options(_core PRIVATE ${SAMEBITS_COMPILED_FLAGS} -Wall -Wextra)
+get_directory_property(version DIRECTORY .. DEFINITION PROJECT_VERSION)
+target_compile_definitions(_core PRIVATE SAMEBITS_VERSION="${version}")
+target_link_libraries(_core PRIVATE samebits::compiled ${CMAKE_DL_LIBS})
+install(TARGETS _core LIBRARY DESTINATION samebits COMPONENT python)

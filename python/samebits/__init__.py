@@ -1,0 +1,57 @@
+"""Tensors and ONNX models with the same bits on every OpenCL device and on the CPU.
+
+    gpu = sb.opencl()  # or sb.cpu(), or sb.oracle()
+    y = gpu.download(sb.softmax(gpu.upload(x) @ gpu.upload(w), -1))
+    sb.digest(y)       # one number, wherever this runs
+
+An operator builds an expression, and a backend computes it.
+"""
+
+# ruff: noqa: F401, F403, F405
+
+from . import _arrays, _backends, _core, onnx
+from ._arrays import expr, operand, tensor
+from ._backends import backend, best_backend, cpu, devices, opencl, oracle, program_counts
+from ._configured import configure, configured
+from ._core import (
+    antialiasing, aspect_ratio, border, combine, coordinates, direction, explanation, grid_padding,
+    interpolation, nearest_mode, overflow, rounding, sort_order, vectors, verification,
+)  # fmt: skip
+from ._dtypes import bfloat16, half, qs8, qs16
+from ._errors import error
+from ._host import digest, from_dlpack, view
+from ._operators.activations import *
+from ._operators.arrangement import *
+from ._operators.elementary import *
+from ._operators.elementwise import *
+from ._operators.indexing import *
+from ._operators.products import *
+from ._operators.reductions import *
+from ._operators.sampling import *
+from ._operators.signals import *
+from ._plans import info, status
+
+__version__: str = _core.version
+
+wrap = overflow.wrap
+saturate = overflow.saturate
+toward_zero = rounding.toward_zero
+downward = rounding.downward
+nearest_even = rounding.nearest_even
+nearest_up = rounding.nearest_up
+nearest_away = rounding.nearest_away
+ascending = sort_order.ascending
+descending = sort_order.descending
+keepdims = True
+
+# The operators are named in their modules.
+__all__ = [
+    "antialiasing", "ascending", "aspect_ratio", "backend", "best_backend", "bfloat16", "border",
+    "combine", "configure", "configured", "coordinates", "cpu", "descending", "devices", "digest",
+    "direction", "downward", "error", "explanation", "expr", "from_dlpack", "grid_padding", "half",
+    "info", "interpolation", "keepdims", "nearest_away", "nearest_even", "nearest_mode",
+    "nearest_up", "onnx", "opencl", "operand", "oracle", "overflow", "program_counts", "qs16",
+    "qs8", "rounding", "saturate", "sort_order", "status", "tensor", "toward_zero", "vectors",
+    "verification", "view", "wrap",
+]  # fmt: skip
+__all__ += [name for name in dir() if name[0] != "_" and name not in __all__]

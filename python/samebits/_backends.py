@@ -1,0 +1,267 @@
+"""The three backends."""
+
+from __future__ import annotations
+
+import functools
+import operator
+import os
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, overload
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from . import _configured, _core, _host, _plans
+from ._arrays import operand, tensor
+from ._calls import Dims, Operand, choice, dims, filled, is_scalar, operand_of
+from ._dtypes import as_numbers, core_dtype
+from ._errors import bad_index, bad_type, bad_value, error
+from ._tracing import refuse_writing
+
+
+class backend:
+    """What `opencl`, `cpu` and `oracle` share. Any thread may call one, and none holds the GIL."""
+
+    _native: _core.Backend
+
+    def empty(self, shape: Dims, dtype: DTypeLike) -> tensor:
+        """A new row-major tensor, not initialised."""
+        return tensor(self._native.empty(core_dtype("empty", dtype), dims(shape)), self)
+
+    def upload(self, x: Any, dtype: DTypeLike | None = None) -> tensor:
+        """A copy of an array of any library, or of a list, whose floats are by default float64."""
+        if dtype is None:
+            host = _host.numpy_array(x)
+        elif np.dtype(dtype).names or getattr(getattr(x, "dtype", None), "names", None):
+            host = np.asarray(operand_of("upload", x).astype(dtype))  # NumPy has no fixed point.
+        else:
+            host = np.asarray(x if isinstance(x, (list, tuple)) else _host.numpy_array(x), dtype)
+        return tensor(self._native.upload(_host.borrow("upload", host)), self)
+
+    def download(self, x: Operand, host: Any = None) -> np.ndarray:
+        """The values of a tensor or an expression, in a new NumPy array or in `host`. It waits."""
+        if host is not None:
+            source = operand_of("download", x)
+            out = destination("download", host)
+            if out.dtype != source.dtype or out.is_read_only:
+                raise bad_type("download: it needs a writable destination of the tensor's dtype")
+            own = source if isinstance(source, tensor) else self.eval(source)
+            self._native.download_into(own._value, out._value)
+            return np.asarray(out) if host is out else host
+        if isinstance(x, tensor):
+            return _host.to_numpy(self._native.download(x._value))
+        return self._handed_over(self.eval(operand_of("download", x))._value)
+
+    def _handed_over(self, x: _core.Tensor) -> np.ndarray:
+        """A result that nobody else holds needs no copy, if it is on the host already."""
+        return _host.to_numpy(self._native.download(x) if x.on_device else x)
+
+    def item(self, x: Operand, index: Dims | None = None) -> Any:
+        """The only element of `x`, or the one at `index`, as a Python number. It waits."""
+        source = operand_of("item", x)
+        if index is not None:
+            at = tuple(dims(index))
+            if len(at) != source.ndim:
+                raise bad_index(f"item: index {at} is not an element of shape {source.shape}")
+            source = source[at]
+        if source.size != 1:
+            raise bad_value(f"item: shape {source.shape} is not one element")
+        return as_numbers(self.download(source)).item()
+
+    @overload
+    def eval(self, xs: list[Any], /) -> list[tensor]: ...  # type: ignore[overload-overlap]
+    @overload
+    def eval(self, x: Operand, /) -> tensor: ...
+    @overload
+    def eval(self, x: Operand, y: Operand, /, *more: Operand) -> tuple[tensor, ...]: ...
+
+    def eval(self, x: Any, /, *more: Any) -> Any:
+        """Computes into a new tensor. Several expressions, or a list of them, share common work."""
+        if more:
+            return tuple(self.eval([x, *more]))
+        if not isinstance(x, (list, tuple)):
+            return self.eval([x])[0]
+        roots = [operand_of("eval", y)._value for y in x]
+        results = [tensor(y, self) for y in self._native.eval(roots)]
+        return results if isinstance(x, list) else tuple(results)
+
+    def assign(self, out: Any, x: Operand | Sequence[Operand]) -> None:
+        """Computes `x` into the tensor `out`, as if every input were read first.
+
+        `x` broadcasts, and may be a scalar. With a sequence of outputs, it is one of values.
+        """
+        refuse_writing("assign")
+        several = isinstance(out, (list, tuple))
+        outs = [destination("assign", y) for y in (out if several else [out])]
+        xs: Any = x if several else [x]
+        if len(outs) != len(xs):
+            raise bad_value(f"assign: there are {len(outs)} outputs, and {len(xs)} values")
+        values = [
+            (
+                filled("assign", [], value, y.dtype)
+                if is_scalar(value)
+                else operand_of("assign", value)
+            )
+            for y, value in zip(outs, xs)
+        ]
+        self._native.assign([y._value for y in outs], [value._value for value in values])
+
+    def nonzero(self, x: Operand) -> tensor:
+        """The (rank, count) indices of the elements that are not zero, row-major. It waits."""
+        return tensor(self._native.nonzero(operand_of("nonzero", x)._value), self)
+
+    def finish(self) -> None:
+        """Waits for all work."""
+        self._native.finish()
+
+    def configure(self, f: Callable[..., Any], *infos: _plans.info) -> _configured.configured:
+        """Plans `f` once, to run it many times on this backend. It is also a decorator.
+
+        With an `info` for each argument it is planned now, for those alone. Otherwise it is planned
+        at its first call with each set of shapes and dtypes.
+        """
+        return _configured.configured(f, self, infos)
+
+    def validate(self, f: Callable[..., Any], *infos: _plans.info) -> _plans.status:
+        """Whether `f` would run on tensors like `infos`. It allocates and builds nothing."""
+        return _plans.validate(self, f, infos)
+
+    def __deepcopy__(self, memo: object) -> backend:
+        return self
+
+
+def destination(who: str, out: object) -> tensor:
+    if isinstance(out, tensor):
+        return out
+    if isinstance(out, operand) or not hasattr(out, "__dlpack__"):
+        raise bad_type(f"{who}: {type(out).__name__} has no memory to write; use a tensor")
+    return _host.view(out)
+
+
+class cpu(backend):
+    """The host's processors. `threads=0` is one for each core. It works in a forked child."""
+
+    _native: _core.Cpu
+
+    def __init__(self, *, threads: int = 0, vectors: _core.vectors | str = "wide") -> None:
+        self._native = _core.open_cpu(operator.index(threads), choice(_core.vectors, vectors))
+        self._options: dict[str, Any] = {
+            "threads": threads,
+            "vectors": choice(_core.vectors, vectors).name,
+        }
+
+    @property
+    def threads(self) -> int:
+        return self._native.threads
+
+    def __repr__(self) -> str:
+        return f"cpu(threads={self.threads})"
+
+    def __reduce__(self) -> Any:
+        return functools.partial(cpu, **self._options), ()
+
+
+class oracle(backend):
+    """The backend that the others are checked against: plain, slow and independent."""
+
+    def __init__(self) -> None:
+        self._native = _core.Oracle()
+
+    def __repr__(self) -> str:
+        return "oracle()"
+
+    def __reduce__(self) -> Any:
+        return oracle, ()
+
+
+class program_counts(NamedTuple):
+    """Where a device's programs came from."""
+
+    compiled: int
+    loaded: int  #: From the disk cache.
+
+
+class opencl(backend):
+    """An OpenCL device: the best, or the one whose name or platform's name has `device` in it.
+
+    No option changes a result. Built kernels are kept in `cache_dir`, which is by default
+    SAMEBITS_CACHE_DIR or else the user's cache directory; "" is nowhere. `on_build` is told the
+    steps done and the steps so far, from any thread, as kernels are built.
+    """
+
+    _native: _core.Device
+
+    def __init__(
+        self,
+        device: str | None = None,
+        *,
+        use_double: bool = True,
+        double_functions: bool | None = None,
+        native_divide: bool = True,
+        gpu_style: bool | None = None,
+        work_group_size: int = 0,
+        cache_dir: str | os.PathLike[str] | None = None,
+        cache_bytes: int = 256 << 20,
+        on_build: Callable[[int, int], object] | None = None,
+    ) -> None:
+        if not isinstance(device, str | None):
+            raise bad_type(f"opencl: the device is a part of one of these names: {devices()}")
+        paths = (use_double, double_functions, native_divide, gpu_style, work_group_size)
+        self._native = _core.open_device(device, *paths, cache_dir, cache_bytes, on_build)
+        self._name = self._native.name
+
+    @property
+    def device(self) -> str:
+        """Its name."""
+        return self._name
+
+    def explain(self, x: Operand, *more: Operand) -> _core.explanation:
+        """The plan that `eval` would run, with the source of its kernels."""
+        return self._native.explain([operand_of("explain", y)._value for y in (x, *more)])
+
+    def verify(self, x: Operand) -> _core.verification:
+        """Compares this device with the oracle, and names the first operator that differs."""
+        return self._native.verify(operand_of("verify", x)._value)
+
+    def programs(self) -> program_counts:
+        return program_counts(*self._native.programs())
+
+    def page_locked(self, shape: Dims, dtype: DTypeLike) -> tensor:
+        """A host tensor that copies to and from the device at the link's full rate."""
+        return tensor(self._native.page_locked(core_dtype("page_locked", dtype), dims(shape)))
+
+    def __repr__(self) -> str:
+        return f"opencl({self.device!r})"
+
+    def __reduce__(self) -> Any:
+        raise bad_type("pickle: a device stays in its process; make an opencl() in the other one")
+
+
+def devices() -> list[str]:
+    """The names of the OpenCL devices. There are none without a loader and a driver."""
+    return _core.device_names()
+
+
+@functools.cache
+def host() -> cpu:
+    """Computes what is on no backend of its own."""
+    return cpu()
+
+
+def best_backend() -> backend:
+    """The device that SAMEBITS_DEVICE names, or else a GPU with exact floats, or else `cpu()`.
+
+    A process has one, which all callers share.
+    """
+    return _best_backend(os.getpid(), "SAMEBITS_DEVICE" in os.environ)
+
+
+@functools.cache
+def _best_backend(process: int, is_named: bool) -> backend:
+    if is_named:
+        return opencl()
+    try:
+        device = opencl()
+    except error:
+        return host()
+    return device if device._native.is_exact_gpu else host()

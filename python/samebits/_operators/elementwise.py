@@ -1,0 +1,288 @@
+"""Arithmetic, bits, choices, casts and quantization.
+
+Nothing is promoted: operands have one dtype, unless `dtype` names the result's. A scalar takes the
+dtype beside it. Shapes broadcast, and each operator rounds once, to the nearest with ties to even.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from .. import _core
+from .._arrays import expr
+from .._calls import Operand, call, choice, elementwise, is_scalar, operand_of, or_scalar
+from .._dtypes import core_dtype, named_dtype
+from .._errors import bad_type
+
+__all__ = [
+    "abs", "absdiff", "add", "bitwise_and", "bitwise_not", "bitwise_or", "bitwise_xor", "cast",
+    "ceil", "clamp", "dequantize", "divide", "floor", "fma", "fmod", "isinf", "isnan",
+    "logical_and", "logical_not", "logical_or", "maximum", "minimum", "multiply", "negate",
+    "quantize", "remainder", "round", "shift_left", "shift_right", "sign", "sqrt", "subtract",
+    "trunc", "where",
+]  # fmt: skip
+
+Overflow = _core.overflow | str
+Rounding = _core.rounding | str
+#: What C++ tells apart by its type, and so may be given without its keyword.
+Option = _core.overflow | _core.rounding | float | DTypeLike
+
+
+def _names_a_dtype(word: str) -> bool:
+    try:
+        return np.dtype(word) is not None
+    except TypeError:
+        return False
+
+
+def _sorted_out(who: str, options: tuple[Option, ...], **named: Any) -> list[Any]:
+    """The values of `named`, with each of `options` in the place that its type says."""
+    for option in options:
+        if isinstance(option, (_core.overflow, _core.rounding)):
+            name = type(option).__name__
+        elif isinstance(option, str) and option in _core.overflow.__members__:
+            name = "overflow"
+        elif isinstance(option, str) and option in _core.rounding.__members__:
+            name = "rounding"
+        elif isinstance(option, str) and not _names_a_dtype(option):
+            policies = ", ".join([*_core.overflow.__members__, *_core.rounding.__members__])
+            raise bad_type(f"{who}: {option!r} is no dtype, and none of {policies}")
+        else:
+            name = "scale" if is_scalar(option) else "dtype"
+        if name not in named or named[name] is not None:
+            raise bad_type(f"{who}: it takes {'one' if name in named else 'no'} {name}")
+        named[name] = option
+    return list(named.values())
+
+
+def _additive(who: str, a: Operand, b: Operand, options: Any, **named: Any) -> expr:
+    dtype, overflow = _sorted_out(who, options, **named)
+    policy = choice(_core.overflow, "wrap" if overflow is None else overflow)
+    return elementwise(who, (a, b), named_dtype(who, dtype), policy)
+
+
+def add(
+    a: Operand,
+    b: Operand,
+    *options: Option,
+    dtype: DTypeLike | None = None,
+    overflow: Overflow | None = None,
+) -> expr:
+    """a + b. Of integers and fixed point it is the exact sum, which wraps or saturates."""
+    return _additive("add", a, b, options, dtype=dtype, overflow=overflow)
+
+
+def subtract(
+    a: Operand,
+    b: Operand,
+    *options: Option,
+    dtype: DTypeLike | None = None,
+    overflow: Overflow | None = None,
+) -> expr:
+    """a - b. Of integers and fixed point it is the exact difference, which wraps or saturates."""
+    return _additive("subtract", a, b, options, dtype=dtype, overflow=overflow)
+
+
+def multiply(
+    a: Operand,
+    b: Operand,
+    *options: Option,
+    dtype: DTypeLike | None = None,
+    scale: float | None = None,
+    overflow: Overflow | None = None,
+    rounding: Rounding | None = None,
+) -> expr:
+    """a * b. Of integers it is the exact product, which wraps or saturates.
+
+    With a `scale`, it is (a * b) * scale. Integers of up to 16 bits are then multiplied exactly,
+    scaled in float32, and rounded by `rounding`, which is `toward_zero` by default.
+    """
+    dtype, scale, overflow, rounding = _sorted_out(
+        "multiply", options, dtype=dtype, scale=scale, overflow=overflow, rounding=rounding
+    )
+    if scale is None and rounding is not None:
+        raise bad_type("multiply: a rounding needs a scale")
+    policy = choice(_core.overflow, "wrap" if overflow is None else overflow)
+    mode = choice(_core.rounding, "toward_zero" if rounding is None else rounding)
+    return elementwise("multiply", (a, b), named_dtype("multiply", dtype), policy, scale, mode)
+
+
+def divide(a: Operand, b: Operand, rounding: Rounding = "toward_zero") -> expr:
+    """a / b. Of integers it is the exact quotient, rounded by `rounding`, and 0 where b is."""
+    return elementwise("divide", (a, b), choice(_core.rounding, rounding))
+
+
+def negate(x: Operand, overflow: Overflow = "wrap") -> expr:
+    """-x"""
+    return elementwise("negate", (x,), choice(_core.overflow, overflow))
+
+
+def abs(x: Operand, overflow: Overflow = "wrap") -> expr:
+    """|x|. That of the least signed integer wraps or saturates."""
+    return elementwise("abs", (x,), choice(_core.overflow, overflow))
+
+
+def where(condition: Operand, a: Operand, b: Operand) -> expr:
+    """`a` where the bool `condition` holds, and `b` elsewhere. Two scalars give NumPy's dtype."""
+    if is_scalar(a) and is_scalar(b):
+        scalars: Any = (a, b)
+        a = operand_of("where", np.asarray(a, np.result_type(*scalars)))
+    return call("where", (condition, or_scalar(a), or_scalar(b)))
+
+
+def cast(
+    x: Operand,
+    *options: Option,
+    dtype: DTypeLike | None = None,
+    overflow: Overflow | None = None,
+    rounding: Rounding | None = None,
+) -> expr:
+    """x as another dtype, as in `cast(x, np.uint8, nearest_even)`.
+
+    To a float it rounds once. From an integer to an integer it wraps by default. From a float it
+    saturates, NaN gives 0, and it rounds `toward_zero`, or to fixed point `nearest_away`. To bool
+    it is x != 0.
+    """
+    dtype, overflow, rounding = _sorted_out(
+        "cast", options, dtype=dtype, overflow=overflow, rounding=rounding
+    )
+    if dtype is None:
+        raise bad_type("cast: it needs a dtype")
+    policy = None if overflow is None else choice(_core.overflow, overflow)
+    mode = None if rounding is None else choice(_core.rounding, rounding)
+    return call("cast", (x,), core_dtype("cast", dtype), policy, mode)
+
+
+def quantize(x: Operand, scale: Operand, zero: Operand, dtype: DTypeLike) -> expr:
+    """round(x / scale) + zero, saturated to an integer of 8 or 16 bits. NaN gives `zero`."""
+    return call("quantize", (x, or_scalar(scale), or_scalar(zero)), core_dtype("quantize", dtype))
+
+
+def dequantize(q: Operand, scale: Operand, zero: Operand) -> expr:
+    """float32(q - zero) * scale, where the difference is exact."""
+    return call("dequantize", (q, or_scalar(scale), or_scalar(zero)))
+
+
+def fmod(a: Operand, b: Operand) -> expr:
+    """The exact remainder with the sign of a, as in C. Of integers it is 0 where b is."""
+    return elementwise("fmod", (a, b))
+
+
+def remainder(a: Operand, b: Operand) -> expr:
+    """a % b, with the sign of b, as in NumPy. Of integers it is 0 where b is."""
+    return elementwise("remainder", (a, b))
+
+
+def absdiff(a: Operand, b: Operand) -> expr:
+    """|a - b|. Of integers it is exact, and then saturates."""
+    return elementwise("absdiff", (a, b))
+
+
+def sign(x: Operand) -> expr:
+    """-1, +0 or 1, and NaN for NaN."""
+    return elementwise("sign", (x,))
+
+
+def floor(x: Operand) -> expr:
+    """The greatest whole float that is at most x."""
+    return elementwise("floor", (x,))
+
+
+def ceil(x: Operand) -> expr:
+    """The least whole float that is at least x."""
+    return elementwise("ceil", (x,))
+
+
+def trunc(x: Operand) -> expr:
+    """The whole float next to x toward zero."""
+    return elementwise("trunc", (x,))
+
+
+def round(x: Operand) -> expr:
+    """The nearest whole float, with ties to even."""
+    return elementwise("round", (x,))
+
+
+def sqrt(x: Operand) -> expr:
+    """The square root, correctly rounded."""
+    return elementwise("sqrt", (x,))
+
+
+def fma(a: Operand, b: Operand, c: Operand) -> expr:
+    """a * b + c, rounded once, for float32 and float64."""
+    return elementwise("fma", (a, b, c))
+
+
+def isnan(x: Operand) -> expr:
+    """x != x"""
+    return elementwise("isnan", (x,))
+
+
+def isinf(x: Operand) -> expr:
+    """abs(x) == inf"""
+    return elementwise("isinf", (x,))
+
+
+def minimum(a: Operand, b: Operand) -> expr:
+    """The lesser. NaN propagates, and -0 < +0."""
+    return elementwise("minimum", (a, b))
+
+
+def maximum(a: Operand, b: Operand) -> expr:
+    """The greater. NaN propagates, and -0 < +0."""
+    return elementwise("maximum", (a, b))
+
+
+def clamp(x: Operand, low: Operand | None, high: Operand | None) -> expr:
+    """minimum(maximum(x, low), high). One of the bounds may be None."""
+    if low is None or high is None:
+        return elementwise("minimum", (x, high)) if low is None else maximum(x, low)
+    return elementwise("clamp", (x, low, high))
+
+
+def bitwise_not(x: Operand) -> expr:
+    """~x, for integers and bool."""
+    return elementwise("bitwise_not", (x,))
+
+
+def bitwise_and(a: Operand, b: Operand) -> expr:
+    """a & b, for integers and bool."""
+    return elementwise("bitwise_and", (a, b))
+
+
+def bitwise_or(a: Operand, b: Operand) -> expr:
+    """a | b, for integers and bool."""
+    return elementwise("bitwise_or", (a, b))
+
+
+def bitwise_xor(a: Operand, b: Operand) -> expr:
+    """a ^ b, for integers and bool."""
+    return elementwise("bitwise_xor", (a, b))
+
+
+def logical_not(x: Operand) -> expr:
+    """not x, for bool."""
+    return elementwise("logical_not", (x,))
+
+
+def logical_and(a: Operand, b: Operand) -> expr:
+    """a and b, for bool."""
+    return elementwise("logical_and", (a, b))
+
+
+def logical_or(a: Operand, b: Operand) -> expr:
+    """a or b, for bool."""
+    return elementwise("logical_or", (a, b))
+
+
+def shift_left(x: Operand, n: Operand) -> expr:
+    """The low bits of x * 2^n. It is 0 if n is negative or at least the width."""
+    return elementwise("shift_left", (x, n))
+
+
+def shift_right(x: Operand, n: Operand) -> expr:
+    """x // 2^n. An n that is negative or at least the width leaves only the sign."""
+    return elementwise("shift_right", (x, n))

@@ -1,0 +1,112 @@
+"""One function on one set of shapes: its trace, and the program that is planned from that."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from numpy.typing import DTypeLike
+
+import samebits as sb
+
+from . import _core, _trees
+from ._arrays import expr, operand, tensor
+from ._calls import Dims, dims
+from ._dtypes import core_dtype
+from ._errors import bad_type, bad_value, error
+from ._tracing import is_tracing
+
+
+@dataclasses.dataclass(frozen=True)
+class info:
+    """Stands for a tensor. Without strides, which are in elements, it is row-major."""
+
+    shape: Dims
+    dtype: DTypeLike
+    strides: Dims = ()
+
+
+@dataclasses.dataclass(frozen=True)
+class status:
+    """What `validate` found: true if the call is fine. Then it has the shape of each result."""
+
+    message: str = ""
+    shapes: tuple[tuple[int, ...], ...] = ()
+
+    def __bool__(self) -> bool:
+        return not self.message
+
+
+_RESULT = object()  # It stands for each array in a pattern.
+
+
+class Trace:
+    """What a function made of parameters that have shapes but no values.
+
+    If it is given no backend, it takes that of the tensors which the function captures.
+    """
+
+    def __init__(self, on: sb.backend | None, infos: Sequence[info], f: Callable[..., Any]) -> None:
+        self.native = _core.Trace(
+            [(core_dtype("configure", x.dtype), dims(x.shape), dims(x.strides)) for x in infos]
+        )
+        outer = is_tracing.set(True)
+        try:
+            returned = f(*[expr(x, on) for x in self.native.parameters()])
+        finally:
+            is_tracing.reset(outer)
+        self.results: list[Any] = []
+        self.on = on
+        self.pattern = _trees.replaced(returned, self._add, lambda x: isinstance(x, operand))
+        if not self.results:
+            raise bad_type("configure: the function returns no tensor and no expression")
+
+    def _add(self, result: operand) -> object:
+        self.results.append(result._value)
+        self.on = self.on or result._backend
+        return _RESULT
+
+
+class Plan:
+    def __init__(self, trace: Trace, *, runs_at_once: bool) -> None:
+        self.on = trace.on or sb._backends.host()
+        self._pattern = trace.pattern
+        self._is_flat = type(trace.pattern) is tuple and all(x is _RESULT for x in trace.pattern)
+        self._program = trace.native.plan(self.on._native, trace.results, runs_at_once)
+
+    def run(self, inputs: list[_core.Tensor]) -> Any:
+        outputs = self._program.run(inputs)
+        if self._pattern is _RESULT:
+            return tensor(outputs[0], self.on)
+        results = [tensor(x, self.on) for x in outputs]
+        if self._is_flat:
+            return tuple(results)
+        rest = iter(results)
+        return _trees.replaced(self._pattern, lambda _: next(rest), lambda x: x is _RESULT)
+
+    def run_into(self, out: Any, inputs: list[_core.Tensor], start: Dims, stop: Dims) -> None:
+        self._program.run_into(list(_places(self._pattern, out)), inputs, dims(start), dims(stop))
+
+
+def _places(pattern: Any, out: Any) -> Iterator[_core.Tensor]:
+    """The tensors of `out` that stand where the results stand in `pattern`."""
+    if pattern is _RESULT:
+        yield sb._backends.destination("run", out)._value
+    elif (wanted := _trees.parts_of(pattern)) is not None:
+        given = _trees.parts_of(out) or {}
+        if given.keys() != wanted.keys():
+            raise bad_value(
+                f"run: the results are at {list(wanted)}, and the outputs {list(given)}"
+            )
+        for key, part in wanted.items():
+            yield from _places(part, given[key])
+
+
+def validate(on: sb.backend, f: Callable[..., Any], infos: Sequence[info]) -> status:
+    try:
+        trace = Trace(on, infos, f)
+        trace.native.validate(on._native, trace.results)
+    except error as fault:
+        return status(str(fault))
+    return status(shapes=tuple(x.shape for x in trace.results))

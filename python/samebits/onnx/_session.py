@@ -1,0 +1,120 @@
+"""C++'s `sb::onnx`, whose results stay on their backend."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .. import _core, _host
+from .._arrays import expr, tensor
+from .._backends import backend
+from .._calls import seed_of
+from .._dtypes import NUMPY_DTYPES
+
+Path = str | os.PathLike[str]
+
+
+class value_info(NamedTuple):
+    """An input or an output, as the model declares it."""
+
+    name: str
+    type: str  #: C++'s name of its dtype, or else one such as "sequence".
+    shape: (
+        list[int | str | None] | None
+    )  #: An extent or a name for each axis, if the rank is known.
+    has_default: bool
+
+    @property
+    def dtype(self) -> np.dtype[Any] | None:
+        return NUMPY_DTYPES.get(self.type)
+
+
+@dataclasses.dataclass
+class model_info:
+    """What a model says about itself, and in `obstacles` why samebits cannot run it."""
+
+    inputs: list[value_info]
+    outputs: list[value_info]
+    operators: dict[str, int]
+    obstacles: list[str]
+    opset: int
+    version: int
+    producer: str
+    domain: str
+    graph_name: str
+    graph_description: str
+    description: str
+    metadata: dict[str, str]
+
+
+class kernel_time(NamedTuple):
+    """One line of a profile."""
+
+    nodes: list[str]
+    shape: tuple[int, ...]
+    seconds: float
+
+
+def _model_info(fields: dict[str, Any]) -> model_info:
+    for side in ("inputs", "outputs"):
+        fields[side] = [value_info(*x) for x in fields[side]]
+    return model_info(**fields)
+
+
+def inspect(path: Path) -> model_info:
+    """Reads what a model declares, and whether samebits can run it. It loads no weights."""
+    return _model_info(_core.inspect_model(os.fspath(path)))
+
+
+class session:
+    """A model on a backend, from a file or its contents. Any thread may run it.
+
+    For contents, `folder` is where the external data is.
+    """
+
+    def __init__(self, on: backend, model: Path | bytes, folder: Path | None = None) -> None:
+        self.backend = on
+        if isinstance(model, (bytes, bytearray, memoryview)):
+            self._native = _core.parse_model(on._native, bytes(model), folder)
+        else:
+            self._native = _core.load_model(on._native, os.fspath(model))
+        self.info = _model_info(self._native.info())
+
+    @staticmethod
+    def from_bytes(on: backend, contents: bytes, folder: Path | None = None) -> session:
+        """C++'s name for a session of a file's contents."""
+        return session(on, bytes(contents), folder)
+
+    def run(self, inputs: Mapping[str, Any], *, seed: int = 0) -> dict[str, tensor]:
+        """Every output by name, as a new tensor. `seed` is for random nodes that have none."""
+        outputs = self._native.run(self._tensors(inputs), seed_of("onnx", seed))
+        return {x.name: tensor(y, self.backend) for x, y in zip(self.info.outputs, outputs)}
+
+    def profile(self, inputs: Mapping[str, Any], *, seed: int = 0) -> list[kernel_time]:
+        """Runs the model, and times its kernels in their order."""
+        return [
+            kernel_time(*line)
+            for line in self._native.profile(self._tensors(inputs), seed_of("onnx", seed))
+        ]
+
+    def verify(
+        self, reference: session, inputs: Mapping[str, Any], *, seed: int = 0
+    ) -> _core.verification:
+        """Compares with the same model on the host, and names the first node that differs."""
+        return self._native.verify(reference._native, self._tensors(inputs), seed_of("onnx", seed))
+
+    def plans_made(self) -> int:
+        """How many times it has planned a part of the model. A shape seen before adds none."""
+        return self._native.plans_made()
+
+    def _tensors(self, inputs: Mapping[str, Any]) -> dict[str, _core.Tensor]:
+        return {name: self._tensor(name, x) for name, x in inputs.items()}
+
+    def _tensor(self, name: str, x: Any) -> _core.Tensor:
+        if isinstance(x, (tensor, expr)):
+            return (x if isinstance(x, tensor) else self.backend.eval(x))._value
+        return _host.borrow(f'onnx: input "{name}"', _host.numpy_array(x))

@@ -1,0 +1,30 @@
+#include "module.hpp"
+
+#include <exception>
+
+namespace samebits::python {
+namespace {
+
+void raise_in_python(const std::exception_ptr& thrown, void* type) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const error& fault) {
+    PyErr_SetObject(static_cast<PyObject*>(type), text_of(fault.what()).ptr());
+  }
+}
+
+}  // namespace
+}  // namespace samebits::python
+
+NB_MODULE(_core, m) {
+  using namespace samebits::python;
+  // Python does not promise to destroy its globals, so objects that are alive at exit are no leak.
+  nb::set_leak_warnings(false);
+  nb::object error = nb::module_::import_("samebits._errors").attr("error");
+  nb::register_exception_translator(raise_in_python, error.release().ptr());
+  m.attr("version") = SAMEBITS_VERSION;
+  bind_arrays(m);
+  bind_operators(m);
+  bind_backends(m);
+  bind_onnx(m);
+}
