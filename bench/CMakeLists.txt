@@ -21,3 +21,7 @@ target_link_libraries(samebits-bench PRIVATE samebits_backends benchmark::benchm
                       $<TARGET_NAME_IF_EXISTS:OpenBLAS> $<TARGET_NAME_IF_EXISTS:OpenCVImages>)
 # g++ 13 sees a false overflow inside xtensor.
 set_source_files_properties(cpu_peers.cpp PROPERTIES COMPILE_OPTIONS "-O3;-march=native;-Wno-error")
+
+add_executable(samebits-planned-calls planned_calls.cpp)
+target_compile_options(samebits-planned-calls PRIVATE -O2)
+target_link_libraries(samebits-planned-calls PRIVATE samebits_backends benchmark::benchmark)
