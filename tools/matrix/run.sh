@@ -13,11 +13,13 @@ source "$root/tools/matrix/faults.sh"
 source "$root/tools/matrix/drivers.sh"
 # shellcheck source=tools/matrix/onnx.sh
 source "$root/tools/matrix/onnx.sh"
+# shellcheck source=tools/matrix/python.sh
+source "$root/tools/matrix/python.sh"
 
 # The longest first, so that the cores finish together.
-ci_legs=(oclgrind headers packaging pocl onnx release threads aarch64 optimized clang fuzz rusticl
-  fast_math oracle kinds)
-other_legs=(sanitizers newest models intel bench)
+ci_legs=(python oclgrind headers packaging pocl onnx release threads aarch64 optimized clang fuzz
+  rusticl fast_math oracle kinds)
+other_legs=(sanitizers newest models torch intel bench)
 
 # The Debian packages of each leg, beyond the library's own.
 declare -A leg_packages=(
@@ -26,6 +28,7 @@ declare -A leg_packages=(
   [intel]=catch2 [oclgrind]="oclgrind catch2" [packaging]="git pkg-config" [pocl]=locales
   [release]=git [rusticl]=mesa-opencl-icd [sanitizers]=catch2 [threads]=catch2
   [onnx]=python3-venv [models]=python3-venv [fuzz]="clang libclang-rt-dev libonnx-testdata"
+  [python]="git python3-dev python3-venv"
 )
 
 warnings=(-Wall -Wextra -Wpedantic -Werror)

@@ -1,0 +1,36 @@
+# shellcheck shell=bash
+# Legs that install the Python package as a user would, and test it outside the checkout.
+: "${root:?}" "${build:?}"
+
+# Runs the tests with this Python, and these arguments.
+python_tests() {
+  PYTHONDONTWRITEBYTECODE=1 "$1" -m pytest -q -p no:cacheprovider "${@:2}"
+}
+
+# The wheel comes from a repository of the working tree, and so has what is not yet committed too.
+leg_python() {
+  rm -rf repository wheel venv lacking
+  git init -q -b main repository
+  cp -r "$root"/{.gitignore,CMakeLists.txt,README.md,pyproject.toml,cmake,include,python,src} \
+    repository
+  git -C repository add .
+  git -C repository -c user.name=test -c user.email=test@example.com commit -qm samebits
+
+  fails_with "apt install libboost-dev libxtensor-dev" cmake -S repository/python -B lacking \
+    -DCMAKE_DISABLE_FIND_PACKAGE_{Boost,xtensor}=ON
+
+  python3 -m venv venv
+  venv/bin/pip wheel --quiet --no-deps --no-cache-dir -w wheel "git+file://$PWD/repository"
+  rm -rf repository
+  venv/bin/pip install --quiet wheel/*.whl
+  venv/bin/python -c 'import samebits as sb; assert sb.cpu().item(sb.arange(4).sum()) == 6'
+  venv/bin/pip install --quiet "$(echo wheel/*.whl)[test]"
+  python_tests venv/bin/python "$root/python/tests"
+}
+
+# The tests that need PyTorch. The package is built from the checkout, for conda-forge's Python.
+leg_torch() {
+  conda_packages pytorch-cpu pip
+  conda/bin/python -m pip install --quiet "${root}[torch]" hypothesis pytest
+  python_tests conda/bin/python "$root"/python/tests/{torch,package}_test.py
+}
