@@ -37,11 +37,7 @@ leg_packaging() {
   tar -xf library/samebits-*.tar.gz -C unpacked --strip-components 1
   consume from_archive on_device -DCMAKE_PREFIX_PATH="$PWD/unpacked"
 
-  # A repository of the working tree, so that this tests what is not yet committed too.
-  git init -q -b main repository
-  cp -r "$root"/{CMakeLists.txt,cmake,examples,include,kernels,src,test,tools} repository
-  git -C repository add .
-  git -C repository -c user.name=test -c user.email=test@example.com commit -qm samebits
+  repository_of CMakeLists.txt cmake examples include kernels src test tools
   consume fetched on_device -DSAMEBITS_URL="file://$PWD/repository"
   [[ ! -e fetched/_deps/samebits-build/test && ! -e fetched/_deps/samebits-build/tools ]]
 

@@ -7,14 +7,9 @@ python_tests() {
   PYTHONDONTWRITEBYTECODE=1 "$1" -m pytest -q -p no:cacheprovider "${@:2}"
 }
 
-# The wheel comes from a repository of the working tree, and so has what is not yet committed too.
 leg_python() {
   rm -rf repository wheel venv lacking
-  git init -q -b main repository
-  cp -r "$root"/{.gitignore,CMakeLists.txt,README.md,pyproject.toml,cmake,include,python,src} \
-    repository
-  git -C repository add .
-  git -C repository -c user.name=test -c user.email=test@example.com commit -qm samebits
+  repository_of .gitignore CMakeLists.txt README.md pyproject.toml cmake include python src
 
   fails_with "apt install libboost-dev libxtensor-dev" cmake -S repository/python -B lacking \
     -DCMAKE_DISABLE_FIND_PACKAGE_{Boost,xtensor}=ON

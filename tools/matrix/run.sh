@@ -54,6 +54,15 @@ build_targets() {
   flock "$build/matrix/lock" cmake --build "$build" --target "$@"
 }
 
+# Makes the folder `repository`, a git repository of these parts of the working tree. So a leg that
+# fetches from it tests what is not yet committed too.
+repository_of() {
+  git init -q -b main repository
+  (cd "$root" && cp -r "$@" "$OLDPWD/repository")
+  git -C repository add .
+  git -C repository -c user.name=test -c user.email=test@example.com commit -qm samebits
+}
+
 # Installs these packages of conda-forge in the folder `conda`.
 conda_packages() {
   command -v micromamba >/dev/null || skip "it needs micromamba, to install $*"
