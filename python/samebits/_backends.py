@@ -123,7 +123,7 @@ class backend:
         return _configured.configured(f, self, infos)
 
     def validate(self, f: Callable[..., Any], *infos: _plans.info) -> _plans.status:
-        """Whether `f` would run on tensors like `infos`. It allocates and builds nothing."""
+        """Whether `f` would run on tensors like `infos`. It builds nothing."""
         return _plans.validate(self, f, infos)
 
     def __deepcopy__(self, memo: object) -> backend:
@@ -144,11 +144,9 @@ class cpu(backend):
     _native: _core.Cpu
 
     def __init__(self, *, threads: int = 0, vectors: _core.vectors | str = "wide") -> None:
-        self._native = _core.open_cpu(operator.index(threads), choice(_core.vectors, vectors))
-        self._options: dict[str, Any] = {
-            "threads": threads,
-            "vectors": choice(_core.vectors, vectors).name,
-        }
+        widest = choice(_core.vectors, vectors)
+        self._native = _core.open_cpu(operator.index(threads), widest)
+        self._options: dict[str, Any] = {"threads": threads, "vectors": widest.name}
 
     @property
     def threads(self) -> int:

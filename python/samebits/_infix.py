@@ -38,7 +38,7 @@ def true_quotient(a: Any, b: Any) -> sb.expr:
 def floored_quotient(a: Any, b: Any) -> sb.expr:
     """Of floats it is NumPy's, which goes with `remainder`: 1 // 0.1 is 9."""
     dtype = _dtype_of(a, b)
-    rounded = sb.divide(a, b, sb.downward)
+    rounded = sb.divide(a, b, sb.downward)  # For floats too, this checks the dtypes and shapes.
     if not is_floating(dtype):
         return rounded
     wide = np.float64 if dtype == np.float64 else np.float32

@@ -18,7 +18,10 @@ from ._host import numpy_array, to_numpy
 
 def selected(x: sb.operand, key: Any) -> sb.operand:
     """x[key]"""
-    items = _items_of(key)
+    return _selected(x, _items_of(key))
+
+
+def _selected(x: sb.operand, items: list[Any]) -> sb.operand:
     x, picks, first_place = _viewed(x, items)
     if not picks:
         return x
@@ -34,13 +37,13 @@ def assign(x: sb.tensor, key: Any, value: Any) -> None:
     if is_scalar(value):
         value = element("assign", value, x.dtype)
     if not any(map(_is_array, items)):
-        part = selected(x, key)
+        part = _selected(x, items)
         return on.assign(part, _fitted(value, part.shape))
     mask = items[0]
     if len(items) == 1 and _is_mask(mask) and mask.shape == x.shape and is_scalar(value):
         return on.assign(x, sb.where(mask, value, x))
     everywhere = sb.arange(x.size).reshape(x.shape)
-    places = selected(everywhere, key)
+    places = _selected(everywhere, items)
     updates = _fitted(value, places.shape)
     if not is_scalar(updates):
         updates = sb.broadcast_to(updates, places.shape).ravel()
