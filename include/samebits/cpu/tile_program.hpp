@@ -317,7 +317,10 @@ class tile_program {
       span += std::abs(made.at.fixed.strides[d]) * (count - 1);
       touched *= count;
     }
-    if (made.at.digits.empty() && span <= 5 * touched && span * made.size <= most_bytes &&
+    // Small gaps share their cache lines with what is used. Those between reduced rows do not.
+    const bool reduces_rows = !body.reduced.empty() && made.at.fixed.strides[reduced_place()] == 1;
+    const bool is_compact = reduces_rows ? 4 * span <= 5 * touched : span <= 5 * touched;
+    if (made.at.digits.empty() && is_compact && span * made.size <= most_bytes &&
         tensor_elements * made.size > most_bytes && streams.size() < most_streams) {
       streams.push_back(std::move(made));
     }
