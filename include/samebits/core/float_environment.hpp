@@ -12,6 +12,15 @@
     "samebits needs IEEE 754 arithmetic to give the same bits: compile this file without -ffast-math, -Ofast and their parts"
 #endif
 
+#if defined(__FLT_EVAL_METHOD__) && __FLT_EVAL_METHOD__ == 2
+#error "samebits needs each float operation to round to its own type: add -msse2 -mfpmath=sse"
+#endif
+
+// The vector unit of 32-bit Arm flushes subnormals. g++ therefore keeps floats out of it.
+#if defined(__arm__) && defined(__ARM_NEON) && defined(__clang__)
+#error "samebits needs subnormals, which Clang loses in 32-bit NEON: add -mfpu=vfpv3, or use g++"
+#endif
+
 namespace samebits::detail {
 
 /// Rounds to nearest and keeps subnormals while it lives, whatever the caller has set.

@@ -10,6 +10,7 @@
 #include <new>
 #include <span>
 #include <string_view>
+#include <utility>
 
 #include "samebits/core/dtype.hpp"
 #include "samebits/core/layout.hpp"
@@ -44,6 +45,16 @@ struct storage {
   std::atomic<bool> exposed = false;
 };
 
+/// An address as a number. On a 32-bit host, a tensor may lie across 2^31.
+inline std::int64_t address_of(const void* data) {
+  return static_cast<std::int64_t>(reinterpret_cast<std::uintptr_t>(data));
+}
+
+/// Throws if no object can have so many bytes, as on a 32-bit host from 2 GiB on.
+inline void require_addressable(std::string_view who, std::int64_t bytes) {
+  if (!std::in_range<std::ptrdiff_t>(bytes)) fail(who, "the host has no room for {} bytes", bytes);
+}
+
 /// The caller's memory. `keep` is whatever must live as long as it is used.
 inline std::shared_ptr<storage> borrow_host(const void* data, std::shared_ptr<void> keep = {}) {
   struct host_storage : storage {
@@ -51,7 +62,7 @@ inline std::shared_ptr<storage> borrow_host(const void* data, std::shared_ptr<vo
   };
   auto memory = std::make_shared<host_storage>();
   memory->host = static_cast<std::byte*>(const_cast<void*>(data));
-  memory->origin = reinterpret_cast<std::intptr_t>(data);
+  memory->origin = address_of(data);
   memory->owner = std::move(keep);
   return memory;
 }
@@ -60,7 +71,7 @@ inline std::shared_ptr<storage> borrow_host(const void* data, std::shared_ptr<vo
 inline void prefer_huge_pages([[maybe_unused]] void* data, [[maybe_unused]] std::int64_t bytes) {
 #if defined(MADV_HUGEPAGE)
   constexpr std::int64_t page = 2 << 20;
-  const auto address = reinterpret_cast<std::intptr_t>(data);
+  const std::int64_t address = address_of(data);
   const std::int64_t first = round_up(address, page);
   const std::int64_t length = (address + bytes) / page * page - first;
   if (length > page)
@@ -70,6 +81,7 @@ inline void prefer_huge_pages([[maybe_unused]] void* data, [[maybe_unused]] std:
 
 inline std::shared_ptr<storage> allocate_host(std::int64_t bytes) {
   constexpr std::align_val_t cache_line{64};
+  require_addressable("allocate", bytes);
   void* data = ::operator new(static_cast<std::size_t>(bytes), cache_line, std::nothrow);
   if (data == nullptr) fail("allocate", "the host has no room for {} bytes", bytes);
   prefer_huge_pages(data, bytes);

@@ -116,7 +116,7 @@ class factor_gatherer {
       lowest_ = std::min(lowest_, first);
       highest_ = std::max(highest_, first + lanes * stride);
       const std::int64_t stop =
-          std::min({i + lanes, round_up(i + 1, to.lanes), std::ssize(lines_)});
+          std::min<std::int64_t>({i + lanes, round_up(i + 1, to.lanes), std::ssize(lines_)});
       for (std::int64_t next = first;
            i < stop && lines_[static_cast<std::size_t>(i)].position == next; next += stride)
         ++i;
@@ -157,7 +157,8 @@ class factor_gatherer {
     with_bits([&]<class Bits>(Bits) {
       for (std::int64_t first = 0; first < std::ssize(lines_); first += to.lanes) {
         std::byte* out = to.data + to.place_of(first) * size_;
-        for (std::int64_t i = first; i < std::min(first + to.lanes, std::ssize(lines_));
+        for (std::int64_t i = first;
+             i < std::min<std::int64_t>(first + to.lanes, std::ssize(lines_));
              ++i, out += sizeof(Bits)) {
           Bits x = 0;
           if (mask_[static_cast<std::size_t>(i) * sizeof x] != std::byte{0})

@@ -103,7 +103,7 @@ class shuffles {
     picked |= x;
 #else
     std::memcpy(&x, from, sizeof x);
-    for (int i = 0; i < 16; ++i) picked[i] |= mask[i] == nothing ? 0 : x[indices[i]];
+    for (int i = 0; i < 16; ++i) picked[i] |= mask[i] == nothing ? 0 : x[indices[i] & 15];
 #endif
   }
 

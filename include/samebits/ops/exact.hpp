@@ -7,14 +7,20 @@
 #include <type_traits>
 
 #include "samebits/core/dtype.hpp"
+#include "samebits/ops/double_word.hpp"
 #include "samebits/ops/policies.hpp"
 
 // Exact integer arithmetic on the host, from which the reference faces are made.
 
 namespace samebits::detail {
 
+#if defined(__SIZEOF_INT128__)
 __extension__ using int128 = __int128;
 __extension__ using uint128 = unsigned __int128;
+#else
+using int128 = double_word<true>;
+using uint128 = double_word<false>;
+#endif
 
 // The standard traits leave out the 128-bit types.
 template <class I>

@@ -10,6 +10,7 @@
 #include <filesystem>
 #include <string_view>
 #include <system_error>
+#include <utility>
 
 #include "samebits/core/error.hpp"
 
@@ -25,6 +26,7 @@ class mapped_file {
     if (file.number < 0 || fstat(file.number, &facts) != 0) fail_with_errno();
     if (S_ISDIR(facts.st_mode)) throw error("it is a folder");
     if (!S_ISREG(facts.st_mode)) throw error("it is not a regular file");
+    if (!std::in_range<std::ptrdiff_t>(facts.st_size)) throw error("it is too large for this host");
     size_ = static_cast<std::size_t>(facts.st_size);
     if (size_ > 0) start_ = mmap(nullptr, size_, PROT_READ, MAP_PRIVATE, file.number, 0);
     if (start_ == MAP_FAILED) fail_with_errno();
