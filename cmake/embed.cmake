@@ -39,6 +39,8 @@ inline constexpr std::string_view ${name} = R\"cl(${code})cl\";
     endif()
     string(REPLACE "\nstatic inline " "\n[[gnu::always_inline]] inline " code "${code}")
     string(REPLACE "\nstatic " "\ninline " code "${code}")
+    string(REGEX REPLACE "\n#define (sb_[a-z0-9_]+) ([^\n]+)" "\ninline constexpr float \\1 = \\2;" code
+           "${code}")
     string(REPLACE "\n__constant " "\ninline constexpr " code "${code}")
     string(REPLACE "__constant " "const " code "${code}")
     string(REPLACE "#pragma unroll\n" "#pragma unroll 8\n" code "${code}")

@@ -1,11 +1,19 @@
 // Non-maximum suppression, and pooling over regions. graph/boxes.hpp has the host's arithmetic.
 
+// The length that two intervals have in common, if it is positive.
+static inline float sb_common_length(float2 a, float2 b) {
+  return sb_subtract_float(sb_is_less_float(a.y, b.y) ? a.y : b.y,
+                           sb_is_less_float(b.x, a.x) ? a.x : b.x);
+}
+
 static inline bool sb_overlaps(float4 a, float4 b, float threshold) {
-  const float height = (a.z < b.z ? a.z : b.z) - (a.x > b.x ? a.x : b.x);
-  const float width = (a.w < b.w ? a.w : b.w) - (a.y > b.y ? a.y : b.y);
-  const float areas = sb_fma_float(a.z - a.x, a.w - a.y, (b.z - b.x) * (b.w - b.y));
-  return height > 0 && width > 0 &&
-         sb_divide_float(height * width, sb_fma_float(-height, width, areas)) > threshold;
+  const float height = sb_common_length(a.xz, b.xz);
+  const float width = sb_common_length(a.yw, b.yw);
+  if (!sb_is_less_float(0, height) || !sb_is_less_float(0, width)) return false;
+  const float of_b = sb_multiply_float(sb_subtract_float(b.z, b.x), sb_subtract_float(b.w, b.y));
+  const float areas = sb_fma_float(sb_subtract_float(a.z, a.x), sb_subtract_float(a.w, a.y), of_b);
+  const float covered = sb_fma_float(sb_negate_float(height), width, areas);
+  return sb_is_less_float(threshold, sb_divide_float(sb_multiply_float(height, width), covered));
 }
 
 // A work group takes a list. All its items find the next box that is left, and share out the later
@@ -35,10 +43,10 @@ static inline sb_index sb_sample_axis(float at, sb_index extent, float* weight, 
   *weight = 0;
   *step = 0;
   if (!(at >= -1 && at <= (float)extent)) return -1;
-  if (at <= 0) return 0;
+  if (sb_is_at_most_float(at, 0)) return 0;
   const sb_index whole = (sb_index)at;
   if (whole >= extent - 1) return extent - 1;
-  *weight = at - (float)whole;
+  *weight = sb_subtract_float(at, (float)whole);
   *step = 1;
   return whole;
 }
@@ -68,14 +76,14 @@ static inline void sb_pool_region(sb_index item, __global const float* images,
       const sb_index column =
           sb_sample_axis(sb_fma_float(j + 0.5f, g.s5, left), width, &right, &across);
       sb_taps(k, 4) {
-        const float weight = (k / 2 ? low : 1 - low) * (k % 2 ? right : 1 - right);
+        const float weight = sb_multiply_float(k / 2 ? low : 1 - low, k % 2 ? right : 1 - right);
         const float pixel = row < 0 || column < 0
                                 ? 0
                                 : images[(row + k / 2 * down) * width + column + k % 2 * across];
-        const float term = weight * pixel;
-        value = !TAKES_MAXIMUM                 ? sb_fma_float(weight, pixel, value)
-                : term > value || term != term ? term
-                                               : value;
+        const float term = sb_multiply_float(weight, pixel);
+        value = !TAKES_MAXIMUM                                  ? sb_fma_float(weight, pixel, value)
+                : sb_is_less_float(value, term) || term != term ? term
+                                                                : value;
       }
     }
   }

@@ -132,9 +132,9 @@ static inline float sb_math_signed_pow(float x, float y, float magnitude) {
 // Where a rough t is 0 * infinity or NaN, t = 0 gives the 1 that C asks for. A square is one
 // product, because those of 16-bit integers are often ties.
 static inline float sb_wide_pow(float x, float y) {
-  const sb_math_parts m = sb_math_split_around_one(fabs(x));
+  const sb_math_parts m = sb_math_split_around_one(sb_math_magnitude(x));
   const sb_wide log_x = sb_wide_logarithm(sb_wide_of(m.significand - 1.0f), m.exponent);
-  const float rough = y * sb_math_log_or(fabs(x), sb_wide_estimate(log_x));
+  const float rough = y * sb_math_log_or(sb_math_magnitude(x), sb_wide_estimate(log_x));
   const bool in_range = fabs(rough) < 110.0f;
   const sb_wide_reduced t = sb_wide_reduce(sb_wide_times(log_x, sb_math_if(in_range, y, 0.0f)));
   const float error = sb_wide_exp_series_error + 11.0f +

@@ -1,6 +1,6 @@
 // Made by tools/constants.cpp. Do not edit.
 
-__constant float sb_wide_rough_exp_series_error = 9618.0f;
+#define sb_wide_rough_exp_series_error 9618.0f
 
 // e^x.
 static inline sb_wide sb_wide_rough_exp_series(sb_wide x) {
@@ -16,7 +16,7 @@ static inline sb_wide sb_wide_rough_exp_series(sb_wide x) {
   return p;
 }
 
-__constant float sb_wide_rough_log_series_error = 38316.0f;
+#define sb_wide_rough_log_series_error 38316.0f
 
 // 2 atanh(s) / s, where x = s^2.
 static inline sb_wide sb_wide_rough_log_series(sb_wide x) {
@@ -28,7 +28,7 @@ static inline sb_wide sb_wide_rough_log_series(sb_wide x) {
   return p;
 }
 
-__constant float sb_wide_rough_erfc_series_error = 14543.0f;
+#define sb_wide_rough_erfc_series_error 14543.0f
 
 // e^(a^2) erfc(a) / x, where x = 1 / (a + 3).
 static inline sb_wide sb_wide_rough_erfc_series(sb_wide x) {

@@ -10,7 +10,7 @@ static inline sb_wide sb_wide_of_angle(sb_math_angle a) {
 }
 
 static inline sb_wide sb_wide_ln2(void) {
-  return (double)sb_math_ln2[0] + ((double)sb_math_ln2[1] + (double)sb_math_ln2[2]);
+  return (double)sb_math_ln2_high + ((double)sb_math_ln2_middle + (double)sb_math_ln2_low);
 }
 
 static inline float sb_wide_estimate(sb_wide a) { return (float)a; }
@@ -48,8 +48,8 @@ typedef struct {
 static inline sb_wide_reduced sb_wide_reduce(sb_wide t) {
   const double shifted = fma(t, (double)sb_math_log2_e, 0x1.8p52);
   const double k = shifted - 0x1.8p52;
-  const double head = fma(k, -(double)sb_math_ln2[0], t);
-  const double r = fma(k, -((double)sb_math_ln2[1] + (double)sb_math_ln2[2]), head);
+  const double head = fma(k, -(double)sb_math_ln2_high, t);
+  const double r = fma(k, -((double)sb_math_ln2_middle + (double)sb_math_ln2_low), head);
   const sb_wide_reduced reduced = {r, (int)(uint)as_ulong(shifted)};
   return reduced;
 }

@@ -31,7 +31,7 @@ static inline sb_wide sb_wide_of_angle(sb_math_angle a) {
 }
 
 static inline sb_wide sb_wide_ln2(void) {
-  const sb_wide ln2 = {sb_math_ln2[0], sb_math_ln2[1]};
+  const sb_wide ln2 = {sb_math_ln2_high, sb_math_ln2_middle};
   return ln2;
 }
 
@@ -102,11 +102,15 @@ typedef struct {
 static inline sb_wide_reduced sb_wide_reduce(sb_wide t) {
   const float shifted = fma(t.high, sb_math_log2_e, 0x1.8p23f);
   const float k = shifted - 0x1.8p23f;
-  const float head = fma(k, -sb_math_ln2[0], t.high);
-  const float high = head + fma(k, -sb_math_ln2[1], t.low);
-  const sb_wide_reduced reduced = {{high, fma(k, -sb_math_ln2[1], (head - high) + t.low)},
+  const float head = fma(k, -sb_math_ln2_high, t.high);
+  const float high = head + fma(k, -sb_math_ln2_middle, t.low);
+  const sb_wide_reduced reduced = {{high, fma(k, -sb_math_ln2_middle, (head - high) + t.low)},
                                    (int)(as_uint(shifted) - as_uint(0x1.8p23f))};
   return reduced;
+}
+
+static inline float sb_math_agreed(float inner, float outer) {
+  return sb_math_if(inner == outer, inner, sb_math_unsettled());
 }
 
 // Rounds both ends of the interval, widened by 4 eps for the roundings made here.
@@ -114,7 +118,11 @@ static inline float sb_wide_round(sb_wide a, float error) {
   const float margin = (error + 4.0f) * 0x1p-48f;
   const float inner = a.high + fma(a.high, -margin, a.low);
   const float outer = a.high + fma(a.high, margin, a.low);
-  return sb_math_if(inner == outer, inner, sb_math_unsettled());
+  return sb_math_agreed(inner, outer);
+}
+
+static inline float sb_math_unbiased(float rounded, float bias, float factor, float other_factor) {
+  return (rounded - bias) * factor * other_factor;
 }
 
 // A subnormal result is rounded on top of the least normal number, which has the same ulp.
@@ -125,6 +133,7 @@ static inline float sb_wide_round_scaled(sb_wide a, int exponent, float error) {
   biased.low += a.low;
   const float rounded = sb_wide_round(biased, error);
   const int part = exponent >> 1;
-  const float scaled = (rounded - bias) * sb_math_exp2(part) * sb_math_exp2(exponent - part);
+  const float scaled =
+      sb_math_unbiased(rounded, bias, sb_math_exp2(part), sb_math_exp2(exponent - part));
   return sb_math_if(sb_math_is_unsettled(rounded), rounded, scaled);
 }

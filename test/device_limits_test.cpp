@@ -106,6 +106,69 @@ TEST_CASE("a kernel's own limit on work groups is respected") {
   CHECK(driver.largest_group_launched == std::bit_floor(driver.kernel_group_limit));
 }
 
+TEST_CASE("a kernel has no more __constant variables than the device takes") {
+  const cl_uint most = GENERATE(8, 4);
+  pretence driver;
+  driver.device[CL_DEVICE_MAX_CONSTANT_ARGS] = pretence::bytes(most);
+  const sb::opencl gpu(device().queue());
+  const auto x = gpu.upload(host::noise<float>({64})) / 8;
+  const auto all = sb::exp(x) + sb::expm1(x) + sb::log1p(x) + sb::sin(x) + sb::erf(x) +
+                   sb::erfc(x) + sb::asin(x) + sb::atan(x) + sb::asinh(x);
+  std::vector<cl_uint> counts;
+  std::istringstream lines(gpu.explain(all).source());
+  for (std::string line; std::getline(lines, line);) {
+    if (line == "#pragma OPENCL FP_CONTRACT OFF") counts.push_back(0);
+    if (line.starts_with("__constant ")) ++counts.back();
+  }
+  CHECK(std::accumulate(counts.begin(), counts.end(), 0U) > 8);
+  CHECK(*std::max_element(counts.begin(), counts.end()) <= most);
+  CHECK(counts.size() <= 12 - most);
+  if (most == 8) CHECK(gpu.verify(all));
+}
+
+TEST_CASE("the least that the embedded profile allows is enough") {
+  const bool has_more = GENERATE(false, true);
+  pretence driver;
+  driver.device = {
+      {CL_DEVICE_PROFILE, pretence::text("EMBEDDED_PROFILE")},
+      {CL_DEVICE_EXTENSIONS,
+       pretence::text(has_more ? "cles_khr_int64 cl_khr_local_int32_extended_atomics"
+                               : "cles_khr_int64")},
+      {CL_DEVICE_TYPE, pretence::bytes<cl_device_type>(CL_DEVICE_TYPE_GPU)},
+      {CL_DEVICE_SINGLE_FP_CONFIG,
+       pretence::bytes<cl_device_fp_config>(CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST | CL_FP_FMA)},
+      {CL_DEVICE_LOCAL_MEM_SIZE, pretence::bytes<cl_ulong>(1 << 10)},
+      {CL_DEVICE_MAX_PARAMETER_SIZE, pretence::bytes<std::size_t>(256)},
+      {CL_DEVICE_MAX_CONSTANT_ARGS, pretence::bytes<cl_uint>(4)},
+      {CL_DEVICE_MAX_MEM_ALLOC_SIZE, pretence::bytes<cl_ulong>(1 << 20)},
+      {CL_DEVICE_MAX_WORK_GROUP_SIZE, pretence::bytes<std::size_t>(has_more ? 64 : 1)}};
+  const sb::opencl gpu(device().queue());
+  const auto x = gpu.upload(host::noise<float>({2, 6, 20, 24}));
+  const auto halves = gpu.upload(host::noise<sb::half>({300}));
+  CHECK_THAT(gpu.explain(halves * halves).source(), !mentions("vload_half"));
+  CHECK(gpu.verify(halves * halves));
+  CHECK(gpu.verify(sb::softmax(sb::reshape(x, {2, 2880}), 1)));
+  CHECK(gpu.verify(sb::matmul(x, sb::transpose(x, {0, 1, 3, 2}))));
+  CHECK(gpu.verify(sb::conv(x, gpu.upload(host::noise<float>({9, 6, 3, 3})), {.before = {1, 1}})));
+  CHECK(gpu.verify(sb::max_pool(sb::transpose(x), {.axes = {0, 1, 2}, .size = {3, 3, 2}})));
+  CHECK(gpu.verify(sb::cumsum(sb::reshape(x, {5760}), 0)));
+  CHECK(gpu.verify(sb::argsort(sb::reshape(x, {5760}), 0)));
+  CHECK(gpu.verify(sb::argsort(x, 3)));
+  CHECK(gpu.verify(sb::rfft(sb::reshape(x, {6, 960}), 1)));
+  CHECK(gpu.verify(sb::bincount(gpu.upload(host::noise<u8>({5000})), 256)));
+  CHECK_THROWS_WITH(gpu.eval(sb::cast<double>(x)), mentions("has no double"));
+}
+
+TEST_CASE("floats that cannot round to nearest are refused, and integers run") {
+  pretence driver;
+  driver.device[CL_DEVICE_SINGLE_FP_CONFIG] =
+      pretence::bytes<cl_device_fp_config>(CL_FP_ROUND_TO_ZERO);
+  const sb::opencl gpu(device().queue());
+  const auto x = gpu.upload(host::noise<s32>({100}));
+  CHECK(gpu.verify(x * x));
+  CHECK_THROWS_WITH(gpu.eval(sb::cast<float>(x)), mentions("rounding to nearest"));
+}
+
 TEST_CASE("the default device is one that can do the job") {
   using answer = std::pair<cl_device_info, std::string>;
   const std::string real = device().device().name();
@@ -115,6 +178,13 @@ TEST_CASE("the default device is one that can do the job") {
                          {CL_DEVICE_HOST_UNIFIED_MEMORY, pretence::bytes<cl_bool>(CL_FALSE)},
                          {CL_DEVICE_MAX_COMPUTE_UNITS, pretence::bytes<cl_uint>(100'000)}};
   REQUIRE(sb::detail::best_device().name() != real);
+
+  // To flush subnormals is no flaw.
+  driver.extra_device[CL_DEVICE_SINGLE_FP_CONFIG] =
+      pretence::bytes<cl_device_fp_config>(CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST);
+  CHECK((sb::detail::best_device().name() != real) ==
+        ((device().device().type() & CL_DEVICE_TYPE_CPU) != 0));
+  driver.extra_device.erase(CL_DEVICE_SINGLE_FP_CONFIG);
 
   const std::string no = pretence::bytes<cl_bool>(CL_FALSE);
   driver.extra_device[CL_DEVICE_EXTENSIONS] = pretence::text("");

@@ -1,6 +1,7 @@
 // The quick part of the proof in docs/elementary.md. `./dev sweep` is the rest.
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstdint>
 #include <limits>
 #include <map>
@@ -56,6 +57,46 @@ TEST_CASE("the hardest inputs and a sample have the right bits on both paths", "
     all.append(sample);
     for (const float result : f.run(cpu(), sample)) all.results.push_back(result);
     for (const opencl& device : paths) CHECK(f.first_mismatch(device, all, all.results) == "");
+  }
+}
+
+/// Operands and results on both sides of the least normal number, and every power of two.
+inputs underflows_for(const function& f) {
+  inputs in;
+  for (std::uint64_t i = 0; i < 1 << 14; ++i) {
+    const float tiny = float_of((mix(i) & 0x81ffffffU) >> (i % 2 == 0 ? 0 : i % 25));
+    const float small =
+        std::ldexp(float_of(0x3f800000U | mix(i) >> 41), -static_cast<int>(i % 150));
+    const float ramp = static_cast<float>(i) / (1 << 14);
+    if (f.binary) {
+      for (const float other : {2.F, -1.F, ramp * 4 - 2, small, 1 / small, -tiny * ramp}) {
+        in.add(i % 3 == 0 ? small : tiny, other);
+        in.add(other, tiny);
+      }
+      in.add(0.3F, 70 + 20 * ramp);
+    } else {
+      in.x.insert(in.x.end(), {tiny, i % 2 == 0 ? small : -small, -85 - 20 * ramp, -124 - 28 * ramp,
+                               9 + 1.2F * ramp});
+    }
+  }
+  return in;
+}
+
+TEST_CASE("a device that flushes has the right bits too", "[elementary][flushing]") {
+  // The last has no quick path, and the first one's is that of the second.
+  const test::styles all = test::flushing_styles();
+  const test::styles styles(all.end() - std::min<std::ptrdiff_t>(std::ssize(all), 2), all.end());
+  for (const function& f : functions) {
+    known_values known = hard_cases_for(f);
+    inputs sample = underflows_for(f);
+    sample.append(sample_for(f));
+    known.append(sample);
+    for (const float result : f.run(cpu(), sample)) known.results.push_back(result);
+    for (const test::style how : styles) {
+      CHECK(f.first_mismatch(test::device(how), known, known.results) == "");
+      if (f.name == "pow")
+        CHECK(plain_pow_function.first_mismatch(test::device(how), known, known.results) == "");
+    }
   }
 }
 

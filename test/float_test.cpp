@@ -83,6 +83,18 @@ TEMPLATE_TEST_CASE("float operators follow IEEE 754", "", sb::half, sb::bfloat16
   check_packed(t.rows, std::same_as<T, float> ? both_shapes : styles{style::standard});
 }
 
+TEMPLATE_TEST_CASE("float operators follow IEEE 754 on a device that flushes", "[flushing]",
+                   sb::half, sb::bfloat16, float) {
+  using T = TestType;
+  table<T> t(
+      columns().cross(edges<T>(), edges<T>()).scatter(65536).underflow(format_of<T>, 100'000));
+  add_arithmetic(t);
+  add_division(t);
+  add_remainders(t);
+  add_exact_operators(t);
+  check_packed(t.rows, std::same_as<T, float> ? flushing_styles() : styles{flushing_styles()[0]});
+}
+
 TEMPLATE_TEST_CASE("a copy keeps every bit, and an operator makes one NaN", "", sb::half,
                    sb::bfloat16, float, double) {
   using T = TestType;
@@ -121,12 +133,13 @@ void add_hard_cases(columns& bits, int count) {
   }
 }
 
-TEST_CASE("the library's own division, square root and fma are correctly rounded") {
+TEST_CASE("the library's own division, square root and fma are correctly rounded", "[flushing]") {
   columns bits = columns().cross(edges<float>(), edges<float>()).scatter(100'000);
   add_hard_cases(bits, 30'000);
   table<float> t(bits);
   add_division(t);
   check(t.rows, {style::standard, style::soft_divide});
+  check(t.rows, flushing_styles());
 }
 
 TEMPLATE_TEST_CASE("a remainder is exact on and beside a multiple of any size", "", float, double) {

@@ -18,7 +18,7 @@ sb::detail::device_profile imagined(bool gpu) {
       .library = {.gpu = gpu, .double_functions = true, .native_divide = true, .native_fma = true},
       .is_cpu = !gpu,
       .has_double = true,
-      .float_is_exact = true,
+      .has_float = true,
       .usual_group = gpu ? 256 : 1,
       .small_group = gpu ? 128 : 1,
       .longest_row = 16384,

@@ -110,8 +110,7 @@ std::string words(real x, int count) {
 
 /// The definitions of a series' error bound and of its function.
 std::string define(const series& s, double error_in_eps, const std::string& body) {
-  return format("\n__constant float sb_wide_%s_series_error = %.1ff;\n", s.name,
-                std::ceil(error_in_eps)) +
+  return format("\n#define sb_wide_%s_series_error %.1ff\n", s.name, std::ceil(error_in_eps)) +
          format("\n// %s.\n", s.formula) +
          format("static inline sb_wide sb_wide_%s_series(sb_wide x) {\n", s.name) + body + "}\n";
 }
@@ -265,17 +264,20 @@ std::string fixed_constant(const constant& c) {
   return define(c, " {\n      {" + limbs.substr(1, limbs.size() - 2) + "}}");
 }
 
+/// A device may allow only eight `__constant` variables, so single numbers are macros.
 std::string shared_constants() {
   const real ln2 = real::of(mpfr_const_log2);
   const real first = ln2.to_float();
   const real second = (ln2 - first).to_float();
   const std::string inverse_pi = words(0x1p-23 / real::of(mpfr_const_pi), 9);
   const std::size_t split = inverse_pi.size() / 9 * 5;
-  return "\n__constant float sb_math_log2_e = " + literal(1 / ln2) + ";\n" +
-         "\n// ln 2 as a sum of floats.\n__constant float sb_math_ln2[] = {" + literal(first) +
-         ", " + literal(second) + ", " + literal(ln2 - first - second) + "};\n" +
-         "\n// floor(2^192 ln 2).\n" + table("sb_math_ln2_limbs", {words(ln2, 7)}) +
-         "\n// floor(2^233 / pi).\n" +
+  const auto number = [](const std::string& name, const real& x) {
+    return "#define sb_math_" + name + " (" + literal(x) + ")\n";
+  };
+  return "\n" + number("log2_e", 1 / ln2) + "\n// ln 2 as a sum of three floats.\n" +
+         number("ln2_high", first) + "\n" + number("ln2_middle", second) + "\n" +
+         number("ln2_low", ln2 - first - second) + "\n// floor(2^192 ln 2).\n" +
+         table("sb_math_ln2_limbs", {words(ln2, 7)}) + "\n// floor(2^233 / pi).\n" +
          table("sb_math_inverse_pi", {inverse_pi.substr(0, split), inverse_pi.substr(split)});
 }
 

@@ -198,6 +198,7 @@ class opencl(backend):
         native_divide: bool = True,
         gpu_style: bool | None = None,
         work_group_size: int = 0,
+        flush_subnormals: bool | None = None,
         cache_dir: str | os.PathLike[str] | None = None,
         cache_bytes: int = 256 << 20,
         on_build: Callable[[int, int], object] | None = None,
@@ -205,7 +206,9 @@ class opencl(backend):
         if not isinstance(device, str | None):
             raise bad_type(f"opencl: the device is a part of one of these names: {devices()}")
         paths = (use_double, double_functions, native_divide, gpu_style, work_group_size)
-        self._native = _core.open_device(device, *paths, cache_dir, cache_bytes, on_build)
+        self._native = _core.open_device(
+            device, *paths, flush_subnormals, cache_dir, cache_bytes, on_build
+        )
         self._name = self._native.name
 
     @property
@@ -247,7 +250,7 @@ def host() -> cpu:
 
 
 def best_backend() -> backend:
-    """The device that SAMEBITS_DEVICE names, or else a GPU with exact floats, or else `cpu()`.
+    """The device that SAMEBITS_DEVICE names, or else a GPU with quick floats, or else `cpu()`.
 
     A process has one, which all callers share.
     """
@@ -262,4 +265,4 @@ def _best_backend(process: int, is_named: bool) -> backend:
         device = opencl()
     except error:
         return host()
-    return device if device._native.is_exact_gpu else host()
+    return device if device._native.is_quick_gpu else host()

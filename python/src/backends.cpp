@@ -87,8 +87,8 @@ std::vector<std::string> device_names() {
 
 auto open_device(const optional<std::string>& name, bool use_double,
                  optional<bool> double_functions, bool native_divide, optional<bool> gpu_style,
-                 int work_group_size, const optional<std::filesystem::path>& cache_dir,
-                 std::uintmax_t cache_bytes,
+                 int work_group_size, optional<bool> flush_subnormals,
+                 const optional<std::filesystem::path>& cache_dir, std::uintmax_t cache_bytes,
                  const optional<decltype(opencl::options::on_build)>& on_build) {
   if (!has_opencl_loader()) {
     detail::fail("opencl",
@@ -96,9 +96,11 @@ auto open_device(const optional<std::string>& name, bool use_double,
                  "the packages ocl-icd-libopencl1 and pocl-opencl-icd, or use sb.cpu()");
   }
   const opencl::options options{
-      use_double,  double_functions,          native_divide,
-      gpu_style,   work_group_size,           cache_dir.value_or(detail::users_cache_directory()),
-      cache_bytes, on_build.value_or(nullptr)};
+      use_double,      double_functions,
+      native_divide,   gpu_style,
+      work_group_size, cache_dir.value_or(detail::users_cache_directory()),
+      cache_bytes,     on_build.value_or(nullptr),
+      flush_subnormals};
   const auto find = [&] {
     return name ? detail::best_device_named(name->c_str(), "device") : detail::best_device();
   };
@@ -128,10 +130,13 @@ void bind_devices(nb::module_& m) {
 
   nb::class_<opencl, backend>(m, "Device")
       .def_prop_ro("name", [](const opencl& on) { return text_of(on.device().name()); })
-      .def_prop_ro("is_exact_gpu",
+      // With neither subnormals nor fma, each term of a product is worked out in integers.
+      .def_prop_ro("is_quick_gpu",
                    [](const opencl& on) {
                      return (on.device().type() & CL_DEVICE_TYPE_GPU) != 0 &&
-                            detail::has_exact_floats(on.device());
+                            detail::has_usable_floats(on.device()) &&
+                            (detail::floats_have(on.device(), CL_FP_DENORM) ||
+                             detail::floats_have(on.device(), CL_FP_FMA));
                    })
       .def("programs",
            [](const opencl& on) { return std::pair(on.programs().compiled, on.programs().loaded); })

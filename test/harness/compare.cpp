@@ -157,6 +157,7 @@ constexpr sb::detail::op choose_row() {
     return sb::format("{1} == {2} ? as_{0}({3}) : as_{0}({4})", sb::opencl_type<Bits>, x[0], x[1],
                       x[2], x[3]);
   };
+  choose.opencl_flushing = choose.opencl;
   return choose;
 }
 

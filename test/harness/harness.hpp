@@ -36,8 +36,11 @@ using s64 = std::int64_t;
 /// Ways to drive the best device, which between them reach every path.
 enum class style : std::uint8_t {
   standard,
-  gpu,          ///< Kernels as a GPU gets them.
-  soft_divide,  ///< The library's own division and square root.
+  gpu,            ///< Kernels as a GPU gets them.
+  soft_divide,    ///< The library's own division and square root.
+  flushing,       ///< The device flushes subnormals.
+  flushing_gpu,   ///< The same in a GPU's style, as Apple's and AMD's older GPUs get it.
+  flushing_soft,  ///< The same with no `fma` and no exact division, as Adreno gets it.
 };
 
 using styles = std::vector<style>;
@@ -45,6 +48,9 @@ inline const styles both_shapes{style::standard, style::gpu};
 
 /// A backend that all tests share, so that they share programs. It throws if there is no device.
 sb::opencl& device(style how = style::standard);
+
+/// The ways in which the device can flush subnormals. One that does so by itself has just one.
+styles flushing_styles();
 
 /// The device's name and its style, for reports.
 std::string describe(style how);

@@ -1,5 +1,6 @@
 #include "harness/table.hpp"
 
+#include <array>
 #include <cmath>
 #include <random>
 #include <set>
@@ -68,6 +69,34 @@ columns& columns::scatter(std::size_t count) {
     a.push_back(random() << 16 | (i & 0xffff));
     b.push_back(random());
     c.push_back(random());
+  }
+  return *this;
+}
+
+columns& columns::underflow(float_format format, std::size_t count) {
+  std::mt19937_64 random(6);
+  const int least = 2 - (1 << (format.exponent_bits - 1));  // the least normal exponent
+  const int digits = format.fraction_bits + 1;
+  const auto near = [&](int exponent) {
+    return exponent + static_cast<int>(random() % (2 * digits + 8)) - digits - 2;
+  };
+  // Few bits make ties and exact results, and those just below a power of two make carries.
+  const auto number = [&](int exponent) {
+    const u64 fraction = random() << (random() % 2 == 0 ? 0 : 63 - random() % digits);
+    const real size =
+        1 + std::ldexp(static_cast<real>(random() % 4 == 0 ? ~fraction : fraction), -64);
+    return format.encode(std::ldexp(random() % 2 == 0 ? size : -size, exponent));
+  };
+  for (std::size_t i = 0; i < count; ++i) {
+    const int any = least - digits + static_cast<int>(random() % static_cast<u64>(digits - least));
+    const std::array<std::pair<int, int>, 4> choices{{{near(least), near(least)},
+                                                      {any, near(least - any)},
+                                                      {any, near(any - least)},
+                                                      {near(least), any}}};
+    a.push_back(number(choices.at(i % 4).first));
+    b.push_back(i % 32 == 0 ? a.back() ^ random() % 4 : number(choices.at(i % 4).second));
+    c.push_back(i % 5 == 0 ? format.encode(-format.decode(a.back()) * format.decode(b.back()))
+                           : number(near(least)));
   }
   return *this;
 }

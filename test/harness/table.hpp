@@ -40,6 +40,9 @@ struct columns {
 
   /// Adds `count` random elements, in which `a` takes every 16-bit pattern in turn.
   columns& scatter(std::size_t count);
+
+  /// Adds `count` random floats whose sums, products or quotients lie round the least normal one.
+  columns& underflow(float_format format, std::size_t count);
 };
 
 /// Operands, and rows that each give an expression of them and the exact formula for it:

@@ -88,10 +88,10 @@ def tokens(count: int, vocabulary: int) -> np.ndarray:
     return uniform(1001, (1, count), 1, vocabulary).astype(np.int64)
 
 
-def sentence(_: Path) -> Inputs:
-    ids = tokens(128, 30000)
-    mask = (np.arange(128) < 100).astype(np.int64)[None]
-    return {"input_ids": ids, "attention_mask": mask, "token_type_ids": 0 * ids}
+def sentence(length: int, unmasked: int) -> Callable[[Path], Inputs]:
+    ids = tokens(length, 30000)
+    mask = (np.arange(length) < unmasked).astype(np.int64)[None]
+    return lambda _: {"input_ids": ids, "attention_mask": mask, "token_type_ids": 0 * ids}
 
 
 def phonemes(noise: float) -> Callable[[Path], Inputs]:
@@ -112,9 +112,12 @@ LIGHT = ["bvlc_alexnet", "densenet121", "inception_v1", "inception_v2", "resnet5
 LIGHT += ["squeezenet", "vgg19", "zfnet512"]
 
 MODELS = {
-    "minilm": Model(on_hub(MINILM, "onnx/model.onnx"), sentence),
+    "minilm": Model(on_hub(MINILM, "onnx/model.onnx"), sentence(128, 100)),
+    "minilm_short": Model(on_hub(MINILM, "onnx/model.onnx"), sentence(12, 10)),
     # One float that rounds to another byte changes all that follows by whole steps.
-    "minilm_quantized": Model(on_hub(MINILM, "onnx/model_quantized.onnx"), sentence, 0.05),
+    "minilm_quantized": Model(
+        on_hub(MINILM, "onnx/model_quantized.onnx"), sentence(128, 100), 0.05
+    ),
     "piper": Model(PIPER, phonemes(0), 1e-4),
     # The two have other random numbers.
     "piper_with_noise": Model(PIPER, phonemes(0.5), None),

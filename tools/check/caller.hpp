@@ -18,8 +18,12 @@ inline void flush_subnormals_to_zero() {
   std::uint64_t control = 0;
   asm volatile("mrs %0, fpcr" : "=r"(control));
   asm volatile("msr fpcr, %0" : : "r"(control | 1U << 24));
+#elif defined(__arm__)
+  std::uint32_t control = 0;
+  asm volatile("vmrs %0, fpscr" : "=r"(control));
+  asm volatile("vmsr fpscr, %0" : : "r"(control | 1U << 24));
 #else
-  detail::fail("--mode", "flush-to-zero is for x86-64 and aarch64");
+  detail::fail("--mode", "flush-to-zero is for x86-64 and Arm");
 #endif
 }
 

@@ -6,15 +6,16 @@
 
 namespace samebits::check {
 
-std::vector<subject> devices(bool other_paths) {
+std::vector<subject> devices(const paths& chosen) {
   std::vector<subject> found;
   for (const boost::compute::device& device : detail::all_devices()) {
     opencl::options options;
-    if (other_paths) {
+    if (chosen.other) {
       options = {.double_functions = false,
                  .native_divide = false,
                  .gpu_style = (device.type() & CL_DEVICE_TYPE_GPU) == 0};
     }
+    if (chosen.flushing) options.flush_subnormals = true;
     found.push_back({format("{} ({}, driver {})", device.name(), device.platform().name(),
                             device.driver_version()),
                      [=] { return std::make_unique<opencl>(device, options); },

@@ -39,16 +39,13 @@ bool report_digests(const backend& on) {
   constexpr const char* labels[] = {"exact  ", "refused", "WRONG  "};
   int counts[3] = {};
   std::string last_reason;
-  for (const programs& family : {integer_programs(), float_programs(), reduction_programs(),
-                                 product_programs(), indexing_programs()}) {
-    for (const program& given : family) {
-      const auto [kind, reason] = judge(given, on);
-      ++counts[kind];
-      std::cout << "  " << labels[kind] << "  " << given.name;
-      if (!reason.empty()) std::cout << ": " << (reason == last_reason ? "likewise" : reason);
-      std::cout << std::endl;
-      last_reason = reason;
-    }
+  for (const program& given : all_programs()) {
+    const auto [kind, reason] = judge(given, on);
+    ++counts[kind];
+    std::cout << "  " << labels[kind] << "  " << given.name;
+    if (!reason.empty()) std::cout << ": " << (reason == last_reason ? "likewise" : reason);
+    std::cout << std::endl;
+    last_reason = reason;
   }
   std::cout << format("  {} exact, {} refused, {} wrong\n", counts[verdict::exact],
                       counts[verdict::refused], counts[verdict::wrong]);

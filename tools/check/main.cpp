@@ -19,6 +19,7 @@ the committed digests, which are refused, and how fast the device is.
   --only TEXT     only the backends with TEXT in their name, such as "reference" for the host's
   --no-speed      do not time anything
   --other-paths   have each device take the code paths that it would not choose
+  --flushing      have each device flush subnormals, and use the kernels that allow for it
   --mode MODE     call samebits under flush-to-zero, upward, downward or toward-zero
   --locale NAME   call samebits under this global locale
 
@@ -28,7 +29,7 @@ The exit status is 1 if a result is wrong, and 2 if nothing could be checked.
 struct settings {
   std::string only;
   bool speed = true;
-  bool other_paths = false;
+  paths on_devices;
 };
 
 /// Modes and locales take effect at once.
@@ -45,7 +46,9 @@ settings apply_options(const std::vector<std::string>& arguments) {
     } else if (option == "--no-speed") {
       result.speed = false;
     } else if (option == "--other-paths") {
-      result.other_paths = true;
+      result.on_devices.other = true;
+    } else if (option == "--flushing") {
+      result.on_devices.flushing = true;
     } else if (option == "--mode") {
       set_float_mode(value());
     } else if (option == "--locale") {
@@ -78,7 +81,7 @@ int run(const settings& options) {
       {"reference: sb::cpu, with 3 threads and narrow vectors",
        [=] { return std::make_unique<cpu>(other); }}};
   if (options.only != "reference") {
-    const std::vector<subject> found = devices(options.other_paths);
+    const std::vector<subject> found = devices(options.on_devices);
     if (found.empty()) std::cout << "There is no OpenCL device.\n";
     subjects.insert(subjects.end(), found.begin(), found.end());
   }

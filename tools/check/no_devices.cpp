@@ -3,6 +3,6 @@
 
 namespace samebits::check {
 
-std::vector<subject> devices(bool /*other_paths*/) { return {}; }
+std::vector<subject> devices(const paths& /*chosen*/) { return {}; }
 
 }  // namespace samebits::check

@@ -110,4 +110,12 @@ programs reduction_programs();
 programs product_programs();
 programs indexing_programs();
 
+inline programs all_programs() {
+  programs all;
+  for (const programs& family : {integer_programs(), float_programs(), reduction_programs(),
+                                 product_programs(), indexing_programs()})
+    all.insert(all.end(), family.begin(), family.end());
+  return all;
+}
+
 }  // namespace samebits::check

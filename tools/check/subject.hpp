@@ -15,9 +15,14 @@ struct subject {
   std::function<void()> report_speed{};  ///< Devices only.
 };
 
-/// Every OpenCL device. With `other_paths`, each takes the paths that it would not choose: the
-/// other shape of kernel, our own divide, and elementary functions without double.
-std::vector<subject> devices(bool other_paths);
+/// The paths that a device would not choose.
+struct paths {
+  bool other = false;  ///< The other shape of kernel, our own divide, and functions without double.
+  bool flushing = false;  ///< Those of a device without subnormals.
+};
+
+/// Every OpenCL device.
+std::vector<subject> devices(const paths& chosen);
 
 /// Runs every program and prints what is exact. False if one differs or fails; a refusal is
 /// neither.

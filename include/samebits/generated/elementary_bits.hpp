@@ -65,6 +65,14 @@ static inline uint sb_math_parity(float x) {
   return as_uint(sb_math_if(a < 0x1p23f, a + 0x1p23f, a)) << 31;
 }
 
+// The steps at which a subnormal matters have names, so that flushing_bits.cl can replace them.
+static inline float sb_math_magnitude(float x) { return fabs(x); }
+
+// The bits of a positive x, or of x * 2^24 if it is subnormal.
+static inline uint sb_math_normal_bits(float x) {
+  return as_uint(x * sb_math_if(x < 0x1p-126f, 0x1p24f, 1.0f));
+}
+
 typedef struct {
   float significand;
   int exponent;
@@ -74,7 +82,7 @@ typedef struct {
 // Any other x gives a significand in that range too.
 static inline sb_math_parts sb_math_split(float x, float least) {
   const bool subnormal = x < 0x1p-126f;
-  const uint offset = as_uint(x * sb_math_if(subnormal, 0x1p24f, 1.0f)) - as_uint(least);
+  const uint offset = sb_math_normal_bits(x) - as_uint(least);
   const sb_math_parts parts = {as_float((offset & 0x7fffffu) + as_uint(least)),
                                ((int)offset >> 23) - (subnormal ? 24 : 0)};
   return parts;

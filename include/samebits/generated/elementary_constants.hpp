@@ -6,10 +6,14 @@
 namespace samebits::kernels {
 inline constexpr std::string_view elementary_constants = R"cl(// Made by tools/constants.cpp. Do not edit.
 
-__constant float sb_math_log2_e = 0x1.715476p+0f;
+#define sb_math_log2_e (0x1.715476p+0f)
 
-// ln 2 as a sum of floats.
-__constant float sb_math_ln2[] = {0x1.62e43p-1f, -0x1.05c61p-29f, -0x1.950d88p-54f};
+// ln 2 as a sum of three floats.
+#define sb_math_ln2_high (0x1.62e43p-1f)
+
+#define sb_math_ln2_middle (-0x1.05c61p-29f)
+
+#define sb_math_ln2_low (-0x1.950d88p-54f)
 
 // floor(2^192 ln 2).
 __constant uint sb_math_ln2_limbs[] = {

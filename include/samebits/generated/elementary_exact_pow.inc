@@ -15,10 +15,10 @@ inline uint sb_math_integer_sqrt(uint n) {
 // |x| has an exact 2^k-th root, and n >= 0 or odd = 1. A tie has at most 25 bits, so odd >= 3
 // means k <= 3 and n <= 15. With odd = 1 the only tie is 2^-150, where k <= 1 and |n| <= 150.
 inline float sb_math_exact_pow(float x, float y) {
-  if (x == 0.0f || !(fabs(x) < sb_math_infinity()) || !(fabs(y) <= 150.0f)) {
+  if (as_uint(x) << 1 == 0 || !(fabs(x) < sb_math_infinity()) || !(fabs(y) <= 150.0f)) {
     return sb_math_unsettled();
   }
-  const sb_math_parts parts = sb_math_split(fabs(x), 0x1p23f);
+  const sb_math_parts parts = sb_math_split(sb_math_magnitude(x), 0x1p23f);
   const uint significand = (uint)parts.significand;
   const int zeros = 31 - (int)clz(significand & (0u - significand));
   uint odd = significand >> zeros;

@@ -6,25 +6,49 @@
 namespace samebits::kernels {
 inline constexpr std::string_view fourier = R"cl(// The butterflies of a Fourier transform, from v into y. docs/signals.md has their formulas.
 
+static inline float2 sb_plus(float2 a, float2 b) {
+  return (float2)(sb_add_float(a.x, b.x), sb_add_float(a.y, b.y));
+}
+
+static inline float2 sb_minus(float2 a, float2 b) {
+  return (float2)(sb_subtract_float(a.x, b.x), sb_subtract_float(a.y, b.y));
+}
+
+// a + i b.
+static inline float2 sb_plus_i(float2 a, float2 b) {
+  return (float2)(sb_subtract_float(a.x, b.y), sb_add_float(a.y, b.x));
+}
+
+// a - i b.
+static inline float2 sb_minus_i(float2 a, float2 b) {
+  return (float2)(sb_add_float(a.x, b.y), sb_subtract_float(a.y, b.x));
+}
+
+static inline float2 sb_scaled(float2 z, float factor) {
+  return (float2)(sb_multiply_float(z.x, factor), sb_multiply_float(z.y, factor));
+}
+
 static inline float2 sb_twiddled(float2 a, float2 w) {
-  return (float2)(sb_fma_float(a.x, w.x, -(a.y * w.y)), sb_fma_float(a.x, w.y, a.y * w.x));
+  const float2 turned = sb_scaled(w, a.y);
+  return (float2)(sb_fma_float(a.x, w.x, sb_negate_float(turned.y)),
+                  sb_fma_float(a.x, w.y, turned.x));
 }
 
 static inline void sb_butterfly2(const float2* v, int from, float2* y, int to) {
-  y[0] = v[0] + v[from];
-  y[to] = v[0] - v[from];
+  y[0] = sb_plus(v[0], v[from]);
+  y[to] = sb_minus(v[0], v[from]);
 }
 
 // The operands lie `from` apart, and the results `to`.
 static inline void sb_butterfly4(const float2* v, int from, float2* y, int to) {
-  const float2 a = v[0] + v[2 * from];
-  const float2 b = v[0] - v[2 * from];
-  const float2 c = v[from] + v[3 * from];
-  const float2 d = v[from] - v[3 * from];
-  y[0] = a + c;
-  y[to] = (float2)(b.x + d.y, b.y - d.x);
-  y[2 * to] = a - c;
-  y[3 * to] = (float2)(b.x - d.y, b.y + d.x);
+  const float2 a = sb_plus(v[0], v[2 * from]);
+  const float2 b = sb_minus(v[0], v[2 * from]);
+  const float2 c = sb_plus(v[from], v[3 * from]);
+  const float2 d = sb_minus(v[from], v[3 * from]);
+  y[0] = sb_plus(a, c);
+  y[to] = sb_minus_i(b, d);
+  y[2 * to] = sb_minus(a, c);
+  y[3 * to] = sb_plus_i(b, d);
 }
 
 // sb_unit_root(e, 16), for those that a butterfly needs.
@@ -62,10 +86,10 @@ static inline void sb_butterfly16(const float2* v, int from, float2* y, int to) 
 #define sb_odd_butterfly(each, p, v, out, roots)                                       \
   out[0] = v[0];                                                                       \
   each(n, p / 2) {                                                                     \
-    const float2 sum = v[n + 1] + v[p - 1 - n];                                        \
-    v[p - 1 - n] = v[n + 1] - v[p - 1 - n];                                            \
+    const float2 sum = sb_plus(v[n + 1], v[p - 1 - n]);                                \
+    v[p - 1 - n] = sb_minus(v[n + 1], v[p - 1 - n]);                                   \
     v[n + 1] = sum;                                                                    \
-    out[0] += sum;                                                                     \
+    out[0] = sb_plus(out[0], sum);                                                     \
   }                                                                                    \
   each(q, p / 2) {                                                                     \
     float2 even = v[0];                                                                \
@@ -77,8 +101,8 @@ static inline void sb_butterfly16(const float2* v, int from, float2* y, int to) 
       even = (float2)(sb_fma_float(w.x, s.x, even.x), sb_fma_float(w.x, s.y, even.y)); \
       odd = (float2)(sb_fma_float(w.y, d.x, odd.x), sb_fma_float(w.y, d.y, odd.y));    \
     }                                                                                  \
-    out[q + 1] = (float2)(even.x - odd.y, even.y + odd.x);                             \
-    out[p - 1 - q] = (float2)(even.x + odd.y, even.y - odd.x);                         \
+    out[q + 1] = sb_plus_i(even, odd);                                                 \
+    out[p - 1 - q] = sb_minus_i(even, odd);                                            \
   }
 
 #define sb_each_rolled(i, n) _Pragma("nounroll") for (int i = 0; i < n; ++i)
@@ -89,7 +113,7 @@ static inline float2 sb_canonical_complex(float2 z) {
 
 // Element k of a line of n, whose transform is real, from its first n / 2 + 1.
 static inline float2 sb_hermitian(float2 z, sb_index k, sb_index n) {
-  return (float2)(z.x, k == 0 || 2 * k == n ? 0.0f : 2 * k > n ? -z.y : z.y);
+  return (float2)(z.x, k == 0 || 2 * k == n ? 0.0f : 2 * k > n ? sb_negate_float(z.y) : z.y);
 }
 )cl";
 }  // namespace samebits::kernels

@@ -14,5 +14,19 @@ static inline TYPE sb_divide_TYPE(TYPE a, TYPE b) { return a / b; }
 static inline TYPE sb_sqrt_TYPE(TYPE x) { return copysign(sqrt(x), x); }
 
 static inline TYPE sb_fma_TYPE(TYPE a, TYPE b, TYPE c) { return fma(a, b, c); }
+
+// What the operators of C do, for code that must also run on a device that flushes subnormals.
+// There flushing_bits.cl and flushing_arithmetic.cl take their place.
+static inline TYPE sb_add_TYPE(TYPE a, TYPE b) { return a + b; }
+
+static inline TYPE sb_subtract_TYPE(TYPE a, TYPE b) { return a - b; }
+
+static inline TYPE sb_multiply_TYPE(TYPE a, TYPE b) { return a * b; }
+
+static inline TYPE sb_negate_TYPE(TYPE x) { return -x; }
+
+static inline bool sb_is_less_TYPE(TYPE a, TYPE b) { return a < b; }
+
+static inline bool sb_is_at_most_TYPE(TYPE a, TYPE b) { return a <= b; }
 )cl";
 }  // namespace samebits::kernels

@@ -6,7 +6,7 @@
 namespace samebits::kernels {
 inline constexpr std::string_view wide_double_series = R"cl(// Made by tools/constants.cpp. Do not edit.
 
-__constant float sb_wide_exp_series_error = 6.0f;
+#define sb_wide_exp_series_error 6.0f
 
 // e^x.
 static inline sb_wide sb_wide_exp_series(sb_wide x) {
@@ -24,7 +24,7 @@ static inline sb_wide sb_wide_exp_series(sb_wide x) {
   return p;
 }
 
-__constant float sb_wide_expm1_series_error = 16.0f;
+#define sb_wide_expm1_series_error 16.0f
 
 // (e^x - 1) / x.
 static inline sb_wide sb_wide_expm1_series(sb_wide x) {
@@ -41,7 +41,7 @@ static inline sb_wide sb_wide_expm1_series(sb_wide x) {
   return p;
 }
 
-__constant float sb_wide_log_series_error = 4.0f;
+#define sb_wide_log_series_error 4.0f
 
 // 2 atanh(s) / s, where x = s^2.
 static inline sb_wide sb_wide_log_series(sb_wide x) {
@@ -55,7 +55,7 @@ static inline sb_wide sb_wide_log_series(sb_wide x) {
   return p;
 }
 
-__constant float sb_wide_sin_series_error = 5.0f;
+#define sb_wide_sin_series_error 5.0f
 
 // sin(pi f) / f, where x = f^2.
 static inline sb_wide sb_wide_sin_series(sb_wide x) {
@@ -70,7 +70,7 @@ static inline sb_wide sb_wide_sin_series(sb_wide x) {
   return p;
 }
 
-__constant float sb_wide_erf_series_error = 45.0f;
+#define sb_wide_erf_series_error 45.0f
 
 // erf(a) / a, where x = a^2 / 8 - 1.
 static inline sb_wide sb_wide_erf_series(sb_wide x) {
@@ -102,7 +102,7 @@ static inline sb_wide sb_wide_erf_series(sb_wide x) {
   return p;
 }
 
-__constant float sb_wide_erfc_series_error = 40.0f;
+#define sb_wide_erfc_series_error 40.0f
 
 // e^(a^2) erfc(a) / q, where x + 1/2 = q = 3 / (a + 3).
 static inline sb_wide sb_wide_erfc_series(sb_wide x) {
@@ -127,7 +127,7 @@ static inline sb_wide sb_wide_erfc_series(sb_wide x) {
   return p;
 }
 
-__constant float sb_wide_rsqrt_series_error = 2.0f;
+#define sb_wide_rsqrt_series_error 2.0f
 
 // (1 + x)^(-1/2).
 static inline sb_wide sb_wide_rsqrt_series(sb_wide x) {
@@ -137,7 +137,7 @@ static inline sb_wide sb_wide_rsqrt_series(sb_wide x) {
   return p;
 }
 
-__constant float sb_wide_asin_series_error = 37.0f;
+#define sb_wide_asin_series_error 37.0f
 
 // asin(s) / s, where x = s^2.
 static inline sb_wide sb_wide_asin_series(sb_wide x) {
@@ -155,7 +155,7 @@ static inline sb_wide sb_wide_asin_series(sb_wide x) {
   return p;
 }
 
-__constant float sb_wide_atan_series_error = 10.0f;
+#define sb_wide_atan_series_error 10.0f
 
 // atan(t) / t, where x = t^2.
 static inline sb_wide sb_wide_atan_series(sb_wide x) {

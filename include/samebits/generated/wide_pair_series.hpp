@@ -6,7 +6,7 @@
 namespace samebits::kernels {
 inline constexpr std::string_view wide_pair_series = R"cl(// Made by tools/constants.cpp. Do not edit.
 
-__constant float sb_wide_exp_series_error = 19.0f;
+#define sb_wide_exp_series_error 19.0f
 
 // e^x.
 static inline sb_wide sb_wide_exp_series(sb_wide x) {
@@ -24,7 +24,7 @@ static inline sb_wide sb_wide_exp_series(sb_wide x) {
   return sb_wide_ordered_sum(p.high, p.low);
 }
 
-__constant float sb_wide_expm1_series_error = 8.0f;
+#define sb_wide_expm1_series_error 8.0f
 
 // (e^x - 1) / x.
 static inline sb_wide sb_wide_expm1_series(sb_wide x) {
@@ -42,7 +42,7 @@ static inline sb_wide sb_wide_expm1_series(sb_wide x) {
   return sb_wide_ordered_sum(p.high, p.low);
 }
 
-__constant float sb_wide_log_series_error = 14.0f;
+#define sb_wide_log_series_error 14.0f
 
 // 2 atanh(s) / s, where x = s^2.
 static inline sb_wide sb_wide_log_series(sb_wide x) {
@@ -56,7 +56,7 @@ static inline sb_wide sb_wide_log_series(sb_wide x) {
   return sb_wide_ordered_sum(p.high, p.low);
 }
 
-__constant float sb_wide_sin_series_error = 19.0f;
+#define sb_wide_sin_series_error 19.0f
 
 // sin(pi f) / f, where x = f^2.
 static inline sb_wide sb_wide_sin_series(sb_wide x) {
@@ -72,7 +72,7 @@ static inline sb_wide sb_wide_sin_series(sb_wide x) {
   return sb_wide_ordered_sum(p.high, p.low);
 }
 
-__constant float sb_wide_erf_series_error = 93.0f;
+#define sb_wide_erf_series_error 93.0f
 
 // erf(a) / a, where x = a^2 / 8 - 1.
 static inline sb_wide sb_wide_erf_series(sb_wide x) {
@@ -104,7 +104,7 @@ static inline sb_wide sb_wide_erf_series(sb_wide x) {
   return sb_wide_ordered_sum(p.high, p.low);
 }
 
-__constant float sb_wide_erfc_series_error = 46.0f;
+#define sb_wide_erfc_series_error 46.0f
 
 // e^(a^2) erfc(a) / q, where x + 1/2 = q = 3 / (a + 3).
 static inline sb_wide sb_wide_erfc_series(sb_wide x) {
@@ -128,7 +128,7 @@ static inline sb_wide sb_wide_erfc_series(sb_wide x) {
   return sb_wide_ordered_sum(p.high, p.low);
 }
 
-__constant float sb_wide_rsqrt_series_error = 5.0f;
+#define sb_wide_rsqrt_series_error 5.0f
 
 // (1 + x)^(-1/2).
 static inline sb_wide sb_wide_rsqrt_series(sb_wide x) {
@@ -139,7 +139,7 @@ static inline sb_wide sb_wide_rsqrt_series(sb_wide x) {
   return sb_wide_ordered_sum(p.high, p.low);
 }
 
-__constant float sb_wide_asin_series_error = 27.0f;
+#define sb_wide_asin_series_error 27.0f
 
 // asin(s) / s, where x = s^2.
 static inline sb_wide sb_wide_asin_series(sb_wide x) {
@@ -157,7 +157,7 @@ static inline sb_wide sb_wide_asin_series(sb_wide x) {
   return sb_wide_ordered_sum(p.high, p.low);
 }
 
-__constant float sb_wide_atan_series_error = 19.0f;
+#define sb_wide_atan_series_error 19.0f
 
 // atan(t) / t, where x = t^2.
 static inline sb_wide sb_wide_atan_series(sb_wide x) {

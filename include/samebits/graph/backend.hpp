@@ -109,6 +109,7 @@ class backend {
   template <class T>
   xt::xarray<std::remove_const_t<T>> download(const tensor<T>& x) const {
     require_resident("download", "the tensor", x.untyped());
+    detail::require_addressable("download", x.untyped().bytes());
     xt::xarray<std::remove_const_t<T>> host;
     try {
       host.resize(std::vector<std::size_t>(x.shape().begin(), x.shape().end()));

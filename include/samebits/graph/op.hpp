@@ -16,6 +16,9 @@ inline constexpr std::uint32_t unsettled = 0xffffffff;
 /// A loop in vectors takes a multiple of this many elements, and so needs no code for a tail.
 inline constexpr std::size_t vector_block = 32;
 
+/// Whether a device computes with this dtype in `float`. Its doubles always have subnormals.
+constexpr bool can_be_flushed(dtype type) { return is_floating(type) && type != dtype::f64; }
+
 /// An element-wise operator at one dtype: all that a backend knows of it.
 struct op {
   using opencl_face = std::string (*)(const std::string* operands);
@@ -31,6 +34,10 @@ struct op {
   std::string_view opencl_functions{};  ///< Definitions that `opencl` calls.
   opencl_face opencl = nullptr;
   opencl_face opencl_quick = nullptr;  ///< May be null.
+
+  /// The face for a device that flushes subnormal floats, or null if there is none. If it is
+  /// `opencl` itself, the quick and the shared face hold there too.
+  opencl_face opencl_flushing = nullptr;
 
   /// May be null. A face for blocks that share the last operand, and the test of whether it
   /// applies.
@@ -51,6 +58,7 @@ struct fold {
   std::uint64_t identity;
   bool any_order;  ///< Every order of folding gives the same bits.
   const by_vectors<tree_loop>* trees;
+  bool is_sum = false;
 };
 
 }  // namespace samebits::detail

@@ -274,18 +274,26 @@ SAMEBITS_INLINE void opencl::require_resident(std::string_view who, std::string_
 SAMEBITS_INLINE void opencl::require_exact(std::string_view who,
                                            const detail::flat_graph& graph) const {
   const detail::device_profile& device = live(who).profile;
-  if (device.has_double && device.float_is_exact) return;
+  if (device.has_double && device.has_float && !device.library.flushes) return;
   for (const detail::node* x : graph.nodes()) {
     if (x->type == detail::dtype::f64 && !device.has_double) {
       detail::fail(who, "{} has no double; use float, or sb::cpu", device.name);
     }
-    const auto is_float = [](const auto& y) { return detail::is_floating(y->type); };
-    if (!device.float_is_exact && x->function() != nullptr &&
-        (is_float(x) || std::any_of(x->operands.begin(), x->operands.end(), is_float))) {
+    const detail::op* const function = x->function();
+    if (function == nullptr) continue;
+    const auto needs_float = [](const auto& y) { return detail::can_be_flushed(y->type); };
+    if (!device.has_float &&
+        (needs_float(x) || std::any_of(x->operands.begin(), x->operands.end(), needs_float))) {
       detail::fail(who,
-                   "{} flushes subnormals to zero, so {} of floating-point values would not "
-                   "give the same bits; use integers, another device or sb::cpu",
-                   device.name, x->function()->name);
+                   "{}'s floats lack infinities, NaN or rounding to nearest, so {} would not give "
+                   "the same bits; use integers, another device or sb::cpu",
+                   device.name, function->name);
+    }
+    if (function->opencl != nullptr && device.face_of(*function) == nullptr) {
+      detail::fail(who,
+                   "{} flushes subnormals to zero, and the operator {} does not allow for that; "
+                   "give it an opencl_flushing face, or use another device or sb::cpu",
+                   device.name, function->name);
     }
   }
 }

@@ -27,6 +27,10 @@ struct opencl_options {
   /// Told of the backend's progress whenever it changes. Compiling a program is one step, and
   /// saving it another. Calls come from any thread, one at a time, and must not use the backend.
   std::function<void(std::size_t steps_done, std::size_t steps_so_far)> on_build{};
+
+  /// Makes the device one that flushes subnormal floats, to test the kernels that such devices get.
+  /// By default, if SAMEBITS_FLUSH_SUBNORMALS is 1.
+  std::optional<bool> flush_subnormals{};
 };
 
 /// Where and when a command runs.

@@ -19,7 +19,7 @@ enum class seeking : std::uint8_t { least, greatest };
 
 /// An unsigned integer that is smaller the better x is, and smallest for a NaN.
 template <class T, seeking Goal>
-struct search_key : nan_blind {
+struct search_key : nan_blind, flush_proof {
   using key = bits_t<T>;
   using signature = key(T);
   static constexpr std::string_view name = Goal == seeking::least ? "argmin" : "argmax";

@@ -39,6 +39,9 @@ struct real_arithmetic : nan_blind {
   static std::string opencl(std::string_view a, std::string_view b) {
     return format("{} {} {}", a, Operation::symbol, b);
   }
+  static std::string opencl_flushing(std::string_view a, std::string_view b) {
+    return spell::call<T>(name, a, b);
+  }
   static auto reference(const auto& a, const auto& b) { return Operation()(a, b); }
 };
 

@@ -22,13 +22,18 @@ struct comparison : nan_blind {
   static std::string opencl(std::string_view a, std::string_view b) {
     return format("(uchar)({} {} {})", a, name, b);
   }
+  static std::string opencl_flushing(std::string_view a, std::string_view b) {
+    constexpr std::string_view order =
+        name == "!=" ? "!sb_are_ordered({0}, {1}) |" : "sb_are_ordered({0}, {1}) &";
+    return format("(uchar)({} (sb_rank({}) {} sb_rank({})))", format(order, a, b), a, name, b);
+  }
   static auto reference(const auto& a, const auto& b) {
     return each([](T x, T y) { return Function()(x, y); }, a, b);
   }
 };
 
 template <class T>
-struct isnan : nan_blind {
+struct isnan : nan_blind, flush_proof {
   using signature = bool(T);
   static constexpr std::string_view name = "isnan";
   static std::string opencl(std::string_view x) { return format("(uchar)({0} != {0})", x); }
@@ -36,7 +41,7 @@ struct isnan : nan_blind {
 };
 
 template <class T>
-struct isinf : nan_blind {
+struct isinf : nan_blind, flush_proof {
   using signature = bool(T);
   static constexpr std::string_view name = "isinf";
   static std::string opencl(std::string_view x) {
@@ -46,7 +51,7 @@ struct isinf : nan_blind {
 };
 
 template <class T>
-struct where : nan_blind {
+struct where : nan_blind, flush_proof {
   using signature = T(bool, T, T);
   static constexpr std::string_view name = "where";
   static std::string opencl(std::string_view c, std::string_view a, std::string_view b) {
@@ -59,7 +64,7 @@ struct where : nan_blind {
 
 /// The operand that comes first in `Order`. NaN comes before all, and -0 is below +0.
 template <class T, word Name, class Order>
-struct extremum : nan_blind {
+struct extremum : nan_blind, flush_proof {
   using signature = T(T, T);
   static constexpr std::string_view name = Name;
   static std::string opencl(std::string_view a, std::string_view b) {

@@ -27,6 +27,12 @@ struct convert : conversion<Out, In> {
   static std::string opencl(std::string_view x) {
     return std::same_as<Out, bool> ? format("(uchar)({} != 0)", x) : spell::as<Out>(x);
   }
+  static std::string opencl_flushing(std::string_view x) {
+    if constexpr (std::same_as<Out, bool>) return opencl(spell::lifted(x));
+    if constexpr (std::floating_point<In> && !std::same_as<In, Out>)
+      return format("sb_{}_to_{}({})", opencl_type<In>, opencl_type<Out>, x);
+    return opencl(x);
+  }
   static auto reference(const auto& x) {
     return each([](In v) { return static_cast<Out>(v); }, x);
   }
@@ -45,7 +51,7 @@ struct small_float_conversion<half, float> : conversion<half, float> {
 };
 
 template <narrow_float In>
-struct widen : small_float_conversion<float, In> {
+struct widen : small_float_conversion<float, In>, flush_proof {
   static std::string opencl(std::string_view x) {
     return format("sb_{}_to_float({})", facts(dtype_for<In>).name, x);
   }
@@ -56,7 +62,7 @@ struct widen : small_float_conversion<float, In> {
 
 /// A device goes through float, rounding to odd where float cannot hold every In.
 template <narrow_float Out, class In>
-struct narrow : small_float_conversion<Out, In> {
+struct narrow : small_float_conversion<Out, In>, flush_proof {
   static std::string opencl(std::string_view x) {
     std::string single(x);
     if constexpr (std::same_as<In, double>) {
@@ -90,6 +96,9 @@ struct round_saturating : conversion<Out, In> {
 
   static std::string opencl(std::string_view x) {
     return spell_number(has_sign<Out> ? format("{0} == {0} ? {0} : 0", x) : std::string(x), x);
+  }
+  static std::string opencl_flushing(std::string_view x) {
+    return opencl(Mode == downward ? spell::lifted(x) : std::string(x));
   }
   static auto reference(const auto& x) {
     return each([](In v) { return of(v); }, x);
@@ -140,6 +149,9 @@ struct round_wrapping : conversion<Out, float> {
     using low = std::conditional_t<sizeof(Out) <= 2, bits_t<Out>, std::uint64_t>;
     return spell::as<Out>(format("sb_low_{}({})", opencl_type<low>, whole));
   }
+  static std::string opencl_flushing(std::string_view x) {
+    return opencl(Mode == downward ? spell::lifted(x) : std::string(x));
+  }
 
   static auto reference(const auto& x) {
     // A float too large for this type is a multiple of 2^width<Out>.
@@ -160,6 +172,9 @@ struct rescale : nan_blind {
   static constexpr std::string_view name = "cast";
   static std::string opencl(std::string_view x, std::string_view factor) {
     return format("{} * {}", x, factor);
+  }
+  static std::string opencl_flushing(std::string_view x, std::string_view factor) {
+    return spell::call<T>("multiply", x, factor);
   }
   static auto reference(const auto& x, const auto& factor) { return x * factor; }
 };

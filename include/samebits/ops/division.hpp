@@ -11,7 +11,7 @@ namespace samebits {
 namespace detail::ops {
 
 template <std::floating_point T>
-struct divide : nan_blind {
+struct divide : nan_blind, flush_proof {
   using signature = T(T, T);
   static constexpr std::string_view name = "divide";
   static constexpr int cost_in_additions = costs::division;

@@ -19,7 +19,7 @@ namespace ops {
 
 /// One more term of a dot product. Floats round once, and integers wrap.
 template <class Sum, class A, class B>
-struct multiply_add : nan_blind {
+struct multiply_add : nan_blind, flush_proof {
   using signature = Sum(A, B, Sum);
   static constexpr std::string_view name = "dot product";
 

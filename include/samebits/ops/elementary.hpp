@@ -16,7 +16,7 @@ namespace detail::ops {
 
 /// `Quick` settles nearly every input without a branch, and `Slow` the rest.
 template <word Name, auto Quick, auto Slow>
-struct elementary : nan_blind {
+struct elementary : nan_blind, flush_proof {
   using signature = std::remove_pointer_t<decltype(Slow)>;
   static constexpr std::string_view name = Name;
   static constexpr bool is_hard = name == "erfc" || name.ends_with("pow") || name == "tan" ||

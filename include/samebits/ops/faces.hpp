@@ -20,6 +20,11 @@ inline constexpr int elementary = 40;
 inline constexpr int hard_elementary = 100;
 }  // namespace costs
 
+/// The base of an operator whose OpenCL face is right on a device that flushes subnormals, too.
+struct flush_proof {
+  static constexpr bool survives_flushing = true;
+};
+
 template <class Op, class Signature = typename Op::signature, class Indices = void>
 struct faces;
 
@@ -35,6 +40,15 @@ struct faces<Op, Out(Ins...), std::index_sequence<I...>> {
     result.opencl = [](const std::string* x) -> std::string { return Op::opencl(x[I]...); };
     if constexpr (requires { Op::opencl_quick((void(I), std::string_view())...); }) {
       result.opencl_quick = [](const std::string* x) { return Op::opencl_quick(x[I]...); };
+    }
+    constexpr bool at_risk =
+        (can_be_flushed(dtype_for<Out>) || ... || can_be_flushed(dtype_for<Ins>));
+    if constexpr (at_risk && requires { Op::opencl_flushing((void(I), std::string_view())...); }) {
+      result.opencl_flushing = [](const std::string* x) -> std::string {
+        return Op::opencl_flushing(x[I]...);
+      };
+    } else if constexpr (!at_risk || requires { requires Op::survives_flushing; }) {
+      result.opencl_flushing = result.opencl;
     }
     if constexpr (requires { Op::opencl_shared((void(I), "")...); }) {
       result.opencl_shared = [](const std::string* x) { return Op::opencl_shared(x[I]...); };

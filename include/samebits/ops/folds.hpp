@@ -29,7 +29,8 @@ using mean_t = std::conditional_t<floating<T>, T, float>;
 
 template <class Op, class T>
 constexpr fold fold_with(T identity, bool any_order) {
-  return {&op_for<Op>, to_bits(identity), any_order, &trees_of<Op, T>::value};
+  return {&op_for<Op>, to_bits(identity), any_order, &trees_of<Op, T>::value,
+          Op::name == ops::plus::name};
 }
 
 /// The identity of a float sum is -0, since +0 + -0 is +0.

@@ -19,7 +19,7 @@ namespace detail {
 
 /// The real or the imaginary part of exp(-2 pi i k / n).
 template <bool IsImaginary>
-struct root_part {
+struct root_part : flush_proof {
   using signature = float(std::int64_t, std::int64_t);
   static constexpr std::string_view name = "fft";
   static constexpr int cost_in_additions = 2 * costs::hard_elementary;

@@ -18,7 +18,7 @@ inline constexpr int exact_in_float = 1 << 24;
 namespace ops {
 
 /// (high * 2^64 + low) / count, rounded once. The count is from 1 to 2^56.
-struct exact_mean {
+struct exact_mean : flush_proof {
   using signature = float(std::int64_t, std::uint64_t, std::uint64_t);
   static constexpr std::string_view name = "mean";
   static constexpr int cost_in_additions = costs::hard_elementary;

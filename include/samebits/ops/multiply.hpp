@@ -45,6 +45,11 @@ struct scaled_product : nan_blind {
   static std::string opencl(std::string_view a, std::string_view b, std::string_view scale) {
     return format("(float)({} * {}) * {}", spell::as<exact>(a), spell::as<exact>(b), scale);
   }
+  static std::string opencl_flushing(std::string_view a, std::string_view b,
+                                     std::string_view scale) {
+    return format("sb_multiply_float({} * {}, {})", spell::as<exact>(a), spell::as<exact>(b),
+                  scale);
+  }
   static auto reference(const auto& a, const auto& b, const auto& scale) {
     return each([](A x, B y, float s) { return of(x, y, s); }, a, b, scale);
   }
@@ -62,6 +67,11 @@ struct saturated_product : nan_blind {
   static std::string opencl(std::string_view a, std::string_view b, std::string_view scale) {
     const std::string x = product::opencl(a, b, scale);
     return conversion::spell_number(x, x);
+  }
+  /// No product of 32-bit integers and a subnormal scale comes near 1/2.
+  static std::string opencl_flushing(std::string_view a, std::string_view b,
+                                     std::string_view scale) {
+    return opencl(a, b, spell::lifted(scale));
   }
   static auto reference(const auto& a, const auto& b, const auto& scale) {
     return each(

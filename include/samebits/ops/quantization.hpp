@@ -11,7 +11,7 @@ namespace detail::ops {
 
 /// A float that is already divided by the scale: rounded, plus `zero`, saturated.
 template <class Q>
-struct quantize : nan_blind {
+struct quantize : nan_blind, flush_proof {
   using signature = Q(float, Q);
   static constexpr std::string_view name = "quantize";
 
@@ -38,6 +38,10 @@ struct dequantize : nan_blind {
 
   static std::string opencl(std::string_view q, std::string_view scale, std::string_view zero) {
     return format("(float)({} - {}) * {}", q, zero, scale);
+  }
+  static std::string opencl_flushing(std::string_view q, std::string_view scale,
+                                     std::string_view zero) {
+    return format("sb_multiply_float({} - {}, {})", q, zero, scale);
   }
   static auto reference(const auto& q, const auto& scale, const auto& zero) {
     return each([](float v, float step, float offset) { return (v - offset) * step; }, q, scale,

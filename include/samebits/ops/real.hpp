@@ -22,6 +22,7 @@ struct real_function : nan_blind {
 template <class T>
 struct floor : real_function<T, "floor", instruction::floor> {
   static std::string opencl(std::string_view x) { return spell::call<T>("downward", x); }
+  static std::string opencl_flushing(std::string_view x) { return opencl(spell::lifted(x)); }
   static auto reference(const auto& x) { return xt::floor(x); }
 };
 
@@ -30,30 +31,32 @@ struct ceil : real_function<T, "ceil", instruction::ceil> {
   static std::string opencl(std::string_view x) {
     return format("-{}", spell::call<T>("downward", format("-{}", x)));
   }
+  static std::string opencl_flushing(std::string_view x) { return opencl(spell::lifted(x)); }
   static auto reference(const auto& x) { return xt::ceil(x); }
 };
 
 template <class T>
 struct trunc : real_function<T, "trunc", instruction::trunc> {
   static std::string opencl(std::string_view x) { return spell::call<T>("toward_zero", x); }
+  static std::string opencl_flushing(std::string_view x) { return opencl(spell::lifted(x)); }
   static auto reference(const auto& x) { return xt::trunc(x); }
 };
 
 template <class T>
-struct round : real_function<T, "round", instruction::round> {
+struct round : real_function<T, "round", instruction::round>, flush_proof {
   static std::string opencl(std::string_view x) { return spell::call<T>("nearest_even", x); }
   static auto reference(const auto& x) { return xt::rint(x); }
 };
 
 template <class T>
-struct sqrt : real_function<T, "sqrt", instruction::sqrt> {
+struct sqrt : real_function<T, "sqrt", instruction::sqrt>, flush_proof {
   static constexpr int cost_in_additions = costs::division;
   static std::string opencl(std::string_view x) { return spell::call<T>("sqrt", x); }
   static auto reference(const auto& x) { return xt::sqrt(x); }
 };
 
 template <class T>
-struct fma : nan_blind {
+struct fma : nan_blind, flush_proof {
   using signature = T(T, T, T);
   static constexpr std::string_view name = "fma";
   static std::string opencl(std::string_view a, std::string_view b, std::string_view c) {

@@ -46,6 +46,10 @@ struct float_modulo : real_modulo<float, Mode> {
     return format("sb_{}_quick_float({}, {})", float_modulo::name, a, b);
   }
 
+  static std::string opencl_flushing(std::string_view a, std::string_view b) {
+    return format("sb_flushing_{}({}, {})", float_modulo::name, a, b);
+  }
+
   SAMEBITS_WITHIN_VECTORS
   static float quick(float a, float b) {
     using math::cl::sb_math_if;

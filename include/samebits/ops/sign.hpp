@@ -23,6 +23,7 @@ struct negate : nan_blind {
     }
     return format("-{}", x);
   }
+  static std::string opencl_flushing(std::string_view x) { return spell::call<T>(name, x); }
   static auto reference(const auto& x) {
     if constexpr (integer<T>) {
       return each([](sum_t<T, T> v) { return fit<T, Policy>(-v); }, x);
@@ -42,6 +43,7 @@ struct abs : nan_blind {
     }
     return format("fabs({})", x);
   }
+  static std::string opencl_flushing(std::string_view x) { return spell::call<T>(name, x); }
   static auto reference(const auto& x) {
     if constexpr (integer<T>) {
       return each([](sum_t<T, T> v) { return fit<T, Policy>(v < 0 ? -v : v); }, x);
@@ -61,6 +63,9 @@ struct absdiff : nan_blind {
     }
     return format("fabs({} - {})", a, b);
   }
+  static std::string opencl_flushing(std::string_view a, std::string_view b) {
+    return spell::call<T>("abs", spell::call<T>("subtract", a, b));
+  }
   static auto reference(const auto& a, const auto& b) {
     if constexpr (integer<T>) {
       using exact = sum_t<T, T>;
@@ -79,6 +84,7 @@ struct sign : nan_blind {
     const std::string step = spell::as<T>(format("(({0} > 0) - ({0} < 0))", x));
     return integer<T> ? step : format("{0} == {0} ? {1} : {0}", x, step);
   }
+  static std::string opencl_flushing(std::string_view x) { return opencl(spell::lifted(x)); }
   static auto reference(const auto& x) {
     return each([](T v) { return v == 0   ? T{}
                                  : v > 0  ? T{1}

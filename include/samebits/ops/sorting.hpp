@@ -29,7 +29,7 @@ inline constexpr std::int64_t most_counted = std::numeric_limits<std::uint32_t>:
 
 /// An unsigned integer that ascends with x.
 template <class T>
-struct sort_key : nan_blind {
+struct sort_key : nan_blind, flush_proof {
   using key = bits_t<T>;
   using signature = key(T);
   static constexpr std::string_view name = "sort";

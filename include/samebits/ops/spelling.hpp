@@ -37,6 +37,10 @@ std::string call(std::string_view function, const Xs&... xs) {
   return format("sb_{}_{}({})", function, opencl_type<T>, join({std::string(xs)...}, ", "));
 }
 
+/// A float with the least normal number in place of a subnormal one, which rounds to the same
+/// integers.
+inline std::string lifted(std::string_view x) { return format("sb_lifted({})", x); }
+
 /// An integer, as a literal of type T.
 template <class T, class I>
 std::string literal(I value) {

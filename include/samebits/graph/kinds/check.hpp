@@ -11,12 +11,14 @@ namespace samebits::detail {
 struct index_rule {
   const char* who;  ///< A literal.
   std::int64_t extent;
-  bool counts_from_end = true;  ///< Negative ones do. Otherwise they are refused.
+  bool counts_from_end = true;      ///< Negative ones do. Otherwise they are refused.
+  const char* complaint = nullptr;  ///< A literal, for a fault that is not an index's.
 
   std::int64_t lowest() const { return counts_from_end ? -extent : 0; }
   bool allows(std::int64_t index) const { return lowest() <= index && index < extent; }
 
   [[noreturn]] void refuse(std::int64_t index) const {
+    if (complaint != nullptr) fail(who, "{}", complaint);
     fail(who, "index {} is out of range; it must be from {} to {}", index, lowest(), extent - 1);
   }
 };

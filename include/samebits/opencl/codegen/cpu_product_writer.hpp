@@ -6,6 +6,7 @@
 #include <string_view>
 #include <utility>
 
+#include "samebits/core/function_ref.hpp"
 #include "samebits/opencl/codegen/product_frame.hpp"
 #include "samebits/plan/product_blocks.hpp"
 
@@ -56,7 +57,7 @@ class cpu_product_writer {
     code += frame_.find_terms();
     if (frame_.rows_differ_in_terms())
       code += format("stop = min(stop, {});\n", reach_of("(height - 1)"));
-    code += write_steps();
+    code += frame_.declare_least() + write_steps();
     const std::int64_t work_items = frame_.tiles();
     return std::move(frame_).finish(code, work_items, 1, square);
   }
@@ -131,6 +132,7 @@ class cpu_product_writer {
     std::string statements;
     std::string element = frame_.operand_element(x, in, statements);
     code += in.preamble + statements;
+    code += frame_.watch(x, block, element);
     return element;
   }
 
@@ -207,18 +209,19 @@ class cpu_product_writer {
     };
     std::string code = format("{} c[{}][{}];\n", vector_type(), rows_at_once_, vectors);
     code += either("resumes", each(assignment("c[r][v]", at_level("top"))), each("c[r][v] = 0;\n"));
-    code += streams_ ? add_stream() : add_panel(vectors);
+    code += streams_ ? add_stream()
+                     : where_exact([&](bool in_vectors) { return add_panel(vectors, in_vectors); });
     code += format("for (int n = 1; n <= joins; ++n) {\n{}}\n",
-                   each(assignment("c[r][v]", sum("c[r][v]", at_level("top - n")))));
+                   each(join("c[r][v]", at_level("top - n"))));
     return code + each(assignment(at_level("top - joins"), "c[r][v]"));
   }
 
   /// Adds the step's term `t`, whose columns are `b`.
-  std::string add_term(std::string_view t, const std::string& b) const {
+  std::string add_term(std::string_view t, const std::string& b, bool in_vectors) const {
     const std::string a = product_.lies_along_terms(product_.by_row)
                               ? format("strip[(i + r) * line + {}]", t)
                               : format("strip[{} * line + i + r]", t);
-    return multiply_add(a, b, "c[r][v]");
+    return multiply_add(a, b, "c[r][v]", in_vectors);
   }
 
   std::string if_in_reach(std::string_view t, const std::string& statement) {
@@ -226,17 +229,32 @@ class cpu_product_writer {
     return when({format("k + {} < {}", t, reach_of("(i0 + i + r)"))}, statement);
   }
 
-  std::string add_stream() {
-    const std::string add = for_each_sum(1, if_in_reach("(t + u)", add_term("(t + u)", "x[u]")));
-    const std::string rest = format("for (int u = 0; u < count - t; ++u) {\n{}}\n", add);
-    return for_each("t", "count", square,
-                    square_of_columns() +
-                        either("t + 16 <= count", repeat("u", square, add, loop::taps), rest));
+  /// `write(in_vectors)`, for the device's own `fma` wherever that is exact.
+  std::string where_exact(function_ref<std::string(bool)> write) const {
+    if (frame_.watches_exponents())
+      return either("sb_no_product_underflows(least_a, least_b)", write(true), write(false));
+    const library_options& library = frame_.device.library;
+    return write(product_.type() != dtype::f32 || (library.native_fma && !library.flushes));
   }
 
-  std::string add_panel(std::int64_t vectors) {
+  std::string add_stream() {
+    const auto add_square = [&](bool in_vectors) {
+      const std::string add =
+          for_each_sum(1, if_in_reach("(t + u)", add_term("(t + u)", "x[u]", in_vectors)));
+      const auto first = [&](std::string_view terms) {
+        return format("for (int u = 0; u < {}; ++u) {\n{}}\n", terms, add);
+      };
+      if (!in_vectors) return first("min(count - t, 16)");
+      return either("t + 16 <= count", repeat("u", square, add, loop::taps), first("count - t"));
+    };
+    const std::string columns = square_of_columns();
+    return for_each("t", "count", square, columns + where_exact(add_square));
+  }
+
+  std::string add_panel(std::int64_t vectors, bool in_vectors) {
     const std::string add = add_term(
-        "t", format("((__local const {}*)(panel + t * {}))[v]", vector_type(), panel_lanes_));
+        "t", format("((__local const {}*)(panel + t * {}))[v]", vector_type(), panel_lanes_),
+        in_vectors);
     const std::string all_rows = for_each_sum(vectors, add);
     std::string code =
         format("__local const {0}* const panel = panels + j / {1} * depth * {1} + j % {1};\n",
@@ -261,17 +279,29 @@ class cpu_product_writer {
     return format("as_{}({} + {})", vector_type(), as_bits(x), as_bits(y));
   }
 
-  std::string multiply_add(const std::string& a, const std::string& b, const std::string& c) const {
+  /// Sets each lane of the vector `c` to `value`, an expression of that lane, `own[l]`, and of
+  /// `b`'s `terms[l]`.
+  std::string lane_by_lane(const std::string& c, const std::string& b,
+                           const std::string& value) const {
+    return format(
+        "{\nfloat terms[{0}], own[{0}];\n"
+        "vstore{0}({1}, 0, terms);\nvstore{0}({2}, 0, own);\n"
+        "sb_lanes(l, {0}) own[l] = {3};\n{2} = vload{0}(0, own);\n}\n",
+        vector_lanes_, b, c, value);
+  }
+
+  std::string join(const std::string& c, const std::string& subtree) const {
+    if (!frame_.device.flushes(product_.type())) return assignment(c, sum(c, subtree));
+    return lane_by_lane(c, subtree, "sb_add_float(own[l], terms[l])");
+  }
+
+  std::string multiply_add(const std::string& a, const std::string& b, const std::string& c,
+                           bool in_vectors) const {
     const std::string broadcast = format("({})({})", vector_type(), a);
     if (!is_floating(product_.type()))
       return assignment(c, sum(format("{} * {}", as_bits(broadcast), as_bits(b)), c));
-    if (frame_.device.library.native_fma || product_.type() == dtype::f64)
-      return assignment(c, format("fma({}, {}, {})", broadcast, b, c));
-    return format(
-        "{\nfloat factors[{0}], addends[{0}];\n"
-        "vstore{0}({1}, 0, factors);\nvstore{0}({2}, 0, addends);\n"
-        "sb_lanes(l, {0}) addends[l] = {3};\n{2} = vload{0}(0, addends);\n}\n",
-        vector_lanes_, b, c, frame_.multiply_add(a, "factors[l]", "addends[l]"));
+    if (in_vectors) return assignment(c, format("fma({}, {}, {})", broadcast, b, c));
+    return lane_by_lane(c, b, frame_.multiply_add(a, "terms[l]", "own[l]"));
   }
 
   std::string write_results() {

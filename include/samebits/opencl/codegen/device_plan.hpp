@@ -113,7 +113,8 @@ class device_machine final : public machine {
     for (kernel& made : all) {
       const bool group_fits = has_room_for_group(device_, made);
       if (!group_fits || made.argument_bytes > device_.parameter_bytes ||
-          made.private_bytes > most_private_bytes) {
+          made.private_bytes > most_private_bytes ||
+          made.constant_tables > device_.constant_tables) {
         refused_ = std::move(made);
         return group_fits ? verdict::too_large : verdict::give_up;
       }
@@ -139,6 +140,10 @@ class device_machine final : public machine {
            device.name, device.local_bytes);
     }
     if (!has_room_for_group(device, refused)) return device.limit_groups(refused.work_group / 2);
+    if (refused.constant_tables > device.constant_tables) {
+      fail("plan", "one operator needs {} __constant variables, and {} takes {}",
+           refused.constant_tables, device.name, device.constant_tables);
+    }
     if (refused.argument_bytes > device.parameter_bytes ||
         device.longest_row <= shortest_limit_on_rows) {
       fail("plan",

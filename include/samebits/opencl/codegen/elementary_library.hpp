@@ -46,12 +46,8 @@ __attribute__((noinline)) float sb_atan2(float y, float x) { return sb_fixed_ata
 
 }  // namespace elementary_text
 
-/// Adds two entry points for each elementary function.
-///
-/// `sb_NAME_quick` has no branch, and returns the correctly rounded result or, rarely, the bits
-/// 0xffffffff. `sb_NAME` is slow, and always returns the result. See docs/elementary.md.
+/// Adds the elementary functions, over the quick path's wide type and over fixed point.
 inline void add_elementary_functions(linker& library, bool use_double, bool gpu) {
-  using namespace elementary_text;
   const auto add = [&](std::string_view text) { add_inlined(library, text); };
   add(kernels::elementary_constants);
   if (gpu) add(kernels::gpu_tables);
@@ -72,12 +68,20 @@ inline void add_elementary_functions(linker& library, bool use_double, bool gpu)
     add(kernels::gpu_rough_series);
     add(kernels::gpu_rough);
   }
+}
+
+/// Adds two entry points for each of them.
+///
+/// `sb_NAME_quick` has no branch, and returns the correctly rounded result or, rarely, the bits
+/// 0xffffffff. `sb_NAME` is slow, and always returns the result. See docs/elementary.md.
+inline void add_elementary_entries(linker& library) {
+  using namespace elementary_text;
 #define SAMEBITS_NAME(name) #name,
   for (const std::string_view name : {SAMEBITS_UNARY_FUNCTIONS(SAMEBITS_NAME)}) {
-    add(replace_all(std::string(unary_entries), "NAME", name));
+    add_inlined(library, replace_all(std::string(unary_entries), "NAME", name));
   }
 #undef SAMEBITS_NAME
-  add(binary_entries);
+  add_inlined(library, binary_entries);
 }
 
 }  // namespace samebits::detail

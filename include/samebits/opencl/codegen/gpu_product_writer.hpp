@@ -38,8 +38,8 @@ class gpu_product_writer {
     }
     sums_ = frame_.source.declare(code, frame_.product.type(),
                                   {tiles_.rows.each, tiles_.columns.each}, true);
-    code += sums_.set_to("0");
-    code += add_runs();
+    code += frame_.device.flushes(sums_.type) ? add_runs_despite_flushing()
+                                              : add_runs(arithmetic::plain);
     code += if_computing(write_results());
     const std::int64_t work_items = frame_.tiles() * tiles_.work_group;
     return std::move(frame_).finish(code, work_items, tiles_.work_group, 1);
@@ -47,6 +47,9 @@ class gpu_product_writer {
 
  private:
   static constexpr const char* barrier = "barrier(CLK_LOCAL_MEM_FENCE);\n";
+
+  /// The device's own, or that which no flushing can harm.
+  enum class arithmetic : std::uint8_t { plain, careful };
 
   /// Finding an image's taps takes so long that it is better done among the arithmetic, even if the
   /// loads then come late.
@@ -78,6 +81,22 @@ class gpu_product_writer {
                                           : format("if (item < {}) {\n{}}\n", computing, code);
   }
 
+  /// On a device that flushes, the hardware goes first. If the tile's least exponents then show
+  /// that something may have been flushed, the group starts again with the library's arithmetic.
+  std::string add_runs_despite_flushing() {
+    std::string code;
+    if (frame_.watches_exponents()) {
+      frame_.source.add_local_array(dtype::u32, "least", 2);
+      code = frame_.declare_least();
+      code += format(
+          "if (item == 0) least[0] = least[1] = UINT_MAX;\n{0}{\n{1}}\n"
+          "atomic_min(least, least_a);\natomic_min(least + 1, least_b);\n{0}"
+          "if (!sb_no_product_underflows(least[0], least[1])) ",
+          barrier, add_runs(arithmetic::plain));
+    }
+    return code + format("{\n{}}\n", add_runs(arithmetic::careful));
+  }
+
   /// A step's loads come before its barrier. A compiler would otherwise move them to where their
   /// values are needed, and the work items would wait for them there.
   std::string steps_while(const std::string& condition, const std::string& compute) const {
@@ -92,38 +111,41 @@ class gpu_product_writer {
     return format("sb_rolled for (; {}; k += {}) {\n{}}\n", condition, tiles_.depth, step);
   }
 
-  std::string add_runs() {
-    std::string start = "int buffer = 0;\nsb_index k = first;\n";
+  std::string add_runs(arithmetic how) {
+    std::string start = sums_.set_to("0") + "int buffer = 0;\nsb_index k = first;\n";
     if (tiles_.buffers > 1)
       start +=
           format("{\nconst sb_index next = first;\n{}}\n", a_.fetch + b_.fetch + a_.put + b_.put);
     const std::string whole_end = frame_.rows_differ_in_terms() ? "min(end, shared_terms)" : "end";
-    std::string run = steps_while(format("k + {} <= {}", tiles_.depth, whole_end), add_step());
-    if (runs_a_term_behind()) {
+    std::string run;
+    if (how == arithmetic::plain)
+      run = steps_while(format("k + {} <= {}", tiles_.depth, whole_end), add_step());
+    if (how == arithmetic::plain && runs_a_term_behind()) {
       run = zeros("last_a", tiles_.rows.each) + zeros("last_b", tiles_.columns.each) + run +
             add_term("last_a", "last_b");
     }
     std::string rest;
-    if (frame_.rows_differ_in_terms() || tiles_.buffers == 1) {
-      run += steps_while("k < end", add_some_terms());
+    if (how == arithmetic::careful || frame_.rows_differ_in_terms() || tiles_.buffers == 1) {
+      run += steps_while("k < end", add_some_terms(how));
     } else {
-      rest = barrier + if_computing(add_some_terms());
+      rest = barrier + if_computing(add_some_terms(how));
     }
     if (!is_floating(sums_.type) || frame_.product.action().of->segment == run_length)
       return start + "const sb_index end = stop;\n" + run + rest;
-    return start + joining_runs(run, rest);
+    return start + joining_runs(run, rest, how);
   }
 
   /// Finished subtrees wait on a stack in private memory. It has room for the commonest lengths, so
   /// that they share a program.
-  std::string joining_runs(const std::string& run, const std::string& rest) {
+  std::string joining_runs(const std::string& run, const std::string& rest, arithmetic how) {
     const std::int64_t count = sums_.shape.count();
     const std::int64_t levels = round_up(std::max<std::int64_t>(frame_.most_subtrees(), 1), 4);
     std::string code;
     const block_value stack = frame_.source.declare(code, sums_.type, {levels, count}, true);
     const std::string sum = block_value{sums_.name, {1, count}}.at("0", "i");
-    const std::string join =
-        format("top -= {};\n", count) + repeat("i", count, format("{} += top[i];\n", sum));
+    const std::string_view add =
+        how == arithmetic::plain ? "{0} += top[i];\n" : "{0} = sb_add_float({0}, top[i]);\n";
+    const std::string join = format("top -= {};\n", count) + repeat("i", count, format(add, sum));
     const std::string push = repeat("i", count, assignment("top[i]", sum) + assignment(sum, "0")) +
                              format("top += {};\n", count);
     return code +
@@ -145,15 +167,18 @@ class gpu_product_writer {
     return format("{} {}[{}] = {({})0};\n", type_, name, count, type_);
   }
 
-  std::string with_one_more_term(std::string_view a, std::string_view b) const {
-    return frame_.multiply_add(format("{}[{}]", a, own_row()), format("{}[{}]", b, own_lane()),
-                               sums_.at());
+  std::string with_one_more_term(std::string_view a, std::string_view b, arithmetic how) const {
+    const std::string x = format("{}[{}]", a, own_row());
+    const std::string y = format("{}[{}]", b, own_lane());
+    if (frame_.watches_exponents() && how == arithmetic::plain)
+      return format("fma({}, {}, {})", x, y, sums_.at());
+    return frame_.multiply_add(x, y, sums_.at());
   }
 
   /// Every other row goes backwards, so that each multiply-add shares an operand with the one
   /// before. The largest tiles are quicker in the plain order.
   std::string add_term(std::string_view a, std::string_view b) const {
-    const std::string one = assignment(sums_.at(), with_one_more_term(a, b));
+    const std::string one = assignment(sums_.at(), with_one_more_term(a, b, arithmetic::plain));
     const block_shape& own = sums_.shape;
     if (own.count() >= 128 || own.rows == 1 || own.lanes == 1) return repeat(own, one);
     const std::string lane = format("const int l = r % 2 ? {} - j : j;\n", own.lanes - 1);
@@ -179,8 +204,8 @@ class gpu_product_writer {
   }
 
   /// Those of a step's terms that come before `stop`, and within each row's reach.
-  std::string add_some_terms() {
-    std::string sum = with_one_more_term("a", "b");
+  std::string add_some_terms(arithmetic how) {
+    std::string sum = with_one_more_term("a", "b", how);
     if (frame_.rows_differ_in_terms()) {
       const affine row =
           frame_.named(a_.index_of_own(own_row()), frame_.product.rows() + tiles_.rows.size());

@@ -57,6 +57,7 @@ struct kernel {
   std::int64_t argument_bytes = 0;
   std::int64_t private_bytes = 0;
   std::int64_t local_bytes = 0;
+  std::int64_t constant_tables = 0;  ///< Those of the library.
 };
 
 }  // namespace samebits::detail

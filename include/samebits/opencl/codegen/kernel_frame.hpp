@@ -25,7 +25,7 @@ class kernel_frame {
   kernel_frame(const kernel_context& context, const fused& of, bool loads_ahead = false)
       : body(of),
         device(context.device),
-        source(device.gpu()),
+        source(device),
         values(body.steps.size()),
         context_(context),
         stage_(context.of),
@@ -89,6 +89,7 @@ class kernel_frame {
   /// The kernel whose body is `code`. `vector_lanes` is how many lanes a CPU takes at once.
   kernel finish(std::string code, std::int64_t work_items, std::int64_t work_group,
                 std::int64_t vector_lanes) && {
+    code += source.last_statements();
     // Fusing less makes room among the parameters, but not for the many indices of a convolution.
     const std::string parameters =
         source.close_parameters(body.product() ? device.parameter_bytes : max_elements, code);

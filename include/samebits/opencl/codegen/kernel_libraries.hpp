@@ -9,6 +9,7 @@
 #include "samebits/generated/fourier.hpp"
 #include "samebits/generated/gpu_loops.hpp"
 #include "samebits/generated/histogram.hpp"
+#include "samebits/generated/llvmpipe.hpp"
 #include "samebits/generated/long_index.hpp"
 #include "samebits/generated/narrow_index.hpp"
 #include "samebits/generated/products.hpp"
@@ -26,6 +27,8 @@ namespace samebits::detail {
 class kernel_libraries {
  public:
   explicit kernel_libraries(const device_profile& device) : narrow_(make_library(device.library)) {
+    narrow_.add(kernels::faults);
+    if (device.is_llvmpipe) narrow_.add(kernels::llvmpipe);
     narrow_.add(loops_for(device));
     long_ = narrow_;
     add_inlined(narrow_, kernels::narrow_index);
@@ -33,9 +36,8 @@ class kernel_libraries {
     for (linker* library : {&narrow_, &long_}) {
       add_inlined(*library, kernels::access);
       for (const std::string_view text :
-           {kernels::products, kernels::faults, kernels::scan, kernels::short_sort,
-            kernels::radix_sort, kernels::scatter, kernels::histogram, kernels::fourier,
-            kernels::boxes})
+           {kernels::products, kernels::scan, kernels::short_sort, kernels::radix_sort,
+            kernels::scatter, kernels::histogram, kernels::fourier, kernels::boxes})
         add_inlined(*library, text);
       if (device.library.ptx) library->add(kernels::tensor_cores);
     }

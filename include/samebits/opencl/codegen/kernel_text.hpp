@@ -41,6 +41,13 @@ inline std::string kernel_function(const launch_shape& launch, const std::string
                 launch.work_group, kernel_name, parameters, indented(body));
 }
 
+/// Each `__constant` variable counts against a device's limit on such arguments.
+inline std::int64_t count_constant_tables(std::string_view code) {
+  std::int64_t count = 0;
+  for (std::size_t at = 0; (at = code.find("\n__constant ", at)) != code.npos; ++at) ++count;
+  return count;
+}
+
 /// The program of `macros`, of what they and `code` need from the library, and of `code`.
 inline kernel linked_kernel(const kernel_context& context, kernel_source source,
                             const launch_shape& launch, const std::string& macros,
@@ -51,7 +58,11 @@ inline kernel linked_kernel(const kernel_context& context, kernel_source source,
   if (context.device.has_double) made.source += "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n";
   if (!context.device.gpu())
     made.source += format("#define VECTOR_LANES {}\n", launch.vector_lanes);
-  made.source += macros + '\n' + library.definitions_for(macros + code) + code;
+  const std::string definitions = library.definitions_for(macros + code);
+  made.source += macros + '\n' + definitions + code;
+  made.constant_tables = count_constant_tables(definitions);
+  if (!std::in_range<std::size_t>(launch.work_items))
+    fail("plan", "{} work items are too many for a 32-bit host", launch.work_items);
   made.work_items = static_cast<std::size_t>(launch.work_items);
   made.work_group = static_cast<std::size_t>(launch.work_group);
   return made;

@@ -12,6 +12,21 @@ namespace samebits::detail {
 inline constexpr std::string_view identifier_letters =
     "abcdefghijklmnopqrstuvwxyz_0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ";
 
+/// The identifiers that start with `prefix`, outside line comments.
+inline std::vector<std::string_view> names_in(std::string_view code,
+                                              std::string_view prefix = "sb_") {
+  std::vector<std::string_view> names;
+  for (std::size_t at = 0; at < code.size();) {
+    const bool comment = code.substr(at, 2) == "//";
+    const std::size_t end =
+        comment ? code.find('\n', at) : code.find_first_not_of(identifier_letters, at);
+    const std::string_view word = code.substr(at, end - at);
+    if (word.starts_with(prefix)) names.push_back(word);
+    at += word.empty() ? 1 : word.size();
+  }
+  return names;
+}
+
 /// A library of OpenCL C definitions, from which a program takes only those that it uses.
 ///
 /// Definitions are separated by a blank line before an unindented one, and follow what they use.
@@ -68,20 +83,6 @@ class linker {
     if (own_name.empty()) return;
     index_.emplace(own_name, definitions_.size());
     definitions_.push_back(std::move(entry));
-  }
-
-  /// The identifiers that start with `sb_`, outside line comments.
-  static std::vector<std::string_view> names_in(std::string_view code) {
-    std::vector<std::string_view> names;
-    for (std::size_t at = 0; at < code.size();) {
-      const bool comment = code.substr(at, 2) == "//";
-      const std::size_t end =
-          comment ? code.find('\n', at) : code.find_first_not_of(identifier_letters, at);
-      const std::string_view word = code.substr(at, end - at);
-      if (word.starts_with("sb_")) names.push_back(word);
-      at += word.empty() ? 1 : word.size();
-    }
-    return names;
   }
 
   std::vector<definition> definitions_;

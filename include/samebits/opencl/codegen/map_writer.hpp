@@ -53,7 +53,7 @@ class map_writer {
     std::string statements;
     for (const step_id id : waiting_) {
       const dtype type = body_.steps[id].type();
-      const std::string result = call(id, function_of(id).opencl);
+      const std::string result = call(id, device_.face_of(function_of(id)));
       const bool is_computed = !function_of(id).keeps_bits;
       if (later_uses[id] > 0 && over.count() > 1) {
         values_[id] = source_.declare(code, type, over, is_computed);
@@ -83,10 +83,22 @@ class map_writer {
     return users_.call(*s.source, face, is_test ? "bool" : facts(function.result).opencl, operands);
   }
 
+  /// On a device that flushes and has no `fma`, a quick path would be worked out in integers too,
+  /// and take ten times as long as the full one to compile.
+  bool can_be_quick(const op& function) const {
+    return device_.face_of(function) == function.opencl &&
+           (device_.library.native_fma || !device_.library.flushes);
+  }
+
   /// The quick face for the whole block, then the full one for what that left unsettled.
   void write_quick(step_id id, std::string& code) {
     const op& function = function_of(id);
     const block_value y = source_.declare(code, function.result, values_[id].shape, true);
+    if (!can_be_quick(function)) {
+      code += repeat(y.shape, assignment(y.at(), call(id, device_.face_of(function))), loop::rare);
+      values_[id] = y;
+      return;
+    }
     const std::string is_open = format("as_uint({}) == {}", y.at(), hex(unsettled, 4));
     const std::string any = source_.name("unsettled");
     // Operands hold their registers until the results are settled, so a GPU goes row by row.
@@ -104,6 +116,7 @@ class map_writer {
   /// Whether enough elements have the same last operand, such as a divisor, to prepare it once.
   bool shares_last_operand(step_id id) const {
     return device_.gpu() && device_.library.native_fma &&
+           device_.face_of(function_of(id)) == function_of(id).opencl &&
            function_of(id).opencl_shared != nullptr &&
            values_[id].shape.count() >= 4 * values_[body_.steps[id].operands.back()].shape.count();
   }

@@ -118,6 +118,23 @@ class product_frame : public kernel_frame {
     return steps(none).write_loads(x.scope, in);
   }
 
+  /// Whether the kernel keeps `least_a` and `least_b`, the smallest magnitudes among the operands'
+  /// elements. On a device that flushes, they tell whether its own arithmetic will do.
+  bool watches_exponents() const {
+    return device.flushes(product.type()) && device.library.native_fma && device.has_local_atomics;
+  }
+
+  /// The statements that take note of each `element` of a block of an operand, if any are needed.
+  std::string watch(const factor& x, const block_shape& block, const std::string& element) const {
+    if (!watches_exponents()) return {};
+    const std::string_view least = x.side == product.by_row.side ? "least_a" : "least_b";
+    return repeat(block, format("{0} = min({0}, sb_smallness({1}));\n", least, element));
+  }
+
+  std::string declare_least() const {
+    return watches_exponents() ? "uint least_a = UINT_MAX;\nuint least_b = UINT_MAX;\n" : "";
+  }
+
   std::string multiply_add(const std::string& a, const std::string& b,
                            const std::string& sum) const {
     const std::string operands[] = {a, b, sum};
@@ -143,7 +160,7 @@ class product_frame : public kernel_frame {
     std::string code;
     const block_value sums = source.declare(code, product.type(), block, true);
     values[product.id] = sums;
-    code += sums.set_to(is_floating(sums.type) ? sum + " + 0" : sum);
+    code += sums.set_to(plus_zero(device, sums.type, sum));
     code += write_block(in, tiles, {}, {});
     return format("if ({} && {}) {\n{}{}}\n", row_test, column_test, in.preamble, code);
   }

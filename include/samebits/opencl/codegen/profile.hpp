@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <string>
 
+#include "samebits/graph/op.hpp"
 #include "samebits/opencl/codegen/library.hpp"
 
 namespace samebits::detail {
@@ -23,9 +24,11 @@ inline constexpr std::int64_t most_private_bytes_of_group = 8 * most_private_byt
 struct device_profile {
   std::string name;
   library_options library{};
-  bool is_cpu = false;  ///< Whatever the style of its kernels.
+  bool is_cpu = false;            ///< Whatever the style of its kernels.
+  bool is_llvmpipe = false;       ///< See kernels/llvmpipe.cl.
+  bool has_local_atomics = true;  ///< The embedded profile may lack them.
   bool has_double = false;
-  bool float_is_exact = false;  ///< It has subnormals, infinities, NaN and rounding to nearest.
+  bool has_float = false;  ///< With infinities, NaN and rounding to nearest.
 
   std::int64_t compute_units = 1;
   std::int64_t vector_bytes = 16;  ///< Of a CPU's registers.
@@ -35,9 +38,18 @@ struct device_profile {
   std::int64_t local_bytes = 0;
   std::int64_t parameter_bytes = 0;
   std::int64_t largest_buffer = 0;
+  std::int64_t constant_tables = 8;  ///< How many `__constant` variables a kernel may have.
 
   /// Many small work items with aligned 16-byte accesses, not few long loops.
   bool gpu() const { return library.gpu; }
+
+  /// Whether its arithmetic on `type` may take a subnormal for a zero.
+  bool flushes(dtype type) const { return library.flushes && can_be_flushed(type); }
+
+  /// The OpenCL C with which it computes `function`. Null if it cannot.
+  op::opencl_face face_of(const op& function) const {
+    return library.flushes ? function.opencl_flushing : function.opencl;
+  }
 
   /// Keeps work groups to at most `items`.
   void limit_groups(std::size_t items) {

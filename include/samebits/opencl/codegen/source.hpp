@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "samebits/opencl/codegen/kernel.hpp"
+#include "samebits/opencl/codegen/profile.hpp"
 #include "samebits/opencl/codegen/statements.hpp"
 
 namespace samebits::detail {
@@ -20,8 +21,9 @@ namespace samebits::detail {
 /// What the parts of one kernel's source share: names, parameters, memory and the width of indices.
 class kernel_source {
  public:
-  explicit kernel_source(bool gpu) : is_for_gpu(gpu) {}
+  explicit kernel_source(const device_profile& on) : device(on), is_for_gpu(on.gpu()) {}
 
+  const device_profile& device;
   const bool is_for_gpu;
 
   std::string name(std::string_view stem) { return format("{}{}", stem, names_++); }
@@ -110,6 +112,21 @@ class kernel_source {
   std::string local_declarations() const {
     return scratch_bytes_ == 0 ? local_arrays_
                                : format("__local ulong scratch[{}];\n", scratch_bytes_ / 8);
+  }
+
+  /// What must follow a kernel's work.
+  std::string last_statements() {
+    if (!device.is_llvmpipe) return {};
+    const auto rule = [&](const char* complaint) {
+      return add_rule({.who = "run", .extent = 0, .complaint = complaint});
+    };
+    const std::size_t loops = rule(
+        "llvmpipe cut a kernel's loops short, after 65,535 turns; use smaller tensors, or another "
+        "device");
+    const std::size_t rounding = rule(
+        "llvmpipe keeps the rounding mode under which OpenCL was first used; set yours after that");
+    return format("sb_report_cut_loops({0}, {1})\nsb_report_rounding({0}, {2})\n",
+                  number("three", 3), loops, rounding);
   }
 
   /// The list of parameters. Numbers come last, since only now is their width known. Those that

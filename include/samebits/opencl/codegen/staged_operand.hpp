@@ -89,7 +89,8 @@ class staged_operand {
     std::string code;
     const std::string element = frame_.operand_element(x_, in, code);
     return in.preamble + code + declaration() +
-           repeat("l", side_.each, assignment(format("{}[l]", name_), element));
+           repeat("l", side_.each, assignment(format("{}[l]", name_), element)) +
+           frame_.watch(x_, {1, side_.each}, element);
   }
 
  private:
@@ -113,6 +114,7 @@ class staged_operand {
     const std::string element = frame_.operand_element(x_, in, convert);
     own_ = frame_.source.declare(convert, frame_.product.type(), block, false);
     convert += own_.set_to(element);
+    convert += frame_.watch(x_, block, own_.at());
     load = in.preamble + load;
   }
 
@@ -146,6 +148,7 @@ class staged_operand {
       const std::string loads = frame_.operand_loads(x_, in);
       const std::string element = frame_.operand_element(x_, in, put);
       fetch += in.preamble + loads;
+      put += frame_.watch(x_, block, element);
       const std::string line =
           block.rows > 1 ? format("{} + r * {}", slow_place, down) : slow_place;
       const std::string writes = write_block(element, block, fast_place, line);

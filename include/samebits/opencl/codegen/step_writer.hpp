@@ -171,7 +171,9 @@ class step_writer {
     const block_value taps = in.source().declare(body, x.type, walk.inner.block, x.is_computed);
     body += taps.set_to(masked(x, window.by, inside));
     const std::string tap = walk.tap_of(walk.in_phases(taps, body));
-    const std::string fold = assignment(y.at(), fold_text(window.by, y, y.at(), tap));
+    const std::string fold = assignment(
+        y.at(),
+        fold_text(window.by, in.source().device.face_of(*window.by.function), y, y.at(), tap));
     code += walk.looped(body + repeat(y.shape, walk.unrolled(fold)));
     return y;
   }
@@ -203,7 +205,7 @@ class step_writer {
                                     y.at()};
     term += y.set_to(product.of->arithmetic->multiply_add->opencl(operands));
     code += walk.looped(image + walk.unrolled(of_weights.preamble + term));
-    if (is_floating(y.type)) code += y.set_to(y.at() + " + 0");
+    if (is_floating(y.type)) code += y.set_to(plus_zero(in.source().device, y.type, y.at()));
     return y;
   }
 

@@ -11,13 +11,19 @@
 
 namespace samebits::detail {
 
-/// `by` applied to two elements, of which `like` tells the type.
-inline std::string fold_text(const fold& by, const block_value& like, std::string a,
-                             std::string b) {
+/// `face` of a fold, applied to two elements, of which `like` tells the type.
+inline std::string fold_text(const fold& by, op::opencl_face face, const block_value& like,
+                             std::string a, std::string b) {
   const bool blind = by.function->ignores_nan_bits;
   const std::string operands[] = {blind ? std::move(a) : like.exact(a),
                                   blind ? std::move(b) : like.exact(b)};
-  return by.function->opencl(operands);
+  return face(operands);
+}
+
+/// The last step of a dot product, which takes the sign off a zero.
+inline std::string plus_zero(const device_profile& device, dtype type, const std::string& sum) {
+  if (device.flushes(type)) return format("sb_plus_zero_float({})", sum);
+  return is_floating(type) ? sum + " + 0" : sum;
 }
 
 /// Writes the pairwise tree of one reduction: first the levels within a work item, and then,
@@ -39,7 +45,7 @@ class tree_writer {
     x.shape = {x.shape.count() / width_, width_};
     // Where the members' rows alternate, no two rows of one member are neighbours in the tree.
     const bool rows_alternate = tiles_.team > 1 && tiles_.row_step > 1 && !by_.any_order;
-    while (x.shape.rows > (rows_alternate ? tiles_.rows : 1)) x = halved(x, code_);
+    x = folded(x, rows_alternate ? tiles_.rows : 1, code_);
     return tiles_.team > 1 ? across_team(x) : x;
   }
 
@@ -47,13 +53,51 @@ class tree_writer {
   /// A gap after this many slots keeps the members that read them in different banks.
   static constexpr std::int64_t slots_between_gaps = 16;
 
+  /// As many levels as leave so many `rows`.
+  block_value folded(const block_value& x, std::int64_t rows, std::string& code) const {
+    const bool has_one_test = source_.is_for_gpu && by_.is_sum && source_.device.flushes(x.type) &&
+                              x.shape.rows > 2 * rows;
+    return has_one_test ? summed_despite_flushing(x, rows, code)
+                        : levels(x, rows, source_.device.face_of(*by_.function), code);
+  }
+
+  block_value levels(block_value x, std::int64_t rows, op::opencl_face face,
+                     std::string& code) const {
+    while (x.shape.rows > rows) x = halved(x, face, code);
+    return x;
+  }
+
+  /// One look at the leaves clears all the additions, which then need no branch. A sum that is zero
+  /// gets its sign from theirs: it is -0 only if they all are.
+  block_value summed_despite_flushing(const block_value& x, std::int64_t rows,
+                                      std::string& code) const {
+    block_value y = source_.declare(code, x.type, {rows, width_}, true);
+    std::string plain;
+    const block_value signs = source_.declare(plain, dtype::u32, y.shape, false);
+    plain += signs.set_to("0x80000000u");
+    plain += repeat(x.shape, format("{} &= as_uint({});\n",
+                                    signs.at(format("r / {}", x.shape.rows / rows)), x.at()));
+    const block_value sums = levels(x, rows, by_.function->opencl, plain);
+    plain += y.set_to(format("{0} == 0 ? as_float({1}) : {0}", sums.at(), signs.at()));
+
+    std::string careful;
+    const block_value exact = levels(x, rows, by_.function->opencl_flushing, careful);
+    careful += y.set_to(exact.at());
+
+    const std::string least = source_.name("least");
+    code += format("uint {} = UINT_MAX;\n", least);
+    code += repeat(x.shape, format("{0} = min({0}, sb_smallness({1}));\n", least, x.at()));
+    code += either(format("sb_no_sum_underflows({})", least), plain, careful);
+    return y;
+  }
+
   /// One level. A last element without a partner moves up as it is.
-  block_value halved(const block_value& x, std::string& code) const {
+  block_value halved(const block_value& x, op::opencl_face face, std::string& code) const {
     const std::int64_t pairs = x.shape.rows / 2;
     const block_shape level{x.shape.rows - pairs, width_};
     block_value y = level.rows > 1 ? source_.workspace(code, x.type, level, true)
                                    : source_.declare(code, x.type, level, true);
-    const std::string sum = fold_text(by_, y, x.at("(2 * r)"), x.at("(2 * r + 1)"));
+    const std::string sum = fold_text(by_, face, y, x.at("(2 * r)"), x.at("(2 * r + 1)"));
     code += repeat("r", pairs, repeat({1, width_}, assignment(y.at(), sum)),
                    width_ == 1 ? loop::lanes : loop::plain);
     if (x.shape.rows % 2 != 0) {
@@ -95,8 +139,7 @@ class tree_writer {
     if (total % count != 0)
       element = format("{} < {} ? {} : {}", place, total, element, literal(type, by_.identity));
     code += x.set_to(element);
-    while (x.shape.rows > 1) x = halved(x, code);
-    return x;
+    return folded(x, 1, code);
   }
 
   /// Between two barriers, members fold subtrees of `radix` slots into the slots of the next level.

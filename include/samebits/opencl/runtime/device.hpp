@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "samebits/core/dtype.hpp"
+#include "samebits/core/float_environment.hpp"
 #include "samebits/opencl/codegen/profile.hpp"
 #include "samebits/opencl/compute.hpp"
 #include "samebits/opencl/options.hpp"
@@ -20,7 +21,9 @@
 
 namespace samebits::detail {
 
+/// A driver's threads start here, and may keep the floating-point environment that they start in.
 inline std::vector<compute::device> all_devices() {
+  const default_float_environment environment;
   std::vector<compute::device> devices;
   for (const compute::platform& platform : compute::system::platforms()) {
     try {
@@ -52,8 +55,14 @@ inline bool floats_have(const compute::device& device, cl_device_fp_config featu
   return (device.get_info<cl_device_fp_config>(CL_DEVICE_SINGLE_FP_CONFIG) & features) == features;
 }
 
-inline bool has_exact_floats(const compute::device& device) {
-  return floats_have(device, CL_FP_DENORM | CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST);
+/// Only the embedded profile may lack these.
+inline bool has_usable_floats(const compute::device& device) {
+  return floats_have(device, CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST);
+}
+
+inline bool is_asked_to_flush(const opencl_options& options) {
+  const char* setting = std::getenv("SAMEBITS_FLUSH_SUBNORMALS");
+  return options.flush_subnormals.value_or(setting != nullptr && setting == std::string_view("1"));
 }
 
 /// The strongest of the devices that can do the most, among those with `wanted` in their name or
@@ -78,8 +87,8 @@ inline compute::device best_device_named(const char* wanted, std::string_view se
     const bool cpu = (device.type() & CL_DEVICE_TYPE_CPU) != 0;
     const bool own_memory = !device.get_info<bool>(CL_DEVICE_HOST_UNIFIED_MEMORY);
     const bool usable = why_unusable(device).empty();
-    return std::tuple(usable, has_exact_floats(device), !cpu, gpu, own_memory,
-                      device.compute_units());
+    return std::tuple(usable, has_usable_floats(device), !cpu, gpu,
+                      floats_have(device, CL_FP_DENORM), own_memory, device.compute_units());
   };
   return *std::max_element(devices.begin(), devices.end(),
                            [&](const auto& a, const auto& b) { return strength(a) < strength(b); });
@@ -102,6 +111,11 @@ inline std::pair<cl_uint, cl_uint> compute_capability(const compute::device& dev
 inline bool has_fast_double(const compute::device& device) {
   const auto [major, minor] = compute_capability(device);
   return (device.type() & CL_DEVICE_TYPE_CPU) != 0 || (major >= 6 && major <= 10 && minor == 0);
+}
+
+/// Mesa's llvmpipe runs on a CPU, but as a GPU would: its vectors lie across work items.
+inline bool is_llvmpipe(const compute::device& device) {
+  return device.name().starts_with("llvmpipe");
 }
 
 /// Oclgrind crashes if two threads compile for one context.
@@ -130,15 +144,21 @@ inline device_profile profile_of(const compute::device& device, const opencl_opt
 
   device_profile profile{device.name()};
   profile.is_cpu = (device.type() & CL_DEVICE_TYPE_CPU) != 0;
+  profile.is_llvmpipe = is_llvmpipe(device);
   profile.has_double = options.use_double && device.supports_extension("cl_khr_fp64");
-  profile.float_is_exact = has_exact_floats(device);
-  profile.library = {
-      .gpu = options.gpu_style.value_or((device.type() & CL_DEVICE_TYPE_GPU) != 0 || group != 0),
-      .double_functions =
-          profile.has_double && options.double_functions.value_or(has_fast_double(device)),
-      .native_divide =
-          options.native_divide && floats_have(device, CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT),
-      .native_fma = options.native_divide && floats_have(device, CL_FP_FMA)};
+  profile.has_local_atomics = device.profile() == "FULL_PROFILE" ||
+                              device.supports_extension("cl_khr_local_int32_extended_atomics");
+  profile.has_float = has_usable_floats(device);
+  const bool flushes = is_asked_to_flush(options) || !floats_have(device, CL_FP_DENORM);
+  profile.library = {.gpu = options.gpu_style.value_or((device.type() & CL_DEVICE_TYPE_GPU) != 0 ||
+                                                       profile.is_llvmpipe || group != 0),
+                     .double_functions = profile.has_double && !flushes &&
+                                         options.double_functions.value_or(has_fast_double(device)),
+                     .native_divide = options.native_divide &&
+                                      floats_have(device, CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT),
+                     .native_fma = options.native_divide && floats_have(device, CL_FP_FMA),
+                     .flushes = flushes,
+                     .is_embedded = device.profile() != "FULL_PROFILE"};
   profile.library.ptx = profile.library.native_divide && compute_capability(device).first >= 8;
   if (profile.gpu()) {
     // Devices that stop short of 1024 items have few registers for each of them, too.
@@ -154,8 +174,10 @@ inline device_profile profile_of(const compute::device& device, const opencl_opt
   profile.local_bytes = static_cast<std::int64_t>(device.local_memory_size());
   profile.parameter_bytes =
       static_cast<std::int64_t>(device.get_info<std::size_t>(CL_DEVICE_MAX_PARAMETER_SIZE));
+  profile.constant_tables = device.get_info<cl_uint>(CL_DEVICE_MAX_CONSTANT_ARGS);
   profile.largest_buffer =
-      static_cast<std::int64_t>(device.max_memory_alloc_size()) & -memory_plan::alignment;
+      static_cast<std::int64_t>(std::min<cl_ulong>(device.max_memory_alloc_size(), PTRDIFF_MAX)) &
+      -memory_plan::alignment;
   return profile;
 }
 

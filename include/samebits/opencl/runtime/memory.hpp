@@ -143,7 +143,7 @@ inline array borrow_buffer(cl_mem raw, const std::shared_ptr<const home_queue>& 
   memory->flags = buffer.get_memory_flags();
   if ((memory->flags & CL_MEM_USE_HOST_PTR) != 0) {
     memory->space = nullptr;
-    memory->origin = reinterpret_cast<std::intptr_t>(buffer.get_host_ptr());
+    memory->origin = address_of(buffer.get_host_ptr());
     memory->alignment = std::gcd(memory->origin, chunk_bytes);
     if (memory->alignment < size_of(type)) {
       fail("view", "the buffer's host pointer is not aligned to {} bytes", size_of(type));

@@ -36,6 +36,7 @@ class program_store {
       : context_(queue.get_context()),
         device_(queue.get_device()),
         flags_(flags_for(device_, profile)),
+        flushes_(is_asked_to_flush(options)),
         on_build_(options.on_build) {
     const char* from_environment = std::getenv("SAMEBITS_CACHE_DIR");
     const auto directory = options.cache_dir.value_or(from_environment ? from_environment : "");
@@ -98,6 +99,12 @@ class program_store {
     return flags;
   }
 
+  /// A CPU's driver would flush doubles too, which no real device does.
+  std::string flags_for(const std::string& source) const {
+    const bool flushes = flushes_ && names_in(source, "double").empty();
+    return flushes ? flags_ + " -cl-denorms-are-zero" : flags_;
+  }
+
   std::vector<compute::program> build_all(const std::vector<const std::string*>& sources,
                                           saving when) {
     if (sources.empty()) return {};
@@ -148,25 +155,26 @@ class program_store {
   std::string key_on_disk(const std::string& source) const {
     const compute::platform platform = device_.platform();
     return join({platform.name(), platform.version(), device_.name(), device_.version(),
-                 device_.driver_version(), flags_, source},
+                 device_.driver_version(), flags_for(source), source},
                 "\n");
   }
 
   /// Null if the disk cache has none that the driver takes.
   compute::program load(const std::string& source) {
     const auto binary = disk_->load(key_on_disk(source));
-    return (binary ? from_binary(*binary) : std::nullopt).value_or(compute::program());
+    return (binary ? from_binary(*binary, source) : std::nullopt).value_or(compute::program());
   }
 
   /// For our device alone: the context may hold others.
-  bool build(const compute::program& program) const {
+  bool build(const compute::program& program, const std::string& source) const {
     auto* const id = device_.id();
-    return clBuildProgram(program, 1, &id, flags_.c_str(), nullptr, nullptr) == CL_SUCCESS;
+    return clBuildProgram(program, 1, &id, flags_for(source).c_str(), nullptr, nullptr) ==
+           CL_SUCCESS;
   }
 
   compute::program compile(const std::string& source) {
     auto program = compute::program::create_with_source(source, context_);
-    if (!build(program)) {
+    if (!build(program, source)) {
       fail("build", "{} could not compile a kernel; explain() shows its source. The log:\n{}",
            device_.name(), program.get_build_info<std::string>(CL_PROGRAM_BUILD_LOG, device_));
     }
@@ -174,13 +182,14 @@ class program_store {
     return program;
   }
 
-  std::optional<compute::program> from_binary(const std::string& binary) {
+  std::optional<compute::program> from_binary(const std::string& binary,
+                                              const std::string& source) {
     auto* const id = device_.id();
     const std::size_t size = binary.size();
     const auto* bytes = reinterpret_cast<const unsigned char*>(binary.data());
     const compute::program program(
         clCreateProgramWithBinary(context_, 1, &id, &size, &bytes, nullptr, nullptr), false);
-    if (program.get() == nullptr || !build(program)) return std::nullopt;
+    if (program.get() == nullptr || !build(program, source)) return std::nullopt;
     ++loaded_;
     return program;
   }
@@ -205,6 +214,7 @@ class program_store {
   compute::context context_;
   compute::device device_;
   std::string flags_;
+  bool flushes_;
   decltype(opencl_options::on_build) on_build_;
   std::optional<disk_cache> disk_;
   int builders_ = builds_in_parallel(device_) ? usable_cores() : 1;

@@ -126,7 +126,7 @@ class fourier_pass_writer {
     if (ends_.is_last && job_.is_inverse()) {
       const float scale = in_default_environment(
           [](std::int64_t n) { return 1 / static_cast<float>(n); }, job_.over.length);
-      z = format("{}.yx * {}", z, literal(dtype::f32, to_bits(scale)));
+      z = format("sb_scaled({}.yx, {})", z, literal(dtype::f32, to_bits(scale)));
     }
     if (ends_.is_last) z = format("sb_canonical_complex({})", z);
     if (is == form::to_real) return format("to[{}] = {}.x;\n", at, z);

@@ -70,7 +70,7 @@ class routine_stage {
 class routine_kernel {
  public:
   /// No index in it is greater than a few times `largest_index`.
-  routine_kernel(routine_stage& of, std::int64_t largest_index) : source(of.device.gpu()), of_(of) {
+  routine_kernel(routine_stage& of, std::int64_t largest_index) : source(of.device), of_(of) {
     constexpr double slack = 1 << 24;
     source.note_index(2 * static_cast<double>(largest_index) + slack);
   }
@@ -92,7 +92,8 @@ class routine_kernel {
     const std::string operands[] = {"(a)", "(b)"};
     const block_value computed{"", {}, type, function != nullptr};
     return define_type("ELEMENT", type)
-        .define("FOLD(a, b)", format("({})", function ? function->opencl(operands) : "b"))
+        .define("FOLD(a, b)",
+                format("({})", function ? of_.device.face_of(*function)(operands) : "b"))
         .define("CANONICAL(x)", computed.exact("(x)"));
   }
 
@@ -144,7 +145,7 @@ class routine_kernel {
   void run_in_groups(const std::string& code, std::int64_t groups, std::int64_t group) {
     constexpr std::int64_t vector_lanes = 16;
     const launch_shape launch{groups * group, group, vector_lanes};
-    std::string body = source.local_declarations() + code;
+    std::string body = source.local_declarations() + code + source.last_statements();
     const std::string parameters = source.close_parameters(max_elements, body);
     of_.kernels.push_back(linked_kernel(of_.context, std::move(source), launch, macros_,
                                         kernel_function(launch, parameters, body)));
