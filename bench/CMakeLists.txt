@@ -12,7 +12,7 @@ samebits_find_optional(OpenBLAS HEADER openblas_config.h LIBRARIES openblas
 add_executable(samebits-bench measure.cpp cpu_peers.cpp elementary_rows.cpp elementwise_rows.cpp
                               job_rows.cpp planner_rows.cpp reduction_rows.cpp runtime_rows.cpp
                               cpu_product_rows.cpp gpu_product_rows.cpp camera_rows.cpp
-                              indexing_rows.cpp)
+                              flushing_rows.cpp indexing_rows.cpp)
 # samebits is measured as most users build it. The peers may use all that this processor has.
 target_compile_options(samebits-bench PRIVATE -O2)
 target_include_directories(samebits-bench PRIVATE ${PROJECT_SOURCE_DIR}/examples)
@@ -25,3 +25,9 @@ set_source_files_properties(cpu_peers.cpp PROPERTIES COMPILE_OPTIONS "-O3;-march
 add_executable(samebits-planned-calls planned_calls.cpp)
 target_compile_options(samebits-planned-calls PRIVATE -O2)
 target_link_libraries(samebits-planned-calls PRIVATE samebits_backends benchmark::benchmark)
+
+if(TARGET MPI::MPI_CXX)
+  add_executable(samebits-mpi-sums mpi_sums.cpp)
+  target_compile_options(samebits-mpi-sums PRIVATE -O2)
+  target_link_libraries(samebits-mpi-sums PRIVATE samebits_backends MPI::MPI_CXX)
+endif()

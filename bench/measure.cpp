@@ -71,14 +71,18 @@ void measure(benchmark::State& state, int target, const contest& sides) {
   for (const auto& [name, value] : sides.facts) state.counters[name] = value;
 }
 
-/// Makes a row's inputs on a backend, and compares its results with those of `reference`.
-results checked(const work& make, const sb::backend& on, s64 bytes, const sb::backend& reference) {
-  inputs in(on, bytes);
-  results x = make(in);
+void compare(const sb::backend& on, const results& x, const sb::backend& reference) {
   for (std::size_t i = 0; checking && i < x.roots.size(); ++i) {
     const sb::verification report = sb::detail::verifier(on, reference).run(x.roots[i]);
     if (!report) throw std::runtime_error(report.message());
   }
+}
+
+/// Makes a row's inputs on a backend, and compares its results with those of `reference`.
+results checked(const work& make, const sb::backend& on, s64 bytes, const sb::backend& reference) {
+  inputs in(on, bytes);
+  results x = make(in);
+  compare(on, x, reference);
   return x;
 }
 
@@ -144,6 +148,8 @@ void require_same_bits(const sb::backend& on, const results& got, const results&
       throw std::runtime_error("the two sides give different bits");
   }
 }
+
+void require_right(const sb::backend& on, const results& x) { compare(on, x, all_cores()); }
 
 s64 large_bytes() { return device_is_gpu() ? 1 << 28 : 1 << 26; }
 
@@ -222,6 +228,7 @@ int main(int argc, char** argv) try {
   add_job_rows();
   add_indexing_rows();
   add_camera_rows();
+  add_flushing_rows();
   add_planner_rows();
   add_runtime_rows();
   add_cpu_peer_rows();

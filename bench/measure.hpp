@@ -49,6 +49,9 @@ const sb::cpu& all_cores();
 /// Throws unless `got` has the bits of `wanted`, or checks are turned off.
 void require_same_bits(const sb::backend& on, const results& got, const results& wanted);
 
+/// Throws unless `on` gives the bits of `sb::cpu`, or checks are turned off.
+void require_right(const sb::backend& on, const results& x);
+
 /// Makes a row's inputs on the device, and compares its results with those of `sb::cpu`.
 results checked_on_device(const work& make);
 
@@ -66,6 +69,7 @@ activity device_copy(s64 bytes);
 activity host_copy(s64 bytes, int threads);
 
 void add_camera_rows();
+void add_flushing_rows();
 void add_indexing_rows();
 void add_planner_rows();
 void add_runtime_rows();

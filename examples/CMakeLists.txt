@@ -1,3 +1,6 @@
+if(TARGET MPI::MPI_CXX)
+  add_subdirectory(mpi)
+endif()
 if(NOT TARGET STB)
   return()
 endif()
@@ -25,13 +28,16 @@ foreach(library DLPACK OPENCV)
     list(APPEND missing ${name})
   endif()
 endforeach()
+if(NOT TARGET MPI::MPI_CXX)
+  list(APPEND missing samebits/mpi)
+endif()
 
 set(program "")
 set(mains "")
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 foreach(source IN LISTS sources)
   get_filename_component(name ${source} NAME_WE)
-  if(name MATCHES "^(demo|stb)$" OR name IN_LIST missing)
+  if(name MATCHES "^(demo|heat|stb)$" OR name IN_LIST missing)
     continue()
   endif()
   file(READ ${source} code)
@@ -53,6 +59,8 @@ add_test(NAME process-cache-race
 # The manual's snippets.
 set(compile ${CMAKE_CXX_COMPILER} -std=c++20 -fsyntax-only -Wno-return-type -DSAMEBITS_COMPILED
     "-I$<JOIN:$<TARGET_PROPERTY:samebits-examples,INCLUDE_DIRECTORIES>,$<SEMICOLON>-I>")
+list(TRANSFORM MPI_CXX_INCLUDE_DIRS PREPEND -I OUTPUT_VARIABLE mpi_folders)
+list(APPEND compile ${mpi_folders})
 add_test(NAME documentation-snippets
          COMMAND ${CMAKE_COMMAND} "-DCOMPILE=${compile}" "-DMISSING=${missing}"
                  -DOUTPUT=${CMAKE_CURRENT_BINARY_DIR}/snippets.cpp

@@ -11,6 +11,10 @@ endif()
 # The tests spend their time in the compilers, not in running.
 set(SAMEBITS_TEST_FLAGS -O0 CACHE STRING "Compiler flags of the unit tests, as a list")
 
+if(TARGET MPI::MPI_CXX)
+  add_subdirectory(mpi)
+endif()
+
 # Apart from the precompiled header, which holds the other face of Catch2 2's one header.
 add_library(samebits-test-main OBJECT harness/main.cpp)
 target_compile_features(samebits-test-main PUBLIC cxx_std_20)

@@ -1,0 +1,7 @@
+add_executable(samebits-mpi-tests main.cpp ranks_test.cpp ../harness/compare.cpp
+               ../harness/devices.cpp)
+target_compile_options(samebits-mpi-tests PRIVATE ${SAMEBITS_TEST_FLAGS})
+target_compile_definitions(samebits-mpi-tests PRIVATE SAMEBITS_CATCH_MAJOR=${Catch2_VERSION_MAJOR})
+target_include_directories(samebits-mpi-tests PRIVATE ..)
+target_link_libraries(samebits-mpi-tests PRIVATE samebits_backends Catch2::Catch2 MPI::MPI_CXX)
+samebits_add_mpi_tests(mpi samebits-mpi-tests)
