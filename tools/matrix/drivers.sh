@@ -24,6 +24,7 @@ leg_pocl() {
   LOCPATH=$PWD/locales all_exact "${check[@]}" --locale de_DE.UTF-8 --mode upward
   in_every_mode all_exact "${check[@]}"
   all_exact "${check[@]}" --other-paths --mode flush-to-zero
+  all_exact "${check[@]}" --flushing
   LOCPATH=$PWD/locales in_every_mode "${check[@]}" --only reference --locale de_DE.UTF-8
 }
 
@@ -47,13 +48,33 @@ leg_oclgrind() {
   under_oclgrind "$build/test/process/samebits-process" statics
 }
 
-# It has no subnormals and no double: integers must run, and floats be refused with the reason.
+# It has no subnormals, no fma and no double. Only double may be refused.
 leg_rusticl() {
+  export RUSTICL_ENABLE=llvmpipe SAMEBITS_DEVICE=rusticl
   choose_devices rusticl
-  RUSTICL_ENABLE=llvmpipe "${check[@]}" | tee report
-  grep -c 'exact  *\(u\?int[0-9]*\|qs[0-9]*\) ' report | grep -x 11
-  grep -q 'refused .*flushes subnormals' report
-  grep -q 'refused .*has no double' report
+  "${check[@]}" --mode downward | tee report
+  grep -q ' 57 exact, 7 refused, 0 wrong' report
+  grep -c '^  refused  double ' report | grep -x 7
+  build_targets samebits-tests
+  "$build/test/samebits-tests" "[flushing]"
+  python_with_onnx
+  real_models rusticl minilm_short
+}
+
+# No such card is at hand, so this shows only that the kernels compile and link, with the built-in
+# functions that AMD's driver has. The first flushes subnormals.
+leg_amd() {
+  local kernel libraries
+  libraries=$(dirname "$(dpkg -L rocm-device-libs | grep /ockl.bc)")
+  build_targets samebits-amd-kernels
+  rm -f gfx*
+  "$build/tools/check/samebits-amd-kernels"
+  for kernel in gfx803-*.cl gfx1030-*.cl; do
+    clang-15 --target=amdgcn-amd-amdhsa -mcpu="${kernel%-*}" --rocm-device-lib-path="$libraries" \
+      -cl-std=CL1.2 -cl-fp32-correctly-rounded-divide-sqrt -O2 -w -c "$kernel"
+  done
+  nm --undefined-only gfx*.o | tee undefined
+  if grep -q ' U ' undefined; then return 1; fi
 }
 
 # The runtime needs a newer C++ library than the one that the program would load.

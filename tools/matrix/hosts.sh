@@ -40,6 +40,18 @@ leg_aarch64() {
   in_every_mode qemu-aarch64 ./check
 }
 
+# Here there is no __int128, a pointer has 32 bits, and the C library works out each fma. g++ notes
+# wherever its version 7 changed how an argument is passed.
+leg_arm32() {
+  local compile=(arm-linux-gnueabihf-g++ -idirafter /usr/include -Wno-psabi)
+  build_reference "${compile[@]}" -O2 -mfpu=neon -static
+  in_every_mode qemu-arm ./check
+  compile+=(-std=c++20 "${warnings[@]}" -I "$root/include")
+  "${compile[@]}" -static "$root/test/process/small_host.cpp" -o small_host
+  qemu-arm ./small_host
+  printf '#include <samebits/%s.hpp>\n' samebits onnx npy | "${compile[@]}" -fsyntax-only -xc++ -
+}
+
 leg_fast_math() {
   local compiler flag
   echo '#include <samebits/cpu.hpp>

@@ -11,16 +11,16 @@ python_with_onnx() {
   cmake --install "$build" --prefix "$PWD/installed" >/dev/null
 }
 
-# Runs these real models, or all, on sb::cpu and on PoCL.
+# Runs these real models, or all, on sb::cpu and on the device with NAME in its name.
 real_models() {
   SAMEBITS_CACHE_DIR='' venv/bin/python "$root/test/onnx/real_models.py" "$SAMEBITS_RUN" \
-    "cpu,Portable Computing Language" "$@"
+    "cpu,$1" "${@:2}"
 }
 
 leg_onnx() {
   python_with_onnx
   venv/bin/pytest -q -p no:cacheprovider "$root/test/onnx/command_line_test.py"
-  real_models minilm squeezenet
+  real_models "Portable Computing Language" minilm squeezenet
   rm -rf cases
   venv/bin/python "$root/test/onnx/random_cases.py" cases
   build_targets samebits-onnx
@@ -29,7 +29,7 @@ leg_onnx() {
 
 leg_models() {
   python_with_onnx
-  real_models
+  real_models "Portable Computing Language"
 }
 
 # Starts from the models of ONNX's tests. The importer is instrumented, and the library below it is

@@ -75,7 +75,7 @@ leg_release() {
 # does once for them all.
 leg_headers() {
   local check=(xargs -0 -I HEADER clang++ -std=c++20 "${warnings[@]}" -fsyntax-only
-    -I "$root/include" -include HEADER -xc++ /dev/null)
+    -I "$root/include" -isystem "$(pkg-config --variable=includedir mpich)" -include HEADER -xc++ /dev/null)
   find "$root/include" -name '*.hpp' -not -path '*/samebits/onnx/*' -print0 | "${check[@]}"
   find "$root/include/samebits/onnx" -name '*.hpp' -print0 | "${check[@]}" -DSAMEBITS_COMPILED
 }

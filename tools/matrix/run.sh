@@ -17,17 +17,18 @@ source "$root/tools/matrix/onnx.sh"
 source "$root/tools/matrix/python.sh"
 
 # The longest first, so that the cores finish together.
-ci_legs=(python oclgrind headers packaging pocl onnx release threads aarch64 optimized clang fuzz
-  rusticl fast_math oracle kinds)
+ci_legs=(python oclgrind headers packaging rusticl pocl arm32 amd onnx release threads aarch64
+  optimized clang fuzz fast_math oracle kinds)
 other_legs=(sanitizers newest models torch intel bench)
 
 # The Debian packages of each leg, beyond the library's own.
 declare -A leg_packages=(
   [aarch64]="g++-aarch64-linux-gnu qemu-user" [clang]=clang [fast_math]=clang
-  [bench]=libbenchmark-dev [headers]="clang libdlpack-dev"
+  [bench]=libbenchmark-dev [headers]="clang libdlpack-dev libmpich-dev pkg-config"
   [intel]=catch2 [oclgrind]="oclgrind catch2" [packaging]="git pkg-config" [pocl]=locales
-  [release]=git [rusticl]=mesa-opencl-icd [sanitizers]=catch2 [threads]=catch2
+  [release]=git [rusticl]="mesa-opencl-icd catch2 python3-venv" [sanitizers]=catch2 [threads]=catch2
   [onnx]=python3-venv [models]=python3-venv [fuzz]="clang libclang-rt-dev libonnx-testdata"
+  [amd]="clang-15 rocm-device-libs" [arm32]="g++-arm-linux-gnueabihf qemu-user"
   [python]="git python3-dev python3-venv"
 )
 
