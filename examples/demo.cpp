@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "image.hpp"
+#include "label.hpp"
 
 namespace sb = samebits;
 using u8 = std::uint8_t;
@@ -105,12 +106,18 @@ int main(int argc, char** argv) try {
   std::puts(both.same() ? "\nThe same bits on both." : "\nTHE BITS DIFFER.");
 
   const sb::cpu cpu;
-  const auto top = sb::concatenate(1, photo, negative, shown(slopes, 4, 128));
-  const auto bottom =
-      sb::concatenate(1, shown(opposite, 4, 128), square, shown(contrast, 400, -272));
+  const auto panel = [&](const sb::expr<u8>& picture, const char* label) {
+    return examples::labelled(cpu.eval(picture), label);
+  };
+  const auto top =
+      sb::concatenate(1, panel(photo, "the photograph"), panel(negative, "bitwise_not"),
+                      panel(shown(slopes, 4, 128), "subtract: edges"));
+  const auto bottom = sb::concatenate(1, panel(shown(opposite, 4, 128), "negate: of the edges"),
+                                      panel(square, "multiply: squared"),
+                                      panel(shown(contrast, 400, -272), "lrn: local contrast"));
   examples::write_image("samebits-demo.png",
                         cpu.download(cpu.eval(sb::concatenate(0, top, bottom))));
-  std::puts("samebits-demo.png shows the photograph, then the five results.");
+  std::puts("samebits-demo.png shows the photograph and the five results.");
   return both.same() ? 0 : 1;
 } catch (const std::exception& fault) {
   std::fprintf(stderr, "samebits-demo: %s\n", fault.what());
