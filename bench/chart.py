@@ -1,13 +1,12 @@
-"""Draws the rows that have peers as bars, in two columns. Products are left out, since a copy is
-no measure for most of them."""
+"""Draws groups of bars, whose lengths are percentages, as SVG in two columns."""
 
 from html import escape
-from typing import Any
 
-COLOURS = ["#0b6bcb", "#b8b8b8", "#e69f00", "#009e73", "#cc79a7", "#555555"]
-BAR, GAP, LABEL, COLUMN, TOP = 11, 10, 125, 410, 62
-PIXELS_PER_PERCENT = 2
-PRODUCTS = ("matmul/", "conv/", "depthwise/", "attention/")
+Groups = dict[str, dict[str, float]]  # By the name of a group, and then by that of a bar.
+
+COLOURS = ["#0b6bcb", "#b8b8b8", "#e69f00", "#009e73", "#cc79a7", "#555555", "#56b4e9", "#d55e00"]
+BAR, GAP, TOP = 11, 10, 62  # In pixels, like all sizes here.
+LONGEST_BAR, FIGURE, LETTER = 220, 45, 6.2
 
 
 def text(x: float, y: float, content: str, style: str = "") -> str:
@@ -18,31 +17,30 @@ def bar(x: float, y: float, width: float, colour: str) -> str:
     return f'<rect x="{x:.0f}" y="{y:.0f}" width="{width:.1f}" height="{BAR - 1}" fill="{colour}"/>'
 
 
-def draw(device: str, rows: dict[str, dict[str, Any]]) -> str:
-    groups = {
-        name: {"samebits": row["share"], **{peer["peer"]: peer["share"] for peer in row["peers"]}}
-        for name, row in rows.items()
-        if row.get("peers") and not name.startswith(PRODUCTS)
-    }
-    names = dict.fromkeys(name for shares in groups.values() for name in shares)
-    colours = dict(zip(names, COLOURS))
-    parts = [text(10, 20, f"Speed as a share of a plain copy, on {device}", 'font-size="15"')]
-    for i, (name, colour) in enumerate(colours.items()):
-        parts += [bar(10 + 120 * i, 34, BAR, colour), text(26 + 120 * i, 43, name)]
+def draw(title: str, groups: Groups) -> str:
+    colours = dict(zip(dict.fromkeys(name for bars in groups.values() for name in bars), COLOURS))
+    parts = [text(10, 20, title, 'font-size="15"')]
+    x = 10.0
+    for name, colour in colours.items():
+        parts += [bar(x, 34, BAR, colour), text(x + 16, 43, name)]
+        x += 36 + LETTER * len(name)
 
+    label = 16 + LETTER * max(map(len, groups), default=0)
+    column_width = label + LONGEST_BAR + FIGURE
+    greatest = max((share for bars in groups.values() for share in bars.values()), default=100)
     bottoms = [TOP, TOP]
-    for i, (row, shares) in enumerate(groups.items()):
+    for i, (group, bars) in enumerate(groups.items()):
         column = int(2 * i >= len(groups))
-        left = COLUMN * column + LABEL
-        parts.append(text(left - 6, bottoms[column] + 9, row, 'text-anchor="end"'))
-        for name, share in shares.items():
-            width = share * PIXELS_PER_PERCENT
+        left = column_width * column + label
+        parts.append(text(left - 6, bottoms[column] + 9, group, 'text-anchor="end"'))
+        for name, share in bars.items():
+            width = LONGEST_BAR * share / greatest
             parts.append(bar(left, bottoms[column], width, colours[name]))
             parts.append(text(left + width + 4, bottoms[column] + 9, f"{share:.0f}%"))
             bottoms[column] += BAR
         bottoms[column] += GAP
 
-    size = f'width="{2 * COLUMN}" height="{max(bottoms)}"'
+    size = f'width="{2 * column_width:.0f}" height="{max(bottoms)}"'
     font = 'font-family="sans-serif" font-size="11"'
     head = [
         f'<svg xmlns="http://www.w3.org/2000/svg" {size} {font}>',

@@ -1,4 +1,4 @@
-"""Runs samebits-bench and the peers, prints a table, and writes results.json and chart.svg.
+"""Runs samebits-bench and the peers, prints a table, and writes results.json and two charts.
 
 Usage: compare.py BENCH_PROGRAM OUTPUT_FOLDER [BENCHMARK_ARGUMENT...]
 """
@@ -15,6 +15,7 @@ from chart import draw
 
 Row = dict[str, Any]
 TIMED = "--benchmark_filter=^(device|cpu|reference|planner|runtime|peer)/"
+PRODUCTS = ("matmul/", "conv/", "depthwise/", "attention/")
 COUNTERS = ("us", "GB/s", "share", "target", "operations", "differ", "peer_target", "rate_target")
 
 
@@ -87,6 +88,22 @@ def describe(name: str, row: Row) -> str:
     return "\n".join(lines)
 
 
+def write_charts(folder: Path, device: str, rows: dict[str, Row]) -> None:
+    """Of the rows that have peers. A copy is no measure for most products, so they stand apart."""
+    by_copy, by_peer = {}, {}
+    for name, row in rows.items():
+        if not row.get("peers"):
+            continue
+        shares = {"samebits": row["share"], **{p["peer"]: p["share"] for p in row["peers"]}}
+        if name.startswith(PRODUCTS):
+            by_peer[name] = {"samebits": 100 * row["peers"][0]["us"] / row["us"], "vendor": 100}
+        else:
+            by_copy[name] = shares
+    (folder / "chart.svg").write_text(draw(f"Speed as a share of a copy, on {device}", by_copy))
+    title = f"Speed as a share of the vendor's, on {device}"
+    (folder / "products.svg").write_text(draw(title, by_peer))
+
+
 def main(program: str, folder: str, *arguments: str) -> int:
     report = json.loads(output_of([program, "--benchmark_format=json", TIMED, *arguments]))
     device = report["context"]["device"]
@@ -95,8 +112,8 @@ def main(program: str, folder: str, *arguments: str) -> int:
     print("\n".join(describe(name, row) for name, row in rows.items()))
     out = Path(folder)
     (out / "results.json").write_text(json.dumps({"device": device, "rows": rows}, indent=1))
-    (out / "chart.svg").write_text(draw(device, rows))
-    print(f"wrote results.json and chart.svg in {out}")
+    write_charts(out, device, rows)
+    print(f"wrote results.json, chart.svg and products.svg in {out}")
     return int(any("error" in row for row in rows.values()))
 
 

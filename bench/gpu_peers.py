@@ -17,11 +17,15 @@ import torch
 import torch.nn.functional as F
 from operator_peers import OPERATORS
 from product_peers import as_graph, product
+from torch_modes import allow_tf32
 
 Tensor = Any
 Work = Callable[..., Any]
 Input = tuple[Any, tuple[int, ...]]
 U8, F16, F32 = torch.uint8, torch.float16, torch.float32
+
+# These products are also timed in the coarser formats of tensor cores.
+ON_TENSOR_CORES = ("matmul/4096x4096x4096/nn", "conv/64x256x28x28/256x3x3/channels_last")
 
 
 def large(dtype: Any, *inner: int) -> Input:
@@ -149,14 +153,26 @@ def report(name: str, peer: str, us: float, differ: float) -> None:
     print(json.dumps({"row": name, "peer": peer, "us": us, "differ": differ}), flush=True)
 
 
+def report_product(name: str, peer: str, work: Work, inputs: list[Tensor]) -> None:
+    def measure(peer: str, inputs: list[Tensor], on_cpu: Tensor) -> None:
+        differ = percent_differing(work(*inputs).to(on_cpu.dtype), on_cpu)
+        runs = math.ceil(1000 / microseconds(work, inputs))
+        report(name, peer, microseconds(as_graph(work, inputs, runs), []) / runs, differ)
+
+    on_cpu = work(*(x.cpu() for x in inputs))
+    measure(peer, inputs, on_cpu)
+    if name in ON_TENSOR_CORES:
+        allow_tf32(True)
+        measure(f"{peer} in TF32", inputs, on_cpu)
+        allow_tf32(False)
+        measure(f"{peer} in bfloat16", [x.bfloat16() for x in inputs], on_cpu)
+
+
 def main(*names: str) -> None:
     torch.manual_seed(0)
     for name in names:
         if found := product(name):
-            peer, work, inputs = found
-            differ = percent_differing(work(*inputs), work(*(x.cpu() for x in inputs)))
-            runs = math.ceil(1000 / microseconds(work, inputs))
-            report(name, peer, microseconds(as_graph(work, inputs, runs), []) / runs, differ)
+            report_product(name, *found)
         if name in OPERATORS:
             work, make = OPERATORS[name]
             inputs = make()

@@ -2,11 +2,13 @@
 
 Usage: networks.py RUN_PROGRAM FOLDER [PATTERN]
 
-The networks are exported from PyTorch, with seeded weights, into FOLDER. The peer is PyTorch on an
+The networks are exported from PyTorch into FOLDER. The row `digests` runs a trained one on each
+device, in samebits and in PyTorch. The others have seeded weights. Their peer is PyTorch on an
 NVIDIA GPU, where there is one, and otherwise ONNX Runtime on this machine's cores. Then memory and
 the time to a first result are measured too. PATTERN picks among rows such as memory/minilm/32.
 """
 
+import copy
 import os
 import re
 import statistics
@@ -16,62 +18,16 @@ import tempfile
 import time
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import onnx
 import torch
-import torchvision
-import transformers
+from network_files import Network, exported, trained_resnet18
+from torch_modes import allow_tf32
 
 LARGEST_ERROR = 1e-4
-
-
-class Encoder(torch.nn.Module):
-    """The layers of all-MiniLM-L6-v2."""
-
-    def __init__(self, attention: str) -> None:
-        super().__init__()
-        sizes = {"hidden_size": 384, "num_attention_heads": 12, "intermediate_size": 1536}
-        config = transformers.BertConfig(
-            num_hidden_layers=6, attn_implementation=attention, **sizes
-        )
-        self.bert = transformers.BertModel(config, add_pooling_layer=False)
-
-    def forward(self, tokens: torch.Tensor) -> torch.Tensor:
-        return self.bert(tokens).last_hidden_state
-
-
-@dataclass
-class Network:
-    module: torch.nn.Module
-    x: torch.Tensor
-    file: Path
-
-    @property
-    def input_file(self) -> Path:
-        return self.file.with_suffix(".npy")
-
-
-def seeded(name: str, attention: str) -> torch.nn.Module:
-    torch.manual_seed(0)
-    module = Encoder(attention) if name == "minilm" else getattr(torchvision.models, name)()
-    return module.eval()
-
-
-def exported(name: str, batch: int, folder: Path) -> Network:
-    """PyTorch is timed with its fused attention, which has no form in the file."""
-    module = seeded(name, "sdpa")
-    x = torch.randint(30000, (batch, 128)) if name == "minilm" else torch.randn(batch, 3, 224, 224)
-    network = Network(module, x, folder / f"{name}_{batch}.onnx")
-    np.save(network.input_file, x.numpy())
-    if not network.file.exists():
-        torch.onnx.export(
-            seeded(name, "eager"), (x,), network.file, input_names=["x"], dynamo=False
-        )
-    return network
 
 
 def microseconds(run: Callable[[], object], seconds: float = 1) -> float:
@@ -97,7 +53,7 @@ def ours(program: str, network: Network, device: str) -> tuple[float, str]:
     if done.returncode != 0:
         sys.exit(done.stderr)
     network.file.with_suffix(f".{device}.profile").write_text(done.stdout)
-    wanted = network.module.cpu()(network.x).numpy()
+    wanted = network.module(network.x).numpy()
     error = np.linalg.norm(np.load(out / "0.npy") - wanted) / np.linalg.norm(wanted)
     if not error < LARGEST_ERROR:
         sys.exit(f"{network.file.name} on {device}: the relative error is {error}")
@@ -105,21 +61,54 @@ def ours(program: str, network: Network, device: str) -> tuple[float, str]:
     return float(lines[-1].split()[0]), lines[0].split()[-1]
 
 
-def beside_pytorch(program: str, network: Network) -> str:
-    us, digest = ours(program, network, "NVIDIA")
-    on_cpu = network.module.cpu()(network.x)
-    module, x = network.module.cuda(), network.x.cuda()
+def on_cuda(network: Network, dtype: Any = torch.float32) -> tuple[float, float, torch.Tensor]:
+    """PyTorch's times, eager and as a CUDA graph, and its result."""
+    module = copy.deepcopy(network.module).to("cuda", dtype)
+    x = network.x.to("cuda", dtype if network.x.is_floating_point() else None)
     eager = microseconds(lambda: (module(x), torch.cuda.synchronize()))
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):
         y = module(x)
-    replayed = microseconds(lambda: (graph.replay(), torch.cuda.synchronize()))
-    differ = 100 * (y.cpu() != on_cpu).float().mean()
-    share = 100 * min(eager, replayed) / us
+    return eager, microseconds(lambda: (graph.replay(), torch.cuda.synchronize())), y.cpu()
+
+
+def beside_pytorch(program: str, network: Network) -> str:
+    us, digest = ours(program, network, "NVIDIA")
+    eager, replayed, y = on_cuda(network)
+    differ = 100 * (y != network.module(network.x)).float().mean()
+    allow_tf32(True)
+    tf32 = min(on_cuda(network)[:2])
+    allow_tf32(False)
+    bfloat16 = min(on_cuda(network, torch.bfloat16)[:2])
     return (
         f"{us:8.0f} us, {digest}; eager {eager:.0f}, as a CUDA graph {replayed:.0f}, "
-        f"{differ:.0f}% differ from its CPU's; {verdict(share, 100)}"
+        f"{differ:.0f}% differ from its CPU's; {verdict(100 * min(eager, replayed) / us, 100)}; "
+        f"at best {tf32:.0f} in TF32 and {bfloat16:.0f} in bfloat16"
     )
+
+
+def digest_of(program: str, y: torch.Tensor, folder: Path) -> str:
+    """samebits-run prints it, for a model that does nothing."""
+    model, values = folder / "identity.onnx", folder / "identity.npy"
+    torch.onnx.export(torch.nn.Identity(), (y,), model, dynamo=False)
+    np.save(values, y.numpy())
+    command = [program, str(model), str(values), "--device", "cpu"]
+    return subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()[-1]
+
+
+def print_digests(program: str, folder: Path) -> None:
+    network = trained_resnet18(folder)
+    gpu = torch.cuda.is_available()
+    for device in "NVIDIA" if gpu else "Portable", "cpu":
+        us, digest = ours(program, network, device)
+        print(f"samebits on {device:10}{digest} {us:8.0f} us")
+    theirs = {"cpu": (microseconds(lambda: network.module(network.x)), network.module(network.x))}
+    if gpu:
+        eager, replayed, y = on_cuda(network)
+        theirs["NVIDIA"] = min(eager, replayed), y
+    for device, (us, y) in theirs.items():
+        digest = digest_of(program, y, folder)
+        print(f"PyTorch on {device:11}{digest} {us:8.0f} us, class {y.argmax()}", flush=True)
 
 
 def onnxruntime_session(model: Path | bytes) -> Any:
@@ -204,9 +193,10 @@ def verdict(share: float, target: int) -> str:
 def main(program: str, folder: str, pattern: str = "") -> None:
     warnings.simplefilter("ignore")
     torch.set_grad_enabled(False)
-    torch.backends.cudnn.benchmark = True
-    torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = False
+    allow_tf32(False)
     Path(folder).mkdir(parents=True, exist_ok=True)
+    if re.search(pattern, "digests"):
+        print_digests(program, Path(folder))
     on_gpu = [(beside_pytorch, 1), (beside_pytorch, 32)]
     on_cpu = [(beside_onnx_runtime, 1), (first_result, 1), (memory, 1), (memory, 32)]
     for measure, batch in on_gpu if torch.cuda.is_available() else on_cpu:

@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 import torch.nn.functional as F
+from torch_modes import allow_tf32
 
 Tensor = Any
 Work = Callable[..., Any]
@@ -26,8 +27,7 @@ def integer_product(a: Tensor, b: Tensor) -> Tensor:
 
 def product(name: str) -> tuple[str, Work, list[Tensor]] | None:
     """The peer's name, its work and its inputs, if the row is a product that has a peer."""
-    torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = False
-    torch.backends.cudnn.benchmark = True
+    allow_tf32(False)
     if found := re.fullmatch(r"matmul/(int8/)?(\d+)x(\d+)x(\d+)/([nt])([nt])", name):
         draw, work = (bytes_of, integer_product) if found[1] else (floats, torch.matmul)
         m, k, n = map(int, found.group(2, 3, 4))
