@@ -267,7 +267,8 @@ class product_worker {
     const std::int64_t lanes = is_whole ? loops_.tile_lanes : loops_.vector_lanes;
     tile.lanes = first + (panel * (panels_.panel_pitch - program_.panel_lanes) + j) * size_;
     tile.lane_term_stride = panels_.pitch;
-    if (panels_.is_in_place) tile.ahead = blocks_.depth * panels_.pitch;
+    if (panels_.is_in_place && !blocks_.streams_long_lines)
+      tile.ahead = blocks_.depth * panels_.pitch;
     (is_whole ? loops_.of_tile : loops_.of_vector)[kind](tile);
     return lanes;
   }

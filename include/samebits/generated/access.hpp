@@ -63,25 +63,36 @@ static inline double sb_canonical_double(double x) {
   return as_double(x != x ? 0x7ff8000000000000ul : as_ulong(x));
 }
 
-// Every other element of two vectors of 16, from the first or from the second on. LLVM would take
-// the vectors apart for the standard form.
+// Every other element of two vectors of 16, from the first or from the second on: within each group
+// of four, or group by group. These shuffles are the cheapest ones, and LLVM would take the vectors
+// apart for their standard forms.
 #if defined(__clang__)
 #define sb_evens(type, a, b) \
-  __builtin_shufflevector(a, b, 0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30)
+  __builtin_shufflevector(a, b, 0, 2, 16, 18, 4, 6, 20, 22, 8, 10, 24, 26, 12, 14, 28, 30)
 #define sb_odds(type, a, b) \
-  __builtin_shufflevector(a, b, 1, 3, 5, 7, 9, 11, 13, 15, 17, 19, 21, 23, 25, 27, 29, 31)
+  __builtin_shufflevector(a, b, 1, 3, 17, 19, 5, 7, 21, 23, 9, 11, 25, 27, 13, 15, 29, 31)
+#define sb_even_fours(type, a, b) \
+  __builtin_shufflevector(a, b, 0, 1, 2, 3, 8, 9, 10, 11, 16, 17, 18, 19, 24, 25, 26, 27)
+#define sb_odd_fours(type, a, b) \
+  __builtin_shufflevector(a, b, 4, 5, 6, 7, 12, 13, 14, 15, 20, 21, 22, 23, 28, 29, 30, 31)
 #else
-#define sb_evens(type, a, b) (type)((a).even, (b).even)
-#define sb_odds(type, a, b) (type)((a).odd, (b).odd)
+#define sb_evens(type, a, b) (type)(a.s02, b.s02, a.s46, b.s46, a.s8a, b.s8a, a.sce, b.sce)
+#define sb_odds(type, a, b) (type)(a.s13, b.s13, a.s57, b.s57, a.s9b, b.s9b, a.sdf, b.sdf)
+#define sb_even_fours(type, a, b) (type)(a.s0123, a.s89ab, b.s0123, b.s89ab)
+#define sb_odd_fours(type, a, b) (type)(a.s4567, a.scdef, b.s4567, b.scdef)
 #endif
 
-// Transposes the 16 vectors x, by dealing out their even and their odd elements four times.
-#define sb_transpose(type, x)                                           \
-  sb_taps(turn, 4) {                                                    \
-    type dealt[16];                                                     \
-    sb_taps(i, 8) dealt[i] = sb_evens(type, x[2 * i], x[2 * i + 1]);    \
-    sb_taps(i, 8) dealt[8 + i] = sb_odds(type, x[2 * i], x[2 * i + 1]); \
-    sb_taps(i, 16) x[i] = dealt[i];                                     \
+// Deals out each pair of the 16 vectors x to the first and the second half of them, twice.
+#define sb_deal_twice(type, x, evens, odds)                          \
+  sb_taps(turn, 2) {                                                 \
+    type dealt[16];                                                  \
+    sb_taps(i, 8) dealt[i] = evens(type, x[2 * i], x[2 * i + 1]);    \
+    sb_taps(i, 8) dealt[8 + i] = odds(type, x[2 * i], x[2 * i + 1]); \
+    sb_taps(i, 16) x[i] = dealt[i];                                  \
   }
+
+// Transposes them. Each deal trades one bit of an element's row for one of its column.
+#define sb_transpose(type, x) \
+  sb_deal_twice(type, x, sb_evens, sb_odds) sb_deal_twice(type, x, sb_even_fours, sb_odd_fours)
 )cl";
 }  // namespace samebits::kernels

@@ -35,6 +35,7 @@ struct product_blocks {
   static constexpr std::int64_t rows_in_registers = 6;
   static constexpr std::int64_t tallest_strip = 48;
   static constexpr std::int64_t streamed_lanes = 16;
+  static constexpr std::int64_t streamed_terms = 8;  ///< Memory is slower with more lines at once.
   static constexpr std::int64_t widest = 2048;
 
   /// Words after each line of a strip or of sums, so that lines do not all share a few sets of the
@@ -47,6 +48,10 @@ struct product_blocks {
   std::int64_t levels = 1;  ///< How many blocks of sums there are, with the subtrees that wait.
   bool has_one_step = false;
   bool streams = false;
+
+  /// The stream has a few lines of memory that each go on for a page or more. A processor sees
+  /// those coming, and asking for the next step's as well would only slow it down.
+  bool streams_long_lines = false;
 
   std::int64_t strip() const { return std::min(rows, tallest_strip); }
 
@@ -123,6 +128,7 @@ inline std::optional<product_blocks> blocks_of_depth(const matrix_product& produ
         best = blocks;
     }
   }
+  if (best) best->streams_long_lines = keeps_lines || (blocks.streams && best->columns >= 1024);
   return best;
 }
 
@@ -132,10 +138,12 @@ inline product_blocks blocks_for(const matrix_product& product, const core_limit
   std::int64_t depth = run_length;
   if (streams_columns(product, limits.terms_in_word) &&
       !product.lies_along_terms(product.by_column))
-    depth = std::clamp(streamed_words / power_of_two_from(product.columns()), least_depth, depth);
-  for (; depth >= least_depth; depth /= 2) {
+    depth = std::clamp(streamed_words / power_of_two_from(product.columns()),
+                       product_blocks::streamed_terms, depth);
+  do {
     if (const auto blocks = blocks_of_depth(product, limits, depth)) return *blocks;
-  }
+    depth /= 2;
+  } while (depth >= least_depth);
   fail("plan", "a product needs more than {} bytes of local memory", limits.memory_bytes);
 }
 

@@ -28,6 +28,9 @@ class cpu_product_writer {
             streams_ ? square
                      : std::clamp<std::int64_t>(context.device.vector_bytes / size_, 2, square)),
         panel_lanes_(panel_lanes_for(context.device)),
+        terms_at_once_(streams_ && !product.lies_along_terms(product.by_column)
+                           ? product_blocks::streamed_terms
+                           : square),
         rows_at_once_(product.rows() == 1 ? 1 : product_blocks::rows_in_registers),
         blocks_(blocks_for(product, {context.device.compute_units, panel_lanes_, memory_bytes_})) {}
 
@@ -128,7 +131,7 @@ class cpu_product_writer {
         affine::of(along_terms ? lane_counter : row_counter));
     in.prefetches = false;
     if (streams_ && x.side == product_.by_column.side)
-      in.rows_ahead = along_terms ? blocks_.columns : blocks_.depth;
+      in.rows_ahead = blocks_.streams_long_lines ? 0 : blocks_.depth;
     std::string statements;
     std::string element = frame_.operand_element(x, in, statements);
     code += in.preamble + statements;
@@ -139,11 +142,12 @@ class cpu_product_writer {
   /// Statements that set the vectors `x`, one for each term from k + t on, to the columns from j
   /// on.
   std::string square_of_columns() {
-    const block_shape block{square, square};
+    const block_shape block{terms_at_once_, square};
     const affine side = frame_.named("j", blocks_.columns, square).add(first_column_);
     std::string code;
     const std::string element = element_of(product_.by_column, block, side, code);
-    code += format("union { {0} elements[256]; {0}16 vectors[16]; } square;\n", type_);
+    code += format("union { {0} elements[{1}]; {0}16 vectors[{2}]; } square;\n", type_,
+                   block.count(), block.rows);
     code += repeat(block, assignment("square.elements[r * 16 + l]", element));
     code += format("{}16* const x = square.vectors;\n", type_);
     if (product_.lies_along_terms(product_.by_column))
@@ -166,19 +170,19 @@ class cpu_product_writer {
   std::string pack_strip() {
     std::string code;
     if (!product_.lies_along_terms(product_.by_row)) {
-      const block_shape block{square, square};
+      const block_shape block{terms_at_once_, square};
       const std::string element = element_of(
           product_.by_row, block, frame_.named("(i0 + i)", blocks_.rows).add(first_row_), code);
       code += repeat(block, assignment("strip[(t + r) * line + i + l]", element));
-      return for_each("t", "count", square, for_each("i", "strip_rows", square, code));
+      return for_each("t", "count", terms_at_once_, for_each("i", "strip_rows", square, code));
     }
-    const block_shape block{rows_at_once_, square};
+    const block_shape block{rows_at_once_, terms_at_once_};
     const std::string element = element_of(
         product_.by_row, block, frame_.named("(i0 + i)", blocks_.rows).add(first_row_), code);
     code += repeat(block, assignment(block.rows > 1 ? "strip[(i + r) * line + t + l]"
                                                     : "strip[i * line + t + l]",
                                      element));
-    return for_each("i", "strip_rows", block.rows, for_each("t", "count", square, code));
+    return for_each("i", "strip_rows", block.rows, for_each("t", "count", terms_at_once_, code));
   }
 
   /// Takes rows from i on across the panels. A ragged edge goes one vector at a time.
@@ -244,11 +248,12 @@ class cpu_product_writer {
       const auto first = [&](std::string_view terms) {
         return format("for (int u = 0; u < {}; ++u) {\n{}}\n", terms, add);
       };
-      if (!in_vectors) return first("min(count - t, 16)");
-      return either("t + 16 <= count", repeat("u", square, add, loop::taps), first("count - t"));
+      if (!in_vectors) return first(format("min(count - t, {})", terms_at_once_));
+      return either(format("t + {} <= count", terms_at_once_),
+                    repeat("u", terms_at_once_, add, loop::taps), first("count - t"));
     };
     const std::string columns = square_of_columns();
-    return for_each("t", "count", square, columns + where_exact(add_square));
+    return for_each("t", "count", terms_at_once_, columns + where_exact(add_square));
   }
 
   std::string add_panel(std::int64_t vectors, bool in_vectors) {
@@ -322,6 +327,7 @@ class cpu_product_writer {
   bool streams_;
   std::int64_t vector_lanes_;
   std::int64_t panel_lanes_;
+  std::int64_t terms_at_once_;
   std::int64_t rows_at_once_;
   product_blocks blocks_;
   affine first_row_;
