@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 #include <concepts>
+#include <cstdint>
 #include <limits>
 #include <string>
 #include <string_view>
@@ -36,6 +37,12 @@ struct convert : conversion<Out, In> {
   static auto reference(const auto& x) {
     return each([](In v) { return static_cast<Out>(v); }, x);
   }
+#if defined(__x86_64__)
+  static constexpr op::host_loop narrow_loop() requires(std::same_as<Out, float>&& integer<In> &&
+                                                        sizeof(In) == 1) {
+    return &bytes_to_floats<In>;
+  }
+#endif
 };
 
 /// Vector units convert between half and float, and no other of these pairs.
@@ -103,6 +110,13 @@ struct round_saturating : conversion<Out, In> {
   static auto reference(const auto& x) {
     return each([](In v) { return of(v); }, x);
   }
+
+#if defined(__x86_64__)
+  static constexpr op::host_loop narrow_loop() requires(
+      std::same_as<Out(In), std::uint8_t(float)> && (Mode == toward_zero || Mode == nearest_even)) {
+    return &floats_to_bytes<Mode == toward_zero>;
+  }
+#endif
 
   /// `number` is `x` with no NaN, which an unsigned Out does not need.
   static std::string spell_number(std::string_view number, std::string_view x) {

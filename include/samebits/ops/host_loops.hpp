@@ -94,6 +94,8 @@ struct host_loops<Op, Out(Ins...), std::index_sequence<I...>> {
   static constexpr by_vectors<op::host_loop> all() {
     if constexpr (has_instructions && requires { Op::host_instruction; }) {
       return {&plain, &instruction_loop<Op::host_instruction, Out, Ins...>};
+    } else if constexpr (requires { Op::narrow_loop(); }) {
+      return {&plain, Op::narrow_loop()};
     } else if constexpr (requires { typename Op::template first_try<&narrow_floats>; }) {
       return {&plain, &Op::template first_try<&narrow_floats>::loop};
     } else if constexpr (is_float_operator && may_have_wide_vectors) {

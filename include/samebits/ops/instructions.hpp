@@ -8,6 +8,7 @@
 
 #include "samebits/core/dtype.hpp"
 #include "samebits/core/vector_units.hpp"
+#include "samebits/graph/op.hpp"
 
 // Operations that a vector unit has as one instruction, but that compilers do not vectorise without
 // flags that a user's build lacks, such as -fno-math-errno. They are written as assembly, because
@@ -80,5 +81,53 @@ SAMEBITS_NARROW_FLOAT_VECTORS void instruction_loop(void* out, const void* const
     std::memcpy(static_cast<void*>(static_cast<Out*>(out) + i), &y, sizeof y);
   }
 }
+
+#if defined(__x86_64__)
+// g++ converts between bytes and floats by way of 16-bit integers, in twice these instructions.
+
+template <class Byte>
+SAMEBITS_NARROW_VECTORS void bytes_to_floats(void* out, const void* const* operands,
+                                             std::size_t count) {
+  using eight_bytes = std::byte[8];
+  const auto* const from = static_cast<const eight_bytes*>(operands[0]);
+#pragma GCC unroll 4
+  for (std::size_t i = 0; i < count / 8; ++i) {
+    vector_of<std::int32_t, 8>::type x;
+    if constexpr (std::is_signed_v<Byte>) {
+      __asm__("vpmovsxbd {%1, %0|%0, %1}" : "=x"(x) : "m"(from[i]));
+    } else {
+      __asm__("vpmovzxbd {%1, %0|%0, %1}" : "=x"(x) : "m"(from[i]));
+    }
+    const auto y = __builtin_convertvector(x, vector_of<float, 8>::type);
+    std::memcpy(static_cast<float*>(out) + 8 * i, &y, sizeof y);
+  }
+}
+
+/// To unsigned bytes: toward zero, or else to nearest. The packing saturates. A NaN, like a float
+/// that is too negative for an int, converts to the least int and so becomes 0.
+template <bool Truncates>
+SAMEBITS_NARROW_VECTORS void floats_to_bytes(void* out, const void* const* operands,
+                                             std::size_t count) {
+  using floats = vector_of<float, 8>::type;
+  using ints = vector_of<std::int32_t, 8>::type;
+  const auto* const from = static_cast<const float*>(operands[0]);
+  for (std::size_t i = 0; i < count; i += vector_block) {
+    ints whole[4];
+#pragma GCC unroll 4
+    for (std::size_t k = 0; k < 4; ++k) {
+      floats x;
+      std::memcpy(&x, from + i + 8 * k, sizeof x);
+      x = __builtin_ia32_minps256(floats{} + 255, x);  // It passes a NaN on.
+      whole[k] = Truncates ? __builtin_ia32_cvttps2dq256(x) : __builtin_ia32_cvtps2dq256(x);
+    }
+    // Each half of a vector is packed by itself, so the groups of four are put in order afterwards.
+    const auto bytes = reinterpret_cast<ints>(
+        __builtin_ia32_packuswb256(__builtin_ia32_packssdw256(whole[0], whole[1]),
+                                   __builtin_ia32_packssdw256(whole[2], whole[3])));
+    const ints in_order = __builtin_shufflevector(bytes, bytes, 0, 4, 1, 5, 2, 6, 3, 7);
+    std::memcpy(static_cast<std::byte*>(out) + i, &in_order, sizeof in_order);
+  }
+}
+#endif
 
 }  // namespace samebits::detail
