@@ -14,6 +14,9 @@
 // Within a loop over lanes, which vectorises only if it is the innermost.
 #define sb_taps(i, n) _Pragma("unroll") sb_each(i, n)
 
+// No vector unit gathers bytes, and putting them into vectors costs more than loading them.
+#define sb_one_by_one(i, n) sb_pragma(clang loop vectorize(disable) unroll_count(4)) sb_each(i, n)
+
 #define sb_rarely(i, n) _Pragma("nounroll") sb_each(i, n)
 
 // Asks for `bytes` that lie some way past x, so that memory works while a block is computed.

@@ -8,6 +8,8 @@
 
 #define sb_taps(i, n) sb_each(i, n)
 
+#define sb_one_by_one(i, n) sb_each(i, n)
+
 #define sb_rarely(i, n) sb_each(i, n)
 
 #define sb_prefetch(x, bytes)

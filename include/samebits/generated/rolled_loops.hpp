@@ -14,6 +14,8 @@ inline constexpr std::string_view rolled_loops = R"cl(// Loops over a CPU's bloc
 
 #define sb_taps(i, n) sb_each(i, n)
 
+#define sb_one_by_one(i, n) sb_each(i, n)
+
 #define sb_rarely(i, n) sb_each(i, n)
 
 #define sb_prefetch(x, bytes)

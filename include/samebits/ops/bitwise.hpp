@@ -71,8 +71,11 @@ struct shift_right {
   using signature = T(T, T);
   static constexpr std::string_view name = "shift_right";
   static std::string opencl(std::string_view x, std::string_view count) {
-    return spell::as<T>(
-        format("({0} < {1} ? {2} >> {0} : -({2} < 0))", spell::as<bits_t<T>>(count), width<T>, x));
+    // LLVM keeps narrow integers narrow in vectors only if it sees that the count is small.
+    const std::string n = spell::as<bits_t<T>>(count);
+    if constexpr (has_sign<T>)
+      return spell::as<T>(format("({0} >> ({1} < {2} ? {1} : {2}))", x, n, width<T> - 1));
+    return spell::as<T>(format("(({0} >> ({1} & {2})) & -({1} <= {2}))", x, n, width<T> - 1));
   }
   static auto reference(const auto& x, const auto& count) {
     return each(

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <vector>
 
 #include "samebits/opencl/codegen/tiler.hpp"
 
@@ -26,13 +27,21 @@ class cpu_tiler final : public tiler {
 
   void finish() override {
     constexpr std::int64_t elements_for_each_item = 16384;
-    const auto is_narrow_integer = [](const step& s) {
-      return size_of(s.type()) <= 2 && !is_floating(s.type());
-    };
-    const bool all_narrow = std::all_of(body.steps.begin(), body.steps.end(), is_narrow_integer);
-    out.vector_lanes = all_narrow ? bytes_in_a_line : floats_in_a_line;
+    out.vector_lanes = has_only_narrow_lanes() ? bytes_in_a_line : floats_in_a_line;
     out.blocks_per_item = divide_up(elements_for_each_item, out.rows * out.lanes);
     out.most_taps_held = device.longest_row / 2;
+  }
+
+  /// Whether all that differs from lane to lane is integers of one or two bytes.
+  bool has_only_narrow_lanes() const {
+    std::vector<bool> has_lanes;
+    for (const step& s : body.steps) {
+      const auto passes_lanes_on = [&](step_id operand) { return has_lanes[operand]; };
+      has_lanes.push_back(!s.inner_scopes.empty() || body.space.depends(s.at, out.lane_axis) ||
+                          std::any_of(s.operands.begin(), s.operands.end(), passes_lanes_on));
+      if (has_lanes.back() && (size_of(s.type()) > 2 || is_floating(s.type()))) return false;
+    }
+    return true;
   }
 
   /// As many lanes as an axis of this extent fills with little waste.

@@ -28,6 +28,9 @@ class load_writer {
     if (run_.length > 1) each_run = in_.source().is_for_gpu ? in_words() : in_a_loop();
     if (is_turned_square()) {
       code += in_turned_lines();
+    } else if (each_run.empty() && gathers_bytes_on_cpu()) {
+      code +=
+          has_pixels() ? in_pixels() : repeat(result_.shape, clamped(in_.text(at_)), loop::scalar);
     } else if (each_run.empty()) {
       code += repeat(result_.shape, clamped(in_.text(at_)));
     } else {
@@ -39,6 +42,7 @@ class load_writer {
 
  private:
   static constexpr std::int64_t square = 16;
+  static constexpr std::int64_t word = 4;  // in bytes
 
   static bool has_channels_between_lanes(const indexer& in, const affine& at) {
     const block_index index = in.split(at);
@@ -77,6 +81,37 @@ class load_writer {
     return format("sb_prefetch_far({} + at, {}, {});\n", from_.name, in_.text(ahead), bytes);
   }
 
+  bool gathers_bytes_on_cpu() const {
+    return !in_.source().is_for_gpu && size_ == 1 && in_.shape_of(in_.split(at_).base).lanes > 1;
+  }
+
+  /// Whether the rows of each lane are a pixel's channels, which one word can hold.
+  bool has_pixels() const {
+    const block_index index = in_.split(at_);
+    return index.rows == 1 && in_.shape_of(index.base).rows == 1 && result_.shape.rows > 1 &&
+           result_.shape.rows <= word && from_.last >= word - 1;
+  }
+
+  /// Loads each pixel as one word, and takes those apart in vectors. A word that would end past the
+  /// tensor starts earlier, and is shifted down.
+  std::string in_pixels() const {
+    affine pixel = at_;
+    pixel.set(row_counter, 0);
+    const block_shape lanes{1, result_.shape.lanes};
+    const std::string limit = in_.source().number("last", from_.last - (word - 1));
+    std::string code = format("sb_unsigned at[{0}];\nuint early[{0}], w[{0}];\n", lanes.lanes);
+    code += repeat(lanes, format("const sb_index pixel = {};\nat[l] = sb_clamp(pixel, {});\n"
+                                 "early[l] = (sb_unsigned)pixel - at[l];\n",
+                                 in_.text(pixel), limit));
+    code +=
+        repeat(lanes, format("w[l] = as_uint(vload4(0, {} + at[l]));\n", from_.name), loop::scalar);
+    code += repeat(lanes, "w[l] >>= 8 * early[l];\n");
+    code +=
+        repeat(result_.shape,
+               loaded(result_, format("as_{}((uchar)(w[l] >> 8 * r))", facts(from_.type).opencl)));
+    return format("{\n{}}\n", code);
+  }
+
   /// Whether a CPU's block is a square of words that lies in memory lane by lane.
   bool is_turned_square() const {
     const block_index index = in_.split(at_);
@@ -103,7 +138,6 @@ class load_writer {
 
   /// Empty if single elements are as good.
   std::string in_words() const {
-    constexpr std::int64_t word = 4;
     const std::int64_t bytes = run_.length * size_;
     for (std::int64_t chunk = std::min(from_.alignment, power_of_two_from(bytes));
          chunk >= word && chunk > size_; chunk /= 2) {

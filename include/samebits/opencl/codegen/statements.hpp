@@ -31,15 +31,17 @@ inline block_shape covering(const block_shape& a, const block_shape& b) {
 /// What a loop is for. kernels/*_loops.cl say what each kind of device makes of that.
 enum class loop : std::uint8_t {
   plain,
-  lanes,  ///< To be vectorised.
-  taps,   ///< Short, and within a loop over lanes.
-  rare,   ///< Seldom run, and so to be kept small.
+  lanes,   ///< To be vectorised.
+  taps,    ///< Short, and within a loop over lanes.
+  scalar,  ///< Over lanes, but quicker one at a time than in vectors.
+  rare,    ///< Seldom run, and so to be kept small.
 };
 
 inline std::string_view macro_of(loop kind) {
   switch (kind) {
     case loop::lanes: return "sb_lanes";
     case loop::taps: return "sb_taps";
+    case loop::scalar: return "sb_one_by_one";
     case loop::rare: return "sb_rarely";
     case loop::plain: break;
   }
