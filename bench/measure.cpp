@@ -55,7 +55,8 @@ void measure(benchmark::State& state, int target, const contest& sides) {
     if (sides.has_rival_threads) {
       // OpenBLAS's threads spin for 2^28 cycles.
       std::this_thread::sleep_for(std::chrono::milliseconds(200));
-      seconds_each(side, runs);
+      // After that pause, the system takes a while to spread a side's threads over the cores.
+      for (double warm = 0; warm < 0.05;) warm += runs * seconds_each(side, runs);
     }
     return seconds_each(side, runs);
   };
