@@ -12,6 +12,10 @@
 #include <string_view>
 #include <utility>
 
+#if defined(__SANITIZE_ADDRESS__)
+#include <sanitizer/asan_interface.h>
+#endif
+
 #include "samebits/core/dtype.hpp"
 #include "samebits/core/layout.hpp"
 
@@ -79,13 +83,23 @@ inline void prefer_huge_pages([[maybe_unused]] void* data, [[maybe_unused]] std:
 #endif
 }
 
+/// The memory starts at a cache line. It is aligned here, since glibc's aligned allocations cannot
+/// take the place of freed ones of the same size, and so make the heap grow.
 inline std::shared_ptr<storage> allocate_host(std::int64_t bytes) {
-  constexpr std::align_val_t cache_line{64};
+  constexpr std::size_t cache_line = 64;
   require_addressable("allocate", bytes);
-  void* data = ::operator new(static_cast<std::size_t>(bytes), cache_line, std::nothrow);
+  const auto size = static_cast<std::size_t>(bytes);
+  std::size_t room = size + cache_line - 1;
+  void* data = ::operator new(room, std::nothrow);
   if (data == nullptr) fail("allocate", "the host has no room for {} bytes", bytes);
+  std::shared_ptr<void> owner(data, [](void* p) { ::operator delete(p); });
+  std::align(cache_line, size, data, room);
+#if defined(__SANITIZE_ADDRESS__)
+  // The spare bytes would otherwise hide a loop that goes past the end.
+  __asan_poison_memory_region(static_cast<std::byte*>(data) + size, room - size);
+#endif
   prefer_huge_pages(data, bytes);
-  return borrow_host(data, {data, [=](void* p) { ::operator delete(p, cache_line); }});
+  return borrow_host(data, std::move(owner));
 }
 
 /// A tensor whose dtype is a run-time value.

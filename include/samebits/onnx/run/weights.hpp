@@ -30,6 +30,8 @@ class weight_loader {
   }
 
  private:
+  static constexpr i64 piece_bytes = 1 << 20;
+
   weight_loader(const model_files& files, const tensor_store& store)
       : files_(files), store_(store) {}
 
@@ -59,7 +61,7 @@ class weight_loader {
     return axes_from(0, rank);
   }
 
-  any_tensor loaded(const weight& w) const {
+  any_tensor loaded(const weight& w) {
     const any_tensor in_file = as_tensor(w.data);
     const dims order = order_for(w);
     if (in_file.size() > 0 && !w.data.layout.transposed(order).is_dense())
@@ -68,33 +70,42 @@ class weight_loader {
     return reshape(copied(reshape(in_file, {-1}), {0}), in_file.shape());
   }
 
-  /// It goes slab by slab, so that the file and the copy are never both in memory.
-  any_tensor copied(const any_tensor& in_file, const dims& order) const {
-    constexpr i64 slab_bytes = 1 << 20;
+  /// It goes piece by piece, so that the file and the copy are never both in memory.
+  any_tensor copied(const any_tensor& in_file, const dims& order) {
     constexpr i64 least_rows = 16;  // to fill the cache lines of a transposed matrix
     dims back = order;
     for (std::size_t axis = 0; axis < order.size(); ++axis) back[order[axis]] = axis;
     any_tensor whole =
         transpose(store_.on().empty(in_file.dtype(), transpose(in_file, order).shape()), back);
 
-    // A device takes only slabs that are dense there.
+    // A device takes only pieces that are dense there.
     const i64 rows = in_file.shape()[0];
     const i64 step = store_.is_device() && order[0] != 0
                          ? rows
-                         : std::max(slab_bytes / (in_file.untyped().bytes() / rows), least_rows);
+                         : std::max(piece_bytes / (in_file.untyped().bytes() / rows), least_rows);
     for (i64 first = 0; first < rows; first += step) {
-      const any_tensor slab =
-          as_tensor(owned_copy(slice(in_file, 0, first, first + step).untyped()));
+      const any_tensor piece = as_tensor(staged(slice(in_file, 0, first, first + step).untyped()));
       files_.page_out();
       store_.on().upload_untyped(transpose(slice(whole, 0, first, first + step), order).untyped(),
-                                 transpose(slab, order).untyped());
+                                 transpose(piece, order).untyped());
     }
     return whole;
+  }
+
+  /// An aligned copy, which lasts until the next. A new one each time would leave a gap in the heap
+  /// beside every weight.
+  array staged(const array& in_file) {
+    if (in_file.bytes() > staging_.bytes()) {
+      staging_ = allocate_dense(dtype::u8, {std::max(in_file.bytes(), piece_bytes)});
+    }
+    std::memcpy(staging_.data(), in_file.data(), static_cast<std::size_t>(in_file.bytes()));
+    return {staging_.memory, layout::dense(in_file.shape()), in_file.type};
   }
 
   const model_files& files_;
   const tensor_store& store_;
   std::unordered_map<slot, const instruction*> first_readers_;  // as a second operand
+  array staging_ = allocate_dense(dtype::u8, {0});
 };
 
 }  // namespace samebits::detail::importer
