@@ -96,10 +96,15 @@ class gpu_tiler final : public tiler {
   /// More rows share more taps, and cost registers. So does an elementary function, most of all
   /// without double. Smaller groups share out those registers with less waste.
   void tile_windows(variable_id sliding) {
-    const bool has_elementary_function =
-        std::any_of(body.steps.begin(), body.steps.end(), [](const step& s) {
-          return s.as<map_step>() && s.as<map_step>()->function->opencl_quick != nullptr;
-        });
+    constexpr int dearer_than_memory = 40;  // additions, as for `pow` but not for `sqrt`
+    bool has_elementary_function = false;
+    int dearest = 0;
+    for (const step& s : body.steps) {
+      const auto* map = s.as<map_step>();
+      if (map == nullptr) continue;
+      has_elementary_function |= map->function->opencl_quick != nullptr;
+      dearest = std::max(dearest, map->function->cost);
+    }
     if (out.lanes == 1) {
       set_rows(sliding, 8);
     } else if (pattern.window_stride(sliding) > 1 ||
@@ -109,7 +114,8 @@ class gpu_tiler final : public tiler {
       set_rows(sliding, 4);
       if (has_elementary_function) out.work_group = device.small_group;
     }
-    add_block_levels(32);
+    // Narrow tiles share their taps in the cache, and leave work items idle at a row's end.
+    add_block_levels(dearest >= dearer_than_memory ? 0 : 32);
   }
 
   bool can_start_early() const {
