@@ -42,6 +42,19 @@ TEST_CASE("take follows NumPy along every axis") {
         both_shapes);
 }
 
+TEST_CASE("pixels of bytes are gathered whole, up to the tensor's last byte", "[small]") {
+  for (const s64 channels : {2, 3, 4}) {
+    for (const s64 pixels : {2, 5}) {
+      INFO(pixels << " pixels of " << channels << " channels");
+      const auto x = host::noise<s8>({pixels, channels});
+      const auto picks = indices_below<s32>(pixels, {70});
+      check({{"pixels", sb::take(x, picks, 0),
+              by_formula(x, picks, pixels, channels, {70, channels})}},
+            both_shapes);
+    }
+  }
+}
+
 TEST_CASE("take_along_axis broadcasts along the other axes") {
   const auto x = tensor<s16>({1, 2, 3, 4, 5, 6}, {2, 3});
   check({{"rows", sb::take_along_axis(x, tensor<s32>({2, -3, 1, 1}, {2, 2}), 1),

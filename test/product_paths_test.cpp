@@ -39,6 +39,18 @@ TEST_CASE("a device with no fma of its own gives the same products") {
         {style::soft_divide});
 }
 
+TEST_CASE("a few rows stream a wide operand, eight terms at a time") {
+  const auto x = noise<float>({5, 1043}, 1);
+  const auto w = noise<float>({1043, 2100}, 2);
+  const auto image = noise<float>({1, 24, 48, 50}, 3);
+  check({{"one row", sb::matmul(sb::slice(x, 0, 0, 1), w)},
+         {"five rows", sb::matmul(x, w)},
+         {"five rows, transposed", sb::matmul(sb::transpose(noise<float>({1043, 5}, 4)), w)},
+         {"bytes", sb::matmul<s32>(noise<u8>({2, 203}), noise<s8>({203, 2100}))},
+         {"an image",
+          sb::conv(image, noise<float>({5, 24, 3, 3}), {.before = {1, 1}, .after = {1, 1}})}});
+}
+
 TEST_CASE("the tiles for large products give sb::cpu's bits") {
   const auto products = [](const sb::backend& on) {
     const auto a = on.upload(noise<float>({1023, 1100}, 1));
