@@ -14,7 +14,7 @@ from samebits import _core
 ROOT = Path(__file__).parents[2]
 SNIPPETS = [
     code
-    for page in (ROOT / "README.md", ROOT / "docs/python.md")
+    for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))
     for code in re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL)
 ]
 
@@ -31,6 +31,14 @@ def test_all_that_is_public_is_documented():
     for module in sb, sb.onnx:
         for name, function in inspect.getmembers(module, inspect.isfunction):
             assert function.__doc__, name
+
+
+def test_the_index_of_operators_has_them_all():
+    listed = set(re.findall(r"`(\w+)`", (ROOT / "docs/operator-index.md").read_text()))
+    functions = inspect.getmembers(sb, inspect.isfunction)
+    operators = {name for name, f in functions if f.__module__.startswith("samebits._operators")}
+    assert len(operators) > 100
+    assert operators - listed == set()
 
 
 def test_the_stub_is_that_of_the_extension():

@@ -22,7 +22,7 @@ that are left over get seeded values.
   --device NAME   cpu, oracle, or a part of an OpenCL device's name; by default the best device
   --out DIR       write the outputs there as 0.npy, 1.npy and so on, in the model's order
   --seed N        of the seeded inputs and of the model's random nodes; by default 0
-  --dim NAME=N    the extent of a named axis of the seeded inputs, or with ?=N of all open ones
+  --dim NAME=N    the extent of a named axis of the seeded inputs, or with ?=N of all dynamic ones
   --info          list the inputs, outputs and operators, and run nothing
   --verify        compare with the oracle, and name the first node that differs
   --profile       time each kernel, and a whole run
