@@ -67,6 +67,7 @@ if(SAMEBITS_BUILD_TESTS)
   enable_testing()
   add_test(NAME generated-headers
            COMMAND ${CMAKE_COMMAND} -DCHECK=ON -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
+  add_test(NAME layers COMMAND ${CMAKE_COMMAND} -P ${PROJECT_SOURCE_DIR}/test/layers.cmake)
   list(APPEND folders tools tools/check examples test test/onnx)
 endif()
 if(SAMEBITS_BUILD_BENCH)

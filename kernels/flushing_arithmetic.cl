@@ -103,10 +103,6 @@ static inline float sb_fma_float(float a, float b, float c) {
   return sb_any_fma(a, b, c);
 }
 
-// A kernel keeps the least of these over many operands, to test them all at once. It ascends with
-// |x|, except that a zero comes last.
-static inline uint sb_smallness(float x) { return as_uint(x) * 2u - 1u; }
-
 // From 2^-103 on every float is a multiple of 2^-126, and so is every sum of such floats.
 static inline bool sb_no_sum_underflows(uint least) { return least >= sb_smallness(0x1p-103f); }
 

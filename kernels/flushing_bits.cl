@@ -12,9 +12,13 @@ static inline float sb_negate_float(float x) { return as_float(as_uint(x) ^ 0x80
 
 static inline bool sb_is_zero(float x) { return sb_magnitude(x) == 0; }
 
+// It ascends with |x|, except that a zero comes last. A kernel keeps the least of these over many
+// operands, to test them all at once.
+static inline uint sb_smallness(float x) { return as_uint(x) * 2u - 1u; }
+
 // 0 < |x| < limit.
 static inline bool sb_is_small(float x, float limit) {
-  return as_uint(x) * 2u - 1u < as_uint(limit) * 2u - 1u;
+  return sb_smallness(x) < sb_smallness(limit);
 }
 
 static inline bool sb_is_subnormal(float x) { return sb_is_small(x, FLT_MIN); }

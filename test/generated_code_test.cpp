@@ -5,7 +5,7 @@
 #include <sstream>
 
 #include "harness/harness.hpp"
-#include "samebits/opencl/codegen/device_plan.hpp"
+#include "samebits/opencl/codegen/device_machine.hpp"
 
 using namespace test;
 
@@ -64,4 +64,10 @@ TEST_CASE("kernels are as their golden files show them") {
     check_golden(prefix + "max_pool", kernel_for(pooled, imagined(gpu)));
     check_golden(prefix + "matmul", kernel_for(layer, imagined(gpu)));
   }
+
+  // The weights have their channels last, so that no other kernel copies them.
+  const auto filters = sb::transpose(cpu().empty<float>({64, 3, 3, 32}), {0, 3, 1, 2});
+  const auto maps =
+      sb::conv(cpu().empty<float>({8, 32, 56, 56}), filters, {.before = {1, 1}, .after = {1, 1}});
+  check_golden("gpu_conv", kernel_for(sb::relu(maps), imagined(true)));
 }

@@ -151,8 +151,9 @@ void bind_devices(nb::module_& m) {
            })
       .def("explain",
            [](const opencl& on, const exprs& xs) {
-             return without_gil(
-                 [&] { return on.explain_untyped(detail::nodes_of(resident(on, xs))); });
+             return without_gil([&] {
+               return detail::backend_access::explain(on, detail::nodes_of(resident(on, xs)));
+             });
            })
       .def("verify", [](const opencl& on, const any_expr& x) {
         return without_gil([&] { return on.verify(resident(on, {x})[0]); });
@@ -208,8 +209,9 @@ void bind_programs(nb::module_& m) {
       .def("parameters", [](const any_trace& f) { return f.parameters; })
       .def("validate",
            [](const any_trace& f, const backend& on, const exprs& results) {
-             without_gil(
-                 [&] { on.validate_untyped(completed(f, on, results).untyped("validate")); });
+             without_gil([&] {
+               detail::backend_access::validate(on, completed(f, on, results).untyped("validate"));
+             });
            })
       .def("plan", [](any_trace f, const backend& on, const exprs& results, bool runs_at_once) {
         f.runs_at_once = runs_at_once;

@@ -38,7 +38,7 @@ inline std::vector<any_expr> with_constants_on(const backend& device, std::vecto
   }
   if (uploaded.empty()) return xs;
   const std::vector<detail::node_ptr> roots = graph.roots_over(leaves);
-  for (std::size_t i = 0; i < xs.size(); ++i) xs[i] = xs[i].with_untyped(roots[i]);
+  for (std::size_t i = 0; i < xs.size(); ++i) xs[i] = with_untyped(xs[i], roots[i]);
   return xs;
 }
 

@@ -1,8 +1,8 @@
 __kernel __attribute__((reqd_work_group_size(1, 1, 1)))
 void fused(__global float* restrict out0, long out0_base, __global const float* restrict in1,
     long in1_base, __global const float* restrict in2, long in2_base, float c3,
-    sb_index rows4, sb_index columns5, sb_divisor band6, sb_divisor across7,
-    sb_divisor bands8, sb_index band9, sb_index extent10, sb_index extent11,
+    sb_index rows4, sb_index columns5, sb_divisor band_height6, sb_divisor across7,
+    sb_divisor bands8, sb_index band_height9, sb_index extent10, sb_index extent11,
     sb_index depth12, sb_index level_pitch13, sb_index strip_pitch14, sb_index line15,
     sb_index panels16, sb_index strip17, sb_index terms18, sb_index stride20,
     sb_index stride21, sb_index last22, sb_index last23, sb_index stride25,
@@ -13,11 +13,11 @@ void fused(__global float* restrict out0, long out0_base, __global const float* 
   in1 += in1_base;
   in2 += in2_base;
   const sb_index tile = get_group_id(0);
-  const sb_index pile = sb_quotient(tile, band6);
-  const sb_index band = sb_quotient(pile, across7);
+  const sb_index band_column = sb_quotient(tile, band_height6);
+  const sb_index band = sb_quotient(band_column, across7);
   const sb_index batch = sb_quotient(band, bands8);
-  const sb_index first_row = (sb_remainder(band, bands8) * band9 + sb_remainder(tile, band6)) * rows4;
-  const sb_index first_column = sb_remainder(pile, across7) * columns5;
+  const sb_index first_row = (sb_remainder(band, bands8) * band_height9 + sb_remainder(tile, band_height6)) * rows4;
+  const sb_index first_column = sb_remainder(band_column, across7) * columns5;
   const int height = min(rows4, extent10 - first_row);
   const int width = min(columns5, extent11 - first_column);
   const int depth = depth12;

@@ -2,8 +2,8 @@ __kernel __attribute__((reqd_work_group_size(128, 1, 1)))
 void fused(__global float* out0, long out0_base, __global const float* in1, long in1_base,
     __global const float* in2, long in2_base, float c3, sb_index stride5,
     sb_index stride6, sb_index stride7, sb_index last8, sb_index stride10,
-    sb_index stride11, sb_index stride12, sb_index last13, sb_divisor band14,
-    sb_divisor across15, sb_divisor bands16, sb_index band17, sb_index terms18,
+    sb_index stride11, sb_index stride12, sb_index last13, sb_divisor band_height14,
+    sb_divisor across15, sb_divisor bands16, sb_index band_height17, sb_index terms18,
     sb_index extent22, sb_index extent23, sb_index stride26, sb_index stride27,
     sb_index stride28, sb_index stride29, sb_index stride30, sb_index stride31) {
   __local float local_a[2112] __attribute__((aligned(128)));
@@ -12,11 +12,11 @@ void fused(__global float* out0, long out0_base, __global const float* in1, long
   in1 += in1_base;
   in2 += in2_base;
   const sb_index tile = get_group_id(0);
-  const sb_index pile = sb_quotient(tile, band14);
-  const sb_index band = sb_quotient(pile, across15);
+  const sb_index band_column = sb_quotient(tile, band_height14);
+  const sb_index band = sb_quotient(band_column, across15);
   const sb_index batch = sb_quotient(band, bands16);
-  const sb_index first_row = (sb_remainder(band, bands16) * band17 + sb_remainder(tile, band14)) * 128;
-  const sb_index first_column = sb_remainder(pile, across15) * 128;
+  const sb_index first_row = (sb_remainder(band, bands16) * band_height17 + sb_remainder(tile, band_height14)) * 128;
+  const sb_index first_column = sb_remainder(band_column, across15) * 128;
   const int item = get_local_id(0);
   const int my_row = item / 64 * 4 + item % 32 / 16 * 2 + item % 2;
   const int my_column = item / 32 % 2 * 8 + item / 2 % 8;

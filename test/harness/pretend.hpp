@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "samebits/opencl/compute.hpp"
+#include "samebits/opencl/runtime/compute.hpp"
 
 namespace test {
 

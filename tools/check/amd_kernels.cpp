@@ -3,7 +3,7 @@
 #include <exception>
 #include <fstream>
 #include <iostream>
-#include <samebits/opencl/codegen/device_plan.hpp>
+#include <samebits/opencl/codegen/device_machine.hpp>
 #include <set>
 #include <string>
 

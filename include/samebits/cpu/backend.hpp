@@ -31,9 +31,8 @@ class cpu : public detail::host_backend {
 
   SAMEBITS_INLINE int threads() const;
 
-  SAMEBITS_INLINE std::shared_ptr<const backend> shared_copy() const override;
-
  private:
+  SAMEBITS_INLINE std::shared_ptr<const backend> shared_copy() const override;
   SAMEBITS_INLINE void execute(const detail::flat_graph& graph,
                                std::span<const detail::array> outs) const override;
   SAMEBITS_INLINE std::unique_ptr<const detail::program> make_program(

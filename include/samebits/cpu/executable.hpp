@@ -37,7 +37,7 @@ class host_machine final : public machine {
     largest_buffer = max_elements * 8;  // So there is one arena.
     limits = {.arguments = 512, .steps = 256};
     short_reduction = threads > 1 ? shortest_segment * 2 : max_elements;
-    longest_direct_product = longest_direct_on_cores;
+    longest_untiled_product = longest_untiled_on_cores;
     lifts_padding = true;
   }
 

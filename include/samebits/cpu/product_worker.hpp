@@ -28,10 +28,10 @@ struct product_program {
         panel_lanes(loops.terms_in_word > 1 ? 64
                                             : std::max(loops.tile_lanes, lines_turned_at_once)),
         blocks(blocks_for(product, {threads, panel_lanes, memory_bytes, loops.terms_in_word})),
-        terms_in_step(blocks.depth * loops.terms_in_word),
+        terms_in_slab(blocks.depth * loops.terms_in_word),
         pitch(blocks.columns + blocks.gap),
-        by_row(product, product.by_row, blocks.strip(), terms_in_step),
-        by_column(product, product.by_column, lines_of_columns(), terms_in_step),
+        by_row(product, product.by_row, blocks.strip(), terms_in_slab),
+        by_column(product, product.by_column, lines_of_columns(), terms_in_slab),
         results(product, 0,
                 {{product.batch, 1},
                  {by_row.of.side, blocks.strip()},
@@ -57,7 +57,7 @@ struct product_program {
   /// are made into words more quickly in wide ones.
   const std::int64_t panel_lanes;
   const product_blocks blocks;
-  const std::int64_t terms_in_step;
+  const std::int64_t terms_in_slab;
   const std::int64_t pitch;  ///< Of the sums.
   const factor_plan by_row;
   const factor_plan by_column;
@@ -96,17 +96,17 @@ class product_worker {
     const std::int64_t stop =
         std::min({first + product_.length(), product_.terms(), reach_of(rows.stop() - 1)});
     top_ = 0;
-    for (std::int64_t k = first;; k += program_.terms_in_step) {
+    for (std::int64_t k = first;; k += program_.terms_in_slab) {
       if (k != first) interruption::point();
-      terms_ = {k, std::clamp<std::int64_t>(stop - k, 0, program_.terms_in_step)};
-      is_last_ = k + program_.terms_in_step >= stop;
-      add_step(rows, k - first);
+      terms_ = {k, std::clamp<std::int64_t>(stop - k, 0, program_.terms_in_slab)};
+      is_last_ = k + program_.terms_in_slab >= stop;
+      add_slab(rows, k - first);
       if (is_last_) return;
     }
   }
 
  private:
-  /// The columns' operand for one step, packed or where it lies.
+  /// The columns' operand for one slab, packed or where it lies.
   struct panels {
     const std::byte* data;
     std::int64_t pitch;  ///< From one term to the next, in words.
@@ -131,11 +131,11 @@ class product_worker {
     return reach.offset + reach[product_.by_row.side] * row;
   }
 
-  /// Adds `terms_`, which follow `done` others. Integers need no tree, and add each step to the
+  /// Adds `terms_`, which follow `done` others. Integers need no tree, and add each slab to the
   /// last.
-  void add_step(const interval& rows, std::int64_t done) {
+  void add_slab(const interval& rows, std::int64_t done) {
     const bool is_float = is_floating(product_.type());
-    const bool ends_run = is_float && (done + program_.terms_in_step) % run_length == 0;
+    const bool ends_run = is_float && (done + program_.terms_in_slab) % run_length == 0;
     resumes_ = is_float && done % run_length != 0;
     joins_ = is_last_   ? top_
              : ends_run ? std::countr_one(static_cast<std::uint64_t>(done / run_length))
@@ -145,7 +145,7 @@ class product_worker {
     for (std::int64_t first = 0; first < rows.count; first += blocks_.strip()) {
       const interval strip{rows.start + first, std::min(blocks_.strip(), rows.count - first)};
       std::byte* const sums =
-          word(sums_offset_ + (blocks_.has_one_step ? 0 : first * program_.pitch));
+          word(sums_offset_ + (blocks_.has_one_slab ? 0 : first * program_.pitch));
       add_strip(strip, sums);
       if (!is_last_) continue;
       results_[product_.batch] = {batch_, 1};
@@ -235,7 +235,7 @@ class product_worker {
     }
   }
 
-  /// Takes a few rows across all the columns, from word `skipped` of the step on.
+  /// Takes a few rows across all the columns, from word `skipped` of the slab on.
   void sweep(product_tile tile, std::size_t kind, std::int64_t skipped = 0) const {
     const bool turns = blocks_.streams && program_.by_column.lies_along_terms;
     const std::byte* const first = panels_.data + skipped * panels_.pitch * size_;
@@ -287,7 +287,7 @@ class product_worker {
   std::shared_ptr<storage> memory_;  // the panels, and then the levels of sums
   std::vector<std::uint32_t> corrections_;
 
-  // The block, and the step.
+  // The block, and the slab.
   std::int64_t batch_ = 0;
   interval columns_;
   interval terms_;

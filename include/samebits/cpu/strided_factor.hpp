@@ -108,8 +108,8 @@ class strided_factor {
         batch_(product.batch),
         side_(x.side),
         term_(product.term),
-        side_stretch_(product.stretch_of(x, x.side)),
-        term_stretch_(product.stretch_of(x, product.term)) {
+        side_stretch_(product.linear_length(x, x.side)),
+        term_stretch_(product.linear_length(x, product.term)) {
     const step& load = product.body.steps[x.value];
     forms_.push_back(load.at);
     for (const variable_id guard : product.body.scopes[x.scope].guards) {

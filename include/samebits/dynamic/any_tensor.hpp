@@ -57,12 +57,6 @@ class any_tensor {
     return array_;
   }
 
-  any_tensor with_untyped(detail::array other) const {
-    any_tensor result = *this;
-    result.array_ = std::move(other);
-    return result;
-  }
-
  private:
   detail::array array_;
   any_dtype dtype_;
@@ -99,11 +93,21 @@ class any_expr {
     return node_;
   }
 
-  any_expr with_untyped(detail::node_ptr other) const { return {std::move(other), dtype_}; }
-
  private:
   detail::node_ptr node_;
   any_dtype dtype_;
 };
 
+namespace detail {
+
+/// Other memory, or another node, with the dtype of `like`.
+inline any_tensor with_untyped(const any_tensor& like, array other) {
+  return {std::move(other), like.dtype(), like.is_read_only()};
+}
+
+inline any_expr with_untyped(const any_expr& like, node_ptr other) {
+  return {std::move(other), like.dtype()};
+}
+
+}  // namespace detail
 }  // namespace samebits

@@ -40,7 +40,7 @@ X backend::upload(const X& host) const {
 }
 
 /// A row-major tensor in host memory.
-template <dynamic_operand X>
+template <detail::dynamic_operand X>
 detail::deferred<any_tensor, X> backend::download(const X& x) const {
   if constexpr (detail::has_memory<X>) {
     return {download_untyped(x.untyped()), x.dtype()};
@@ -49,12 +49,12 @@ detail::deferred<any_tensor, X> backend::download(const X& x) const {
   }
 }
 
-template <dynamic_operand X>
+template <detail::dynamic_operand X>
 detail::deferred<any_tensor, X> backend::eval(const X& x) const {
   return {eval_untyped({detail::node_of(x)})[0], x.dtype()};
 }
 
-template <dynamic_operand X>
+template <detail::dynamic_operand X>
 std::vector<detail::deferred<any_tensor, X>> backend::eval(const std::vector<X>& xs) const {
   std::vector<detail::node_ptr> roots;
   roots.reserve(xs.size());
@@ -66,7 +66,7 @@ std::vector<detail::deferred<any_tensor, X>> backend::eval(const std::vector<X>&
   return results;
 }
 
-template <any_operand X, any_operand Y, any_operand... More>
+template <detail::any_operand X, detail::any_operand Y, detail::any_operand... More>
 requires detail::some_dynamic<X, Y, More...>
 auto backend::eval(const X& x, const Y& y, const More&... more) const {
   const std::vector<any_tensor> results = eval(std::vector<any_expr>{x, y, more...});
@@ -80,12 +80,12 @@ void backend::assign(const Out& out, const X& x) const {
   assign_untyped(out.untyped(), detail::value_for(out, x));
 }
 
-template <class T, dynamic_operand X>
+template <class T, detail::dynamic_operand X>
 void backend::assign(const tensor<T>& out, const X& x) const {
   assign(any_tensor(out), x);
 }
 
-template <std::same_as<any_tensor> Out, dynamic_operand X>
+template <std::same_as<any_tensor> Out, detail::dynamic_operand X>
 void backend::assign(const std::vector<Out>& outs, const std::vector<X>& xs) const {
   if (outs.size() != xs.size())
     detail::fail("assign", "there are {} outputs, and {} values", outs.size(), xs.size());
@@ -105,7 +105,7 @@ std::uint64_t digest(const X& x) {
 }
 
 /// Prints what the typed tensor or expression would.
-template <dynamic_operand X>
+template <detail::dynamic_operand X>
 std::ostream& operator<<(std::ostream& out, const X& x) {
   if constexpr (detail::has_memory<X>) {
     detail::any_printer<>::print(out, x);

@@ -82,7 +82,7 @@ Result by_dtype(std::string_view who, any_dtype type, const F& f) {
 /// An operand of either kind, or a C++ scalar.
 class any_argument {
  public:
-  template <any_operand X>
+  template <detail::any_operand X>
   any_argument(const X& x) : operand_(x), dtype_(operand_->dtype()) {}
 
   template <element S>

@@ -61,126 +61,126 @@ struct any_sampling {
 
 }  // namespace detail
 
-template <any_operand X, any_operand I>
-requires dynamic_arguments<X, I> any_expr take(const X& x, const I& indices, std::int64_t axis) {
+template <detail::any_operand X, detail::any_operand I>
+requires detail::dynamic_arguments<X, I> any_expr take(const X& x, const I& indices,
+                                                       std::int64_t axis) {
   return detail::any_indexing<>::take(x, indices, axis);
 }
 
-template <any_operand X, any_operand I>
-requires dynamic_arguments<X, I> any_expr take_along_axis(const X& x, const I& indices,
-                                                          std::int64_t axis) {
+template <detail::any_operand X, detail::any_operand I>
+requires detail::dynamic_arguments<X, I> any_expr take_along_axis(const X& x, const I& indices,
+                                                                  std::int64_t axis) {
   return detail::any_indexing<>::take_along_axis(x, indices, axis);
 }
 
-template <any_operand X, any_operand I, class U>
-requires dynamic_arguments<X, I, U> any_expr scatter(const X& x, const I& indices, const U& updates,
-                                                     std::int64_t axis,
-                                                     combine how = combine::replace) {
+template <detail::any_operand X, detail::any_operand I, class U>
+requires detail::dynamic_arguments<X, I, U> any_expr scatter(const X& x, const I& indices,
+                                                             const U& updates, std::int64_t axis,
+                                                             combine how = combine::replace) {
   return detail::any_indexing<>::scatter(x, indices, updates, axis, how);
 }
 
-template <any_operand X, any_operand I>
-requires dynamic_arguments<X, I> any_expr max_unpool(const X& x, const I& indices,
-                                                     const shape& to) {
+template <detail::any_operand X, detail::any_operand I>
+requires detail::dynamic_arguments<X, I> any_expr max_unpool(const X& x, const I& indices,
+                                                             const shape& to) {
   return detail::any_indexing<>::max_unpool(x, indices, to);
 }
 
-template <dynamic_operand X>
+template <detail::dynamic_operand X>
 any_expr bincount(const X& x, std::int64_t n) {
   return detail::any_indexing<>::bincount(x, n);
 }
 
-template <dynamic_operand X>
+template <detail::dynamic_operand X>
 detail::deferred<any_tensor, X> backend::nonzero(const X& x) const {
   return detail::any_indexing<>::nonzero(*this, x);
 }
 
-template <dynamic_operand X>
+template <detail::dynamic_operand X>
 any_expr cumsum(const X& x, std::int64_t axis, const scan_options& options = {}) {
   return detail::any_indexing<>::cumsum(x, axis, options);
 }
 
-template <dynamic_operand X>
+template <detail::dynamic_operand X>
 any_expr cumprod(const X& x, std::int64_t axis, const scan_options& options = {}) {
   return detail::any_indexing<>::cumprod(x, axis, options);
 }
 
-template <dynamic_operand X>
+template <detail::dynamic_operand X>
 any_expr argsort(const X& x, std::int64_t axis, sort_order order = ascending) {
   return detail::any_indexing<>::argsort(x, axis, order);
 }
 
-template <dynamic_operand X>
+template <detail::dynamic_operand X>
 any_expr sort(const X& x, std::int64_t axis, sort_order order = ascending) {
   return detail::any_indexing<>::sort(x, axis, order);
 }
 
-template <dynamic_operand X>
+template <detail::dynamic_operand X>
 std::pair<any_expr, any_expr> top_k(const X& x, std::int64_t k, std::int64_t axis) {
   return detail::any_indexing<>::top_k(x, k, axis);
 }
 
-template <dynamic_operand X>
+template <detail::dynamic_operand X>
 any_expr resize(const X& x, const resize_options& options) {
   return detail::any_sampling<>::resize(x, options);
 }
 
-template <any_operand X, any_operand G>
-requires dynamic_arguments<X, G> any_expr grid_sample(const X& x, const G& grid,
-                                                      const grid_sample_options& options = {}) {
+template <detail::any_operand X, detail::any_operand G>
+requires detail::dynamic_arguments<X, G> any_expr
+grid_sample(const X& x, const G& grid, const grid_sample_options& options = {}) {
   return detail::any_sampling<>::grid_sample(x, grid, options);
 }
 
-template <any_operand X, any_operand R, any_operand I>
-requires dynamic_arguments<X, R, I> any_expr roi_align(const X& x, const R& regions,
-                                                       const I& images,
-                                                       const roi_align_options& options = {}) {
+template <detail::any_operand X, detail::any_operand R, detail::any_operand I>
+requires detail::dynamic_arguments<X, R, I> any_expr
+roi_align(const X& x, const R& regions, const I& images, const roi_align_options& options = {}) {
   return detail::any_sampling<>::roi_align(x, regions, images, options);
 }
 
-template <any_operand B, any_operand S>
-requires dynamic_arguments<B, S> any_expr
+template <detail::any_operand B, detail::any_operand S>
+requires detail::dynamic_arguments<B, S> any_expr
 non_max_suppression(const B& boxes, const S& scores, const suppression_options& options = {}) {
   return detail::any_sampling<>::non_max_suppression(boxes, scores, options);
 }
 
-template <any_operand X, any_operand W, any_operand R>
-requires dynamic_arguments<X, W, R> std::tuple<any_expr, any_expr> rnn(
+template <detail::any_operand X, detail::any_operand W, detail::any_operand R>
+requires detail::dynamic_arguments<X, W, R> std::tuple<any_expr, any_expr> rnn(
     const X& x, const W& w, const R& r, const recurrent_options<any_expr>& options = {}) {
   const auto [y, h, c] = detail::any_sampling<>::recurrent(detail::cell::rnn, x, w, r, options);
   return {y, h};
 }
 
-template <any_operand X, any_operand W, any_operand R>
-requires dynamic_arguments<X, W, R> std::tuple<any_expr, any_expr> gru(
+template <detail::any_operand X, detail::any_operand W, detail::any_operand R>
+requires detail::dynamic_arguments<X, W, R> std::tuple<any_expr, any_expr> gru(
     const X& x, const W& w, const R& r, const recurrent_options<any_expr>& options = {}) {
   const auto [y, h, c] = detail::any_sampling<>::recurrent(detail::cell::gru, x, w, r, options);
   return {y, h};
 }
 
-template <any_operand X, any_operand W, any_operand R>
-requires dynamic_arguments<X, W, R> std::tuple<any_expr, any_expr, any_expr> lstm(
+template <detail::any_operand X, detail::any_operand W, detail::any_operand R>
+requires detail::dynamic_arguments<X, W, R> std::tuple<any_expr, any_expr, any_expr> lstm(
     const X& x, const W& w, const R& r, const recurrent_options<any_expr>& options = {}) {
   const auto [y, h, c] = detail::any_sampling<>::recurrent(detail::cell::lstm, x, w, r, options);
   return {y, h, c};
 }
 
-template <dynamic_operand X>
+template <detail::dynamic_operand X>
 any_expr fft(const X& x, std::int64_t axis) {
   return detail::any_sampling<>::fft(x, axis);
 }
 
-template <dynamic_operand X>
+template <detail::dynamic_operand X>
 any_expr ifft(const X& x, std::int64_t axis) {
   return detail::any_sampling<>::ifft(x, axis);
 }
 
-template <dynamic_operand X>
+template <detail::dynamic_operand X>
 any_expr rfft(const X& x, std::int64_t axis) {
   return detail::any_sampling<>::rfft(x, axis);
 }
 
-template <dynamic_operand X>
+template <detail::dynamic_operand X>
 any_expr irfft(const X& x, std::int64_t axis, std::optional<std::int64_t> n = {}) {
   return detail::any_sampling<>::irfft(x, axis, n);
 }

@@ -23,7 +23,7 @@ Result as_stored(std::string_view who, const any_expr& x, const F& f) {
 template <class Unused>
 any_expr any_indexing<Unused>::take(const any_expr& x, const any_expr& indices, std::int64_t axis) {
   return by_dtype<rules::indices>("take", indices.dtype(), [&]<class I>(I) {
-    return x.with_untyped(taken(x.untyped(), indices.as<I>(), axis));
+    return with_untyped(x, taken(x.untyped(), indices.as<I>(), axis));
   });
 }
 
@@ -31,7 +31,7 @@ template <class Unused>
 any_expr any_indexing<Unused>::take_along_axis(const any_expr& x, const any_expr& indices,
                                                std::int64_t axis) {
   return by_dtype<rules::indices>("take_along_axis", indices.dtype(), [&]<class I>(I) {
-    return x.with_untyped(taken_along_axis(x.untyped(), indices.as<I>(), axis));
+    return with_untyped(x, taken_along_axis(x.untyped(), indices.as<I>(), axis));
   });
 }
 
@@ -44,18 +44,18 @@ any_expr any_indexing<Unused>::scatter(const any_expr& x, const any_expr& indice
   if (!updates.is_scalar()) require<rules::same_dtype>(who, x.dtype(), updates.dtype());
   require_combinable(how, x.dtype());
   const node_ptr given = any_casts<Unused>::as_expr(who, updates, x.dtype()).untyped();
-  return x.with_untyped(as_stored(who, x, [&]<class T>(const expr<T>& typed) {
-    return scattered(typed, places, expr<T>(given), axis, how).untyped();
-  }));
+  return with_untyped(x, as_stored(who, x, [&]<class T>(const expr<T>& typed) {
+                        return scattered(typed, places, expr<T>(given), axis, how).untyped();
+                      }));
 }
 
 template <class Unused>
 any_expr any_indexing<Unused>::max_unpool(const any_expr& x, const any_expr& indices,
                                           const shape& to) {
   const expr<std::int64_t> places = long_indices<Unused>("max_unpool", indices);
-  return x.with_untyped(as_stored("max_unpool", x, [&](const auto& typed) {
-    return samebits::max_unpool(typed, places, to).untyped();
-  }));
+  return with_untyped(x, as_stored("max_unpool", x, [&](const auto& typed) {
+                        return samebits::max_unpool(typed, places, to).untyped();
+                      }));
 }
 
 template <class Unused>
@@ -93,8 +93,9 @@ any_expr any_indexing<Unused>::argsort(const any_expr& x, std::int64_t axis, sor
 
 template <class Unused>
 any_expr any_indexing<Unused>::sort(const any_expr& x, std::int64_t axis, sort_order order) {
-  return x.with_untyped(as_stored(
-      "sort", x, [&](const auto& typed) { return samebits::sort(typed, axis, order).untyped(); }));
+  return with_untyped(x, as_stored("sort", x, [&](const auto& typed) {
+                        return samebits::sort(typed, axis, order).untyped();
+                      }));
 }
 
 template <class Unused>
@@ -102,7 +103,7 @@ std::pair<any_expr, any_expr> any_indexing<Unused>::top_k(const any_expr& x, std
                                                           std::int64_t axis) {
   return as_stored<std::pair<any_expr, any_expr>>("top_k", x, [&](const auto& typed) {
     const auto [values, indices] = samebits::top_k(typed, k, axis);
-    return std::pair(x.with_untyped(values.untyped()), any_expr(indices));
+    return std::pair(with_untyped(x, values.untyped()), any_expr(indices));
   });
 }
 

@@ -66,7 +66,7 @@ class any_program {
   any_program(const backend& on, const detail::any_trace& traced) : inputs_(traced.inputs) {
     for (const any_expr& result : traced.results)
       outputs_.push_back({result.dtype(), result.shape()});
-    program_ = on.configure_untyped(traced.untyped("configure"));
+    program_ = detail::backend_access::configure(on, traced.untyped("configure"));
   }
 
   const std::vector<any_info>& inputs() const { return inputs_; }

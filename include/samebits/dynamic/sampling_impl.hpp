@@ -34,8 +34,8 @@ any_expr any_sampling<Unused>::resize(const any_expr& x, const resize_options& o
   return by_interpolated(x, [&]<class W>(W) {
     const expr<W> outside = full<W>({}, options.extrapolation_value);
     if (!interpolates("resize", options.mode, x.dtype()))
-      return x.with_untyped(
-          resized<W>(x.untyped(), options, rounded_to<Unused>(x.dtype(), outside).untyped()));
+      return with_untyped(
+          x, resized<W>(x.untyped(), options, rounded_to<Unused>(x.dtype(), outside).untyped()));
     return rounded_to<Unused>(x.dtype(), samebits::resize(converted_to<W, Unused>(x), options));
   });
 }
@@ -47,7 +47,7 @@ any_expr any_sampling<Unused>::grid_sample(const any_expr& x, const any_expr& gr
   return by_interpolated(x, [&]<class W>(W) {
     const expr<W> points = converted_to<W, Unused>(grid);
     if (!interpolates("grid_sample", options.mode, x.dtype()))
-      return x.with_untyped(sampled(x.untyped(), points, options));
+      return with_untyped(x, sampled(x.untyped(), points, options));
     return rounded_to<Unused>(x.dtype(),
                               samebits::grid_sample(converted_to<W, Unused>(x), points, options));
   });

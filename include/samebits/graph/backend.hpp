@@ -22,6 +22,9 @@
 #include "samebits/graph/views.hpp"
 
 namespace samebits {
+namespace detail {
+struct backend_access;
+}  // namespace detail
 
 /// What `validate` found: true if the call is fine.
 class status {
@@ -216,29 +219,26 @@ class backend {
   detail::deferred<any_tensor, Dtype> empty(Dtype type, const shape& shape) const;
   template <std::same_as<any_tensor> X>
   X upload(const X& host) const;
-  template <dynamic_operand X>
+  template <detail::dynamic_operand X>
   detail::deferred<any_tensor, X> download(const X& x) const;
-  template <dynamic_operand X>
+  template <detail::dynamic_operand X>
   detail::deferred<any_tensor, X> eval(const X& x) const;
-  template <dynamic_operand X>
+  template <detail::dynamic_operand X>
   std::vector<detail::deferred<any_tensor, X>> eval(const std::vector<X>& xs) const;
-  template <any_operand X, any_operand Y, any_operand... More>
+  template <detail::any_operand X, detail::any_operand Y, detail::any_operand... More>
   requires detail::some_dynamic<X, Y, More...>
   auto eval(const X& x, const Y& y, const More&... more) const;
-  template <dynamic_operand X>
+  template <detail::dynamic_operand X>
   detail::deferred<any_tensor, X> nonzero(const X& x) const;
   template <std::same_as<any_tensor> Out, class X>
   void assign(const Out& out, const X& x) const;
-  template <class T, dynamic_operand X>
+  template <class T, detail::dynamic_operand X>
   void assign(const tensor<T>& out, const X& x) const;
-  template <std::same_as<any_tensor> Out, dynamic_operand X>
+  template <std::same_as<any_tensor> Out, detail::dynamic_operand X>
   void assign(const std::vector<Out>& outs, const std::vector<X>& xs) const;
 
   /// Waits for all work.
   virtual void finish() const = 0;
-
-  /// A copy that keeps its type, for something that must outlive the caller's backend.
-  virtual std::shared_ptr<const backend> shared_copy() const = 0;
 
   /// The members above with no dtypes, on which they and <samebits/dynamic.hpp> stand.
   SAMEBITS_INLINE detail::array upload_untyped(const detail::array& host) const;
@@ -250,9 +250,6 @@ class backend {
   SAMEBITS_INLINE void assign_untyped(const detail::array& out, const detail::node_ptr& x) const;
   SAMEBITS_INLINE void assign_untyped(std::span<const detail::array> outs,
                                       std::vector<detail::node_ptr> roots) const;
-  SAMEBITS_INLINE status validate_untyped(const detail::traced_function& f) const;
-  SAMEBITS_INLINE std::unique_ptr<const detail::program> configure_untyped(
-      detail::traced_function f) const;
 
  protected:
   backend() = default;
@@ -284,6 +281,15 @@ class backend {
                                         const detail::flat_graph& graph) const;
 
  private:
+  friend struct detail::backend_access;
+
+  SAMEBITS_INLINE status validate_untyped(const detail::traced_function& f) const;
+  SAMEBITS_INLINE std::unique_ptr<const detail::program> configure_untyped(
+      detail::traced_function f) const;
+
+  /// A copy that keeps its type, for something that must outlive the caller's backend.
+  virtual std::shared_ptr<const backend> shared_copy() const = 0;
+
   /// Throws unless the graph can be computed now.
   SAMEBITS_INLINE void require_values(std::string_view who, const detail::flat_graph& graph) const;
 
@@ -297,6 +303,22 @@ class backend {
     } else {
       return constant(detail::scalar_as<wanted>("assign", x)).untyped();
     }
+  }
+};
+
+/// What the run-time layer, ONNX and Python need of a backend, and its users do not.
+struct detail::backend_access {
+  static status validate(const backend& on, const traced_function& f) {
+    return on.validate_untyped(f);
+  }
+  static std::unique_ptr<const program> configure(const backend& on, traced_function f) {
+    return on.configure_untyped(std::move(f));
+  }
+  static std::shared_ptr<const backend> shared_copy(const backend& on) { return on.shared_copy(); }
+
+  /// The backend is an `sb::opencl`.
+  static auto explain(const auto& on, std::vector<node_ptr> roots) {
+    return on.explain_untyped(std::move(roots));
   }
 };
 

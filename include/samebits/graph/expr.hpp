@@ -66,24 +66,22 @@ concept operand = detail::is_tensor<X> || detail::is_expr<X>;
 class any_tensor;
 class any_expr;
 
-/// A tensor or an expression whose dtype is a run-time value. They are in <samebits/dynamic.hpp>.
-template <class X>
-concept dynamic_operand = std::same_as<X, any_tensor> || std::same_as<X, any_expr>;
-
-namespace detail {
-template <class... Xs>
-concept some_dynamic = (dynamic_operand<Xs> || ...);
-}  // namespace detail
-
-/// Either of those two kinds.
-template <class X>
-concept any_operand = operand<X> || dynamic_operand<X>;
-
 /// The element type of a tensor or an expression; of a scalar, its own.
 template <class X>
 using dtype_of = typename detail::element_of<X>::type;
 
 namespace detail {
+
+/// A tensor or an expression whose dtype is a run-time value. They are in <samebits/dynamic.hpp>.
+template <class X>
+concept dynamic_operand = std::same_as<X, any_tensor> || std::same_as<X, any_expr>;
+
+template <class... Xs>
+concept some_dynamic = (dynamic_operand<Xs> || ...);
+
+/// A tensor or an expression of either kind.
+template <class X>
+concept any_operand = operand<X> || dynamic_operand<X>;
 
 template <class X>
 concept has_memory = is_tensor<X> || std::same_as<X, any_tensor>;

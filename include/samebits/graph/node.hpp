@@ -111,4 +111,11 @@ inline void note_origin(const node& top, std::uint32_t origin) {
   }
 }
 
+/// Whether `x` only makes its one operand wider, for the cost of an addition.
+inline bool is_cheap_widening(const node& x) {
+  const auto* map = x.as<map_node>();
+  return map != nullptr && map->function->cost == 1 && x.operands.size() == 1 &&
+         x.operands[0]->bytes() < x.bytes();
+}
+
 }  // namespace samebits::detail

@@ -12,16 +12,16 @@ namespace samebits {
 namespace detail {
 
 /// An operand of x's type and dtype that stands for `other`, an array or a node.
-template <any_operand X, class Untyped>
+template <detail::any_operand X, class Untyped>
 X like(const X& x, Untyped other) {
-  if constexpr (dynamic_operand<X>) {
-    return x.with_untyped(std::move(other));
+  if constexpr (detail::dynamic_operand<X>) {
+    return with_untyped(x, std::move(other));
   } else {
     return X(std::move(other));
   }
 }
 
-template <any_operand X, class Change>
+template <detail::any_operand X, class Change>
 X viewed(const X& x, Change change) {
   if constexpr (has_memory<X>) {
     return like(x, x.untyped().with(change(x.untyped().layout)));
@@ -33,40 +33,40 @@ X viewed(const X& x, Change change) {
 }  // namespace detail
 
 /// x[start:stop:step] along `axis`, clipped as in Python. `sb::end` is an open stop.
-template <any_operand X>
+template <detail::any_operand X>
 X slice(const X& x, std::int64_t axis, std::int64_t start, std::int64_t stop,
         std::int64_t step = 1) {
   return detail::viewed(
       x, [&](const detail::layout& from) { return from.sliced(axis, start, stop, step); });
 }
 
-template <any_operand X>
+template <detail::any_operand X>
 X flip(const X& x, std::int64_t axis) {
   return detail::viewed(x, [&](const detail::layout& from) { return from.flipped(axis); });
 }
 
 /// Axis i of the result is axis axes[i] of `x`.
-template <any_operand X>
+template <detail::any_operand X>
 X transpose(const X& x, const dims& axes) {
   return detail::viewed(x, [&](const detail::layout& from) { return from.transposed(axes); });
 }
 
 /// Reverses the order of the axes.
-template <any_operand X>
+template <detail::any_operand X>
 X transpose(const X& x) {
   dims axes;
   for (std::size_t axis = x.rank(); axis-- > 0;) axes.push_back(axis);
   return transpose(x, axes);
 }
 
-template <any_operand X>
+template <detail::any_operand X>
 X broadcast_to(const X& x, const shape& to) {
   return detail::viewed(
       x, [&](const detail::layout& from) { return from.broadcast("broadcast_to", to); });
 }
 
 /// The same elements in row-major order. One extent may be -1.
-template <any_operand X>
+template <detail::any_operand X>
 X reshape(const X& x, const dims& extents) {
   const shape to = detail::resolve_shape("reshape", x.shape(), extents);
   if constexpr (detail::has_memory<X>) {
@@ -84,7 +84,7 @@ X reshape(const X& x, const dims& extents) {
 }
 
 /// Inserts an extent of 1, which becomes axis `axis` of the result.
-template <any_operand X>
+template <detail::any_operand X>
 X expand_dims(const X& x, std::int64_t axis) {
   if (x.rank() == max_rank) {
     detail::fail("expand_dims", "shape {} already has the most axes, {}", x.shape().str(),

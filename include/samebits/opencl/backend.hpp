@@ -11,7 +11,7 @@
 
 #include "samebits/graph/backend.hpp"
 #include "samebits/opencl/explanation.hpp"
-#include "samebits/opencl/options.hpp"
+#include "samebits/opencl/runtime/options.hpp"
 #include "samebits/oracle/verification.hpp"
 
 namespace samebits {
@@ -145,31 +145,30 @@ class opencl : public backend {
   }
 
   /// The plan that `eval` would run.
-  template <any_operand... Xs>
+  template <detail::any_operand... Xs>
   requires(sizeof...(Xs) > 0) explanation explain(const Xs&... xs)
   const { return explain_untyped({detail::node_of(xs)...}); }
 
   /// Compares this device with `sb::oracle` on `x`.
-  template <any_operand X>
+  template <detail::any_operand X>
   verification verify(const X& x) const {
     return verify_untyped(detail::node_of(x));
   }
 
-  SAMEBITS_INLINE explanation explain_untyped(std::vector<detail::node_ptr> roots) const;
-  SAMEBITS_INLINE verification verify_untyped(const detail::node_ptr& root) const;
-
   SAMEBITS_INLINE program_counts programs() const;
 
   SAMEBITS_INLINE void finish() const override;
-  SAMEBITS_INLINE std::shared_ptr<const backend> shared_copy() const override;
 
  private:
+  friend struct detail::backend_access;
   class device_program;
   enum class direction : std::uint8_t { up, down };
 
   /// Every use of the device comes through here.
   SAMEBITS_INLINE detail::runtime& live(std::string_view who) const;
 
+  SAMEBITS_INLINE explanation explain_untyped(std::vector<detail::node_ptr> roots) const;
+  SAMEBITS_INLINE verification verify_untyped(const detail::node_ptr& root) const;
   SAMEBITS_INLINE detail::array borrow(cl_mem buffer, detail::dtype type,
                                        const detail::layout& where) const;
   SAMEBITS_INLINE detail::array allocate_page_locked(detail::dtype type, const shape& shape) const;
@@ -179,6 +178,7 @@ class opencl : public backend {
   SAMEBITS_INLINE std::unique_ptr<const detail::queued_program> make_queued_program(
       detail::traced_function f) const;
 
+  SAMEBITS_INLINE std::shared_ptr<const backend> shared_copy() const override;
   SAMEBITS_INLINE detail::array allocate(detail::dtype type, const shape& shape) const override;
   SAMEBITS_INLINE void write(const detail::array& dense, const detail::array& host) const override;
   SAMEBITS_INLINE void read(const detail::array& host, const detail::array& own) const override;

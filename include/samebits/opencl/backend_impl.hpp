@@ -71,10 +71,10 @@ class opencl::device_program final : public detail::queued_program {
     detail::runtime& on = owner_.live("run");
     const queue_options how{options.queue, options.after};
     if (detail::is_whole(options.window))
-      return on.run(function.graph(), {tensors, outs}, how, options.event, &plans_);
+      return on.run(function.graph(), {tensors, outs}, {how, options.event, &plans_});
     const std::vector<detail::array> parts = detail::cut_windows(outs, options.window);
     const detail::flat_graph graph(function.cut(tensors, options.window));
-    return on.run(graph, {graph.tensors(), parts}, how, options.event);
+    return on.run(graph, {graph.tensors(), parts}, {how, options.event});
   }
 
   void run(std::span<const detail::array> outs, std::span<const detail::array* const> inputs,

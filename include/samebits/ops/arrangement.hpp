@@ -20,13 +20,13 @@ namespace samebits {
 namespace detail {
 
 /// The expression that stands for `x`.
-template <any_operand X>
-using expr_like = std::conditional_t<dynamic_operand<X>, any_expr, expr<dtype_of<X>>>;
+template <detail::any_operand X>
+using expr_like = std::conditional_t<detail::dynamic_operand<X>, any_expr, expr<dtype_of<X>>>;
 
 /// `value` as an expression of x's dtype.
-template <any_operand X>
+template <detail::any_operand X>
 expr_like<X> with_dtype_of(const X& x, node_ptr value) {
-  if constexpr (dynamic_operand<X>) {
+  if constexpr (detail::dynamic_operand<X>) {
     return {std::move(value), x.dtype()};
   } else {
     return expr_like<X>(std::move(value));
@@ -56,7 +56,7 @@ inline node_ptr make_repeats(std::string_view who, const node_ptr& x, std::size_
 
 /// The elements for which `keeps` holds of their distance to the right of the diagonal, and
 /// zeros elsewhere.
-template <any_operand X, class Keeps>
+template <detail::any_operand X, class Keeps>
 expr_like<X> triangle(std::string_view who, const X& x, Keeps keeps) {
   using index = deferred<std::int64_t, X>;
   if (x.rank() < 2) fail(who, "shape {} needs at least two axes", x.shape().str());
@@ -69,7 +69,7 @@ expr_like<X> triangle(std::string_view who, const X& x, Keeps keeps) {
 }  // namespace detail
 
 /// Operands of one shape, one after the other along a new axis.
-template <std::ranges::input_range R, any_operand X = std::ranges::range_value_t<R>>
+template <std::ranges::input_range R, detail::any_operand X = std::ranges::range_value_t<R>>
 detail::expr_like<X> stack(std::int64_t axis, R&& operands) {
   std::vector<detail::expr_like<X>> pieces;
   shape first;
@@ -84,7 +84,7 @@ detail::expr_like<X> stack(std::int64_t axis, R&& operands) {
   return concatenate(axis, pieces);
 }
 
-template <any_operand X, any_operand... More>
+template <detail::any_operand X, detail::any_operand... More>
 auto stack(std::int64_t axis, const X& first, const More&... more) {
   if constexpr (detail::some_dynamic<X, More...>) {
     return samebits::stack(axis, std::vector<detail::deferred<any_expr, X>>{first, more...});
@@ -95,7 +95,7 @@ auto stack(std::int64_t axis, const X& first, const More&... more) {
 }
 
 /// The views of `x` before, between and after these places along `axis`, clipped as by `slice`.
-template <any_operand X>
+template <detail::any_operand X>
 std::vector<X> split(const X& x, const std::vector<std::int64_t>& places, std::int64_t axis) {
   detail::checked_axis("split", axis, x.rank());
   std::vector<X> pieces;
@@ -108,7 +108,7 @@ std::vector<X> split(const X& x, const std::vector<std::int64_t>& places, std::i
 }
 
 /// So many equal views. Only a number without braces means this.
-template <any_operand X, std::integral Count>
+template <detail::any_operand X, std::integral Count>
 std::vector<X> split(const X& x, Count sections, std::int64_t axis) {
   const std::int64_t extent = x.shape()[detail::checked_axis("split", axis, x.rank())];
   const auto count = static_cast<std::int64_t>(sections);
@@ -123,7 +123,7 @@ std::vector<X> split(const X& x, Count sections, std::int64_t axis) {
 }
 
 /// A view without these axes, whose extents must be 1.
-template <any_operand X>
+template <detail::any_operand X>
 X squeeze(const X& x, const dims& axes) {
   const dims dropped = detail::checked_axes("squeeze", axes, x.rank());
   for (const std::int64_t axis : dropped) {
@@ -136,7 +136,7 @@ X squeeze(const X& x, const dims& axes) {
 }
 
 /// A view without any axis of extent 1.
-template <any_operand X>
+template <detail::any_operand X>
 X squeeze(const X& x) {
   dims ones;
   for (std::size_t axis = 0; axis < x.rank(); ++axis) {
@@ -146,7 +146,7 @@ X squeeze(const X& x) {
 }
 
 /// All of `x`, so many times along each of the last axes. Further counts add axes in front.
-template <any_operand X>
+template <detail::any_operand X>
 detail::expr_like<X> tile(const X& x, const dims& times) {
   const std::size_t rank = std::max(x.rank(), times.size());
   detail::node_ptr y = detail::make_reshape(
@@ -157,7 +157,7 @@ detail::expr_like<X> tile(const X& x, const dims& times) {
 }
 
 /// Each slice along `axis`, so many times in a row.
-template <any_operand X>
+template <detail::any_operand X>
 detail::expr_like<X> repeat(const X& x, std::int64_t times, std::int64_t axis) {
   const std::size_t along = detail::checked_axis("repeat", axis, x.rank());
   return detail::with_dtype_of(x,
@@ -165,7 +165,7 @@ detail::expr_like<X> repeat(const X& x, std::int64_t times, std::int64_t axis) {
 }
 
 /// `x` moved `shift` places up along `axis`. What leaves at one end comes in at the other.
-template <any_operand X>
+template <detail::any_operand X>
 detail::expr_like<X> roll(const X& x, std::int64_t shift, std::int64_t axis) {
   const std::size_t along = detail::checked_axis("roll", axis, x.rank());
   const std::int64_t n = x.shape()[along];
@@ -175,13 +175,13 @@ detail::expr_like<X> roll(const X& x, std::int64_t shift, std::int64_t axis) {
 }
 
 /// `x` with zeros above the diagonal of its last two axes that lies k places to the right.
-template <any_operand X>
+template <detail::any_operand X>
 detail::expr_like<X> tril(const X& x, std::int64_t k = 0) {
   return detail::triangle("tril", x, [k](const auto& diagonal) { return diagonal <= k; });
 }
 
 /// The same with zeros below it.
-template <any_operand X>
+template <detail::any_operand X>
 detail::expr_like<X> triu(const X& x, std::int64_t k = 0) {
   return detail::triangle("triu", x, [k](const auto& diagonal) { return diagonal >= k; });
 }

@@ -69,9 +69,8 @@ class attender {
     if (from_end(q_, 1) != from_end(k_, 1)) refuse("the queries and the keys differ in width");
     if (from_end(v_, 2) != keys()) refuse("each key needs one row of values");
     for (const shape& whole : {q_.shape(), k_.shape(), v_.shape()}) {
-      if (!broadcast_together(batch_, without_last(whole, 2)))
-        refuse("their batch axes do not broadcast");
-      batch_ = broadcast(who, batch_, without_last(whole, 2));
+      if (!broadcast_together(batch_, batch_of(whole))) refuse("their batch axes do not broadcast");
+      batch_ = broadcast(who, batch_, batch_of(whole));
     }
     const shape scores = followed_by(batch_, {queries(), keys()});
     if (mask_ && !broadcasts_to(mask_->shape(), scores)) {

@@ -31,7 +31,7 @@ expr<I> within_border(const expr<I>& places, std::int64_t n, border mode) {
 }  // namespace detail
 
 /// `x`, carried on for `before` and `after` places past the ends of `axis`, with every bit kept.
-template <any_operand X>
+template <detail::any_operand X>
 detail::expr_like<X> pad(const X& x, std::int64_t axis, std::int64_t before, std::int64_t after,
                          border mode) {
   using namespace detail;

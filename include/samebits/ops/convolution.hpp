@@ -6,7 +6,7 @@
 #include <string_view>
 #include <utility>
 
-#include "samebits/ops/dot_product.hpp"
+#include "samebits/ops/make_product.hpp"
 #include "samebits/ops/window_geometry.hpp"
 
 namespace samebits {
@@ -61,8 +61,10 @@ class convolution {
     const std::int64_t channels = x_->shape[1] / groups;
     const std::int64_t filters = is_transposed_ ? w_->shape[1] : w_->shape[0] / groups;
 
-    // An image with no pixels is all padding.
+    // With G groups, x becomes (N, G, 1, image..., C / G) and w (1, G, O / G, taps..., C / G). They
+    // broadcast to sums of (N, G, O / G, windows...).
     const shape grouped = followed_by({images, groups, 1, channels}, image);
+    // An image with no pixels is all padding.
     const node_ptr x =
         x_->count() > 0 ? make_reshape(x_, grouped) : make_constant(x_->type, 0, grouped);
     const dims by_group =
@@ -102,26 +104,21 @@ class convolution {
          x_->shape.str(), w_->shape.str(), why);
   }
 
-  /// An option's value along `axis`. The default is also the least value.
-  std::int64_t entry(std::string_view name, const dims& list, std::size_t axis,
-                     std::int64_t least) const {
-    if (list.empty()) return least;
-    if (list.size() != x_->shape.size() - 2)
-      refuse(format("{} {} needs an entry for each spatial axis", name, list.str()));
-    if (list[axis - 2] < least || list[axis - 2] > max_window_parameter)
-      refuse(format("{} {} must be from {} to {}", name, list.str(), least, max_window_parameter));
-    return list[axis - 2];
-  }
-
   window_axis geometry_along(std::size_t axis) const {
+    const auto entry = [&](std::string_view name, const dims& list, std::int64_t least) {
+      const std::string fault =
+          fault_in_list(name, list, x_->shape.size() - 2, least, "spatial axis");
+      if (!fault.empty()) refuse(fault);
+      return list.empty() ? least : list[axis - 2];
+    };
     window_axis along{axis,
                       x_->shape[axis],
                       w_->shape[axis],
-                      entry("stride", options_.stride, axis, 1),
-                      entry("dilation", options_.dilation, axis, 1),
-                      entry("before", options_.before, axis, 0),
-                      entry("after", options_.after, axis, 0)};
-    const std::int64_t added = entry("output_padding", options_.output_padding, axis, 0);
+                      entry("stride", options_.stride, 1),
+                      entry("dilation", options_.dilation, 1),
+                      entry("before", options_.before, 0),
+                      entry("after", options_.after, 0)};
+    const std::int64_t added = entry("output_padding", options_.output_padding, 0);
     if (along.size == 0) refuse("the weights have no taps");
     if (along.size > max_elements / along.dilation ||
         (is_transposed_ && along.extent > max_elements / along.stride)) {

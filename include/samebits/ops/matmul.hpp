@@ -7,14 +7,14 @@
 #include <string_view>
 #include <vector>
 
-#include "samebits/ops/dot_product.hpp"
+#include "samebits/ops/make_product.hpp"
 
 namespace samebits {
 namespace detail {
 
-/// All but the last `count` extents, or none if there are no more.
-inline shape without_last(const shape& whole, std::size_t count) {
-  return std::span(whole.begin(), whole.size() - std::min(count, whole.size()));
+/// All but the last two extents, or none if there are no more.
+inline shape batch_of(const shape& whole) {
+  return std::span(whole.begin(), whole.size() - std::min<std::size_t>(2, whole.size()));
 }
 
 /// Whether each of two shapes has either the other's extent or 1, along the last axes of both.
@@ -40,8 +40,8 @@ inline node_ptr make_matmul(const product_node& product, const node_ptr& a, cons
   const std::int64_t terms = a->shape[a_rank - 1];
   if (const std::int64_t other = b->shape[b_rank > 1 ? b_rank - 2 : 0]; other != terms)
     refuse(format("the first has rows of {}, and the second has columns of {}", terms, other));
-  const shape a_batch = without_last(a->shape, 2);
-  const shape b_batch = without_last(b->shape, 2);
+  const shape a_batch = batch_of(a->shape);
+  const shape b_batch = batch_of(b->shape);
   if (!broadcast_together(a_batch, b_batch)) refuse("their batch axes do not broadcast");
   const shape batch = broadcast("matmul", a_batch, b_batch);
 

@@ -9,8 +9,8 @@
 #include "samebits/ops/assembly.hpp"
 #include "samebits/ops/elementary.hpp"
 #include "samebits/ops/integer_mean.hpp"
+#include "samebits/ops/make_window.hpp"
 #include "samebits/ops/real.hpp"
-#include "samebits/ops/window_geometry.hpp"
 
 // A window's sum starts from +0 and adds one by one in ascending row-major order, skipping what
 // lies outside the tensor.

@@ -12,9 +12,8 @@ namespace samebits {
 /// includes anything from plan/, cpu/ or opencl/, so it shares none of their faults.
 class oracle : public detail::host_backend {
  public:
-  std::shared_ptr<const backend> shared_copy() const override { return std::make_shared<oracle>(); }
-
  private:
+  std::shared_ptr<const backend> shared_copy() const override { return std::make_shared<oracle>(); }
   SAMEBITS_INLINE void execute(const detail::flat_graph& graph,
                                std::span<const detail::array> outs) const override;
   SAMEBITS_INLINE std::unique_ptr<const detail::program> make_program(

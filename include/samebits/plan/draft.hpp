@@ -36,7 +36,9 @@ struct draft {
 
   double points() const { return count_over(body.axes) * count_over(body.reduced); }
 
+  /// No scope is opened after a product's.
   bool has_product() const { return facts.back().under_product; }
+  bool has_inner_scopes() const { return facts.size() > 1; }
 
   /// The axes along which `index` does not change.
   std::vector<variable_id> unused_axes(const affine& index) const {
@@ -59,7 +61,7 @@ struct draft {
     if (has_product() || body.space.is_gathered(s.at)) return false;
     const std::vector<variable_id> unused = unused_axes(s.at);
     if (fold.as<product_node>())
-      return takes_product && facts.size() == 1 && body.reduced.empty() && unused.empty();
+      return takes_product && !has_inner_scopes() && body.reduced.empty() && unused.empty();
     if (fold.as<window_node>())
       return !facts[s.scope].under_window && (s.scope != 0 || unused.empty());
     if (s.scope != 0) return false;

@@ -64,8 +64,10 @@ struct concat_step {};
 /// first operand is 0 where a guard of its scope fails.
 struct product_step {
   const product_node* of;
-  variable_id segment = no_variable;  ///< Its source says which segment of the terms this is.
-  variable_id reach = no_variable;    ///< Its source says how many of the first terms count.
+
+  // These two variables guard nothing. Each only carries its source through changes of the axes.
+  variable_id segment = no_variable;  ///< Which segment of the terms this is.
+  variable_id reach = no_variable;    ///< How many of the first terms count, as in a causal row.
 
   /// What those two become where each result is computed by itself: a term counts only while these
   /// are in range.
@@ -107,7 +109,8 @@ struct step {
 /// concatenation. Scope 0 is all the rest.
 struct scope {
   std::vector<variable_id> guards;  ///< Its value counts where these are in range.
-  std::vector<variable_id> taps;    ///< One for each guard, and then a product's channel.
+  std::vector<variable_id>
+      taps;  ///< What is summed over: one for each guard, and a product's channel.
 };
 
 struct store {
@@ -115,7 +118,7 @@ struct store {
   affine at;
 };
 
-/// What one pass over memory computes.
+/// A body: what a stage, or one of its passes, computes.
 struct fused {
   index_space space;
   std::vector<variable_id> axes;     ///< Those not reduced, slowest first. There is at least one.
@@ -142,6 +145,9 @@ struct fused {
       if (steps[id].as<product_step>()) return id;
     }
     return std::nullopt;
+  }
+  const product_step& product_action() const {
+    return *steps[product().value()].as<product_step>();
   }
   product_step& product_action() { return std::get<product_step>(steps[product().value()].does); }
 

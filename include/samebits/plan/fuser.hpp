@@ -64,6 +64,7 @@ class fuser {
     }
     while (true) {
       fuser attempt(targets, limits, context, extents);
+      attempt.grow();
       const auto split = attempt.space().wanted_split;
       if (!split || split->axis >= extents.size() || extents.size() == most_axes ||
           attempt.changes_terms(split->axis)) {
@@ -82,6 +83,7 @@ class fuser {
   static constexpr int guard_words = 2;   // an offset and an extent
   static constexpr int scalar_words = 1;
 
+  /// Starts with a body that only asks for the targets.
   fuser(const std::vector<target>& targets, const fusion_limits& limits,
         const fusion_context* context, const std::vector<std::int64_t>& extents)
       : targets_(targets), limits_(limits), context_(context) {
@@ -96,7 +98,11 @@ class fuser {
       body_.stores.push_back({request(t.value, 0, own), space().through(t.out, own)});
       words_ += tensor_words;
     }
-    // Deepest first: by a step's turn, all that could share it have asked for it.
+  }
+
+  /// Expands the open steps, or leaves them as loads. The deepest goes first, so that by its turn
+  /// all that could share it have asked for it.
+  void grow() {
     const auto is_shallower = [&](step_id a, step_id b) {
       return body_.steps[a].source->depth < body_.steps[b].source->depth;
     };
@@ -185,6 +191,7 @@ class fuser {
     const node& x = *view.source;
     if (!space().can_go_through(x.as<view_node>()->layout, view.at)) return false;
     if (target_of(&x) != nullptr) return true;
+    // A variable costs a kernel about two words of arguments. The first few are always allowed.
     const std::int64_t most_variables = 16 + limits_.arguments / 2;
     if (x.as<view_node>()->is_copied) return false;
     if (is_stored(&x) || std::ssize(space().variables) >= most_variables) return false;
@@ -315,7 +322,7 @@ class fuser {
   }
 
   bool expand_product(step& s, const product_node& product) {
-    constexpr double tile_side = 128;
+    constexpr double tile_side = 128;  // A GPU's largest, and about that of a CPU's blocks.
     const auto found = product_indices::find(draft_, s, product);
     if (!found) return false;
     s.does = found->does;

@@ -119,6 +119,15 @@ struct index_space {
     return position;
   }
 
+  /// The least and the greatest value of `form`, if each of its variables takes all of its own.
+  std::pair<std::int64_t, std::int64_t> range_of(const affine& form) const {
+    std::int64_t low = form.offset;
+    std::int64_t high = form.offset;
+    for (const variable_id v : form.variables())
+      (form[v] < 0 ? low : high) += form[v] * (variables[v].extent - 1);
+    return {low, high};
+  }
+
  private:
   /// The coordinates of `index` as affine forms, or none if a variable carries from one axis into
   /// the next. A variable's coefficient is how far one step of it moves the coordinate. That holds

@@ -56,13 +56,11 @@ class interior_finder {
       place.set(u, 0);
       place.add(body_.space[u].source, factor);
     }
-    std::int64_t low = place.offset;
-    std::int64_t high = place.offset;
     for (const variable_id u : place.variables()) {
       if (u != axis_ && body_.space[u].is != role::tap) return;
-      (place[u] < 0 ? low : high) += place[u] * (body_.extent(u) - 1);
     }
     if (place[axis_] == 0) return;
+    const auto [low, high] = body_.space.range_of(place);
     const std::int64_t excess = std::max({-low, high - (body_.extent(guard) - 1), std::int64_t{0}});
     const std::int64_t margin = divide_up(excess, std::abs(place[axis_]));
     if (margin < least || 4 * margin > body_.extent(axis_)) return;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
@@ -17,19 +18,22 @@ namespace samebits::detail {
 /// or the columns, and its taps and channels the terms.
 ///
 /// Columns are the side along which the output is contiguous, unless that side is too narrow.
+/// So with channels first, a convolution's weights give the rows and its image the columns. With
+/// channels last it is the other way round.
 class matrix_product {
  public:
   /// An operand of the product.
   struct factor {
     step_id value;
     scope_id scope;
-    variable_id side;  ///< The rows or the columns.
+    variable_id side;     ///< The rows or the columns.
+    std::size_t operand;  ///< Its place among the operands of the product's node.
   };
 
   explicit matrix_product(fused part) : body(std::move(part)), id(*body.product()) {
     const step& s = body.steps[id];
-    by_row = {s.operands[0], s.inner_scopes[0], no_variable};
-    by_column = {s.operands[1], s.inner_scopes[1], no_variable};
+    by_row = {s.operands[0], s.inner_scopes[0], no_variable, 0};
+    by_column = {s.operands[1], s.inner_scopes[1], no_variable, 1};
     address_without_guards();
     axis_lists sorted = sorted_axes();
     if (are_better_swapped(sorted)) {
@@ -45,7 +49,7 @@ class matrix_product {
   }
 
   fused body;
-  step_id id;
+  step_id id;  ///< Of the product's step.
   factor by_row{};
   factor by_column{};
   variable_id batch;
@@ -63,17 +67,28 @@ class matrix_product {
   /// The most terms that one result has.
   std::int64_t length() const { return action().of->segment > 0 ? action().of->segment : terms(); }
 
+  /// How many finished subtrees may wait while a run is computed.
+  std::int64_t most_waiting_subtrees() const {
+    return std::bit_width(static_cast<std::uint64_t>((length() - 1) / run_length));
+  }
+
+  /// The terms of one tap, which for `matmul` are all of them.
+  std::int64_t channels() const {
+    const shape& image = body.steps[id].source->operands[0]->shape;
+    return image[image.size() - 1];
+  }
+
   /// Whether to compute each result by itself, as one more step of an element-wise stage. Tiles of
   /// the operands pay only where many results share each element, or past `most_terms`.
-  bool is_better_direct(std::int64_t most_terms) const {
+  bool is_better_untiled(std::int64_t most_terms) const {
     constexpr std::int64_t narrow = 4;
     constexpr std::int64_t small = 16;
     constexpr std::int64_t few_terms = 32;
-    constexpr double tiny_work = 1 << 14;  // It may as well share its program with larger work.
+    // A tiny product takes the tiled kernel, whose program is likely to be built already.
+    constexpr double tiny_work = 1 << 14;
     if (static_cast<double>(body.points()) * static_cast<double>(length()) < tiny_work)
       return false;
-    const shape& image = body.steps[id].source->operands[0]->shape;
-    const bool is_depthwise = image[image.size() - 1] == 1;
+    const bool is_depthwise = channels() == 1;
     return (std::max(rows(), columns()) < small && (terms() <= most_terms || is_depthwise)) ||
            (std::min(rows(), columns()) <= narrow && (terms() <= few_terms || is_depthwise));
   }
@@ -120,8 +135,9 @@ class matrix_product {
     return digits;
   }
 
-  /// Those wrap only at multiples of this. It is 0 if there are none.
-  std::int64_t stretch_of(const factor& x, variable_id v) const {
+  /// For how many indices along `v` an operand's address keeps one stride, counted from a multiple
+  /// of that. For a convolution's terms it is usually the channels of one tap. 0 means without end.
+  std::int64_t linear_length(const factor& x, variable_id v) const {
     std::int64_t stretch = 0;
     for (const variable_id d : digits_of(x, v))
       stretch =
@@ -129,10 +145,13 @@ class matrix_product {
     return stretch;
   }
 
+  /// Whether an operand's address jumps between terms, as it does from one tap to the next.
+  bool has_taps(const factor& x) const { return linear_length(x, term) > 0; }
+
   /// Whether each `count` elements of an operand along `v`, from a multiple of that on, are side by
   /// side in memory and aligned.
   bool has_chunks(const factor& x, variable_id v, std::int64_t count) const {
-    if (stride_of(x, v) != 1 || stretch_of(x, v) % count != 0) return false;
+    if (stride_of(x, v) != 1 || linear_length(x, v) % count != 0) return false;
     const affine& at = main_load(x)->at;
     const std::vector<variable_id> used = at.variables();
     const auto is_off = [&](variable_id other) { return at[other] % count != 0; };
@@ -162,11 +181,7 @@ class matrix_product {
       body.substitute(guard, place, body.extent(guard));
     }
     std::erase_if(guards, [&](variable_id guard) {
-      const affine& place = body.space[guard].source;
-      std::int64_t low = place.offset;
-      std::int64_t high = place.offset;
-      for (const variable_id v : place.variables())
-        (place[v] < 0 ? low : high) += place[v] * (body.extent(v) - 1);
+      const auto [low, high] = body.space.range_of(body.space[guard].source);
       return low >= 0 && high < body.extent(guard);
     });
   }

@@ -15,8 +15,8 @@
 #include "samebits/plan/plan.hpp"
 #include "samebits/plan/product_parts.hpp"
 
-// The first pass of a plan. It rewrites a graph, with no change to its bits, into the form that
-// the partition expects.
+// The first thing that a plan does. It rewrites a graph, with no change to its bits, into the form
+// that the partition expects.
 
 namespace samebits::detail {
 
@@ -41,31 +41,43 @@ inline node_ptr with_long_reduction_cut(const node_ptr& x, const machine& on) {
       make_node(reduce_node{reduce->by, {axis}}, x->type, x->shape, {partial}), on);
 }
 
+/// The product `x` as it would be if it were a stage by itself, to ask the machine about. Of a
+/// transposed one it is the part with the most terms.
+inline matrix_product product_alone(const node& x) {
+  std::vector<fused> parts = parts_of(fuser::run({{&x, layout::dense(x.shape)}}));
+  const auto terms_of = [](const fused& part) {
+    return part.space.count_over(part.scopes.back().taps);
+  };
+  return matrix_product(*std::max_element(
+      parts.begin(), parts.end(), [&](auto& a, auto& b) { return terms_of(a) < terms_of(b); }));
+}
+
+/// The operands of the product `x`, with dense copies for those that the machine reads slowly.
+inline std::vector<node_ptr> copied_operands(const node& x, const matrix_product& alone,
+                                             const machine& on) {
+  std::vector<node_ptr> operands = x.operands;
+  for (const matrix_product::factor& side : {alone.by_row, alone.by_column}) {
+    node_ptr& operand = operands[side.operand];
+    if (operand->bytes() > on.largest_buffer || !on.wants_copy(alone, side)) continue;
+    if (operand->count() > alone.main_load(side)->source->count()) continue;  // It is broadcast.
+    const view_node copy{.layout = layout::dense(operand->shape), .is_copied = true};
+    operand = make_node(copy, operand->type, operand->shape, {operand});
+  }
+  return operands;
+}
+
 /// `x`, with a product's operands copied and its terms cut into segments, where the machine gains
 /// by that. The segments' sums are subtrees too. Since none of them is -0, nor is their total.
 inline node_ptr with_product_arranged(const node_ptr& x, const machine& on) {
   if (!x->as<product_node>()) return x;
-  product_node product = *x->as<product_node>();
-  std::vector<fused> parts = parts_of(fuser::run({{x.get(), layout::dense(x->shape)}}));
-  const auto terms_of = [](const fused& part) {
-    return part.space.count_over(part.scopes.back().taps);
-  };
-  const matrix_product alone(*std::max_element(
-      parts.begin(), parts.end(), [&](auto& a, auto& b) { return terms_of(a) < terms_of(b); }));
+  const matrix_product alone = product_alone(*x);
+  const bool is_untiled = alone.is_better_untiled(on.longest_untiled_product);
+  const std::vector<node_ptr> operands = is_untiled ? x->operands : copied_operands(*x, alone, on);
 
-  std::vector<node_ptr> operands = x->operands;
-  const bool is_direct = alone.is_better_direct(on.longest_direct_product);
-  for (const matrix_product::factor& side : {alone.by_row, alone.by_column}) {
-    node_ptr& operand = operands[side.scope == alone.body.steps[alone.id].inner_scopes[0] ? 0 : 1];
-    if (is_direct || operand->bytes() > on.largest_buffer || !on.wants_copy(alone, side)) continue;
-    if (operand->count() > alone.main_load(side)->source->count()) continue;  // It is broadcast.
-    operand = make_node(view_node{layout::dense(operand->shape), true}, operand->type,
-                        operand->shape, {operand});
-  }
-  const std::int64_t segment = is_direct ? run_length : on.segment_for(alone);
-  const std::int64_t segments = divide_up(alone.terms(), segment);
+  product_node product = *x->as<product_node>();
+  product.segment = is_untiled ? run_length : on.segment_for(alone);
+  const std::int64_t segments = divide_up(alone.terms(), product.segment);
   if (segments == 1 || x->bytes() > on.largest_buffer / segments) return x->with(operands);
-  product.segment = segment;
   const node_ptr partial = make_node(product, x->type, followed_by({segments}, x->shape), operands);
   return with_long_reduction_cut(
       make_node(reduce_node{product.arithmetic->sum, {0}}, x->type, x->shape, {partial}), on);

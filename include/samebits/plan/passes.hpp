@@ -14,11 +14,12 @@
 
 namespace samebits::detail {
 
-/// One pass that a backend makes for a stage: an ordinary body, or a matrix product.
+/// One of a stage's passes over memory, which on a device is one kernel: an ordinary body, or a
+/// matrix product.
 using pass = std::variant<fused, matrix_product>;
 
 /// A body whose product has at most one run for each result, made into an ordinary body.
-inline fused with_direct_product(fused body) {
+inline fused with_untiled_product(fused body) {
   using role = variable::role;
   const step& s = body.steps[*body.product()];
   product_step& action = body.product_action();
@@ -69,9 +70,9 @@ inline std::vector<pass> passes_of(const fused& body, const machine& on) {
   }
   for (fused& part : parts_of(body)) {
     matrix_product as_matrices(part);
-    if (as_matrices.is_better_direct(on.longest_direct_product) &&
+    if (as_matrices.is_better_untiled(on.longest_untiled_product) &&
         as_matrices.length() <= run_length) {
-      add_ordinary(with_direct_product(std::move(part)));
+      add_ordinary(with_untiled_product(std::move(part)));
     } else {
       passes.emplace_back(std::move(as_matrices));
     }

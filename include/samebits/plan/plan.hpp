@@ -28,8 +28,9 @@ struct buffer_id {
   friend auto operator<=>(const buffer_id&, const buffer_id&) = default;
 };
 
-/// One pass over memory. A transposed product or a border may take several, each to a part of the
-/// results, and a routine as many as it likes.
+/// Work whose results are stored. It is usually one pass, which on a device is one kernel. A
+/// transposed product or a border may take several, each for a part of the results, and a routine
+/// as many as it likes.
 struct stage {
   std::vector<target> targets{};
   fused body{};
@@ -86,7 +87,7 @@ class machine {
   std::int64_t short_reduction = 0;
 
   /// A product of few rows and few columns is computed result by result, up to this many terms.
-  std::int64_t longest_direct_product = max_elements;
+  std::int64_t longest_untiled_product = max_elements;
 
   /// A body of this many points is worth a second pass for its borders.
   std::int64_t least_points_to_split = 1 << 15;

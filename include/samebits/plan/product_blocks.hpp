@@ -10,7 +10,7 @@
 
 // How a CPU computes a matrix product, whether for `sb::cpu` or for an OpenCL driver.
 //
-// A core takes a *block* of the results, and `depth` of its terms at a time. For each such step it
+// A core takes a *block* of the results, and a *slab* of `depth` terms at a time. For each slab it
 // packs the columns' operand into *panels* of a few vectors' width, which stay in the second-level
 // cache. It then goes down the block in *strips* of rows: it packs a strip's operand, and sweeps it
 // across the panels, a few rows of sums at a time, in registers.
@@ -20,8 +20,8 @@
 
 namespace samebits::detail {
 
-/// A core gathers the terms of a direct product one by one, so longer ones are better in blocks.
-inline constexpr std::int64_t longest_direct_on_cores = 64;
+/// A core gathers the terms of an untiled product one by one, so longer ones are better in blocks.
+inline constexpr std::int64_t longest_untiled_on_cores = 64;
 
 /// What the sizes of blocks depend on.
 struct core_limits {
@@ -32,7 +32,7 @@ struct core_limits {
 };
 
 struct product_blocks {
-  static constexpr std::int64_t rows_in_registers = 6;
+  static constexpr std::int64_t rows_in_registers = product_loops::row_counts[0];
   static constexpr std::int64_t tallest_strip = 48;
   static constexpr std::int64_t streamed_lanes = 16;
   static constexpr std::int64_t streamed_terms = 8;  ///< Memory is slower with more lines at once.
@@ -46,17 +46,17 @@ struct product_blocks {
   std::int64_t columns = 0;
   std::int64_t depth = 0;   ///< In words. Of floats it divides a run.
   std::int64_t levels = 1;  ///< How many blocks of sums there are, with the subtrees that wait.
-  bool has_one_step = false;
+  bool has_one_slab = false;
   bool streams = false;
 
   /// The stream has a few lines of memory that each go on for a page or more. A processor sees
-  /// those coming, and asking for the next step's as well would only slow it down.
+  /// those coming, and asking for the next slab's as well would only slow it down.
   bool streams_long_lines = false;
 
   std::int64_t strip() const { return std::min(rows, tallest_strip); }
 
-  /// With one step, each strip's sums are finished before the next strip needs their place.
-  std::int64_t level_words() const { return (has_one_step ? strip() : rows) * (columns + gap); }
+  /// With one slab, each strip's sums are finished before the next strip needs their place.
+  std::int64_t level_words() const { return (has_one_slab ? strip() : rows) * (columns + gap); }
   std::int64_t panel_words() const { return streams ? 0 : depth * columns; }
   std::int64_t strip_words() const { return round_up(strip(), gap) * (depth + gap); }
   std::int64_t words() const { return panel_words() + strip_words() + levels * level_words(); }
@@ -106,16 +106,16 @@ inline std::optional<product_blocks> blocks_of_depth(const matrix_product& produ
   const std::int64_t size = size_of(product.type());
   const std::int64_t words = divide_up(product.length(), limits.terms_in_word);
   product_blocks blocks;
-  blocks.levels += std::bit_width(static_cast<std::uint64_t>((product.length() - 1) / run_length));
-  blocks.has_one_step = words <= depth;
-  blocks.depth = blocks.has_one_step ? round_up(words, std::min<std::int64_t>(depth, 64)) : depth;
+  blocks.levels += product.most_waiting_subtrees();
+  blocks.has_one_slab = words <= depth;
+  blocks.depth = blocks.has_one_slab ? round_up(words, std::min<std::int64_t>(depth, 64)) : depth;
   blocks.streams = streams_columns(product, limits.terms_in_word);
   // A stream is quickest if it stays with a few lines of memory to their ends.
   const bool keeps_lines = blocks.streams && product.lies_along_terms(product.by_column);
-  const std::int64_t most_step_bytes = keeps_lines ? 32 << 10 : 512 << 10;
+  const std::int64_t most_slab_bytes = keeps_lines ? 32 << 10 : 512 << 10;
   const std::int64_t lanes = blocks.streams ? blocks.streamed_lanes : limits.panel_lanes;
   const std::int64_t most_columns =
-      std::clamp(most_step_bytes / (blocks.depth * size), lanes,
+      std::clamp(most_slab_bytes / (blocks.depth * size), lanes,
                  std::min(round_up(product.columns(), lanes), blocks.widest));
   const std::vector<std::int64_t> heights = block_heights(product.rows());
 
@@ -128,13 +128,16 @@ inline std::optional<product_blocks> blocks_of_depth(const matrix_product& produ
         best = blocks;
     }
   }
-  if (best) best->streams_long_lines = keeps_lines || (blocks.streams && best->columns >= 1024);
+  constexpr std::int64_t page_bytes = 4096;
+  if (best)
+    best->streams_long_lines =
+        keeps_lines || (blocks.streams && best->columns * size >= page_bytes);
   return best;
 }
 
 inline product_blocks blocks_for(const matrix_product& product, const core_limits& limits) {
   constexpr std::int64_t least_depth = 16;
-  constexpr std::int64_t streamed_words = 16 << 10;  // in a step, while the next is prefetched
+  constexpr std::int64_t streamed_words = 16 << 10;  // in a slab, while the next is prefetched
   std::int64_t depth = run_length;
   if (streams_columns(product, limits.terms_in_word) &&
       !product.lies_along_terms(product.by_column))

@@ -69,7 +69,8 @@ struct product_indices {
     std::vector<variable_id> terms;
     for (std::size_t k = 0, axis = rank - product.stride.size(); axis < rank; ++k, ++axis) {
       terms.push_back(space.add({role::tap, weights[axis]}));
-      // Which taps a transposed product has, and where, is left to product_parts.hpp.
+      // For a transposed product this is no real place. It only records the axis and the offset,
+      // from which product_parts.hpp works out each part's taps and places.
       affine place = affine::of(terms.back(), product.dilation[k]);
       place.add(coordinates[axis], product.is_transposed ? 1 : product.stride[k]);
       place.offset += product.is_transposed ? product.before[k] : -product.before[k];

@@ -57,9 +57,7 @@ inline bool fits_in_a_load(const node& x, const cone& work) {
 /// conversion to a wider dtype. If either is to be stored, the operand is.
 inline bool only_enlarges(const node& x) {
   if (const auto* gather = x.as<gather_node>()) return gather->is_border;
-  const auto* map = x.as<map_node>();
-  return map != nullptr && map->function->cost == 1 && x.operands.size() == 1 &&
-         x.operands[0]->bytes() < x.bytes();
+  return is_cheap_widening(x);
 }
 
 /// `steps` are those of `x` in the draft. `asked` has all but their evaluations.

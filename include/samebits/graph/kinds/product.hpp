@@ -31,6 +31,9 @@ struct dot_product {
 /// an image, and the second has taps. The terms are the taps in row-major order, and within a tap
 /// the channels. Tap t of result i reads the image at i * stride + t * dilation - before, and reads
 /// 0 outside it.
+///
+/// So `matmul` has operands of (M, 1, K) and (1, N, K) for a result of (M, N), and no taps. A
+/// `conv` in one group has (1, H, W, C) and (O, 3, 3, C) for a result of (O, H', W').
 struct product_node {
   const dot_product* arithmetic;
   dims stride{};

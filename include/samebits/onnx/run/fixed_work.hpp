@@ -67,9 +67,7 @@ class fixed_work {
   static bool is_free(const node& x) {
     if (x.as<view_node>() != nullptr)
       return x.operands[0]->operands.empty() || x.operands[0]->count() <= 2 * x.count();
-    const auto* map = x.as<map_node>();
-    return map != nullptr && map->function->cost == 1 && x.operands.size() == 1 &&
-           x.operands[0]->bytes() < x.bytes();
+    return is_cheap_widening(x);
   }
 
   node_ptr settled(const node_ptr& x, fixed_results& used, int depth = 0) {

@@ -28,7 +28,7 @@ class loaded_model {
 
   loaded_model(const backend& on, model_files& files)
       : model_(runnable(read_and_link(files))),
-        store_(on.shared_copy()),
+        store_(backend_access::shared_copy(on)),
         interpreter_(store_, weight_loader::load(model_, files, store_)) {
     model_.weights.clear();
     rehearse();

@@ -87,7 +87,7 @@ class tracer {
     if (store_.is_cpu()) roots = channels_last::of(roots);
     traced_function function("run", std::move(parameters), once.done_in(roots, trace_.used));
     function.runs_at_once = true;
-    trace_.program = store_.on().configure_untyped(std::move(function));
+    trace_.program = backend_access::configure(store_.on(), std::move(function));
     return std::move(trace_);
   }
 

@@ -48,7 +48,7 @@ class cpu_product_writer {
                    frame_.root.extent_of(product_.by_column.side));
     code += constant("depth", blocks_.depth);
     code += constant("level_pitch", blocks_.level_words());
-    code += constant("strip_pitch", blocks_.has_one_step ? 0 : blocks_.columns + blocks_.gap);
+    code += constant("strip_pitch", blocks_.has_one_slab ? 0 : blocks_.columns + blocks_.gap);
     code += constant("line", product_.lies_along_terms(product_.by_row)
                                  ? blocks_.depth + blocks_.gap
                                  : round_up(blocks_.strip(), square));
@@ -60,7 +60,7 @@ class cpu_product_writer {
     code += frame_.find_terms();
     if (frame_.rows_differ_in_terms())
       code += format("stop = min(stop, {});\n", reach_of("(height - 1)"));
-    code += frame_.declare_least() + write_steps();
+    code += frame_.declare_least() + write_slabs();
     const std::int64_t work_items = frame_.tiles();
     return std::move(frame_).finish(code, work_items, 1, square);
   }
@@ -87,9 +87,10 @@ class cpu_product_writer {
     return format("const int {} = {};\n", name, frame_.source.number(name, value));
   }
 
-  static std::string for_each(std::string_view counter, std::string_view count, std::int64_t step,
+  static std::string for_each(std::string_view counter, std::string_view count, std::int64_t stride,
                               const std::string& body) {
-    return format("for (int {0} = 0; {0} < {1}; {0} += {2}) {\n{3}}\n", counter, count, step, body);
+    return format("for (int {0} = 0; {0} < {1}; {0} += {2}) {\n{3}}\n", counter, count, stride,
+                  body);
   }
 
   std::string reach_of(const std::string& row_in_block) {
@@ -97,26 +98,26 @@ class cpu_product_writer {
   }
 
   /// `top` is the level of the sums in the making. Finished subtrees wait below it.
-  std::string write_steps() {
-    std::string step = format(
+  std::string write_slabs() {
+    std::string slab = format(
         "const int count = clamp(stop - k, (sb_index)0, (sb_index)depth);\n"
         "const bool is_last = k + depth >= stop;\n"
         "const bool resumes = k % {0} != 0;\n"
         "const bool ends_run = (k + depth) % {0} == 0;\n"
         "const int joins = is_last ? top : ends_run ? sb_joins((k - first) / {0} + 1) : 0;\n",
         run_length);
-    if (!streams_) step += pack_panels();
+    if (!streams_) slab += pack_panels();
     std::string strip =
         format("const int strip_rows = min(height - i0, {});\n", blocks_.tallest_strip);
     strip += format("__local {}* const sums = levels + i0 * strip_pitch;\n", type_);
     strip += pack_strip();
     strip += for_each("i", "strip_rows", rows_at_once_, sweep());
     strip += format("if (is_last) {\n{}}\n", write_results());
-    step += for_each("i0", "height", blocks_.tallest_strip, strip);
+    slab += for_each("i0", "height", blocks_.tallest_strip, strip);
     return format(
         "int top = 0;\nfor (sb_index k = first;; k += depth) {\n{}"
         "if (is_last) break;\ntop += ends_run - joins;\n}\n",
-        step);
+        slab);
   }
 
   /// Appends the statements that compute a block of an operand, from `side` and from term k + t on.
@@ -135,7 +136,7 @@ class cpu_product_writer {
     std::string statements;
     std::string element = frame_.operand_element(x, in, statements);
     code += in.preamble + statements;
-    code += frame_.watch(x, block, element);
+    code += frame_.note_least(x, block, element);
     return element;
   }
 
@@ -202,7 +203,7 @@ class cpu_product_writer {
     return repeat("r", rows_at_once_, repeat("v", vectors, statement, loop::taps), loop::taps);
   }
 
-  /// One step of the sums `c`, which have the rows from i on and the columns from j on.
+  /// One slab of the sums `c`, which have the rows from i on and the columns from j on.
   std::string add_tile(std::int64_t vectors) {
     const auto each = [&](const std::string& statement) {
       return for_each_sum(vectors, statement);
@@ -220,7 +221,7 @@ class cpu_product_writer {
     return code + each(assignment(at_level("top - joins"), "c[r][v]"));
   }
 
-  /// Adds the step's term `t`, whose columns are `b`.
+  /// Adds the slab's term `t`, whose columns are `b`.
   std::string add_term(std::string_view t, const std::string& b, bool in_vectors) const {
     const std::string a = product_.lies_along_terms(product_.by_row)
                               ? format("strip[(i + r) * line + {}]", t)

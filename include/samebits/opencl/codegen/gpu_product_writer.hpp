@@ -12,13 +12,24 @@
 namespace samebits::detail {
 
 /// Writes a GPU's kernel for a matrix product. Each work item keeps a few rows and columns of sums
-/// in registers. While the group adds one step's terms from local memory, the next step's are on
-/// their way from global memory.
+/// in registers. While the group adds one slab's terms from local memory, the next slab's are on
+/// their way from global memory. test/golden/gpu_conv.cl is such a kernel. In outline:
+///
+///     find the tile, and its terms from `first` to `stop`     product_frame
+///     copy the first slab to local memory                     staged_operand
+///     for each run, which goes from `k` to `end`:             joining_runs
+///       for each whole slab:                                  slabs_while
+///         load the slab at `next` into registers
+///         barrier, and add the slab that is in `buffer`       add_slab
+///         store those registers in the other buffer
+///       join the run's sums with the subtrees under `top`
+///     add the terms that fill no slab                         add_some_terms
+///     join the last subtrees, finish the results and store    write_results
 class gpu_product_writer {
  public:
   gpu_product_writer(const kernel_context& context, const matrix_product& product,
                      const product_tiling& tiles)
-      : frame_(context, product, loads_ahead(product, tiles)),
+      : frame_(context, product, pins_loads(product, tiles)),
         tiles_(tiles),
         type_(facts(product.type()).opencl),
         a_(frame_, tiles, product.by_row, tiles.rows, "a", "row"),
@@ -27,7 +38,7 @@ class gpu_product_writer {
   kernel write() && {
     const std::int64_t rows = tiles_.rows.size();
     const std::int64_t columns = tiles_.columns.size();
-    std::string code = frame_.place_tile(rows, columns, format("{}", rows), format("{}", columns));
+    std::string code = frame_.place_tile(rows, columns);
     code += place_item();
     code += frame_.find_terms();
     if (frame_.rows_differ_in_terms()) {
@@ -51,14 +62,15 @@ class gpu_product_writer {
   /// The device's own, or that which no flushing can harm.
   enum class arithmetic : std::uint8_t { plain, careful };
 
-  /// Finding an image's taps takes so long that it is better done among the arithmetic, even if the
-  /// loads then come late.
-  static bool loads_ahead(const matrix_product& product, const product_tiling& tiles) {
-    const auto has_taps = [&](const matrix_product::factor& x) {
-      return product.stretch_of(x, product.term) > 0;
-    };
-    return tiles.rows.each * tiles.columns.each < 128 ||
-           !(has_taps(product.by_row) || has_taps(product.by_column));
+  // How many sums a work item has, in the largest tiles and in the next.
+  static constexpr std::int64_t most_sums = 128;
+  static constexpr std::int64_t many_sums = 64;
+
+  /// Whether the next slab's loads must stay before the barrier. With the most sums, finding an
+  /// image's taps is better done among the arithmetic, even if the loads then come late.
+  static bool pins_loads(const matrix_product& product, const product_tiling& tiles) {
+    return tiles.rows.each * tiles.columns.each < most_sums ||
+           !(product.has_taps(product.by_row) || product.has_taps(product.by_column));
   }
 
   /// A warp has 4 by 8 items in Z order, so that each half of it reads few places in local memory.
@@ -97,49 +109,56 @@ class gpu_product_writer {
     return code + format("{\n{}}\n", add_runs(arithmetic::careful));
   }
 
-  /// A step's loads come before its barrier. A compiler would otherwise move them to where their
+  /// A slab's loads come before its barrier. A compiler would otherwise move them to where their
   /// values are needed, and the work items would wait for them there.
-  std::string steps_while(const std::string& condition, const std::string& compute) const {
-    const std::string fetch = a_.fetch + b_.fetch + b_.load;
-    const std::string put = a_.put + b_.put;
-    const std::string add = barrier + b_.convert + if_computing(compute);
-    const std::string step =
+  std::string slabs_while(const std::string& condition, const std::string& compute) const {
+    const std::string fetch = a_.load_next + b_.load_next + b_.load_own;
+    const std::string put = a_.store_next + b_.store_next;
+    const std::string add = barrier + b_.convert_own + if_computing(compute);
+    const std::string slab =
         tiles_.buffers == 1
             ? "const sb_index next = k;\n" + fetch + put + add + barrier
             : format("const sb_index next = k + {0} < stop ? k + {0} : k;\n", tiles_.depth) +
                   fetch + add + "buffer ^= 1;\n" + put;
-    return format("sb_rolled for (; {}; k += {}) {\n{}}\n", condition, tiles_.depth, step);
+    return format("sb_rolled for (; {}; k += {}) {\n{}}\n", condition, tiles_.depth, slab);
   }
 
+  /// Sets the sums to the whole dot products.
   std::string add_runs(arithmetic how) {
     std::string start = sums_.set_to("0") + "int buffer = 0;\nsb_index k = first;\n";
     if (tiles_.buffers > 1)
-      start +=
-          format("{\nconst sb_index next = first;\n{}}\n", a_.fetch + b_.fetch + a_.put + b_.put);
-    const std::string whole_end = frame_.rows_differ_in_terms() ? "min(end, shared_terms)" : "end";
-    std::string run;
-    if (how == arithmetic::plain)
-      run = steps_while(format("k + {} <= {}", tiles_.depth, whole_end), add_step());
-    if (how == arithmetic::plain && runs_a_term_behind()) {
-      run = zeros("last_a", tiles_.rows.each) + zeros("last_b", tiles_.columns.each) + run +
-            add_term("last_a", "last_b");
-    }
+      start += format("{\nconst sb_index next = first;\n{}}\n",
+                      a_.load_next + b_.load_next + a_.store_next + b_.store_next);
+    std::string run = how == arithmetic::plain ? add_whole_slabs() : "";
+
+    // What is left is usually just a part of the very last slab, which is in local memory by then.
     std::string rest;
     if (how == arithmetic::careful || frame_.rows_differ_in_terms() || tiles_.buffers == 1) {
-      run += steps_while("k < end", add_some_terms(how));
+      run += slabs_while("k < end", add_some_terms(how));
     } else {
       rest = barrier + if_computing(add_some_terms(how));
     }
-    if (!is_floating(sums_.type) || frame_.product.action().of->segment == run_length)
-      return start + "const sb_index end = stop;\n" + run + rest;
-    return start + joining_runs(run, rest, how);
+    const bool is_one_run =
+        !is_floating(sums_.type) || frame_.product.action().of->segment == run_length;
+    return start + (is_one_run ? "const sb_index end = stop;\n" + run + rest
+                               : joining_runs(run, rest, how));
+  }
+
+  /// The slabs of a run in which every term counts for every row.
+  std::string add_whole_slabs() const {
+    const std::string end = frame_.rows_differ_in_terms() ? "min(end, shared_terms)" : "end";
+    std::string loop = slabs_while(format("k + {} <= {}", tiles_.depth, end), add_slab());
+    if (!runs_a_term_behind()) return loop;
+    return zeros("last_a", tiles_.rows.each) + zeros("last_b", tiles_.columns.each) + loop +
+           add_term("last_a", "last_b");
   }
 
   /// Finished subtrees wait on a stack in private memory. It has room for the commonest lengths, so
   /// that they share a program.
   std::string joining_runs(const std::string& run, const std::string& rest, arithmetic how) {
     const std::int64_t count = sums_.shape.count();
-    const std::int64_t levels = round_up(std::max<std::int64_t>(frame_.most_subtrees(), 1), 4);
+    const std::int64_t levels =
+        round_up(std::max<std::int64_t>(frame_.product.most_waiting_subtrees(), 1), 4);
     std::string code;
     const block_value stack = frame_.source.declare(code, sums_.type, {levels, count}, true);
     const std::string sum = block_value{sums_.name, {1, count}}.at("0", "i");
@@ -148,15 +167,13 @@ class gpu_product_writer {
     const std::string join = format("top -= {};\n", count) + repeat("i", count, format(add, sum));
     const std::string push = repeat("i", count, assignment("top[i]", sum) + assignment(sum, "0")) +
                              format("top += {};\n", count);
-    return code +
-           format(
-               "{5}* top = {6};\n"
-               "for (sb_index runs = 1;; ++runs) {\n"
-               "const sb_index end = min(stop, k + {0});\n{1}"
-               "if (end == stop) break;\n"
-               "sb_rolled for (int joins = sb_joins(runs); joins > 0; --joins) {\n{2}}\n{3}}\n"
-               "{4}sb_rolled while (top > {6}) {\n{2}}\n",
-               run_length, run, join, push, rest, type_, stack.name);
+    code += format("{}* top = {};\n", type_, stack.name);
+    code += "for (sb_index runs = 1;; ++runs) {\n";
+    code += format("const sb_index end = min(stop, k + {});\n", run_length) + run;
+    code += "if (end == stop) break;\n";
+    code += format("sb_rolled for (int joins = sb_joins(runs); joins > 0; --joins) {\n{}}\n", join);
+    code += push + "}\n" + rest;
+    return code + format("sb_rolled while (top > {}) {\n{}}\n", stack.name, join);
   }
 
   /// Row r and lane l of a work item's sums, or 0 where there is just one.
@@ -180,17 +197,17 @@ class gpu_product_writer {
   std::string add_term(std::string_view a, std::string_view b) const {
     const std::string one = assignment(sums_.at(), with_one_more_term(a, b, arithmetic::plain));
     const block_shape& own = sums_.shape;
-    if (own.count() >= 128 || own.rows == 1 || own.lanes == 1) return repeat(own, one);
+    if (own.count() >= most_sums || own.rows == 1 || own.lanes == 1) return repeat(own, one);
     const std::string lane = format("const int l = r % 2 ? {} - j : j;\n", own.lanes - 1);
     return repeat("r", own.rows, repeat("j", own.lanes, lane + one));
   }
 
   /// With many sums, a work item reads each term while it adds the one before. So it has work to do
   /// right after a barrier, too. A run starts with a term of 0 * 0.
-  bool runs_a_term_behind() const { return sums_.shape.count() >= 64; }
+  bool runs_a_term_behind() const { return sums_.shape.count() >= many_sums; }
 
-  /// All the terms of a step.
-  std::string add_step() const {
+  /// All the terms of a slab.
+  std::string add_slab() const {
     std::string each_term = a_.read_term() + b_.read_term();
     if (runs_a_term_behind()) {
       each_term += add_term("last_a", "last_b") +
@@ -203,7 +220,7 @@ class gpu_product_writer {
                   a_.read_four_terms() + b_.read_four_terms() + repeat("t", 4, each_term));
   }
 
-  /// Those of a step's terms that come before `stop`, and within each row's reach.
+  /// Those of a slab's terms that come before `stop`, and within each row's reach.
   std::string add_some_terms(arithmetic how) {
     std::string sum = with_one_more_term("a", "b", how);
     if (frame_.rows_differ_in_terms()) {
@@ -228,6 +245,7 @@ class gpu_product_writer {
     const block_value own = frame_.source.declare(code, sums_.type, {count / lanes, lanes}, true);
     const std::string flat = block_value{own.name, {1, count}}.at();
     code += repeat({1, count}, assignment(flat, sums_.at("0", "l")));
+    // It picks row `turn` without an index, which would push the sums out of their registers.
     if (tiles_.rows.each > 1)
       code += repeat(sums_.shape, format("{0} = r == turn ? {1} : {0};\n", flat, sums_.at()));
     code += frame_.write_results(own.at(), own.shape, row, column, lanes * tiles_.columns.items);

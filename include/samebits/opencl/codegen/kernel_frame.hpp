@@ -21,8 +21,9 @@ class kernel_frame {
   /// `of` is the stage's body, or a pass that has the same steps.
   ///
   /// A compiler moves loads through a `restrict` pointer past barriers, to just before their use.
-  /// If the kernel `loads_ahead`, its outputs and the operands of its product get plain pointers.
-  kernel_frame(const kernel_context& context, const fused& of, bool loads_ahead = false)
+  /// If the kernel `pins_loads` where they stand, its outputs and the operands of its product get
+  /// plain pointers.
+  kernel_frame(const kernel_context& context, const fused& of, bool pins_loads = false)
       : body(of),
         device(context.device),
         source(device),
@@ -32,11 +33,11 @@ class kernel_frame {
         maps_(body, device, source, values, users_) {
     for (std::size_t k = 0; k < stage_.writes.size(); ++k)
       outputs_.push_back(add_buffer(stage_.writes[k], *stage_.targets[k].value, true,
-                                    loads_ahead || works_in_place()));
+                                    pins_loads || works_in_place()));
     for (const auto& [id, buffer] : stage_.reads) {
       const step& s = body.steps[id];
       inputs[id] = add_buffer(buffer, *s.source, false,
-                              is_overwritten(buffer) || (loads_ahead && s.scope != 0));
+                              is_overwritten(buffer) || (pins_loads && s.scope != 0));
     }
     for (step_id id = 0; id < body.steps.size(); ++id) {
       const auto* scalar = body.steps[id].as<scalar_step>();

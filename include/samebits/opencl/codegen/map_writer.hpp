@@ -86,7 +86,7 @@ class map_writer {
   /// On a device that flushes and has no `fma`, a quick path would be worked out in integers too,
   /// and take ten times as long as the full one to compile.
   bool can_be_quick(const op& function) const {
-    return device_.face_of(function) == function.opencl &&
+    return device_.has_usual_face(function) &&
            (device_.library.native_fma || !device_.library.flushes);
   }
 
@@ -115,8 +115,7 @@ class map_writer {
 
   /// Whether enough elements have the same last operand, such as a divisor, to prepare it once.
   bool shares_last_operand(step_id id) const {
-    return device_.gpu() && device_.library.native_fma &&
-           device_.face_of(function_of(id)) == function_of(id).opencl &&
+    return device_.gpu() && device_.library.native_fma && device_.has_usual_face(function_of(id)) &&
            function_of(id).opencl_shared != nullptr &&
            values_[id].shape.count() >= 4 * values_[body_.steps[id].operands.back()].shape.count();
   }

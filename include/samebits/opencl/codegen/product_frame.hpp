@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <bit>
 #include <cstdint>
 #include <string>
 #include <utility>
@@ -19,42 +18,49 @@ class product_frame : public kernel_frame {
  public:
   using factor = matrix_product::factor;
 
-  product_frame(const kernel_context& context, const matrix_product& of, bool loads_ahead = false)
-      : kernel_frame(context, of.body, loads_ahead), product(of), root(of.body.space, source, {}) {
+  product_frame(const kernel_context& context, const matrix_product& of, bool pins_loads = false)
+      : kernel_frame(context, of.body, pins_loads), product(of), root(of.body.space, source, {}) {
     root.bind(product.batch, named("batch", product.batches()));
   }
 
   const matrix_product& product;
   indexer root;
 
-  /// An index that the kernel has by name.
-  affine named(std::string name, std::int64_t largest, std::int64_t multiple = 1) {
-    return root.add({{std::move(name)}, largest, multiple});
+  /// Adds a counter for an index that the kernel has as this text: a name, or an expression.
+  affine named(std::string text, std::int64_t largest, std::int64_t multiple = 1) {
+    return root.add({{std::move(text)}, largest, multiple});
   }
 
   /// Declares where the group's tile lies: `batch`, `first_row` and `first_column`. Tiles are taken
-  /// in bands of a few rows of them, so that those under way share their operands in the cache.
+  /// in bands of a few rows of them, so that those under way share their operands in the cache. The
+  /// order is down a band, then across it, then to the next band, and last to the next batch.
+  /// The texts are how the kernel spells the sides of a tile.
   std::string place_tile(std::int64_t rows, std::int64_t columns, const std::string& rows_text,
                          const std::string& columns_text) {
     constexpr std::int64_t tallest_band = 8;
     const std::int64_t down = divide_up(product.rows(), rows);
     const std::int64_t across = divide_up(product.columns(), columns);
-    std::int64_t band = tallest_band;
-    while (down % band != 0) --band;
+    std::int64_t height = tallest_band;
+    while (down % height != 0) --height;
     tiles_ = down * across * product.batches();
     source.note_index(static_cast<double>(tiles_));
-    const std::string height = source.divisor("band", band);
-    const std::string width = source.divisor("across", across);
-    const std::string bands = source.divisor("bands", down / band);
+    const std::string by_height = source.divisor("band_height", height);
+    const std::string by_across = source.divisor("across", across);
+    const std::string by_bands = source.divisor("bands", down / height);
     return format(
         "const sb_index tile = get_group_id(0);\n"
-        "const sb_index pile = sb_quotient(tile, {0});\n"
-        "const sb_index band = sb_quotient(pile, {1});\n"
+        "const sb_index band_column = sb_quotient(tile, {0});\n"
+        "const sb_index band = sb_quotient(band_column, {1});\n"
         "const sb_index batch = sb_quotient(band, {2});\n"
         "const sb_index first_row = (sb_remainder(band, {2}) * {3} + sb_remainder(tile, {0})) * "
         "{4};\n"
-        "const sb_index first_column = sb_remainder(pile, {1}) * {5};\n",
-        height, width, bands, source.number("band", band), rows_text, columns_text);
+        "const sb_index first_column = sb_remainder(band_column, {1}) * {5};\n",
+        by_height, by_across, by_bands, source.number("band_height", height), rows_text,
+        columns_text);
+  }
+
+  std::string place_tile(std::int64_t rows, std::int64_t columns) {
+    return place_tile(rows, columns, format("{}", rows), format("{}", columns));
   }
 
   std::int64_t tiles() const { return tiles_; }
@@ -81,12 +87,6 @@ class product_frame : public kernel_frame {
     return format("(sb_index)({})", in.text(in.resolve(product.action().reach)));
   }
 
-  /// How many finished subtrees may wait while a run is computed.
-  std::int64_t most_subtrees() const {
-    if (!is_floating(product.type())) return 0;
-    return std::bit_width(static_cast<std::uint64_t>((product.length() - 1) / run_length));
-  }
-
   /// An indexer for a block of an operand. Its terms are `start + within`, and lie within `count`
   /// of `start`, which is a multiple of that.
   indexer operand_indexer(const factor& x, const block_shape& block, const affine& side,
@@ -95,7 +95,7 @@ class product_frame : public kernel_frame {
     indexer in = root.inner();
     in.block = block;
     in.bind(x.side, side);
-    if (product.stretch_of(x, product.term) % count == 0) {
+    if (product.linear_length(x, product.term) % count == 0) {
       in.bind_between_carries(product.term, product.digits_of(x, product.term), start, count,
                               within);
     } else {
@@ -125,7 +125,8 @@ class product_frame : public kernel_frame {
   }
 
   /// The statements that take note of each `element` of a block of an operand, if any are needed.
-  std::string watch(const factor& x, const block_shape& block, const std::string& element) const {
+  std::string note_least(const factor& x, const block_shape& block,
+                         const std::string& element) const {
     if (!watches_exponents()) return {};
     const std::string_view least = x.side == product.by_row.side ? "least_a" : "least_b";
     return repeat(block, format("{0} = min({0}, sb_smallness({1}));\n", least, element));
@@ -141,18 +142,18 @@ class product_frame : public kernel_frame {
     return product.action().of->arithmetic->multiply_add->opencl(operands);
   }
 
-  /// Computes and stores a block of results, in one row, whose sums are `sum`. Its own rows lie
-  /// `row_step` columns apart.
+  /// Finishes and stores some results of one row of the matrix, whose sums are `sum`. They are
+  /// `block.rows` groups of `block.lanes` neighbours, which start `column_step` columns apart.
   std::string write_results(const std::string& sum, const block_shape& block, const affine& row,
-                            const affine& column, std::int64_t row_step = 0) {
+                            const affine& column, std::int64_t column_step = 0) {
     const variable_id across = product.by_column.side;
-    const tiling tiles{across, across, block.lanes, block.rows, row_step, {}};
+    const tiling tiles{across, across, block.lanes, block.rows, column_step, {}};
     indexer in = root.inner();
     in.block = block;
     in.prefetches = false;
     in.bind(product.by_row.side, row);
     in.bind(across,
-            affine(column).add(affine::of(lane_counter)).add(affine::of(row_counter, row_step)));
+            affine(column).add(affine::of(lane_counter)).add(affine::of(row_counter, column_step)));
     const std::string row_test = in.inside(product.by_row.side);
     const std::string first = in.text(column);
     const std::string column_test = format("{} < {}", first, in.extent_of(across));

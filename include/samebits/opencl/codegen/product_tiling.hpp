@@ -6,7 +6,7 @@ namespace samebits::detail {
 
 /// How a GPU computes a matrix product. No tiling changes a bit of the result.
 ///
-/// A work group has a tile of the results, and takes `depth` terms of it at a time.
+/// A work group has a tile of the results, and takes a *slab* of `depth` terms at a time.
 struct product_tiling {
   /// How an operand gets to the work items.
   enum class route : std::uint8_t {
@@ -28,7 +28,7 @@ struct product_tiling {
   side columns;
   std::int64_t depth = 1;
   std::int64_t work_group = 1;  ///< All of it loads, though the sums may need fewer work items.
-  std::int64_t buffers = 2;     ///< How many steps of `depth` local memory holds.
+  std::int64_t buffers = 2;     ///< How many slabs local memory holds.
   bool uses_tensor_cores = false;
 };
 
@@ -38,7 +38,7 @@ inline std::int64_t pitch_in_local_memory(const product_tiling::side& x, std::in
                                                         : x.size() + (x.size() >= 4 ? 4 : 0);
 }
 
-/// Of one operand, for one step.
+/// Of one operand, for one slab.
 inline std::int64_t elements_in_local_memory(const product_tiling::side& x, std::int64_t depth) {
   using route = product_tiling::route;
   if (x.goes == route::registers) return 0;

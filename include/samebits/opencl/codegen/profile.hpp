@@ -51,6 +51,9 @@ struct device_profile {
     return library.flushes ? function.opencl_flushing : function.opencl;
   }
 
+  /// Whether that is the usual face, beside which the quick and the shared one hold too.
+  bool has_usual_face(const op& function) const { return face_of(function) == function.opencl; }
+
   /// Keeps work groups to at most `items`.
   void limit_groups(std::size_t items) {
     const auto most = static_cast<std::int64_t>(std::bit_floor(std::max<std::size_t>(items, 1)));

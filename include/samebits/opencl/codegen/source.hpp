@@ -110,8 +110,8 @@ class kernel_source {
   }
 
   std::string local_declarations() const {
-    return scratch_bytes_ == 0 ? local_arrays_
-                               : format("__local ulong scratch[{}];\n", scratch_bytes_ / 8);
+    if (scratch_bytes_ == 0) return local_arrays_;
+    return local_arrays_ + format("__local ulong scratch[{}];\n", scratch_bytes_ / 8);
   }
 
   /// What must follow a kernel's work.

@@ -11,7 +11,7 @@
 namespace samebits::detail {
 
 /// One operand of a GPU's matrix product, on its way to the work items' sums. Usually the whole
-/// group copies a step of it to local memory, and each work item reads back its own rows or
+/// group copies a slab of it to local memory, and each work item reads back its own rows or
 /// columns.
 class staged_operand {
  public:
@@ -39,12 +39,12 @@ class staged_operand {
     write_copy();
   }
 
-  std::string fetch;  ///< Loads the step that starts at term `next`.
-  std::string put;    ///< Converts that, and writes it to the current buffer.
+  std::string load_next;   ///< Loads the slab that starts at term `next`.
+  std::string store_next;  ///< Converts that, and writes it to the current buffer.
 
   // In place of those two, if the operand stays in registers.
-  std::string load;     ///< Loads the step that starts at term k.
-  std::string convert;  ///< Converts that.
+  std::string load_own;     ///< Loads the slab that starts at term k.
+  std::string convert_own;  ///< Converts that.
 
   const affine& tile_start() const { return start_; }
 
@@ -59,7 +59,7 @@ class staged_operand {
     return format("(first_{} + {})", side_name_, place_of_own(i));
   }
 
-  // A work item takes term 4 * q + t of a step, into an array of the operand's name.
+  // A work item takes term 4 * q + t of a slab, into an array of the operand's name.
 
   std::string read_four_terms() const {
     if (side_.goes != route::local_by_side) return {};
@@ -90,7 +90,7 @@ class staged_operand {
     const std::string element = frame_.operand_element(x_, in, code);
     return in.preamble + code + declaration() +
            repeat("l", side_.each, assignment(format("{}[l]", name_), element)) +
-           frame_.watch(x_, {1, side_.each}, element);
+           frame_.note_least(x_, {1, side_.each}, element);
   }
 
  private:
@@ -110,19 +110,28 @@ class staged_operand {
     indexer in = frame_.operand_indexer(
         x_, block, own, frame_.named("k", frame_.product.terms(), tiles_.depth), tiles_.depth,
         affine::of(along_terms_ ? lane_counter : row_counter));
-    load = frame_.operand_loads(x_, in);
-    const std::string element = frame_.operand_element(x_, in, convert);
-    own_ = frame_.source.declare(convert, frame_.product.type(), block, false);
-    convert += own_.set_to(element);
-    convert += frame_.watch(x_, block, own_.at());
-    load = in.preamble + load;
+    load_own = frame_.operand_loads(x_, in);
+    const std::string element = frame_.operand_element(x_, in, convert_own);
+    own_ = frame_.source.declare(convert_own, frame_.product.type(), block, false);
+    convert_own += own_.set_to(element);
+    convert_own += frame_.note_least(x_, block, own_.at());
+    load_own = in.preamble + load_own;
   }
+
+  /// How a work group shares out the copy of a slab. A slab's `fast` axis is the one that runs on
+  /// in global memory, and its `slow` axis the other.
+  struct copy_shares {
+    std::int64_t fast;
+    std::int64_t slow;
+    std::int64_t lanes;   ///< The neighbours along `fast` that a work item loads at once.
+    std::int64_t across;  ///< Work items along `fast`.
+    std::int64_t down;    ///< Work items along `slow`.
+  };
 
   /// Neighbouring work items load neighbours in memory. Where those are terms that must be spread
   /// over lines of local memory, they take 8 terms of several rows, which fall in different banks.
-  void write_copy() {
+  copy_shares share_out_copy() const {
     const matrix_product& product = frame_.product;
-    const affine next = frame_.named("next", product.terms(), tiles_.depth);
     const std::int64_t group = tiles_.work_group;
     const std::int64_t fast = along_terms_ ? tiles_.depth : side_.size();
     const std::int64_t slow = along_terms_ ? side_.size() : tiles_.depth;
@@ -133,9 +142,13 @@ class staged_operand {
     const std::int64_t widest =
         is_turned() ? std::max<std::int64_t>(8, group / slow * lanes) : fast;
     const std::int64_t across = std::min(std::min(fast, widest) / lanes, group);
-    const std::int64_t down = std::min(group / across, slow);
-    const block_shape block{slow / down, lanes};
+    return {fast, slow, lanes, across, std::min(group / across, slow)};
+  }
 
+  void write_copy() {
+    const affine next = frame_.named("next", frame_.product.terms(), tiles_.depth);
+    const auto [fast, slow, lanes, across, down] = share_out_copy();
+    const block_shape block{slow / down, lanes};
     for (std::int64_t offset = 0; offset < fast; offset += across * lanes) {
       const std::string fast_place =
           format(offset > 0 ? "(item % {} * {} + {})" : "(item % {} * {})", across, lanes, offset);
@@ -146,14 +159,15 @@ class staged_operand {
           x_, block, affine(start_).add(along_terms_ ? along_slow : along_fast), next, tiles_.depth,
           along_terms_ ? along_fast : along_slow);
       const std::string loads = frame_.operand_loads(x_, in);
-      const std::string element = frame_.operand_element(x_, in, put);
-      fetch += in.preamble + loads;
-      put += frame_.watch(x_, block, element);
+      const std::string element = frame_.operand_element(x_, in, store_next);
+      load_next += in.preamble + loads;
+      store_next += frame_.note_least(x_, block, element);
       const std::string line =
           block.rows > 1 ? format("{} + r * {}", slow_place, down) : slow_place;
       const std::string writes = write_block(element, block, fast_place, line);
-      put += across * down == group ? writes
-                                    : format("if (item < {}) {\n{}}\n", across * down, writes);
+      store_next += across * down == tiles_.work_group
+                        ? writes
+                        : format("if (item < {}) {\n{}}\n", across * down, writes);
     }
   }
 
@@ -208,7 +222,7 @@ class staged_operand {
   std::string_view type_;
   bool along_terms_;
   affine start_;
-  block_value own_;  // a step of it, if it stays in registers
+  block_value own_;  // a slab of it, if it stays in registers
 };
 
 }  // namespace samebits::detail

@@ -12,10 +12,10 @@
 namespace samebits::detail {
 
 /// Writes the kernel for a product of bytes on NVIDIA's tensor cores. Each warp keeps a part of the
-/// tile in registers, as matrices of 16 by 8 sums. Local memory is a ring of steps, of which all
+/// tile in registers, as matrices of 16 by 8 sums. Local memory is a ring of slabs, of which all
 /// but one are still arriving.
 ///
-/// A step of an operand has a line of `depth` terms for each row or column, in chunks of 16. The
+/// A slab of an operand has a line of `depth` terms for each row or column, in chunks of 16. The
 /// chunks are permuted within a line, so that the same chunk of 8 lines falls in different banks.
 class tensor_core_writer {
  public:
@@ -25,13 +25,13 @@ class tensor_core_writer {
         product_(product),
         tiles_(tiles),
         chunks_(tiles.depth / chunk_bytes),
-        step_bytes_((tiles.rows.size() + tiles.columns.size()) * tiles.depth) {}
+        slab_bytes_((tiles.rows.size() + tiles.columns.size()) * tiles.depth) {}
 
   kernel write() && {
     const std::int64_t rows = tiles_.rows.size();
     const std::int64_t columns = tiles_.columns.size();
-    frame_.source.add_local_array(dtype::u32, "ring", tiles_.buffers * step_bytes_ / 4);
-    std::string code = frame_.place_tile(rows, columns, format("{}", rows), format("{}", columns));
+    frame_.source.add_local_array(dtype::u32, "ring", tiles_.buffers * slab_bytes_ / 4);
+    std::string code = frame_.place_tile(rows, columns);
     code += format(
         "const int item = get_local_id(0);\nconst int lane = item % 32;\n"
         "const int warp_row = item / {} * {};\nconst int warp_column = item / 32 % {} * {};\n",
@@ -42,36 +42,36 @@ class tensor_core_writer {
     code += sums_.set_to("0");
 
     const affine next = frame_.named("next", product_.terms(), tiles_.depth);
-    std::string copy = copy_step(product_.by_row, "first_row", rows, 0, next);
-    copy += copy_step(product_.by_column, "first_column", columns, rows, next);
+    std::string copy = copy_slab(product_.by_row, "first_row", rows, 0, next);
+    copy += copy_slab(product_.by_column, "first_column", columns, rows, next);
     copy = format("if (next < stop) {\n{}}\nsb_end_batch();\n", copy);
     code += format(
-        "sb_rolled for (int step = 0; step < {0}; ++step) {\n"
-        "const sb_index next = first + step * {1};\nconst int filled = step * {2};\n{3}}\n"
+        "sb_rolled for (int slab = 0; slab < {0}; ++slab) {\n"
+        "const sb_index next = first + slab * {1};\nconst int filled = slab * {2};\n{3}}\n"
         "int filled = {0} * {2};\nint ready = 0;\n"
         "sb_rolled for (sb_index k = first; k < stop; k += {1}) {\n"
         "sb_await_batches({4});\nbarrier(CLK_LOCAL_MEM_FENCE);\n"
         "const sb_index next = k + {0} * {1};\n{3}{5}"
         "filled = ready;\nready = ready == {0} * {2} ? 0 : ready + {2};\n}\n",
-        tiles_.buffers - 1, tiles_.depth, step_bytes_, copy, tiles_.buffers - 2, add_step());
+        tiles_.buffers - 1, tiles_.depth, slab_bytes_, copy, tiles_.buffers - 2, add_slab());
     code += write_results();
     const std::int64_t work_items = frame_.tiles() * tiles_.work_group;
     return std::move(frame_).finish(code, work_items, tiles_.work_group, 1);
   }
 
  private:
-  /// Where a chunk of a line lies, in bytes from the start of its step.
+  /// Where a chunk of a line lies, in bytes from the start of its slab.
   std::string place_of(const std::string& line, const std::string& chunk) const {
     return format("({0}) * {1} + (({2}) ^ ({0}) / {3} % {4}) * 16", line, tiles_.depth, chunk,
                   8 / chunks_, chunks_);
   }
 
-  /// Copies the step from term `next` on, of an operand whose lines start at `first_line`. Terms
+  /// Copies the slab from term `next` on, of an operand whose lines start at `first_line`. Terms
   /// past the end are zeros.
-  std::string copy_step(const matrix_product::factor& x, const std::string& start,
+  std::string copy_slab(const matrix_product::factor& x, const std::string& start,
                         std::int64_t lines, std::int64_t first_line, const affine& next) {
     const bool is_direct =
-        can_copy_directly(product_, x) && frame_.inputs.at(x.value).alignment >= chunk_bytes;
+        can_copy_as_it_is(product_, x) && frame_.inputs.at(x.value).alignment >= chunk_bytes;
     const std::int64_t down = tiles_.work_group / chunks_;
     const bool along_terms = product_.lies_along_terms(x);
     const std::string chunk =
@@ -110,8 +110,8 @@ class tensor_core_writer {
     return format("{\n{}{}}\n", in.preamble, code);
   }
 
-  /// A step's terms, 32 at a time.
-  std::string add_step() const {
+  /// A slab's terms, 32 at a time.
+  std::string add_slab() const {
     const auto read = [&](std::string_view name, std::int64_t count, const std::string& line,
                           const std::string& chunk) {
       return format("uint {}[{}];\n", name, count / 4) +
@@ -157,7 +157,7 @@ class tensor_core_writer {
   const matrix_product& product_;
   const product_tiling& tiles_;
   std::int64_t chunks_;  // in a line
-  std::int64_t step_bytes_;
+  std::int64_t slab_bytes_;
   block_value sums_;
 };
 

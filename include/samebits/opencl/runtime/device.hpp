@@ -15,8 +15,8 @@
 #include "samebits/core/dtype.hpp"
 #include "samebits/core/float_environment.hpp"
 #include "samebits/opencl/codegen/profile.hpp"
-#include "samebits/opencl/compute.hpp"
-#include "samebits/opencl/options.hpp"
+#include "samebits/opencl/runtime/compute.hpp"
+#include "samebits/opencl/runtime/options.hpp"
 #include "samebits/plan/memory_plan.hpp"
 
 namespace samebits::detail {
@@ -146,8 +146,9 @@ inline device_profile profile_of(const compute::device& device, const opencl_opt
   profile.is_cpu = (device.type() & CL_DEVICE_TYPE_CPU) != 0;
   profile.is_llvmpipe = is_llvmpipe(device);
   profile.has_double = options.use_double && device.supports_extension("cl_khr_fp64");
-  profile.has_local_atomics = device.profile() == "FULL_PROFILE" ||
-                              device.supports_extension("cl_khr_local_int32_extended_atomics");
+  const bool is_embedded = device.profile() != "FULL_PROFILE";
+  profile.has_local_atomics =
+      !is_embedded || device.supports_extension("cl_khr_local_int32_extended_atomics");
   profile.has_float = has_usable_floats(device);
   const bool flushes = is_asked_to_flush(options) || !floats_have(device, CL_FP_DENORM);
   profile.library = {.gpu = options.gpu_style.value_or((device.type() & CL_DEVICE_TYPE_GPU) != 0 ||
@@ -158,7 +159,7 @@ inline device_profile profile_of(const compute::device& device, const opencl_opt
                                       floats_have(device, CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT),
                      .native_fma = options.native_divide && floats_have(device, CL_FP_FMA),
                      .flushes = flushes,
-                     .is_embedded = device.profile() != "FULL_PROFILE"};
+                     .is_embedded = is_embedded};
   profile.library.ptx = profile.library.native_divide && compute_capability(device).first >= 8;
   if (profile.gpu()) {
     // Devices that stop short of 1024 items have few registers for each of them, too.

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "samebits/core/interruption.hpp"
-#include "samebits/opencl/compute.hpp"
+#include "samebits/opencl/runtime/compute.hpp"
 
 namespace samebits::detail {
 
@@ -43,17 +43,17 @@ struct home_queue {
 };
 
 /// Where a backend's next command runs, and the events that it waits for.
-class route {
+class submission {
  public:
-  route(const home_queue& of, cl_command_queue on) : home(&of), queue(on) {}
-  explicit route(const home_queue& of) : route(of, of.queue) {}
+  submission(const home_queue& of, cl_command_queue on) : home(&of), queue(on) {}
+  explicit submission(const home_queue& of) : submission(of, of.queue) {}
 
   const home_queue* home;
   cl_command_queue queue;
   compute::wait_list after;
 
-  cl_uint count() const { return after.size(); }
-  const cl_event* events() const { return after.get_event_ptr(); }
+  cl_uint wait_count() const { return after.size(); }
+  const cl_event* wait_events() const { return after.get_event_ptr(); }
   bool at_home() const { return queue == home->queue.get(); }
 
   /// Whether the command meets another queue's work, and so needs an event and a flush.
@@ -62,7 +62,7 @@ class route {
   /// Waits for all that `other` has been given so far.
   void follow(cl_command_queue other) {
     if (std::find(followed_.begin(), followed_.end(), other) != followed_.end()) return;
-    follow(other, other == queue ? compute::event() : route(*home, other).marker());
+    follow(other, other == queue ? compute::event() : submission(*home, other).marker());
   }
 
   /// The same, with a marker that is known to come after all of that.
@@ -74,7 +74,7 @@ class route {
   /// A command that does nothing, and is sent off at once.
   compute::event marker() const {
     compute::event done;
-    check("run", clEnqueueMarkerWithWaitList(queue, count(), events(), &done.get()));
+    check("run", clEnqueueMarkerWithWaitList(queue, wait_count(), wait_events(), &done.get()));
     check("run", clFlush(queue));
     return done;
   }

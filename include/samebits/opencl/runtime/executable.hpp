@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "samebits/opencl/codegen/device_plan.hpp"
+#include "samebits/opencl/codegen/device_machine.hpp"
 #include "samebits/opencl/runtime/binding.hpp"
 #include "samebits/opencl/runtime/pool.hpp"
 #include "samebits/opencl/runtime/programs.hpp"
@@ -53,7 +53,7 @@ class executable {
   /// rules. If `done` is given, it receives the last one's event, and `all_events` may be given
   /// too.
   void launch(const binding& tensors, std::span<const std::uint64_t> scalars, memory_pool& pool,
-              const fault_page* faults, route& way, compute::event* done,
+              const fault_page* faults, submission& way, compute::event* done,
               std::vector<compute::event>* all_events) {
     if (built_.empty() && done != nullptr) *done = way.marker();
     run_memory memory{tensors, plan_.memory, {}, faults};
@@ -65,7 +65,7 @@ class executable {
       compute::event event;
       pool.with_room("run", [&] {
         return clEnqueueNDRangeKernel(way.queue, built_[i].object, 1, nullptr, &k.work_items,
-                                      &k.work_group, way.count(), way.events(),
+                                      &k.work_group, way.wait_count(), way.wait_events(),
                                       done ? &event.get() : nullptr);
       });
       way.after.clear();

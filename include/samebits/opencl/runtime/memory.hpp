@@ -44,7 +44,7 @@ class device_storage : public storage {
 
   /// Has a command wait for what other backends do with this memory on their own queues. Work on a
   /// queue that the caller named is the caller's to wait for: they hold its event.
-  void wait_for_other_backends(route& way, bool writes) const {
+  void wait_for_other_backends(submission& way, bool writes) const {
     if (way.home != home.get()) way.follow(home->queue);
     if (!visited_) return;
     const std::lock_guard lock(mutex_);
@@ -55,7 +55,7 @@ class device_storage : public storage {
   }
 
   /// Records a command that uses this memory until `done`.
-  void note_use(const route& way, const compute::event& done, bool writes) {
+  void note_use(const submission& way, const compute::event& done, bool writes) {
     if (way.home == home.get() && way.at_home()) return;
     visit latest{way.queue, done, writes, way.at_home()};
     const std::lock_guard lock(mutex_);
@@ -91,7 +91,7 @@ class device_storage : public storage {
     process::require_driver(who);
     suspects.require_no_fault();
     const default_float_environment environment;
-    route way(*home);
+    submission way(*home);
     wait_for_other_backends(way, false);
     const auto length = static_cast<std::size_t>(count);
     translating_errors(who, [&] {

@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "samebits/core/storage.hpp"
-#include "samebits/opencl/options.hpp"
 #include "samebits/opencl/runtime/events.hpp"
+#include "samebits/opencl/runtime/options.hpp"
 
 namespace samebits::detail {
 
@@ -33,9 +33,9 @@ class queue_keeper {
   /// From now on the caller may enqueue on the backend's queue too. Any thread may call this.
   void share_home() { home_is_shared_ = true; }
 
-  /// The route of the next command, once the caller's options are checked.
-  route begin(std::string_view who, const home_queue& home, const queue_options& options) {
-    route way(home, options.queue.get() == nullptr ? home.queue.get() : options.queue.get());
+  /// The submission of the next command, once the caller's options are checked.
+  submission begin(std::string_view who, const home_queue& home, const queue_options& options) {
+    submission way(home, options.queue.get() == nullptr ? home.queue.get() : options.queue.get());
     for (const compute::event& event : options.after) {
       if (event.get() != nullptr) way.after.insert(event);
     }
@@ -52,19 +52,19 @@ class queue_keeper {
     });
     // A new marker delays streaming on NVIDIA's driver, so the last one serves while it is known
     // that nothing has come after it.
-    if (mark_.get() == nullptr || home_is_shared_) mark_ = route(home).marker();
+    if (mark_.get() == nullptr || home_is_shared_) mark_ = submission(home).marker();
     way.follow(home.queue, mark_);
     return way;
   }
 
   /// Sends off a command that others may wait for.
-  void sent(const route& way, const compute::event& done) {
+  void sent(const submission& way, const compute::event& done) {
     if (way.meets_others()) clFlush(way.queue);
     if (!way.at_home() && done.get() != nullptr) record_of(way).last = done;
   }
 
   /// Keeps `host` alive until the copy has ended, and lets go of what has waited long enough.
-  spent_memory sent_copy(const route& way, const compute::event& done,
+  spent_memory sent_copy(const submission& way, const compute::event& done,
                          std::shared_ptr<storage> host) {
     clFlush(way.queue);
     spent_memory spent = sweep();
@@ -76,12 +76,12 @@ class queue_keeper {
 
   /// Drivers queue commands without bound. This gives an event of the same queue, now and then,
   /// that is far enough back to wait for without starving the device.
-  compute::event pace(const route& way, std::size_t commands) {
+  compute::event pace(const submission& way, std::size_t commands) {
     constexpr std::size_t lap = 2048;
     queue_record& record = record_of(way);
     if ((record.since_lap += commands) < lap) return {};
     record.since_lap = 0;
-    return std::exchange(record.lap, route(*way.home, way.queue).marker());
+    return std::exchange(record.lap, submission(*way.home, way.queue).marker());
   }
 
   /// The last events of the queues that waiting for the backend's own does not cover.
@@ -115,7 +115,7 @@ class queue_keeper {
     std::size_t since_lap = 0;
   };
 
-  queue_record& record_of(const route& way) {
+  queue_record& record_of(const submission& way) {
     if (way.at_home()) return home_;
     if (!others_.contains(way.queue)) forget_idle_queues();
     return others_[way.queue];

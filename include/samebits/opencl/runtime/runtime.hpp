@@ -22,6 +22,14 @@ class plan_cache : public bounded_cache<std::shared_ptr<executable>> {
   saving saves_programs = saving::at_once;
 };
 
+/// How a graph is to be enqueued.
+struct run_request {
+  queue_options where{};
+  bool wants_event = false;         ///< Otherwise the run's event may be null.
+  plan_cache* own_plans = nullptr;  ///< Of a configured function, in place of the backend's.
+  std::vector<compute::event>* kernel_events = nullptr;  ///< It gets each kernel's, for timing.
+};
+
 /// What the copies of one backend share. Any thread may call any member.
 class runtime final : public command_source {
  public:
@@ -69,16 +77,14 @@ class runtime final : public command_source {
     return plans.insert(identity.bytes(), std::move(made));
   }
 
-  /// Enqueues a graph. The event may be null unless it is `wanted`. Then each kernel's is added to
-  /// `all_events`, if that is given.
+  /// Enqueues a graph, after planning and building it if it is new.
   compute::event run(const flat_graph& graph, const binding& tensors,
-                     const queue_options& options = {}, bool wanted = false,
-                     plan_cache* own = nullptr, std::vector<compute::event>* all_events = nullptr) {
-    const std::shared_ptr<executable> kernels = prepare(graph, tensors, own);
+                     const run_request& request = {}) {
+    const std::shared_ptr<executable> kernels = prepare(graph, tensors, request.own_plans);
     const default_float_environment environment;
     process::watch_for_exit();
     std::unique_lock lock(mutex_);
-    route way = queues_.begin("run", home, options);
+    submission way = queues_.begin("run", home, request.where);
     tensors.for_each_storage([&](const device_storage& memory, bool written) {
       memory.wait_for_other_backends(way, written);
     });
@@ -93,16 +99,18 @@ class runtime final : public command_source {
     };
     try {
       kernels->launch(tensors, graph.scalars(), *pool, faults_.get(), way,
-                      wanted || way.meets_others() ? &done : nullptr, all_events);
+                      request.wants_event || way.meets_others() ? &done : nullptr,
+                      request.kernel_events);
     } catch (...) {
       note_launch();  // The kernels before the one that failed will run.
       throw;
     }
     note_launch();
-    const compute::event long_ago = queues_.pace(way, kernels->size());
+    // The host waits for a much earlier run, so that it never gets far ahead of the device.
+    const compute::event earlier_run = queues_.pace(way, kernels->size());
     lock.unlock();
-    if (interruption::is_possible()) wait_interruptibly(long_ago);
-    wait_for(long_ago);
+    if (interruption::is_possible()) wait_interruptibly(earlier_run);
+    wait_for(earlier_run);
     if (full_page) full_page->settle(full_page->open());
     return done;
   }
@@ -115,7 +123,7 @@ class runtime final : public command_source {
       const compute::command_queue queue(home.context, home.queue.get_device(),
                                          compute::command_queue::enable_profiling);
       std::vector<compute::event> events;
-      run(graph, tensors, {queue}, true, own, &events).wait();
+      run(graph, tensors, {{queue}, true, own, &events}).wait();
       for (std::size_t i = 0; i < events.size(); ++i) {
         const auto at = [&](cl_profiling_info when) {
           return events[i].get_profiling_info<cl_ulong>(when);
@@ -137,7 +145,7 @@ class runtime final : public command_source {
     process::watch_for_exit();
     queue_keeper::spent_memory spent;
     const std::lock_guard lock(mutex_);
-    route way = queues_.begin(who, home, options);
+    submission way = queues_.begin(who, home, options);
     compute::event done =
         own.bytes() == 0 ? way.marker() : enqueue_copy(who, way, own, host.data(), up, CL_FALSE);
     if (own.bytes() > 0) device_side(own).note_use(way, done, up);
@@ -146,16 +154,16 @@ class runtime final : public command_source {
   }
 
   /// Enqueues a copy to or from `own`, which is dense and on the device.
-  compute::event enqueue_copy(std::string_view who, route& way, const array& own, std::byte* host,
-                              bool up, cl_bool blocking) const {
+  compute::event enqueue_copy(std::string_view who, submission& way, const array& own,
+                              std::byte* host, bool up, cl_bool blocking) const {
     const device_storage& memory = device_side(own);
     memory.wait_for_other_backends(way, up);
     compute::event done;
     const auto enqueue = [&](auto command) {
       return command(way.queue, memory.memory.get(), blocking,
                      static_cast<std::size_t>(own.layout.offset * size_of(own.type)),
-                     static_cast<std::size_t>(own.bytes()), host, way.count(), way.events(),
-                     &done.get());
+                     static_cast<std::size_t>(own.bytes()), host, way.wait_count(),
+                     way.wait_events(), &done.get());
     };
     pool->with_room(
         who, [&] { return up ? enqueue(clEnqueueWriteBuffer) : enqueue(clEnqueueReadBuffer); });
@@ -168,7 +176,7 @@ class runtime final : public command_source {
     const std::uint64_t begun = runs_begun_;
     if (!interruption::is_possible() || begun == runs_ended_) return;
     const default_float_environment environment;
-    wait_interruptibly(route(home).marker());
+    wait_interruptibly(submission(home).marker());
     runs_ended_ = begun;
   }
 
@@ -195,7 +203,7 @@ class runtime final : public command_source {
   const std::shared_ptr<memory_pool> pool;
   const home_queue& home;
   program_store programs;
-  suspect_runs suspects;  ///< All of this backend's.
+  suspect_runs suspects;  ///< All of this backend's runs that may have met a bad index.
 
  private:
   /// A kernel's own limit on its work groups is known only once it is built. If a plan passes

@@ -28,7 +28,7 @@ inline void transfer(runtime& on, const array& own, const array& host, bool up) 
   const auto enqueue = [&](std::byte* dense) {
     const std::string_view who = up ? "upload" : "download";
     const default_float_environment environment;
-    route way(on.home);
+    submission way(on.home);
     check(who, wait_for(on.enqueue_copy(who, way, own, dense, up, CL_TRUE)));
   };
   on.prepare_to_block();
@@ -75,14 +75,14 @@ inline array map_to_host(memory_pool& pool, const std::shared_ptr<const home_que
     return static_cast<std::size_t>(n * size_of(own.type));
   };
   const default_float_environment environment;
-  route way(*on);
+  submission way(*on);
   device_side(own).wait_for_other_backends(way, (access & CL_MAP_WRITE) != 0);
   const auto mapped = process::make_shared<mapping>(own.memory, on);
   pool.with_room("map", [&] {
     cl_int status = CL_SUCCESS;
     mapped->data = clEnqueueMapBuffer(way.queue, own.memory->buffer->get(), CL_TRUE, access,
                                       bytes(span.first), bytes(span.second - span.first),
-                                      way.count(), way.events(), nullptr, &status);
+                                      way.wait_count(), way.wait_events(), nullptr, &status);
     return status;
   });
   array host{borrow_host(mapped->data, mapped), own.layout, own.type};

@@ -68,7 +68,7 @@ class device_machine final : public machine {
     largest_buffer = device.largest_buffer;
     short_reduction = 16;
     if (!device.is_cpu) least_points_to_split = 1 << 21;
-    if (!device.gpu()) longest_direct_product = longest_direct_on_cores;
+    if (!device.gpu()) longest_untiled_product = longest_untiled_on_cores;
   }
 
   std::optional<std::int64_t> segment_for(const fused& alone) const override {

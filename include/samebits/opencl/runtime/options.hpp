@@ -6,7 +6,7 @@
 #include <functional>
 #include <optional>
 
-#include "samebits/opencl/compute.hpp"
+#include "samebits/opencl/runtime/compute.hpp"
 
 // The plain records that `sb::opencl` takes and gives.
 

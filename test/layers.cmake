@@ -1,0 +1,43 @@
+# Includes point one way, as the table in docs/architecture.md has them.
+#   cmake -P test/layers.cmake
+cmake_minimum_required(VERSION 3.21)
+get_filename_component(root "${CMAKE_CURRENT_LIST_DIR}" DIRECTORY)
+
+# A row names a folder first, and last the folders that it stands on, whose rows come before it.
+file(READ "${root}/docs/architecture.md" page)
+string(REPLACE ";" "," page "${page}")
+string(REGEX MATCHALL "\\| `include/samebits/[^\n]*" rows "${page}")
+set(folders "")
+foreach(row IN LISTS rows)
+  string(REGEX MATCH "`include/samebits/([a-z/]+)`.*\\|([^|]*)\\|$" _ "${row}")
+  set(folder ${CMAKE_MATCH_1})
+  string(REGEX MATCHALL "[a-z/]+" below "${CMAKE_MATCH_2}")
+  list(APPEND folders ${folder})
+  set(reach_${folder} ${folder})
+  foreach(other IN LISTS below)
+    list(APPEND reach_${folder} ${reach_${other}})
+  endforeach()
+endforeach()
+
+# The nearest folder above `path` that has a row. The entry headers have none.
+function(folder_of path result)
+  while(path AND NOT path IN_LIST folders)
+    get_filename_component(path ${path} DIRECTORY)
+  endwhile()
+  set(${result} "${path}" PARENT_SCOPE)
+endfunction()
+
+file(GLOB_RECURSE headers RELATIVE "${root}/include/samebits" "${root}/include/samebits/*.hpp")
+list(FILTER headers INCLUDE REGEX /)
+foreach(header IN LISTS headers)
+  folder_of(${header} own)
+  file(STRINGS "${root}/include/samebits/${header}" lines REGEX "^#include \"samebits/.*/")
+  foreach(line IN LISTS lines)
+    string(REGEX MATCH "samebits/([^\"]*)" _ "${line}")
+    set(included ${CMAKE_MATCH_1})
+    folder_of(${included} other)
+    if(NOT other IN_LIST reach_${own})
+      message(SEND_ERROR "${header} includes ${included}, but `${own}` does not stand on `${other}`")
+    endif()
+  endforeach()
+endforeach()
