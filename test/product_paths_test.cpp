@@ -51,6 +51,14 @@ TEST_CASE("a few rows stream a wide operand, eight terms at a time") {
           sb::conv(image, noise<float>({5, 24, 3, 3}), {.before = {1, 1}, .after = {1, 1}})}});
 }
 
+TEST_CASE("a transposed first operand is turned strip by strip") {
+  check(
+      {{"floats",
+        sb::matmul(sb::transpose(noise<float>({530, 53}, 1)), noise<float>({530, 260}, 2))},
+       {"doubles", sb::matmul(sb::transpose(noise<double>({261, 20})), noise<double>({261, 256}))},
+       {"bytes", sb::matmul<s32>(sb::transpose(noise<u8>({2103, 50})), noise<s8>({2103, 257}))}});
+}
+
 TEST_CASE("the tiles for large products give sb::cpu's bits") {
   const auto products = [](const sb::backend& on) {
     const auto a = on.upload(noise<float>({1023, 1100}, 1));

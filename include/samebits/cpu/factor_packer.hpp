@@ -10,6 +10,7 @@
 #include "samebits/core/transposition.hpp"
 #include "samebits/cpu/excerpt.hpp"
 #include "samebits/cpu/factor_gatherer.hpp"
+#include "samebits/plan/product_blocks.hpp"
 
 namespace samebits::detail {
 
@@ -109,6 +110,19 @@ class factor_packer {
     return {elements, along_terms ? plan_.pitch : 1, along_terms ? 1 : plan_.pitch};
   }
 
+  /// The same with a line of terms for each row, where that is quick to make. A few rows that lie
+  /// side by side use a part of a cache line for each term, and so crowd the first-level cache.
+  word_matrix block_in_lines(std::int64_t batch, const interval& side, const interval& terms) {
+    const word_matrix x = block(batch, side, terms);
+    const std::int64_t depth = divide_up(terms.count, loops_.terms_in_word);
+    if (x.term_stride == 1 || !can_transpose(depth, side.count)) return x;
+    constexpr std::int64_t pitch = run_length + product_blocks::gap;
+    if (!turned_) turned_ = allocate_host(plan_.most_lines * pitch * word_size_);
+    transpose_words(turned_->host, pitch * word_size_, x.data, x.term_stride * word_size_, depth,
+                    side.count);
+    return {turned_->host, pitch, 1};
+  }
+
   /// Fills panels with a block of any width.
   void fill(const panel_layout& panels, std::int64_t batch, const interval& side,
             const interval& terms) {
@@ -157,12 +171,16 @@ class factor_packer {
     return {words, word_pitch, 1};
   }
 
+  bool can_transpose(std::int64_t lines, std::int64_t length) const {
+    return lines >= 8 && length >= 4 && word_size_ == 4 && unit_ != vectors::none;
+  }
+
   /// Copies `count` lines of words to the lanes from `first` on, all in one panel.
   void copy(const panel_layout& panels, std::int64_t first, const word_matrix& from,
             std::int64_t count, std::int64_t depth) const {
     const std::int64_t size = word_size_;
     std::byte* const to = panels.data + panels.place_of(first) * size;
-    if (plan_.lies_along_terms && count >= 8 && depth >= 4 && size == 4 && unit_ != vectors::none)
+    if (plan_.lies_along_terms && can_transpose(count, depth))
       return transpose_words(to, panels.pitch * size, from.data, from.side_stride * size, count,
                              depth);
     for (std::int64_t k = 0; k < depth; ++k)
@@ -181,6 +199,7 @@ class factor_packer {
   std::optional<factor_gatherer> gatherer_;
   std::optional<excerpt::runner> runner_;
   std::shared_ptr<storage> held_;  // a block's elements and then, of bytes, its words
+  std::shared_ptr<storage> turned_;
 };
 
 }  // namespace samebits::detail

@@ -50,6 +50,12 @@ struct product_program {
     return product.lies_along_terms(product.by_column) ? lines_turned_at_once : panel_lanes;
   }
 
+  /// Whether to give each row of a strip a line of terms, however the operand lies. That pays if
+  /// the strip is deep, and is swept across many columns.
+  bool turns_strips() const {
+    return blocks.depth >= 256 && blocks.columns >= 64 && !blocks.streams;
+  }
+
   const matrix_product product;
   const product_loops& loops;
 
@@ -183,11 +189,15 @@ class product_worker {
   }
 
   void add_strip(const interval& strip, std::byte* sums) {
-    const word_matrix rows =
-        terms_.count > 0 ? rows_packer_.block(batch_, strip, terms_) : word_matrix{word(0), 0, 0};
+    const word_matrix rows = terms_.count == 0 ? word_matrix{word(0), 0, 0}
+                             : program_.turns_strips()
+                                 ? rows_packer_.block_in_lines(batch_, strip, terms_)
+                                 : rows_packer_.block(batch_, strip, terms_);
     for (std::int64_t i = 0; i < strip.count;) {
+      // Two rows have too few sums to keep a core busy, so eight are better taken as two fours.
+      const std::int64_t left = strip.count - i;
       std::size_t kind = 0;
-      while (product_loops::row_counts[kind] > strip.count - i) ++kind;
+      while (product_loops::row_counts[kind] > (left == 8 ? 4 : left)) ++kind;
       const word_matrix some{rows.data + i * rows.side_stride * size_, rows.side_stride,
                              rows.term_stride};
       add_rows(strip.start + i, kind, some, sums + i * program_.pitch * size_);

@@ -56,7 +56,7 @@ struct product_loops {
   using loop = void (*)(const product_tile&);
 
   /// The rows that a loop may take, most first.
-  static constexpr std::array<std::int64_t, 3> row_counts{6, 2, 1};
+  static constexpr std::array<std::int64_t, 4> row_counts{6, 4, 2, 1};
 
   std::int64_t vector_lanes;
   std::int64_t tile_lanes;                      ///< Those of a few vectors.

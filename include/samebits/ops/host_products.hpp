@@ -193,7 +193,8 @@ template <class Unit, int Vectors, bool Turns = false>
 inline constexpr std::array<product_loops::loop, product_loops::row_counts.size()> for_row_counts{
     &Unit::template run<tile_of_sums<Unit, product_loops::row_counts[0], Vectors, Turns>>,
     &Unit::template run<tile_of_sums<Unit, product_loops::row_counts[1], Vectors, Turns>>,
-    &Unit::template run<tile_of_sums<Unit, product_loops::row_counts[2], Vectors, Turns>>};
+    &Unit::template run<tile_of_sums<Unit, product_loops::row_counts[2], Vectors, Turns>>,
+    &Unit::template run<tile_of_sums<Unit, product_loops::row_counts[3], Vectors, Turns>>};
 
 /// `Turning` is the unit for `of_lines`. Its vectors have at most 32 bytes.
 template <class Unit, class Turning>
