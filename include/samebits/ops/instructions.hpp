@@ -90,8 +90,9 @@ SAMEBITS_NARROW_VECTORS void bytes_to_floats(void* out, const void* const* opera
                                              std::size_t count) {
   using eight_bytes = std::byte[8];
   const auto* const from = static_cast<const eight_bytes*>(operands[0]);
+  const std::size_t eights = count / 8;
 #pragma GCC unroll 4
-  for (std::size_t i = 0; i < count / 8; ++i) {
+  for (std::size_t i = 0; i < eights; ++i) {
     vector_of<std::int32_t, 8>::type x;
     if constexpr (std::is_signed_v<Byte>) {
       __asm__("vpmovsxbd {%1, %0|%0, %1}" : "=x"(x) : "m"(from[i]));
