@@ -46,14 +46,16 @@ if(NOT TARGET MPI::MPI_CXX)
   message(STATUS "samebits: MPI not found; skipping its tests, example and benchmark")
 endif()
 
-# Tests a program with 1, 2, 3 and 7 ranks. A rank that waits keeps its core busy. Open MPI must be
-# told that there may be fewer cores than ranks, and that a container's user may be root.
+# Tests a program, and any further arguments, with 1, 2, 3 and 7 ranks. A rank that waits keeps its
+# core busy. Open MPI must be told that there may be fewer cores than ranks, and that a container's
+# user may be root.
 function(samebits_add_mpi_tests name program)
   set(for_open_mpi OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_ALLOW_RUN_AS_ROOT=1
       OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe)
   foreach(ranks 1 2 3 7)
     add_test(NAME ${name}-${ranks}-ranks
-             COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks} $<TARGET_FILE:${program}>)
+             COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks} $<TARGET_FILE:${program}>
+                     ${ARGN})
     set_tests_properties(${name}-${ranks}-ranks PROPERTIES PROCESSORS ${ranks} TIMEOUT 900
                          ENVIRONMENT "${for_open_mpi}")
   endforeach()
