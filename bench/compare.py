@@ -89,16 +89,17 @@ def describe(name: str, row: Row) -> str:
 
 
 def write_charts(folder: Path, device: str, rows: dict[str, Row]) -> None:
-    """Of the rows that have peers. A copy is no measure for most products, so they stand apart."""
+    """Products are drawn against their vendor's library, and the operators that memory bounds
+    against a copy. Whole jobs, sorts and the like have no common measure, and are left out."""
     by_copy, by_peer = {}, {}
     for name, row in rows.items():
-        if not row.get("peers"):
+        peers = row.get("peers")
+        if not peers:
             continue
-        shares = {"samebits": row["share"], **{p["peer"]: p["share"] for p in row["peers"]}}
         if name.startswith(PRODUCTS):
-            by_peer[name] = {"samebits": 100 * row["peers"][0]["us"] / row["us"], "vendor": 100}
-        else:
-            by_copy[name] = shares
+            by_peer[name] = {"samebits": 100 * peers[0]["us"] / row["us"], "vendor": 100}
+        elif peers[0]["peer"] != "PyTorch" and not name.startswith("job/"):
+            by_copy[name] = {"samebits": row["share"], **{p["peer"]: p["share"] for p in peers}}
     (folder / "chart.svg").write_text(draw(f"Speed as a share of a copy, on {device}", by_copy))
     title = f"Speed as a share of the vendor's, on {device}"
     (folder / "products.svg").write_text(draw(title, by_peer))
