@@ -55,6 +55,15 @@ TEST_CASE("pixels of bytes are gathered whole, up to the tensor's last byte", "[
   }
 }
 
+TEST_CASE("gathered pixels may be a part of wider ones", "[small]") {
+  // The first pixel's place for the added channel lies before the tensor.
+  const auto pixels = sb::take(host::noise<u8>({5, 3}), indices_below<s32>(5, {70}), 0);
+  const auto alpha = host::noise<u8>({70, 1});
+  check({{"alpha first", sb::concatenate(1, alpha, pixels)},
+         {"alpha last", sb::concatenate(1, pixels, alpha)}},
+        both_shapes);
+}
+
 TEST_CASE("take_along_axis broadcasts along the other axes") {
   const auto x = tensor<s16>({1, 2, 3, 4, 5, 6}, {2, 3});
   check({{"rows", sb::take_along_axis(x, tensor<s32>({2, -3, 1, 1}, {2, 2}), 1),

@@ -92,20 +92,21 @@ class load_writer {
            result_.shape.rows <= word && from_.last >= word - 1;
   }
 
-  /// Loads each pixel as one word, and takes those apart in vectors. A word that would end past the
-  /// tensor starts earlier, and is shifted down.
+  /// Loads each pixel as one word, and takes those apart in vectors. A word that would stick out of
+  /// the tensor is loaded from just inside, and its bytes are rotated into place.
   std::string in_pixels() const {
     affine pixel = at_;
     pixel.set(row_counter, 0);
     const block_shape lanes{1, result_.shape.lanes};
     const std::string limit = in_.source().number("last", from_.last - (word - 1));
-    std::string code = format("sb_unsigned at[{0}];\nuint early[{0}], w[{0}];\n", lanes.lanes);
-    code += repeat(lanes, format("const sb_index pixel = {};\nat[l] = sb_clamp(pixel, {});\n"
-                                 "early[l] = (sb_unsigned)pixel - at[l];\n",
+    std::string code = format("sb_unsigned at[{0}];\nuint moved[{0}], w[{0}];\n", lanes.lanes);
+    code += repeat(lanes, format("const sb_index pixel = {};\n"
+                                 "at[l] = sb_clamp(pixel < 0 ? 0 : pixel, {});\n"
+                                 "moved[l] = 8 * ((sb_unsigned)pixel - at[l]);\n",
                                  in_.text(pixel), limit));
     code +=
         repeat(lanes, format("w[l] = as_uint(vload4(0, {} + at[l]));\n", from_.name), loop::scalar);
-    code += repeat(lanes, "w[l] >>= 8 * early[l];\n");
+    code += repeat(lanes, "w[l] = w[l] >> moved[l] | w[l] << -moved[l];\n");
     code +=
         repeat(result_.shape,
                loaded(result_, format("as_{}((uchar)(w[l] >> 8 * r))", facts(from_.type).opencl)));
