@@ -85,7 +85,9 @@ void check_matmul(const sb::tensor<A>& a, const sb::tensor<B>& b, unsigned seed,
 extern "C" int MPI_Allgatherv(const void* from, int count, MPI_Datatype type, void* to,
                               const int* counts, const int* starts, MPI_Datatype to_type,
                               MPI_Comm among) {
-  bytes_sent += counts[own_rank()];
+  int rank = 0;
+  MPI_Comm_rank(among, &rank);
+  bytes_sent += counts[rank];
   return PMPI_Allgatherv(from, count, type, to, counts, starts, to_type, among);
 }
 
