@@ -146,9 +146,6 @@ struct fused {
     }
     return std::nullopt;
   }
-  const product_step& product_action() const {
-    return *steps[product().value()].as<product_step>();
-  }
   product_step& product_action() { return std::get<product_step>(steps[product().value()].does); }
 
   /// By step: whether it is one of `open`, or one of those is computed from it.

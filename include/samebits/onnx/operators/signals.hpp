@@ -68,9 +68,9 @@ inline void short_time_transform(call& c) {
 
   // Vocoders take the phases of short frames as atan(im / re). The butterflies of a steady signal
   // often cancel exactly, which makes that NaN, and a chain of fused products does not.
-  constexpr i64 longest_untiled = 64;
+  constexpr i64 longest_direct = 64;
   c.give_rounded(
-      parts == 1 && length <= longest_untiled
+      parts == 1 && length <= longest_direct
           ? transformed_directly(squeeze(frames, 3), window, one_sided ? length / 2 + 1 : length)
           : transformed(frames * window, 2, one_sided));
 }
