@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21)
-project(samebits VERSION 0.1.0 LANGUAGES CXX
+project(samebits VERSION 0.2.0 LANGUAGES CXX
         DESCRIPTION "Tensor expressions with the same bits on every OpenCL device and on the CPU")
 
 include(GNUInstallDirs)

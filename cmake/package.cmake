@@ -16,7 +16,7 @@ install(TARGETS samebits_cpu EXPORT samebits INCLUDES DESTINATION ${CMAKE_INSTAL
 install(EXPORT samebits NAMESPACE samebits:: FILE samebits-targets.cmake
         DESTINATION ${package_dir} COMPONENT samebits)
 write_basic_package_version_file(${staging_dir}/samebits-config-version.cmake
-                                 COMPATIBILITY SameMinorVersion ARCH_INDEPENDENT)
+                                 COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
 install(FILES ${CMAKE_CURRENT_LIST_DIR}/samebits-config.cmake
               ${CMAKE_CURRENT_LIST_DIR}/compiled.cmake ${staging_dir}/samebits-config-version.cmake
         DESTINATION ${package_dir} COMPONENT samebits)
