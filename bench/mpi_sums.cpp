@@ -71,7 +71,8 @@ void measure_all(const sb::backend& on, const std::string& name) {
 }  // namespace
 
 int main(int argc, char** argv) try {
-  MPI_Init(&argc, &argv);
+  int provided = 0;
+  MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided);
   if (argc > 1 && argv[1] == std::string_view("--device")) {
     const sb::opencl device;
     measure_all(device, device.device().name());

@@ -63,7 +63,7 @@ TEST_CASE("what lies beside the indices, or past a block's end, is never taken f
         both_shapes);
 }
 
-TEST_CASE("a device reports a bad index once, to whoever wants values that depend on it") {
+TEST_CASE("a device reports a bad index to whoever wants values that depend on it") {
   const sb::opencl gpu;
   const auto x = gpu.upload({10.F, 20.F, 30.F});
   const auto spoilt = [&] { return gpu.eval(sb::take(x, gpu.upload({5}), 0)); };
@@ -73,7 +73,9 @@ TEST_CASE("a device reports a bad index once, to whoever wants values that depen
   const auto derived = gpu.eval(gpu.eval(first + 1.F) * 2.F);
   CHECK(gpu.item(gpu.eval(sb::take(x, gpu.upload({1}), 0))) == 20);
   CHECK_THROWS_WITH(gpu.download(derived), is_reported);
-  CHECK_NOTHROW(gpu.download(first));
+  CHECK_THROWS_WITH(gpu.download(derived), is_reported);
+  CHECK_THROWS_WITH(gpu.download(first), is_reported);
+  CHECK_THROWS_WITH(gpu.download(first + 1.F), is_reported);
 
   CHECK_THROWS_WITH(spoilt()(0), is_reported);
   CHECK_THROWS_WITH(gpu.map(spoilt()), is_reported);
@@ -83,6 +85,28 @@ TEST_CASE("a device reports a bad index once, to whoever wants values that depen
   spoilt();
   CHECK_THROWS_WITH(gpu.finish(), is_reported);
   CHECK_NOTHROW(gpu.finish());
+
+  SECTION("after another thread has heard of it") {
+    const auto y = spoilt();
+    std::thread([&] {
+      try {
+        gpu.finish();
+      } catch (const sb::error&) {
+      }
+    }).join();
+    CHECK_THROWS_WITH(gpu.download(y), is_reported);
+  }
+
+  SECTION("until the values are written again") {
+    const auto y = gpu.eval(sb::take(x, gpu.upload({0, 5, 1, 2}), 0));
+    gpu.assign(sb::slice(y, 0, 0, 2), 1.F);
+    CHECK(y(1) == 1);
+    CHECK_THROWS_WITH(gpu.download(y), is_reported);
+    gpu.assign(y, y * 2.F);
+    CHECK_THROWS_WITH(y(1), is_reported);
+    gpu.assign(y, 7.F);
+    CHECK(gpu.item(sb::sum(y)) == 28);
+  }
 
   SECTION("on another queue, and through another backend") {
     const auto take = gpu.configure([&](const sb::expr<s32>& i) { return sb::take(x, i, 0); },

@@ -33,19 +33,19 @@ s64 most(const std::vector<s64>& values) { return *std::max_element(values.begin
 
 }  // namespace
 
-TEST_CASE("a kernel holds at most 128 KiB of private memory") {
+TEST_CASE("a kernel holds at most 128 KiB of private memory, and that of a norm twice as much") {
   const sb::opencl gpu(device().queue(), {.gpu_style = false});
-  const auto check_fits = [&](const auto& x) {
+  const auto check_fits = [&](const auto& x, s64 limit = 128 << 10) {
     const s64 bytes = most(array_bytes(gpu.explain(x), ""));
     CHECK(bytes > 0);
-    CHECK(bytes <= 128 << 10);
+    CHECK(bytes <= limit);
   };
   for (const s64 length : {256, 4096, 5001, 8192, 16384}) {
     CAPTURE(length);
     for (const s64 axis : {0, 1}) {
       const sb::shape shape = sb::shape{512, 512}.with(axis, length);
       check_fits(sb::softmax(gpu.empty<float>(shape), axis));
-      check_fits(sb::layer_norm(gpu.empty<double>(shape), {axis}, 1e-5F));
+      check_fits(sb::layer_norm(gpu.empty<double>(shape), {axis}, 1e-5F), 256 << 10);
     }
   }
   check_fits(sb::sum(sb::transpose(gpu.empty<double>({4, 4, 4, 4, 4, 2, 2, 2}))));

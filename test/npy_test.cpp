@@ -54,6 +54,7 @@ TEST_CASE_METHOD(files, "a file loads in either memory order, either byte order 
        {npy(plain, by_rows), npy(plain, by_rows, 2), npy(plain, by_rows, 3),
         npy(plain, by_rows, 1, static_cast<char>(182)),
         npy(dictionary("<i2", true, "(2, 3)"), by_columns),
+        npy(R"({"shape": (2,3), "fortran_order": True, "descr": "<i2"})", by_columns),
         npy(dictionary(">i2", false, "(2L, 3L)"), "\0\1\0\2\0\3\0\4\0\5\1\6"s)}) {
     const auto x = load<s16>(bytes);
     check_same_bits("loaded", x, matrix());

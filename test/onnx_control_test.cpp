@@ -1,5 +1,9 @@
 // Graphs within graphs, functions, and shapes that depend on values.
 #include "harness/onnx_builder.hpp"
+#include "harness/seeds.hpp"
+#include "samebits/onnx/operators/tensor_sequence.hpp"
+
+#include <random>
 
 namespace test::onnx {
 namespace {
@@ -127,6 +131,25 @@ TEST_CASE("sequences and optionals pass through loops and maps") {
                     output("y") + output("has")),
               {{"x", tensor<float>({1, 2, 3})}},
               {{"y", tensor<float>({10, 20, 30, 10, 20})}, {"has", scalar(false)}});
+}
+
+TEST_CASE("a sequence takes and loses items anywhere, and its older copies stay whole") {
+  for_each_seed(20, [](unsigned seed) {
+    std::mt19937 random(seed);
+    std::vector<sb::any_expr> wanted;
+    sb::detail::importer::tensor_sequence items(wanted);
+    for (s64 turn = 0; turn < 300; ++turn) {
+      const auto before = items;
+      const std::size_t place = random() % (wanted.size() + 1);
+      const auto at = wanted.begin() + static_cast<std::ptrdiff_t>(place);
+      const bool erases = place < wanted.size() && random() % 3 == 0;
+      items = erases ? items.erased(place) : items.inserted(place, sb::constant(turn));
+      REQUIRE(before.size() == wanted.size());
+      erases ? wanted.erase(at) : wanted.insert(at, items[place]);
+    }
+    CHECK(std::ranges::equal(items.all(), wanted, {}, &sb::any_expr::untyped,
+                             &sb::any_expr::untyped));
+  });
 }
 
 TEST_CASE("functions call each other, with their callers' attributes or their own defaults") {

@@ -64,8 +64,15 @@ TEST_CASE("a sparse initializer has positions or coordinates") {
     const bytes sparse = field(1, tensor_proto("w", tensor<float>({7, 8}))) +
                          field(2, tensor_proto("", indices)) + integer_field(3, 2) +
                          integer_field(3, 3);
-    check_gives(model(field(15, sparse) + output("w")), tensor<float>({0, 7, 0, 0, 0, 8}, {2, 3}));
+    const auto dense = tensor<float>({0, 7, 0, 0, 0, 8}, {2, 3});
+    check_gives(model(field(15, sparse) + output("w")), dense);
+    check_gives(model(input("w", f32) + field(15, sparse) + output("w")), dense);
   }
+}
+
+TEST_CASE("of an initializer that is listed twice, the last counts") {
+  check_gives(model(weight("w", scalar(1.F)) + weight("w", scalar(2.F)) + output("w")),
+              scalar(2.F));
 }
 
 TEST_CASE("large weights arrive whole, packed or not, and their file may then change") {
@@ -116,6 +123,22 @@ TEST_CASE("external data that is elsewhere, missing or short is refused") {
   refused(external("data", "18446744073709551615"), "cut short");
   refused(external("data", "-4"), "not a number of bytes");
   check_refused(external("data"), "the model was given as bytes");
+}
+
+TEST_CASE("a link does not lead external data out of the model's folder") {
+  const scratch_directory home;
+  write(home.path / "private", raw(tensor<float>({1, 2, 3})));
+  write(home.path / "model-too/private", raw(tensor<float>({1, 2, 3})));
+  fs::create_directories(home.path / "model");
+  fs::create_directory_symlink("..", home.path / "model/data");
+  fs::create_symlink(home.path / "private", home.path / "model/weights");
+  for (const char* location : {"data/private", "weights", "data/model-too/private"}) {
+    write(home.path / "model/m.onnx", external(location));
+    CHECK_THROWS_WITH(sb::onnx::session(cpu(), home.path / "model/m.onnx"),
+                      mentions("a link leads out of the model's folder"));
+    CHECK_THROWS_WITH(sb::onnx::session::from_bytes(cpu(), external(location), home.path / "model"),
+                      mentions("a link leads out of the model's folder"));
+  }
 }
 
 TEST_CASE("a tensor whose size lies is refused before it takes memory") {
@@ -189,11 +212,23 @@ TEST_CASE("a model that cannot run lists every cause as it loads") {
   check_refused(model(cast), "Cast node that gives \"y\": its attribute to is undefined");
 }
 
+TEST_CASE("a dtype that an operator lacks is found behind a Scan") {
+  const bytes body = input("item", f64) + node("Neg", {"item"}, {"next"}) + output("next");
+  check_refused(
+      model(input("x", f64) +
+            node("Scan", {"x"}, {"all"}, graph("body", body) + integer("num_scan_inputs", 1)) +
+            node("Exp", {"all"}, {"y"}) + output("y")),
+      "Exp is for dtypes up to float, not double");
+}
+
 TEST_CASE("other files are named for what they are") {
   check_refused("", "it is empty");
   check_refused("version https://git-lfs.github.com/spec/v1\n", "a Git LFS pointer");
   check_refused("PK\3\4....", "a zip archive");
   check_refused("<!DOCTYPE html>", "a web page");
+  check_refused(std::string("\x14\0\0\0ORTM", 8), "an .ort file");
+  check_refused("<\n   ir_version: 8", "one as text");
+  check_refused("\xef\xbb\xbf{\"irVersion\"", "one as JSON");
   const scratch_directory folder;
   CHECK_THROWS_WITH(sb::onnx::session(cpu(), folder.path), mentions("it is a folder"));
   CHECK_THROWS_WITH(sb::onnx::inspect(folder.path / "absent.onnx"),

@@ -35,6 +35,17 @@ TEST_CASE("an initializer that is also an input is its default") {
   }
 }
 
+TEST_CASE("the caller's tensor takes the place of an initializer that is like it") {
+  const auto with = [](const std::string& name, const sb::any_tensor& values) {
+    return sb::onnx::session::from_bytes(cpu(), four_nodes(1), {},
+                                         {.initializers = {{name, values}}});
+  };
+  const sb::onnx::named_tensors inputs{{"x", rows(2)}};
+  check_outputs(cpu(), with("shift", scalar(3.F)).run(inputs), load(four_nodes(3)).run(inputs));
+  CHECK_THROWS_WITH(with("shift", scalar(3.)), mentions("its replacement is double"));
+  CHECK_THROWS_WITH(with("shfit", scalar(3.F)), mentions("no initializer \"shfit\""));
+}
+
 TEST_CASE("a wrong input is named, and the session goes on") {
   const auto net = load(four_nodes());
   CHECK_THROWS_WITH(net.run({}), "onnx: input \"x\" is missing; it is float of shape (batch, 2)");

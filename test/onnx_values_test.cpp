@@ -202,6 +202,9 @@ TEST_CASE("a random node has its own seed or the run's, and its ordinal as its s
                      {"b", oracle().eval(sb::random_uniform({5}, std::bit_cast<u32>(1.5F), 1))},
                      {"c", oracle().eval(sb::random_uniform({5}, seed, 2) * 3.F + 1.F)}});
     }
+    const u64 second_key = u64{1} << 32U | std::bit_cast<u32>(1.5F);
+    check_outputs(*on, net.run({}, {.number = 1}),
+                  {{"b", oracle().eval(sb::random_uniform({5}, second_key, 1))}});
     CHECK(net.plans_made() == 1);
   }
 }

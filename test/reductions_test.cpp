@@ -225,6 +225,13 @@ TEST_CASE("empty axes give the identity, and a lone element itself") {
          {"lone argmin", sb::argmin(lone, 1), tensor<s64>({0, 0})}});
 }
 
+TEST_CASE("the standard deviation, and the first true and false") {
+  const auto flags = tensor<bool>({false, true, true, true, true, false}, {2, 3});
+  check({{"stddev", sb::stddev(tensor<float>({2, 4, 4, 4, 5, 5, 7, 9})), tensor<float>({2}, {})},
+         {"argmax", sb::argmax(flags, 1), tensor<s64>({1, 0})},
+         {"argmin", sb::argmin(flags, 1), tensor<s64>({0, 2})}});
+}
+
 TEST_CASE("a reduction's errors name it and its axes") {
   const auto x = tensor<float>({}, {2, 0});
   CHECK_THROWS_WITH(sb::min(x, {1}), "min: axes (1) of shape (2, 0) hold no element");

@@ -107,16 +107,26 @@ TEST_CASE("the pool holds a small multiple of the most that was in use") {
 }
 
 TEST_CASE("a cycle that is a little too long for a cache mostly hits") {
-  sb::detail::bounded_cache<int> cache(1000);
+  constexpr std::size_t entry = 100;
+  sb::detail::bounded_cache<int> cache(1000 * entry);
   int misses = 0;
   for (int i = 0; i < 11 * 1100; ++i) {
     const std::string key = std::to_string(i % 1100);
     const int* found = cache.find(key);
-    REQUIRE((found ? *found : cache.insert(key, i % 1100)) == i % 1100);
+    REQUIRE((found ? *found : cache.insert(key, i % 1100, entry - key.size())) == i % 1100);
     misses += found == nullptr && i >= 1100;
   }
   CHECK(misses >= 10 * 100);
   CHECK(misses < 10 * 275);
+}
+
+TEST_CASE("a cache is bounded by bytes, and keeps its newest entry whatever its size") {
+  sb::detail::bounded_cache<int> cache(1000);
+  for (const char* key : {"a", "b", "c"}) cache.insert(key, 0, 300);
+  CHECK((cache.find("a") && cache.find("b") && cache.find("c")));
+  cache.insert("large", 0, 5000);
+  CHECK(cache.find("large"));
+  CHECK_FALSE((cache.find("a") || cache.find("b") || cache.find("c")));
 }
 
 TEST_CASE("the pool is emptied before an allocation fails") {

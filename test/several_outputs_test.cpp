@@ -1,6 +1,7 @@
 // assign to a tuple of outputs. `./dev matrix oclgrind` looks for races in these.
 #include "harness/formulas.hpp"
 #include "harness/pretend.hpp"
+#include "samebits/dynamic.hpp"
 #include "samebits/samebits.hpp"
 
 using namespace test;
@@ -71,6 +72,19 @@ TEST_CASE("outputs of several dtypes share a kernel, also in place") {
   CHECK((gpu.download(weights) == xt::xarray<float>{2, 4, 6}));
   CHECK((gpu.download(is_large) == xt::xarray<bool>{false, true, true}));
   CHECK((gpu.download(zeros) == xt::xarray<u8>{0, 0, 0}));
+}
+
+TEST_CASE("an overlap is found among thousands of outputs") {
+  constexpr s64 count = 3000;
+  const auto x = cpu().eval(sb::arange<s64>(count));
+  std::vector<sb::any_tensor> outs;
+  std::vector<sb::any_expr> values;
+  for (s64 i = 0; i < count; ++i) {
+    outs.emplace_back(sb::slice(x, 0, i, i + 1));
+    values.emplace_back(-sb::slice(x, 0, count - 1 - i, count - i));
+  }
+  cpu().assign(outs, values);
+  check_same_bits("reversed", x, cpu().eval(sb::arange<s64>(count) - (count - 1)));
 }
 
 TEST_CASE("a bad output is refused before any is written") {

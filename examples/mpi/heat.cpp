@@ -124,7 +124,8 @@ bool has_expected_digest() {
 }  // namespace
 
 int main(int argc, char** argv) try {
-  MPI_Init(&argc, &argv);
+  int provided = 0;
+  MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided);  // Backends start threads.
   const bool is_right = has_expected_digest();
   MPI_Finalize();
   return is_right ? 0 : 1;

@@ -18,6 +18,7 @@
 #include "samebits/ops/fourier.hpp"
 #include "samebits/ops/gathers.hpp"
 #include "samebits/ops/grid_sample.hpp"
+#include "samebits/ops/making.hpp"
 #include "samebits/ops/matmul.hpp"
 #include "samebits/ops/norms.hpp"
 #include "samebits/ops/operators.hpp"

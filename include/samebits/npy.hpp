@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <charconv>
 #include <cstddef>
 #include <cstdint>
 #include <exception>
@@ -10,6 +11,7 @@
 #include <fstream>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <system_error>
 #include <vector>
 
@@ -22,8 +24,9 @@
 #include <xtensor/xnpy.hpp>
 #endif
 
-/// NumPy's .npy files. xtensor reads and writes their headers. Its whole-file functions are not
-/// used, because they know no `half` and take a file that was cut short for a whole one.
+/// NumPy's .npy files. xtensor writes their headers. Its reader is not used, because it knows no
+/// `half`, wants the header's keys in one order, and takes a file that was cut short for a whole
+/// one.
 namespace samebits {
 namespace detail::npy {
 
@@ -58,6 +61,28 @@ struct header {
   std::vector<std::size_t> extents;
 };
 
+/// The value of a key in the header's dictionary, in Python's spelling. It is a tuple, or else ends
+/// at a comma. Spaces and quotes do not count.
+inline std::string value_of(std::string text, std::string_view key) {
+  std::erase_if(text, [](char c) { return c <= ' ' || c == '\'' || c == '"'; });
+  const std::size_t at = text.find(format("{}:", key));
+  if (at == std::string::npos) throw error(format("its header has no {}", key));
+  text.erase(0, at + key.size() + 1);
+  return text.substr(0, text.starts_with('(') ? text.find(')') + 1 : text.find_first_of(",}"));
+}
+
+/// The numbers of a tuple. Python 2 put an L after them.
+inline std::vector<std::size_t> extents_in(std::string_view tuple) {
+  if (!tuple.starts_with('(')) throw error("its shape is garbled");
+  std::vector<std::size_t> extents;
+  for (const char* next = tuple.data() + 1; *next != ')'; next += *next == ',' ? 1 : 0) {
+    const auto [stop, fault] = std::from_chars(next, &tuple.back(), extents.emplace_back());
+    if (fault != std::errc()) throw error("its shape is garbled");
+    next = stop + (*stop == 'L' ? 1 : 0);
+  }
+  return extents;
+}
+
 inline header read_header(std::istream& in) {
   constexpr std::uint32_t longest = 10'000;  // as in NumPy
   header result;
@@ -72,11 +97,11 @@ inline header read_header(std::istream& in) {
     if (!in.read(text.data(), std::ssize(text)) || !text.starts_with('{')) {
       throw error("its header is cut short or garbled");
     }
-    xt::detail::parse_header(text, result.type, &result.column_major, result.extents);
-    // xtensor reads an extent that is no number as 0.
-    if (text.find_first_not_of("0123456789L(),:} \n", text.find("'shape'") + 7) != text.npos) {
-      throw error("its shape is garbled");
-    }
+    const std::string order = value_of(text, "fortran_order");
+    result = {value_of(text, "descr"), order == "True", extents_in(value_of(text, "shape"))};
+    if (order != "True" && order != "False") throw error("its fortran_order is garbled");
+    if (result.type.size() < 3 || result.type.find_first_of("<>|=") != 0)
+      throw error(format("its dtype is {}", result.type));
   } catch (const std::runtime_error& fault) {
     throw error(
         format("it is not one array of numbers, as numpy.save writes it ({})", fault.what()));

@@ -4,7 +4,8 @@
 #include "harness/catch.hpp"
 
 int main(int argc, char** argv) {
-  MPI_Init(&argc, &argv);
+  int provided = 0;
+  MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided);
   const int status = Catch::Session().run(argc, argv);
   MPI_Finalize();
   return status;

@@ -9,14 +9,19 @@
 
 namespace samebits::detail {
 
-/// A map of limited size. It has no lock.
+/// What a cache may hold, unless it has a reason for another bound.
+inline constexpr std::size_t cache_bytes = 64 << 20;
+
+/// A map whose entries take a limited amount of memory, or else has just the newest. It has no
+/// lock.
 ///
 /// When it is full, a new entry takes the place of a random one. Evicting the least recently used
 /// would miss every time on a cycle that is one entry too long; this way misses grow gradually.
 template <class T>
 class bounded_cache {
  public:
-  explicit bounded_cache(std::size_t capacity) : capacity_(capacity) {}
+  bounded_cache() = default;
+  explicit bounded_cache(std::size_t bytes) : capacity_(bytes) {}
   bounded_cache(bounded_cache&&) noexcept = default;
   bounded_cache& operator=(bounded_cache&&) noexcept = default;
 
@@ -26,11 +31,12 @@ class bounded_cache {
     return found == entries_.end() ? nullptr : &found->second;
   }
 
-  /// The entry for `key`, which is `value` unless there was one already. It takes up `size` of the
-  /// capacity.
-  const T& insert(const std::string& key, T value, std::size_t size = 1) {
+  /// The entry for `key`, which is `value` unless there was one already. `bytes` are the memory
+  /// that the value keeps in use.
+  const T& insert(const std::string& key, T value, std::size_t bytes) {
     const auto [entry, is_new] = entries_.try_emplace(key, std::move(value));
     if (!is_new) return entry->second;
+    const std::size_t size = key.size() + bytes;
     for (used_ += size; used_ > capacity_ && !tenants_.empty(); tenants_.pop_back()) {
       std::swap(tenants_[random_() % tenants_.size()], tenants_.back());
       used_ -= tenants_.back().size;
@@ -46,7 +52,7 @@ class bounded_cache {
     std::size_t size;
   };
 
-  std::size_t capacity_;
+  std::size_t capacity_ = cache_bytes;
   std::size_t used_ = 0;
   std::unordered_map<std::string, T> entries_;
   std::vector<tenant> tenants_;

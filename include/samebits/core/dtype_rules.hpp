@@ -82,6 +82,7 @@ SAMEBITS_RULE(two_scalars, x == y,
 // Functions of floats, and quantization.
 SAMEBITS_RULE(real, x.is_floating(),
               "floor, ceil, trunc, round and sqrt are for floats; cast<float>() first");
+SAMEBITS_RULE(linspace, x.is_floating(), "linspace gives floats; cast<T>() its result");
 SAMEBITS_RULE(fma, x.is_floating() && x.size() >= 4, "fma is for float and double");
 SAMEBITS_RULE(elementary, is_up_to_float(x),
               "the elementary functions are for float, half and bfloat16; cast<float>() first");
@@ -97,10 +98,13 @@ SAMEBITS_RULE(min, x.is_number(), "min is for integers and floats; all() is for 
 SAMEBITS_RULE(max, x.is_number(), "max is for integers and floats; any() is for bool");
 SAMEBITS_RULE(mean, x.is_number(), "mean is for integers and floats; cast<float>() first");
 SAMEBITS_RULE(variance, x.is_number(), "variance is for integers and floats; cast<float>() first");
+SAMEBITS_RULE(stddev, x.is_number(), "stddev is for integers and floats; cast<float>() first");
 SAMEBITS_RULE(any, x.is_bool(), "any is for bool; compare first");
 SAMEBITS_RULE(all, x.is_bool(), "all is for bool; compare first");
-SAMEBITS_RULE(argmin, x.is_number(), "argmin is for integers and floats; cast() first");
-SAMEBITS_RULE(argmax, x.is_number(), "argmax is for integers and floats; cast() first");
+SAMEBITS_RULE(argmin, !x.is_fixed(),
+              "argmin is for integers, floats and bool; cast<float>() first");
+SAMEBITS_RULE(argmax, !x.is_fixed(),
+              "argmax is for integers, floats and bool; cast<float>() first");
 SAMEBITS_RULE(softmax, is_up_to_float(x),
               "softmax is for half, bfloat16 and float; cast<float>() first");
 SAMEBITS_RULE(log_softmax, is_up_to_float(x),

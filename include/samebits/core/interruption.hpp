@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <utility>
 
 #include "samebits/core/function_ref.hpp"
 
@@ -25,7 +26,12 @@ class interruption {
     if (is_possible()) current_->check_if_due();
   }
 
-  /// For turns of a loop that are too short to read a clock in each.
+  /// For steps that are too short to read a clock in each, such as one node's in planning.
+  static void sparse_point() {
+    if (is_possible() && ++current_->steps_ % 64 == 0) current_->check_if_due();
+  }
+
+  /// The same for a loop whose turns are too short even to look at the thread's own data.
   class sparse_points {
    public:
     void pass() {
@@ -44,7 +50,13 @@ class interruption {
     if (now < due_) return;
     const bool is_first = due_ == clock::time_point();
     due_ = now + period;
-    if (!is_first) check_();
+    if (is_first) return;
+    // The check may call the library, as a signal's handler can, and must not be run within itself.
+    const struct resume {
+      interruption* self;
+      ~resume() { current_ = self; }
+    } afterwards{std::exchange(current_, nullptr)};
+    check_();
   }
 
   static inline thread_local interruption* current_ = nullptr;
@@ -52,6 +64,7 @@ class interruption {
   function_ref<void()> check_;
   interruption* outer_ = current_;
   clock::time_point due_;
+  unsigned steps_ = 0;
 };
 
 }  // namespace samebits::detail

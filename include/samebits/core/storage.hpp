@@ -164,13 +164,4 @@ struct sharing {
   std::size_t output = 0;  ///< The one with which it is aligned.
 };
 
-inline sharing sharing_of(const array& input, std::span<const array> outputs) {
-  sharing found;
-  for (std::size_t i = 0; i < outputs.size(); ++i) {
-    const overlap how = overlap_of(input, outputs[i]);
-    if (how != overlap::none) found = {found.how == overlap::none ? how : overlap::partial, i};
-  }
-  return found;
-}
-
 }  // namespace samebits::detail

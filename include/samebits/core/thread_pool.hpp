@@ -1,6 +1,5 @@
 #pragma once
 
-#include <sched.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -20,15 +19,6 @@
 #include "samebits/core/interruption.hpp"
 
 namespace samebits::detail {
-
-/// The cores that this process may use.
-inline int usable_cores() {
-#if defined(__linux__)
-  if (cpu_set_t allowed; sched_getaffinity(0, sizeof allowed, &allowed) == 0)
-    return CPU_COUNT(&allowed);
-#endif
-  return static_cast<int>(std::max(std::thread::hardware_concurrency(), 1U));
-}
 
 /// Threads that help whoever calls. They start at the first call that wants them, and again in a
 /// forked child, which has none of its parent's. Any number of threads may call at once.

@@ -1,7 +1,12 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
+
+#if defined(__x86_64__)
+#include <cpuid.h>
+#endif
 
 // Neither a user's build nor a wheel has -march=native. So the host's loops are compiled for each
 // kind of vector unit, under these attributes, and the processor picks among them as it runs.
@@ -53,9 +58,21 @@ namespace detail {
 #if defined(__x86_64__)
 inline constexpr bool may_have_wide_vectors = true;
 
+/// Clang 14's `__builtin_cpu_supports` does not know F16C. The answer is kept, since asking the
+/// processor is slow in a virtual machine.
+inline bool has_half_conversions() {
+  static constinit std::atomic<unsigned> features = 0;
+  if (unsigned registers[4] = {}; features == 0) {
+    __get_cpuid(1, &registers[0], &registers[1], &registers[2], &registers[3]);
+    features = registers[2];
+  }
+  return (features & bit_F16C) != 0;
+}
+
 inline vectors widest_vectors() {
   __builtin_cpu_init();
-  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return vectors::none;
+  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") || !has_half_conversions())
+    return vectors::none;
   const bool wide = __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw") &&
                     __builtin_cpu_supports("avx512vl");
   return wide ? vectors::wide : vectors::narrow;

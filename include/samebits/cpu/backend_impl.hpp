@@ -4,6 +4,7 @@
 #include <span>
 #include <utility>
 
+#include "samebits/core/usable_cores.hpp"
 #include "samebits/cpu/backend.hpp"
 #include "samebits/cpu/runtime.hpp"
 

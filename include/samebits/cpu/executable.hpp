@@ -41,6 +41,8 @@ class host_machine final : public machine {
     lifts_padding = true;
   }
 
+  bool takes_shortcut(std::int64_t /*length*/) const override { return true; }
+
   /// A thread takes a reduction of any length. It is cut only to give every thread a share.
   std::optional<std::int64_t> segment_for(const fused& alone) const override {
     const variable_id across = access_pattern(alone).column_axis(0);
@@ -83,6 +85,7 @@ class host_executable {
     host_machine processors(threads);
     plan_ = partitioner::run(graph, tensors.placed(place), processors).value();
     for (const stage& s : plan_.stages) {
+      interruption::point();
       stage_programs& made = programs_.emplace_back();
       if (s.routine() != nullptr) {
         made.routine = s.routine()->on_host(*s.targets[0].value);

@@ -4,43 +4,39 @@
 #include <array>
 #include <atomic>
 #include <memory>
-#include <mutex>
 #include <span>
-#include <thread>
 #include <utility>
 #include <vector>
 
 #include "samebits/core/bounded_cache.hpp"
+#include "samebits/core/fork_safe.hpp"
 #include "samebits/cpu/executable.hpp"
 #include "samebits/graph/host_backend.hpp"
 
 namespace samebits::detail {
 
-/// Plans by their keys. It never waits for its lock, which in a forked child may be held for ever:
-/// a plan that cannot be looked up is made again.
+/// Plans by their keys. Any thread may use it, and none waits while another makes a plan.
 class host_plans {
  public:
-  std::shared_ptr<const host_executable> find_or_make(key identity, const flat_graph& graph,
-                                                      const run_tensors& tensors,
-                                                      const host_resources& on) {
+  using shared_plan = std::shared_ptr<const host_executable>;
+
+  shared_plan find_or_make(key identity, const flat_graph& graph, const run_tensors& tensors,
+                           const host_resources& on) {
     tensors.for_each_placement(host_executable::place, [&](const placement& p) { identity << p; });
-    if (const auto lock = try_to_lock()) {
-      if (const auto* known = plans_.find(identity.bytes())) return *known;
-    }
-    auto made = std::make_shared<const host_executable>(graph, tensors, on);
-    if (const auto lock = try_to_lock()) plans_.insert(identity.bytes(), made);
-    return made;
+    shared_plan known = plans_.with([&](const cache& plans) {
+      const shared_plan* found = plans.find(identity.bytes());
+      return found != nullptr ? *found : nullptr;
+    });
+    if (known) return known;
+    const auto made = std::make_shared<const host_executable>(graph, tensors, on);
+    return plans_.with(
+        [&](cache& plans) { return plans.insert(identity.bytes(), made, graph.plan_bytes()); });
   }
 
  private:
-  std::unique_lock<std::mutex> try_to_lock() {
-    std::unique_lock lock(mutex_, std::defer_lock);
-    for (int tries = 0; tries < 64 && !lock.try_lock(); ++tries) std::this_thread::yield();
-    return lock;
-  }
+  using cache = bounded_cache<shared_plan>;
 
-  std::mutex mutex_;
-  bounded_cache<std::shared_ptr<const host_executable>> plans_{1024};
+  fork_safe<cache> plans_;
 };
 
 /// The memory of runs' temporaries, which is kept for later runs to spare their page faults. Any

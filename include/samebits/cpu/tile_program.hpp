@@ -13,6 +13,7 @@
 
 #include "samebits/cpu/tile_buffers.hpp"
 #include "samebits/cpu/tiler.hpp"
+#include "samebits/graph/shortcut.hpp"
 
 // A stage, made ready for the host's threads to compute tile by tile. Each step holds its values
 // for the current tile, densely over just those of the tile's axes along which they change.
@@ -30,6 +31,7 @@ class tile_program {
     for (const variable& v : body.space.variables) sources.push_back(form_of(v.source));
     for (const step& s : body.steps) add_step(s);
     for (const store& s : body.stores) add_store(s);
+    find_usual_steps();
 
     std::vector<std::size_t> heir = find_heirs();
     if (!is_excerpt && body.reduced.empty()) share_buffers(heir);
@@ -122,9 +124,12 @@ class tile_program {
     made.is_plain_load =
         s.as<load_step>() && s.lookups.empty() && made.at.digits.empty() && s.type() != dtype::b8;
 
+    made.picks_by_tile = can_pick_by_tile(made);
+
     // The loops of these take operands of their own shape.
     const bool has_taps = s.as<window_step>() || s.as<product_step>();
-    if (s.as<map_step>() || s.as<check_step>() || has_taps || reduce != nullptr) {
+    if ((s.as<map_step>() && !made.picks_by_tile) || s.as<check_step>() || has_taps ||
+        reduce != nullptr) {
       for (std::size_t& operand : made.operands) {
         const bool repeats_row = s.as<map_step>() && tiles.has_planes &&
                                  steps[operand].changes == last_axis && made.changes != last_axis;
@@ -141,6 +146,24 @@ class tile_program {
     }
     step_of_.push_back(steps.size());
     steps.push_back(std::move(made));
+  }
+
+  /// Whether `s` is a shortcut that applies to whole rows, which a tile has.
+  bool can_pick_by_tile(const tile_step& s) const {
+    if (!fused::is_shortcut(*s.source) || body.reduced.empty()) return false;
+    const auto changes_of_part = [&](std::size_t k) { return steps[s.operands[k]].changes; };
+    return !has_axis(changes_of_part(shortcut_parts::applies), reduced_place()) &&
+           changes_of_part(shortcut_parts::quick) == s.changes &&
+           changes_of_part(shortcut_parts::general) == s.changes;
+  }
+
+  void find_usual_steps() {
+    for (const tile_store& s : stores) steps[s.value].is_rare = false;
+    for (std::size_t id = steps.size(); id-- > 0;) {
+      const tile_step& s = steps[id];
+      for (std::size_t k = 0; !s.is_rare && k < s.operands.size(); ++k)
+        steps[s.operands[k]].is_rare &= s.picks_by_tile && k == shortcut_parts::general;
+    }
   }
 
   void add_store(const store& s) {
@@ -231,15 +254,21 @@ class tile_program {
     std::int64_t busy_bytes = 0;
     std::int64_t all_bytes = 0;
     const std::int64_t planes = tiles.has_planes ? body.extent(axes[tile_rank - 2]) : 1;
+    std::vector<bool> meets_rows(steps.size());
+    for (const tile_step& s : steps) {
+      for (const std::size_t operand : s.operands)
+        meets_rows[operand] = meets_rows[operand] || has_axis(s.changes, tile_rank - 1);
+    }
     for (std::size_t id = 0; id < steps.size(); ++id) {
       const tile_step& s = steps[id];
-      const bool is_busy = has_axis(s.changes, tile_rank - 1) || s.source->as<scalar_step>();
+      const bool is_busy = !s.is_rare && (has_axis(s.changes, tile_rank - 1) ||
+                                          (s.source->as<scalar_step>() && meets_rows[id]));
       if (heir[id] == nobody) all_bytes += s.size();
       if (heir[id] == nobody && is_busy)
         busy_bytes += s.size() * (has_axis(s.changes, tile_rank - 2) ? planes : 1);
       if (needs_spare(s)) {
         all_bytes += s.size() * usual_spare_tiles;
-        busy_bytes += s.size() * planes / 2;
+        busy_bytes += s.is_rare ? 0 : s.size() * planes / 2;
       }
     }
     const auto within = [&](std::int64_t bytes) {
@@ -268,6 +297,7 @@ class tile_program {
     for (std::size_t id = steps.size(); id-- > 0;) {
       tile_step& s = steps[id];
       const bool is_reduce = !s.is_spread && s.source->as<reduce_step>();
+      if (s.is_rare) continue;
       for (const std::size_t operand : s.operands) use(operand, is_reduce ? id : pass[id]);
       const bool is_computed = !s.is_spread && !s.operands.empty();
       if (!is_shared[id] || !is_computed || !has_axis(s.changes, reduced_place())) continue;
@@ -328,7 +358,9 @@ class tile_program {
 
   double work_per_point() const {
     double work = 0;
-    for (const step& s : body.steps) {
+    for (step_id id = 0; id < body.steps.size(); ++id) {
+      if (steps[step_of_[id]].is_rare) continue;
+      const step& s = body.steps[id];
       const auto* map = s.as<map_step>();
       double own = map != nullptr ? map->function->cost : 2;
       for (const variable_id tap : body.scopes[s.scope].taps)

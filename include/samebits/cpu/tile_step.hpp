@@ -38,6 +38,12 @@ struct tile_step {
   /// It is a map that takes an operand of one row as it is, and not spread.
   bool repeats_rows = false;
 
+  /// It is a shortcut, which picks one of its operands for the whole tile.
+  bool picks_by_tile = false;
+
+  /// Only the general formula of such a step needs it.
+  bool is_rare = true;
+
   std::int64_t buffer = 0;  ///< Offsets in a thread's scratch memory.
   std::int64_t spare = 0;   ///< What a window, a product or a reduction needs besides.
   std::size_t memo = 0;     ///< Its first place in a thread's list of remembered intervals.

@@ -30,12 +30,7 @@ class tile_worker : tile_folds<tile_worker> {
         arguments_(arguments),
         states_(program.steps.size()),
         memo_(program.memo_size, {0, 0}) {
-    for (const tile_step& s : program.steps) {
-      const auto* scalar = s.source->as<scalar_step>();
-      if (scalar != nullptr)
-        loops_.fill(s.type(), scratch(s.buffer), arguments.scalars[scalar->slot],
-                    program.tile_elements);
-    }
+    fill_scalars(false);
   }
 
   /// Computes `count` of the tiles that cover `ranges`, which has an interval for each axis that is
@@ -75,8 +70,40 @@ class tile_worker : tile_folds<tile_worker> {
   struct state {
     std::byte* remembered = nullptr;
     std::int64_t segments_held = 0;
-    std::int64_t tile = 0;  // of a fresh step: the last for which it was computed
+    std::int64_t tile = 0;   // of a fresh step: the last for which it was computed
+    std::size_t picked = 0;  // of a shortcut: the operand that serves this tile
   };
+
+  /// Those of the usual steps, or those of the rare ones.
+  void fill_scalars(bool are_rare) {
+    for (const tile_step& s : program_.steps) {
+      const auto* scalar = s.source->as<scalar_step>();
+      if (scalar != nullptr && s.is_rare == are_rare)
+        loops_.fill(s.type(), scratch(s.buffer), arguments_.scalars[scalar->slot],
+                    program_.tile_elements);
+    }
+  }
+
+  /// Computes the usual or the rare reductions before step `stop`.
+  void reduce(std::size_t stop, bool are_rare) {
+    for (std::size_t id = 0; id < stop; ++id) {
+      const tile_step& s = program_.steps[id];
+      if (s.is_spread || s.is_rare != are_rare) continue;
+      if (s.source->as<reduce_step>()) values(id);
+      if (s.picks_by_tile) pick(id);
+    }
+  }
+
+  /// The quick formula if it applies to every row of the tile, and else the general one.
+  void pick(std::size_t id) {
+    const std::size_t applies = program_.steps[id].operands[shortcut_parts::applies];
+    const auto rows = static_cast<std::size_t>(region_.elements(program_.steps[applies].changes));
+    const bool is_quick = std::memchr(values(applies), 0, rows) == nullptr;
+    states_[id].picked = is_quick ? shortcut_parts::quick : shortcut_parts::general;
+    if (is_quick || program_.steps[id].is_rare) return;
+    if (!std::exchange(has_rare_scalars_, true)) fill_scalars(true);
+    reduce(id, true);
+  }
 
   void compute_tile() {
     if (!body_.reduced.empty()) region_[body_.reduced[0]] = {0, body_.extent(body_.reduced[0])};
@@ -84,9 +111,7 @@ class tile_worker : tile_folds<tile_worker> {
     if (body_.reduced.empty())
       return region_.for_each_inside(body_.scopes[0].guards, [&] { write_stores(); });
     for (state& x : states_) x.segments_held = 0;
-    for (std::size_t id = 0; id < states_.size(); ++id) {
-      if (program_.steps[id].source->as<reduce_step>() && !program_.steps[id].is_spread) values(id);
-    }
+    reduce(states_.size(), false);
     const bool stores_rows = has_axis(program_.stores[0].changes, program_.reduced_place());
     for (std::int64_t k = 0; k < (stores_rows ? program_.segments : 1); ++k) {
       select_segment(k);
@@ -129,6 +154,7 @@ class tile_worker : tile_folds<tile_worker> {
     }
     // Most steps are maps, and a visit takes as long as a short pass.
     std::byte* const out = to != nullptr && !s.is_remembered ? to : buffer;
+    if (s.picks_by_tile) return x.remembered = computed_into(s.operands[x.picked], out);
     if (const auto* map = s.source->as<map_step>())
       return x.remembered = mapped(s, *map->function, out);
     return x.remembered = match(
@@ -144,6 +170,13 @@ class tile_worker : tile_folds<tile_worker> {
                [&](const window_step& window) { return pooled(s, *window.geometry, buffer); },
                [&](const product_step& product) { return multiplied(s, product, buffer); },
                [&](const reduce_step& reduce) { return reduced(s, reduce, buffer); });
+  }
+
+  std::byte* computed_into(std::size_t id, std::byte* to) {
+    const tile_step& s = program_.steps[id];
+    if (const std::byte* from = values(id, to); from != to)
+      std::memcpy(to, from, static_cast<std::size_t>(region_.elements(s.changes) * s.size()));
+    return to;
   }
 
   /// The same, for a caller that copies them anyway, and so can read memory where it lies.
@@ -358,6 +391,7 @@ class tile_worker : tile_folds<tile_worker> {
 
   const stage_arguments& arguments_;
   std::int64_t tile_ = 0;
+  bool has_rare_scalars_ = false;
   std::vector<state> states_;
   std::vector<interval> memo_;
   std::vector<const void*> operands_;        // a stack, for the steps under way

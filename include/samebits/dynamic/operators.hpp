@@ -44,14 +44,15 @@ concept dynamic_arguments = ((any_operand<Xs> || element<Xs>)&&...) && some_dyna
     return detail::call_row<detail::rows::name>({a, b});                                      \
   }
 
+// Adding -0 changes no bit, so it stands for a `beta` that is left out.
 #define SAMEBITS_NORM(name)                                                      \
   template <detail::dynamic_operand X>                                           \
   any_expr name(const X& x, const axis_list& axes, float eps) {                  \
     return detail::call_row<detail::rows::name>({x}, {axes, eps});               \
   }                                                                              \
-  template <detail::dynamic_operand X>                                           \
+  template <detail::dynamic_operand X, class Beta = float>                       \
   any_expr name(const X& x, const axis_list& axes, float eps, const auto& gamma, \
-                const auto& beta) {                                              \
+                const Beta& beta = -0.F) {                                       \
     return detail::call_norm<detail::rows::name>(x, {axes, eps}, {gamma, beta}); \
   }
 
@@ -203,9 +204,9 @@ any_expr batch_norm(const X& x, const auto& mean, const auto& var, float eps) {
   return detail::any_others<>::batch_norm(x, mean, var, eps, {});
 }
 
-template <detail::dynamic_operand X>
+template <detail::dynamic_operand X, class Beta = float>
 any_expr batch_norm(const X& x, const auto& mean, const auto& var, float eps, const auto& gamma,
-                    const auto& beta) {
+                    const Beta& beta = -0.F) {
   return detail::any_others<>::batch_norm(x, mean, var, eps,
                                           detail::scale_and_shift_arguments{gamma, beta});
 }
@@ -286,6 +287,30 @@ any_expr full(const shape& shape, S value, any_dtype type) {
 template <std::same_as<any_dtype> Dtype>
 any_expr arange(std::int64_t count, Dtype type) {
   return detail::any_casts<>::cast_if_needed(arange<std::int64_t>(count), type);
+}
+
+inline any_expr zeros(const shape& shape, any_dtype type) {
+  return {detail::make_constant(type.untyped(), 0, shape), type};
+}
+
+template <std::same_as<any_dtype> Dtype>
+any_expr ones(const shape& shape, Dtype type) {
+  return detail::any_casts<>::cast_if_needed(constant(true, shape), type);
+}
+
+template <std::same_as<any_dtype> Dtype>
+any_expr eye(std::int64_t rows, std::int64_t columns, std::int64_t k, Dtype type) {
+  return detail::any_casts<>::cast_if_needed(detail::diagonal_mask<Dtype>({rows, columns}, k),
+                                             type);
+}
+
+template <std::same_as<any_dtype> Dtype>
+any_expr linspace(double start, double stop, std::int64_t count, bool endpoint, Dtype type) {
+  detail::require<detail::rules::linspace>("linspace", type);
+  if (type.size() == sizeof(double))
+    return linspace<detail::deferred<double, Dtype>>(start, stop, count, endpoint);
+  return detail::any_casts<>::cast_if_needed(
+      linspace<detail::deferred<float, Dtype>>(start, stop, count, endpoint), type);
 }
 
 template <std::ranges::input_range R>

@@ -40,7 +40,8 @@
   ROW(sum, sum, 1, axis_list, keepdims_t)             ROW(prod, prod, 1, axis_list, keepdims_t)    \
   ROW(min, min, 1, axis_list, keepdims_t)             ROW(max, max, 1, axis_list, keepdims_t)      \
   ROW(variance, variance, 1, axis_list, keepdims_t)   ROW(mean, mean, 1, axis_list, keepdims_t)    \
-  ROW(any, any, 1, axis_list, keepdims_t)             ROW(all, all, 1, axis_list, keepdims_t)
+  ROW(any, any, 1, axis_list, keepdims_t)             ROW(all, all, 1, axis_list, keepdims_t)      \
+  ROW(stddev, stddev, 1, axis_list, keepdims_t)
 
 #define SAMEBITS_OPERATORS_WITH_OPTIONS(ROW)                                                       \
   ROW(negate, negate, 1, overflow)                    ROW(abs, negate, 1, overflow)                \

@@ -46,6 +46,13 @@ class flat_graph {
   /// Equal for graphs that differ in their tensors and scalars alone.
   const key& structure() const { return structure_; }
 
+  /// About how much memory a plan of this graph takes.
+  std::size_t plan_bytes() const {
+    constexpr std::size_t least = 8 << 10;
+    constexpr std::size_t for_a_node = 1 << 10;
+    return least + nodes_.size() * for_a_node;
+  }
+
   /// The roots of a graph in which each node is replaced by make(node, its new operands).
   template <class Make>
   std::vector<node_ptr> rebuild(Make make) const {
@@ -101,6 +108,7 @@ class flat_graph {
   }
 
   void add(const node* x) {
+    interruption::sparse_point();
     if (nodes_.size() >= few) later_.emplace(x, std::ssize(nodes_));
     nodes_.push_back(x);
     structure_ << *x;

@@ -50,6 +50,12 @@ inline node_ptr make_broadcast(std::string_view who, const node_ptr& x, const sh
   return make_view(x, [&](const layout& from) { return from.broadcast(who, to); });
 }
 
+/// The same values, which a plan stores before it uses them.
+inline node_ptr make_stored(const node_ptr& x) {
+  const view_node copy{.layout = layout::dense(x->shape), .is_copied = true};
+  return make_node(copy, x->type, x->shape, {x});
+}
+
 /// Joins checked, non-empty pieces. A node takes at most four, so that one always fits a kernel.
 inline node_ptr make_concat(std::size_t axis, std::vector<node_ptr> pieces) {
   constexpr std::size_t most = 4;

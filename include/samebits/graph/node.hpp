@@ -7,6 +7,7 @@
 #include <variant>
 #include <vector>
 
+#include "samebits/core/interruption.hpp"
 #include "samebits/core/match.hpp"
 #include "samebits/graph/kinds/check.hpp"
 #include "samebits/graph/kinds/concat.hpp"
@@ -45,6 +46,7 @@ struct node {
   node(node_kind what, dtype element_type, const samebits::shape& extents,
        std::vector<node_ptr> inputs)
       : kind(std::move(what)), type(element_type), shape(extents), operands(std::move(inputs)) {
+    interruption::sparse_point();
     for (const node_ptr& operand : operands) depth = std::max(depth, operand->depth + 1);
   }
   node(const node&) = delete;

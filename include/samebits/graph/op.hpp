@@ -31,6 +31,7 @@ struct op {
   int cost = 1;                         ///< Its time, in additions.
   bool ignores_nan_bits = false;        ///< Its operands' NaNs need not be made canonical first.
   bool keeps_bits = false;              ///< It only picks an operand, so a NaN stays as it is.
+  bool is_shortcut = false;             ///< See graph/shortcut.hpp.
   std::string_view opencl_functions{};  ///< Definitions that `opencl` calls.
   opencl_face opencl = nullptr;
   opencl_face opencl_quick = nullptr;  ///< May be null.

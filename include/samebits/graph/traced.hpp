@@ -94,6 +94,11 @@ class traced_function {
   /// Its tensors are those that the function captured, and the parameters, which have no memory.
   const flat_graph& graph() const { return graph_; }
 
+  /// About how much memory a program of this function takes: its graph, and a plan.
+  std::size_t plan_bytes() const {
+    return graph_.nodes().size() * sizeof(node) + graph_.plan_bytes();
+  }
+
   const node& result(std::size_t i) const {
     if (i >= graph_.roots().size()) {
       fail("shape", "there is no output {}; the function has {}", i, graph_.roots().size());

@@ -80,6 +80,7 @@ struct model_info {
   std::string graph_description;
   std::string description;
   std::map<std::string, std::string> metadata;
+  std::vector<std::string> initializers;  ///< The names of the main graph's.
 };
 
 }  // namespace onnx

@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <filesystem>
-#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -11,6 +10,7 @@
 
 #include "samebits/dynamic.hpp"
 #include "samebits/onnx/model_info.hpp"
+#include "samebits/onnx/options.hpp"
 #include "samebits/oracle/verification.hpp"
 
 namespace samebits {
@@ -20,12 +20,6 @@ class loaded_model;
 }  // namespace detail::importer
 
 namespace onnx {
-
-using named_tensors = std::map<std::string, any_tensor>;
-
-struct run_options {
-  std::uint64_t seed = 0;  ///< Of the random nodes that have none of their own.
-};
 
 /// One line of a profile.
 struct kernel_time {
@@ -42,12 +36,13 @@ SAMEBITS_INLINE model_info inspect(const std::filesystem::path& file);
 class session {
  public:
   /// It throws if the model cannot run, with every cause. The files are not needed afterwards.
-  SAMEBITS_INLINE session(const backend& on, const std::filesystem::path& file);
+  SAMEBITS_INLINE session(const backend& on, const std::filesystem::path& file,
+                          const session_options& options = {});
 
   /// The same for the contents of a file. `folder` is where its external data is.
-  SAMEBITS_INLINE static session from_bytes(
-      const backend& on, std::string_view bytes,
-      const std::optional<std::filesystem::path>& folder = {});
+  SAMEBITS_INLINE static session from_bytes(const backend& on, std::string_view bytes,
+                                            const std::optional<std::filesystem::path>& folder = {},
+                                            const session_options& options = {});
 
   SAMEBITS_INLINE const model_info& info() const;
 

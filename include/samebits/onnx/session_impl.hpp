@@ -28,6 +28,17 @@ auto on_behalf_of(const std::string& who, F f) {
   }
 }
 
+inline std::shared_ptr<loaded_model> load(const backend& on, model_files& files,
+                                          const onnx::session_options& options) {
+  for (const auto& [name, x] : options.initializers) {
+    const array& given = x.untyped();
+    if (given.on_device())
+      reject("the replacement for {} is on a device; download() it", in_quotes(name));
+    files.replace(name, given.layout.is_dense() ? given : cpu().upload_untyped(given));
+  }
+  return std::make_shared<loaded_model>(on, files);
+}
+
 }  // namespace detail::importer
 
 namespace onnx {
@@ -40,21 +51,23 @@ SAMEBITS_INLINE model_info inspect(const std::filesystem::path& file) {
   });
 }
 
-SAMEBITS_INLINE session::session(const backend& on, const std::filesystem::path& file) {
+SAMEBITS_INLINE session::session(const backend& on, const std::filesystem::path& file,
+                                 const session_options& options) {
   using namespace detail::importer;
   model_ = on_behalf_of("onnx: " + file.string(), [&] {
     model_files files(file);
-    return std::make_shared<loaded_model>(on, files);
+    return load(on, files, options);
   });
 }
 
 SAMEBITS_INLINE session session::from_bytes(const backend& on, std::string_view bytes,
-                                            const std::optional<std::filesystem::path>& folder) {
+                                            const std::optional<std::filesystem::path>& folder,
+                                            const session_options& options) {
   using namespace detail::importer;
   session made;
   made.model_ = on_behalf_of("onnx: the model", [&] {
     model_files files(bytes, folder);
-    return std::make_shared<loaded_model>(on, files);
+    return load(on, files, options);
   });
   return made;
 }
@@ -71,7 +84,7 @@ SAMEBITS_INLINE std::int64_t session::plans_made() const { return live().traces_
 SAMEBITS_INLINE named_tensors session::run(const named_tensors& inputs,
                                            const run_options& options) const {
   using namespace detail::importer;
-  run_state state{options.seed};
+  run_state state{options};
   const std::vector<any_tensor> results =
       on_behalf_of("onnx", [&] { return live().run(inputs, state); });
   named_tensors outputs;
@@ -84,7 +97,7 @@ SAMEBITS_INLINE std::vector<kernel_time> session::profile(const named_tensors& i
                                                           const run_options& options) const {
   using namespace detail::importer;
   std::vector<detail::kernel_timing> timings;
-  run_state state{.seed = options.seed, .timings = &timings};
+  run_state state{.options = options, .timings = &timings};
   on_behalf_of("onnx", [&] { return live().run(inputs, state); });
   std::vector<kernel_time> lines;
   for (const detail::kernel_timing& timing : timings) {
@@ -102,7 +115,7 @@ SAMEBITS_INLINE verification session::verify(const session& reference, const nam
     if (reference.info().operators != info().operators ||
         reference.info().outputs.size() != info().outputs.size())
       reject("the reference has another model");
-    return difference_finder(live(), reference.live(), inputs, options.seed).run();
+    return difference_finder(live(), reference.live(), inputs, options).run();
   });
 }
 

@@ -80,12 +80,7 @@ class opencl::device_program final : public detail::queued_program {
   void run(std::span<const detail::array> outs, std::span<const detail::array* const> inputs,
            const window& part) const override {
     enqueue(outs, inputs, {.window = part, .event = false});
-    if (!function.runs_at_once) return;
-    if (detail::runtime& on = owner_.live("run"); on.programs.has_unsaved()) {
-      on.prepare_to_block();
-      on.wait();
-      on.programs.save();
-    }
+    if (function.runs_at_once) owner_.live("run").save_programs();
   }
 
   std::vector<detail::kernel_timing> timed_run(
@@ -95,7 +90,7 @@ class opencl::device_program final : public detail::queued_program {
     detail::runtime& on = owner_.live("run");
     std::vector<detail::kernel_timing> timings =
         on.timed_run(function.graph(), {tensors, outs}, &plans_);
-    on.programs.save();
+    on.save_programs();
     return timings;
   }
 
@@ -156,7 +151,7 @@ SAMEBITS_INLINE void opencl::finish() const {
   detail::runtime& on = live("finish");
   on.prepare_to_block();
   detail::check("finish", on.wait());
-  on.suspects.require_no_fault();
+  on.require_no_fault();
 }
 
 SAMEBITS_INLINE std::shared_ptr<const backend> opencl::shared_copy() const {

@@ -75,8 +75,12 @@ expr<std::int64_t> first_least(std::string_view who, const expr<Key>& keys, std:
 
 template <seeking Goal, operand X>
 expr<std::int64_t> search(const X& x, std::int64_t axis, keepdims_t keep) {
-  using key_op = search_key<working_t<dtype_of<X>>, Goal>;
-  return first_least(key_op::name, samebits::apply<key_op>(to_working_type(x)), axis, keep);
+  if constexpr (std::same_as<dtype_of<X>, bool>) {
+    return search<Goal>(cast<std::uint8_t>(x), axis, keep);
+  } else {
+    using key_op = search_key<working_t<dtype_of<X>>, Goal>;
+    return first_least(key_op::name, samebits::apply<key_op>(to_working_type(x)), axis, keep);
+  }
 }
 
 }  // namespace detail

@@ -46,12 +46,17 @@ class attender {
     std::vector<expr<float>> slices{of_queries(0, std::min(each, queries()))};
     for (std::int64_t first = each; first < queries(); first += each)
       slices.push_back(of_queries(first, std::min(first + each, queries())));
+    // Otherwise a plan may work on all slices side by side, and need all their scores at once.
+    if (scores() > most_scores && slices.size() > 1) {
+      for (expr<float>& part : slices) part = expr<float>(make_stored(part.untyped()));
+    }
     return concatenate(-2, slices);
   }
 
  private:
   static constexpr std::string_view who = "attention";
   static constexpr float infinity = std::numeric_limits<float>::infinity();
+  static constexpr std::int64_t most_scores = 1 << 26;
 
   static std::int64_t from_end(const expr<float>& x, std::size_t n) {
     return x.shape()[x.rank() - n];
@@ -59,6 +64,7 @@ class attender {
 
   std::int64_t queries() const { return from_end(q_, 2); }
   std::int64_t keys() const { return from_end(k_, 2); }
+  std::int64_t scores() const { return batch_.count() * queries() * keys(); }
 
   void check_shapes() {
     const auto refuse = [&](std::string_view why) {
@@ -72,21 +78,19 @@ class attender {
       if (!broadcast_together(batch_, batch_of(whole))) refuse("their batch axes do not broadcast");
       batch_ = broadcast(who, batch_, batch_of(whole));
     }
-    const shape scores = followed_by(batch_, {queries(), keys()});
-    if (mask_ && !broadcasts_to(mask_->shape(), scores)) {
+    const shape of_scores = followed_by(batch_, {queries(), keys()});
+    if (mask_ && !broadcasts_to(mask_->shape(), of_scores)) {
       fail(who, "the mask's shape {} does not broadcast to the scores', {}", mask_->shape().str(),
-           scores.str());
+           of_scores.str());
     }
   }
 
   std::int64_t queries_in_a_slice() const {
-    constexpr std::int64_t most_scores = 1 << 26;
     constexpr std::int64_t scores_worth_skipping = 1 << 22;
     constexpr std::int64_t causal_slices = 4;
     constexpr std::int64_t tile = 128;
-    const std::int64_t scores = batch_.count() * queries() * keys();
-    std::int64_t slices = std::max<std::int64_t>(divide_up(scores, most_scores), 1);
-    if (is_causal_ && scores >= scores_worth_skipping && 2 * queries() > keys())
+    std::int64_t slices = std::max<std::int64_t>(divide_up(scores(), most_scores), 1);
+    if (is_causal_ && scores() >= scores_worth_skipping && 2 * queries() > keys())
       slices = std::max(slices, causal_slices);
     return std::max(round_up(divide_up(queries(), slices), tile), tile);
   }

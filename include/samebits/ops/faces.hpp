@@ -57,6 +57,7 @@ struct faces<Op, Out(Ins...), std::index_sequence<I...>> {
     if constexpr (requires { Op::ignores_nan_bits; }) {
       result.ignores_nan_bits = Op::ignores_nan_bits;
     }
+    result.is_shortcut = requires { requires Op::takes_a_shortcut; };
     if constexpr (requires { Op::opencl_functions; }) {
       result.opencl_functions = Op::opencl_functions;
       result.cost = costs::elementary;

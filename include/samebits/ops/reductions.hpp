@@ -2,6 +2,7 @@
 
 #include <concepts>
 
+#include "samebits/ops/real.hpp"
 #include "samebits/ops/reduced_axes.hpp"
 
 // Sums and products follow one pairwise tree over the reduced elements in row-major order: the
@@ -64,6 +65,16 @@ expr<detail::mean_t<T>> variance(const X& x, const axis_list& axes = axis_list::
   const detail::reduction over("variance", x.shape(), axes, keep);
   const auto d = over.deviation(detail::to_working_type(x));
   return detail::cast_if_needed<detail::mean_t<T>>(over.mean(d * d));
+}
+
+/// sqrt(variance(x)), with one rounding to a 16-bit float.
+template <operand X, class T = dtype_of<X>>
+expr<detail::mean_t<T>> stddev(const X& x, const axis_list& axes = axis_list::all(),
+                               keepdims_t keep = detail::dropdims) {
+  detail::rules::stddev::require<T>();
+  const detail::reduction over("stddev", x.shape(), axes, keep);
+  const auto d = over.deviation(detail::to_working_type(x));
+  return detail::cast_if_needed<detail::mean_t<T>>(sqrt(over.mean(d * d)));
 }
 
 template <operand X>

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-
 #include <cstddef>
 #include <cstdint>
 #include <numeric>
@@ -9,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "samebits/core/float_environment.hpp"
 #include "samebits/core/fraction.hpp"
 #include "samebits/core/shape.hpp"
 
@@ -58,6 +58,8 @@ struct resize_options {
   aspect_ratio keep_aspect_ratio = aspect_ratio::stretch;
   std::vector<float> roi{};       ///< For `tf_crop_and_resize`: all starts, and then all ends.
   float extrapolation_value = 0;  ///< What that mode gives outside.
+  bool float_lengths =
+      false;  ///< `scales` give the lengths of a product in float, as in ONNX Runtime.
 };
 
 namespace detail {
@@ -111,7 +113,7 @@ inline void place_samples(resize_axis& along, const resize_options& options, std
       return set(2 * q, times(n - 1, p) - times(m - 1, q), 2 * p);
     case coordinates::align_corners: return m == 1 ? set(0, 0, 1) : set(n - 1, 0, m - 1);
     case coordinates::asymmetric: return set(q, 0, p);
-    case coordinates::tf_half_pixel_for_nn: return set(2 * q, q, 2 * p);
+    case coordinates::tf_half_pixel_for_nn: return p == q ? set(1, 0, 1) : set(2 * q, q, 2 * p);
     case coordinates::tf_crop_and_resize: {
       const fraction first = resize_fraction("the bound", options.roi[k]);
       const fraction last = resize_fraction("the bound", options.roi[options.roi.size() / 2 + k]);
@@ -123,6 +125,18 @@ inline void place_samples(resize_axis& along, const resize_options& options, std
     }
   }
   fail("resize", "{} is none of the coordinate modes", static_cast<int>(options.coordinates));
+}
+
+/// Callers work a scale out as `float(m) / n`, and its fraction may fall just short of that. So the
+/// length is never less than the product in float, for as long as floats hold every integer.
+inline std::int64_t scaled_length(const resize_axis& along, float scale, bool in_float) {
+  constexpr std::int64_t exact_floats = 1 << 24;
+  const std::int64_t exact =
+      resize_product(along.from, along.scale.numerator) / along.scale.denominator;
+  if (std::max(along.from, exact) >= exact_floats) return exact;
+  const auto rounded = static_cast<std::int64_t>(in_default_environment(
+      [](float n, float s) { return n * s; }, static_cast<float>(along.from), scale));
+  return in_float ? rounded : std::max(exact, rounded);
 }
 
 /// The extents and scales of the axes, in the order in which the options list them.
@@ -144,7 +158,7 @@ inline std::vector<resize_axis> scaled_axes(const shape& x, const resize_options
       along.scale = resize_fraction("the scale", options.scales[k]);
       if (along.scale.numerator <= 0)
         fail("resize", "the scale {} is not positive", options.scales[k]);
-      along.to = resize_product(along.from, along.scale.numerator) / along.scale.denominator;
+      along.to = scaled_length(along, options.scales[k], options.float_lengths);
     } else {
       along.to = options.size[k];
       if (along.to < 0 || along.to > max_elements || (along.from == 0 && along.to > 0))

@@ -40,7 +40,7 @@ class cone {
 
   double operations = 0;  ///< In the unit of `op::cost`.
   double bytes = 0;       ///< That are read.
-  int folds = 0;          ///< Reductions, windows and products.
+  int folds = 0;          ///< Reductions, windows and products. All joins of segments are one.
   bool is_huge = false;   ///< The counts above cover only its upper part.
 
   /// A fold that has as many results as the node, which then merely finishes its work.
@@ -83,6 +83,9 @@ class cone {
           if (reduce.segment > 0) return read(x, elements);  // Segments are always stored.
           const std::int64_t length = x.operands[0]->count() / x.count();
           fold(x, elements * static_cast<double>(length));
+          const auto* below = x.operands[0]->as<reduce_node>();
+          if (below != nullptr && below->segment > 0 && std::exchange(joins_segments_, true))
+            --folds;
         },
         [&](const window_node& window) {
           double taps = elements;
@@ -118,6 +121,7 @@ class cone {
   }
 
   const node& top_;
+  bool joins_segments_ = false;
   std::vector<std::pair<const node*, double>> open_;  // with how many of their elements are needed
 };
 

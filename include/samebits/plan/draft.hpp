@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -20,7 +21,14 @@ struct draft {
 
   fused body;
   std::vector<scope_facts> facts;  ///< By scope.
-  bool takes_product = true;       ///< It has none yet, and all its stores have the same shape.
+  /// Of a body that folds segments: where its operand is. Siblings share that.
+  struct segment_place {
+    variable_id guard;
+    affine index;
+  };
+  std::optional<segment_place> segments{};
+
+  bool takes_product = true;  ///< It has none yet, and all its stores have the same shape.
 
   struct gathered_variable {
     variable_id id;

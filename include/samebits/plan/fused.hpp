@@ -7,7 +7,7 @@
 #include <variant>
 #include <vector>
 
-#include "samebits/graph/node.hpp"
+#include "samebits/graph/shortcut.hpp"
 #include "samebits/plan/index_space.hpp"
 
 // The body of a stage: a list of steps over one index space. No view is left in it, since each has
@@ -159,6 +159,24 @@ struct fused {
       open.insert(open.end(), steps[id].operands.begin(), steps[id].operands.end());
     }
     return is_under;
+  }
+
+  /// Whether `s` is a shortcut that a whole block may take or leave.
+  static bool is_shortcut(const step& s) {
+    return s.scope == 0 && s.as<map_step>() != nullptr && s.as<map_step>()->function->is_shortcut;
+  }
+
+  /// By step: whether only the general formula of such a shortcut needs it.
+  std::vector<bool> rare_steps() const {
+    std::vector<bool> is_rare(steps.size(), std::any_of(steps.begin(), steps.end(), is_shortcut));
+    for (const store& s : stores) is_rare[s.value] = false;
+    for (step_id id = steps.size(); id-- > 0;) {
+      for (std::size_t k = 0; !is_rare[id] && k < steps[id].operands.size(); ++k) {
+        if (k != shortcut_parts::general || !is_shortcut(steps[id]))
+          is_rare[steps[id].operands[k]] = false;
+      }
+    }
+    return is_rare;
   }
 
   /// Puts `value` wherever `v` is used. It may use `v` again, which now has this extent.

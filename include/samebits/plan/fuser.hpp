@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "samebits/graph/shortcut.hpp"
 #include "samebits/plan/finish.hpp"
 #include "samebits/plan/operand_indices.hpp"
 #include "samebits/plan/product_indices.hpp"
@@ -24,7 +25,7 @@
 // - the node is a window under a broadcast, or leads to a window and lies under another;
 // - the node is a product that is needed at several indices or under a broadcast, or the body has
 //   more than maps besides; or the body has a product, and the node is not a map;
-// - the node is a routine;
+// - the node is a routine, or a shortcut whose reductions could not join the body;
 // - the node lies under a gather, and is neither a map nor a gather, or has an index that would
 //   divide the gather's positions;
 // - computing it here would cost more than reading it, by the rules in storing.hpp.
@@ -236,7 +237,9 @@ class fuser {
         [](const leaf_node&) { return false; }, [](const constant_node&) { return false; },
         [](const index_node&) { return false; }, [](const view_node&) { return false; },
         [](const routine_node&) { return false; },
-        [&](const map_node& map) { return draft_.can_reach_operands(s) && expand_map(s, map); },
+        [&](const map_node& map) {
+          return draft_.can_reach_operands(s) && !spoils_shortcut(s) && expand_map(s, map);
+        },
         [&](const gather_node& gather) { return expand_gather(s, gather); },
         [&](const check_node& check) { return expand_check(s, check); },
         [&](const concat_node& concat) {
@@ -264,6 +267,17 @@ class fuser {
     const int each = x.as<map_node>() ? tensor_words : tensor_words + guard_words;
     const int added = each * static_cast<int>(x.operands.size()) - tensor_words;
     return words_ + added <= limits_.arguments && body_.steps.size() < limits_.steps;
+  }
+
+  /// Whether the reductions of a shortcut would get stages of their own, and so all be computed.
+  bool spoils_shortcut(const step& s) {
+    const node& x = *s.source;
+    if (!is_shortcut(x) || target_of(&x) != nullptr || context_ == nullptr ||
+        !context_->usage.may_store(x))
+      return false;
+    const node& applies = *x.operands[shortcut_parts::applies];
+    const step row{&applies, s.scope, draft_.broadcast_index(applies, x.shape, s.at)};
+    return !draft_.can_fold_here(*deciding_reduction(x), row);
   }
 
   bool expand_map(step& s, const map_node& map) {

@@ -6,6 +6,7 @@
 #include <map>
 #include <vector>
 
+#include "samebits/core/interruption.hpp"
 #include "samebits/core/shape.hpp"
 
 namespace samebits::detail {
@@ -42,6 +43,7 @@ struct memory_plan {
     }
     std::vector<tenants> by_arena;
     for (const auto& [negative_bytes, i] : largest_first) {
+      interruption::sparse_point();
       const std::int64_t bytes = round_up(lives[i].bytes, alignment);
       place& where = temporaries[i];
       for (; where.arena < arenas.size(); ++where.arena) {

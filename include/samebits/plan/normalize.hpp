@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "samebits/graph/flat_graph.hpp"
+#include "samebits/graph/shortcut.hpp"
 #include "samebits/plan/accesses.hpp"
 #include "samebits/plan/placement.hpp"
 #include "samebits/plan/plan.hpp"
@@ -60,8 +61,7 @@ inline std::vector<node_ptr> copied_operands(const node& x, const matrix_product
     node_ptr& operand = operands[side.operand];
     if (operand->bytes() > on.largest_buffer || !on.wants_copy(alone, side)) continue;
     if (operand->count() > alone.main_load(side)->source->count()) continue;  // It is broadcast.
-    const view_node copy{.layout = layout::dense(operand->shape), .is_copied = true};
-    operand = make_node(copy, operand->type, operand->shape, {operand});
+    operand = make_stored(operand);
   }
   return operands;
 }
@@ -110,6 +110,18 @@ inline node_ptr without_needless_order(const node_ptr& x) {
                    {make_reshape(all, {all->count()})});
 }
 
+/// `x`, or its general formula if it is a shortcut that would save nothing. A reduction that is cut
+/// into segments takes stages of its own, and those always run.
+inline node_ptr without_idle_shortcut(const node_ptr& x, const machine& on) {
+  if (!is_shortcut(*x)) return x;
+  const node* decides = deciding_reduction(*x);
+  const node_ptr& general = x->operands[shortcut_parts::general];
+  if (decides == nullptr || x->count() == 0) return general;
+  const node& rows = *decides->operands[0];
+  const bool is_cut = rows.as<reduce_node>() != nullptr && rows.as<reduce_node>()->segment > 0;
+  return !is_cut && on.takes_shortcut(rows.count() / decides->count()) ? x : general;
+}
+
 /// The roots of `graph` with slots for its tensors and scalars, each common subexpression once, and
 /// the rewrites above.
 inline std::vector<node_ptr> normalized(const flat_graph& graph, std::span<const placement> inputs,
@@ -132,8 +144,8 @@ inline std::vector<node_ptr> normalized(const flat_graph& graph, std::span<const
     node_ptr& same = made[identity.bytes()];
     if (same) return same;
     same = without_needless_order(with_broadcast_apart(x.with(std::move(operands))));
-    same = with_long_reduction_cut(same, on);
-    return same = with_product_arranged(same, on);
+    same = with_product_arranged(with_long_reduction_cut(same, on), on);
+    return same = without_idle_shortcut(same, on);
   });
 }
 

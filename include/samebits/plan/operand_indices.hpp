@@ -76,6 +76,10 @@ inline affine index_under_reduction(draft& in, const step& s, const reduce_node&
 /// Also sets `guard`, the place in the whole reduction.
 inline affine index_under_segments(draft& in, const step& s, const reduce_node& reduce,
                                    variable_id& guard) {
+  if (in.segments) {
+    guard = in.segments->guard;
+    return in.segments->index;
+  }
   index_space& space = in.body.space;
   const auto [kept, row] = kept_and_reduced(s, reduce);
   const shape& parts = s.source->shape;
@@ -84,7 +88,8 @@ inline affine index_under_segments(draft& in, const step& s, const reduce_node& 
   place.add(in.coordinate(parts, reduce.segment_axis, s.at), reduce.segment);
   guard = space.add({variable::role::bounded, row.shape.count(), place});
   affine index = space.through(kept, in.coordinate(parts, 1 - reduce.segment_axis, s.at));
-  return index.add(space.through(row, affine::of(guard)));
+  in.segments = {guard, index.add(space.through(row, affine::of(guard)))};
+  return index;
 }
 
 }  // namespace samebits::detail

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "samebits/core/interruption.hpp"
 #include "samebits/plan/plan.hpp"
 
 // The order in which stages run, and how long that keeps each temporary.
@@ -43,6 +44,7 @@ inline std::vector<stage> in_running_order(std::vector<stage> stages, bool outpu
   };
   for (const std::size_t goal : of_outputs) {
     for (std::vector<std::size_t> path{goal}; !path.empty() && has_run[goal] == 0;) {
+      interruption::sparse_point();
       if (const std::size_t awaited = awaited_by(path.back()); awaited < stages.size()) {
         path.push_back(awaited);
         continue;
@@ -60,8 +62,9 @@ inline std::vector<lifetime> lifetimes(std::span<const stage> ordered, std::size
   std::vector<lifetime> lives(count);
   for (std::size_t i = 0; i < ordered.size(); ++i) {
     const stage& s = ordered[i];
-    if (s.writes[0].is == buffer_id::role::temporary) {
-      lives[s.writes[0].index] = {s.targets[0].value->bytes(), i, i};
+    for (std::size_t k = 0; k < s.writes.size(); ++k) {
+      if (s.writes[k].is == buffer_id::role::temporary)
+        lives[s.writes[k].index] = {s.targets[k].value->bytes(), i, i};
     }
     for (std::size_t k = 0; k < s.scratch_bytes.size(); ++k)
       lives[s.first_scratch + k] = {s.scratch_bytes[k], i, i};

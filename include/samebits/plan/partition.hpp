@@ -13,6 +13,7 @@
 #include "samebits/plan/normalize.hpp"
 #include "samebits/plan/order.hpp"
 #include "samebits/plan/routine_body.hpp"
+#include "samebits/plan/siblings.hpp"
 
 namespace samebits::detail {
 
@@ -68,6 +69,7 @@ class partitioner {
   bool make_output_stages() {
     const std::size_t most_outputs = outputs_overlap_ ? 1 : 8;
     for (std::size_t most = most_outputs; !waiting_.empty();) {
+      interruption::point();
       stage next = next_outputs(most);
       const bool is_single = next.targets.size() == 1;
       switch (make(std::move(next))) {
@@ -101,11 +103,36 @@ class partitioner {
   bool make_stored_stages() {
     while (!pending_.empty()) {
       interruption::point();
-      const node* x = pending_.extract(pending_.begin()).mapped();
-      stage next{.targets = {{x, layout::dense(x->shape)}}, .writes = {home_of_.at(x)}};
-      if (make(std::move(next)) != outcome::made) return false;
+      const stage next = next_stored();
+      const outcome together = make(next);
+      if (together == outcome::made) continue;
+      if (together != outcome::too_large || next.targets.size() == 1) return false;
+      for (std::size_t k = 0; k < next.targets.size(); ++k) {
+        if (make({.targets = {next.targets[k]}, .writes = {next.writes[k]}}) != outcome::made)
+          return false;
+      }
     }
     return true;
+  }
+
+  /// The first node that is pending, and its siblings.
+  stage next_stored() {
+    constexpr std::size_t most_targets = 4;
+    constexpr int most_tried = 16;
+    stage next;
+    const auto take = [&](auto at) {
+      const node* x = pending_.extract(at).mapped();
+      next.targets.push_back({x, layout::dense(x->shape)});
+      next.writes.push_back(home_of_.at(x));
+    };
+    take(pending_.begin());
+    auto other = pending_.begin();
+    for (int tried = 0; tried < most_tried && other != pending_.end(); ++tried) {
+      const auto at = other++;
+      if (next.targets.size() < most_targets && are_siblings(*next.targets[0].value, *at->second))
+        take(at);
+    }
+    return next;
   }
 
   /// Fuses the targets of `next`, and less and less until the machine accepts the result.
@@ -210,7 +237,7 @@ class partitioner {
     const buffer_id home = home_of_[x] = new_home(x, temporaries_);
     if (home.is == role::output) std::erase(waiting_, home.index);
     usage_.finished.erase(x);
-    pending_.emplace(-x->depth, x);
+    pending_.emplace(-shared_depth(*x), x);
     return true;
   }
 

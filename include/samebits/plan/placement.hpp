@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "samebits/graph/key.hpp"
+#include "samebits/plan/output_index.hpp"
 
 namespace samebits::detail {
 
@@ -35,6 +36,7 @@ struct placements {
 struct run_tensors {
   std::span<const array* const> inputs;
   std::span<const array> outputs;
+  output_index nearby{outputs};
 
   /// Calls f(placement) for the inputs and then the outputs. The backend's place(tensor, whether it
   /// is an output) gives what does not depend on the other tensors.
@@ -43,12 +45,12 @@ struct run_tensors {
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       placement p = place(*inputs[i], false);
       p.same_as = first_same_as(i);
-      p.shared = sharing_of(*inputs[i], outputs);
+      p.shared = sharing_with(*inputs[i], outputs.size());
       f(p);
     }
     for (std::size_t i = 0; i < outputs.size(); ++i) {
       placement p = place(outputs[i], true);
-      p.shared = sharing_of(outputs[i], outputs.first(i));
+      p.shared = sharing_with(outputs[i], i);
       f(p);
     }
   }
@@ -63,6 +65,17 @@ struct run_tensors {
   }
 
  private:
+  /// How `x` lies against the first `count` outputs.
+  sharing sharing_with(const array& x, std::size_t count) const {
+    sharing found;
+    nearby.for_each_near(x, 0, [&](std::size_t i) {
+      const overlap how = i < count ? overlap_of(x, outputs[i]) : overlap::none;
+      if (how == overlap::none) return;
+      found = {found.how == overlap::none ? how : overlap::partial, std::max(found.output, i)};
+    });
+    return found;
+  }
+
   /// A recent input that is the same tensor is loaded once for both.
   std::size_t first_same_as(std::size_t i) const {
     constexpr std::size_t recent = 64;

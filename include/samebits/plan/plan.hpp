@@ -95,6 +95,9 @@ class machine {
   /// So is one for the padding of its windows.
   bool lifts_padding = false;
 
+  /// Whether it gains by a shortcut on rows of this length.
+  virtual bool takes_shortcut(std::int64_t length) const = 0;
+
   /// The length of the segments, a power of two, into which a reduction is to be cut, or nothing to
   /// leave it whole. `alone` computes just that reduction.
   virtual std::optional<std::int64_t> segment_for(const fused& alone) const = 0;

@@ -9,7 +9,7 @@ namespace samebits::detail {
 /// The operand, taken as a flat row-major array, seen through a layout.
 struct view_node {
   detail::layout layout;
-  bool is_copied = false;  ///< Only plans set this. The elements are stored, in the view's order.
+  bool is_copied = false;  ///< A plan stores the elements, in the view's order.
 
   auto fields() const { return std::tie(layout.strides, layout.offset, is_copied); }
 };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -19,11 +20,11 @@ class model_reader {
   static proto::model read(model_files& files) {
     const std::string_view bytes = files.model();
     if (bytes.empty()) reject("it is empty");
-    for (const auto& [start, what] : other_files) {
-      if (bytes.starts_with(start)) reject("it is not an ONNX model, but {}", what);
-    }
+    refuse_other_formats(bytes);
     try {
-      return model_reader(files).read_model(wire::over(bytes));
+      proto::model model = model_reader(files).read_model(wire::over(bytes));
+      files.require_all_replaced();
+      return model;
     } catch (const protozero::end_of_buffer_exception&) {
       reject("it is cut short or garbled: a field of its protobuf runs past the end");
     } catch (const protozero::exception& fault) {
@@ -40,7 +41,21 @@ class model_reader {
       {"\x1f\x8b", "a gzip archive; unpack it"},
       {"<!", "a web page; download the raw file"},
       {"<html", "a web page; download the raw file"},
+      {"<", "one as text; save it in binary, with onnx.save"},
+      {"{", "one as JSON; save it in binary, with onnx.save"},
       {"ir_version", "one as text; save it in binary, with onnx.save"}};
+
+  static void refuse_other_formats(std::string_view bytes) {
+    if (bytes.size() >= 8 && bytes.substr(4, 4) == "ORTM")
+      reject(
+          "it is not an ONNX model, but an .ort file of ONNX Runtime; use the .onnx that it was "
+          "made from");
+    // No protobuf of a model starts with a byte order mark or with a space.
+    bytes.remove_prefix(std::min(bytes.find_first_not_of("\xef\xbb\xbf \t\r\n"), bytes.size()));
+    for (const auto& [start, what] : other_files) {
+      if (bytes.starts_with(start)) reject("it is not an ONNX model, but {}", what);
+    }
+  }
 
   explicit model_reader(model_files& files) : files_(files) {}
 
@@ -126,21 +141,25 @@ class model_reader {
       switch (in.tag_and_type()) {
         case wire::bytes(1): g.nodes.push_back(read_node(in.get_message(), depth)); break;
         case wire::bytes(2): g.name = in.get_string(); break;
-        case wire::bytes(5): g.initializers.push_back(read_initializer(in.get_message())); break;
+        case wire::bytes(5):
+          g.initializers.push_back(read_initializer(in.get_message(), depth));
+          break;
         case wire::bytes(10): g.description = in.get_string(); break;
         case wire::bytes(11): g.inputs.push_back(read_value_info(in.get_message())); break;
         case wire::bytes(12): g.outputs.push_back(read_value_info(in.get_message())); break;
-        case wire::bytes(15): g.nodes.push_back(as_constant(read_sparse(in.get_message()))); break;
+        case wire::bytes(15):
+          g.initializers.push_back(read_sparse_initializer(in.get_message(), depth));
+          break;
         default: in.skip();
       }
     }
     return g;
   }
 
-  proto::tensor read_tensor(const wire::message& in) {
+  proto::tensor read_tensor(const wire::message& in, bool is_replaceable = false) {
     constexpr std::size_t parts_in_a_tensor = 4;
     budget_.spend(parts_in_a_tensor);
-    return tensor_reader::read(in, files_);
+    return tensor_reader::read(in, files_, is_replaceable);
   }
 
   /// A node may keep one element, as ConstantOfShape does, for longer than the file lives.
@@ -150,22 +169,19 @@ class model_reader {
     return std::make_shared<proto::tensor>(std::move(x));
   }
 
-  proto::tensor read_initializer(const wire::message& in) {
-    proto::tensor x = read_tensor(in);
+  proto::tensor read_initializer(const wire::message& in, int depth) {
+    proto::tensor x = read_tensor(in, depth == 0);
     if (x.name.empty()) reject("it is garbled: an initializer has no name");
     return x;
   }
 
-  /// A sparse initializer, as the node that gives the same tensor.
-  static proto::node as_constant(std::shared_ptr<const proto::sparse_tensor> sparse) {
-    proto::node constant;
-    constant.type = "Constant";
-    constant.outputs = {sparse->values.name};
-    proto::attribute value;
-    value.name = "sparse_value";
-    value.sparse = std::move(sparse);
-    constant.attributes = {std::make_shared<proto::attribute>(std::move(value))};
-    return constant;
+  proto::tensor read_sparse_initializer(const wire::message& in, int depth) {
+    const auto sparse = read_sparse(in);
+    const proto::tensor& values = sparse->values;
+    if (values.name.empty()) reject("it is garbled: an initializer has no name");
+    const auto given =
+        depth == 0 ? files_.replacement(values.name, values.type, sparse->shape) : std::nullopt;
+    return {values.name, values.type, given, given ? nullptr : sparse};
   }
 
   std::shared_ptr<const proto::sparse_tensor> read_sparse(wire::message in) {

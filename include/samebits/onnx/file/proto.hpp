@@ -67,12 +67,15 @@ struct element_type {
   }
 };
 
+struct sparse_tensor;
+
 struct tensor {
   std::string name;
   element_type type;
 
   /// None if the type is not one of ours. It may lie in the file's memory, at any alignment.
   std::optional<array> data;
+  std::shared_ptr<const sparse_tensor> sparse;  ///< Of an initializer, in place of `data`.
 };
 
 struct sparse_tensor {

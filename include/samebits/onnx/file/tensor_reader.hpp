@@ -17,11 +17,15 @@ namespace samebits::detail::importer {
 /// Reads a TensorProto. It allocates nothing until it has seen that the elements are all there.
 class tensor_reader {
  public:
-  static proto::tensor read(const wire::message& in, model_files& files) {
+  /// If it `is_replaceable` and the caller has given one of its name, its own data is not needed.
+  static proto::tensor read(const wire::message& in, model_files& files,
+                            bool is_replaceable = false) {
     tensor_reader reader(in);
+    proto::tensor& x = reader.result_;
     try {
-      if (const auto type = reader.result_.type.ours())
-        reader.result_.data = reader.elements(type->untyped(), files);
+      if (is_replaceable) x.data = files.replacement(x.name, x.type, reader.extents_);
+      if (const auto type = x.type.ours(); type && !x.data)
+        x.data = reader.elements(type->untyped(), files);
     } catch (const error& fault) {
       reject("tensor {}: {}", in_quotes(reader.result_.name), fault.what());
     }

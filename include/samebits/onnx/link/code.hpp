@@ -5,6 +5,8 @@
 #include <functional>
 #include <limits>
 #include <map>
+#include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -28,9 +30,20 @@ struct operator_record {
   void (*compute)(call&);
   std::int64_t since = 1;        ///< The first opset whose meaning `compute` has.
   bool is_elementary = false;    ///< It is for dtypes up to float.
-  bool has_other_dtype = false;  ///< Its first output need not have its first input's dtype.
+  bool has_other_dtype = false;  ///< Its first output need not have an input's dtype.
   bool is_random = false;
+  std::size_t dtype_input = 0;    ///< Otherwise it has this input's.
+  std::string_view attributes{};  ///< The names of those that it may have, with spaces between.
 };
+
+inline bool has_word(std::string_view words, std::string_view word) {
+  for (std::size_t at = 0; at < words.size();) {
+    const std::string_view next = words.substr(at, words.find(' ', at) - at);
+    if (next == word) return true;
+    at += next.size() + 1;
+  }
+  return false;
+}
 
 using operator_table = std::map<std::string, operator_record, std::less<>>;
 
@@ -38,7 +51,7 @@ struct procedure;
 
 /// A node.
 struct instruction {
-  const operator_record* op = nullptr;
+  std::optional<operator_record> op;
   std::string type;
   std::string name;          ///< For messages. A node with none goes by its first output.
   std::uint32_t number = 0;  ///< From 1, depth first.
@@ -62,7 +75,8 @@ struct procedure {
   std::vector<instruction> code;
   std::vector<slot> captures;  ///< What it or its own bodies read of the graphs around it.
 
-  /// If it has random nodes, each call sets this to the run's seed and the count of earlier calls.
+  /// If it has random nodes, each call sets this to the run's seed, the count of earlier calls and
+  /// the run's number.
   slot draw = no_slot;
 
   /// The place in `code` of each value's last reader, which for an output is the end.
@@ -74,10 +88,23 @@ struct procedure {
   }
 };
 
+/// The element type that an attribute gives to its node's result, if it does.
+inline std::optional<proto::element_type> type_named_by(const std::string& name,
+                                                        const proto::attribute& attribute) {
+  if (attribute.tensor) return attribute.tensor->type;
+  if (attribute.sparse) return attribute.sparse->values.type;
+  if (name == "value_string" || name == "value_strings") return proto::element_type{8};
+  const bool is_type =
+      name == "to" || name == "dtype" || name == "output_dtype" || name == "output_datatype";
+  if (!is_type || attribute.integers.size() != 1 || attribute.integers[0] == 0) return {};
+  return proto::element_type{attribute.integers[0]};
+}
+
 /// An initializer, or the value of a Constant node.
 struct weight {
   slot home;
-  array data;  ///< As in `proto::tensor`.
+  array data;                                            ///< As in `proto::tensor`.
+  std::shared_ptr<const proto::sparse_tensor> sparse{};  ///< In place of `data`.
 };
 
 struct linked_model {

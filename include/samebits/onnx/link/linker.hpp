@@ -9,11 +9,12 @@
 #include <string_view>
 #include <tuple>
 #include <unordered_map>
-#include <unordered_set>
 #include <utility>
 #include <vector>
 
+#include "samebits/core/interruption.hpp"
 #include "samebits/onnx/link/code.hpp"
+#include "samebits/onnx/link/double_finder.hpp"
 #include "samebits/onnx/link/node_order.hpp"
 #include "samebits/onnx/link/obstacles.hpp"
 
@@ -31,8 +32,11 @@ class linker {
     result.main = all.link_graph(model.graph, {.opset = model.info.opset});
     result.info.inputs = result.main.declared_inputs;
     result.info.outputs = model.graph.outputs;
+    for (const proto::tensor& x : model.graph.initializers)
+      result.info.initializers.push_back(x.name);
     if (result.info.outputs.empty()) reject("its graph has no outputs");
     all.check_interface();
+    double_finder::check(result, all.obstacles_);
     result.info.obstacles = all.obstacles_.sentences();
     return std::move(result);
   }
@@ -85,7 +89,10 @@ class linker {
   procedure link_graph(const proto::graph& graph, scope in) {
     procedure linked;
     const auto first_own = static_cast<slot>(result_.slots);
-    for (const proto::tensor& x : graph.initializers) bind(in, x.name, slot_of(x));
+    // Of initializers with one name the last counts, as in ONNX Runtime.
+    for (auto x = graph.initializers.rbegin(); x != graph.initializers.rend(); ++x) {
+      if (!in.names.contains(x->name)) bind(in, x->name, slot_of(*x));
+    }
     link_inputs(graph, in, linked);
     link_nodes(graph.nodes, in, linked);
     budget_.spend(graph.outputs.size());
@@ -108,7 +115,6 @@ class linker {
       const bool has_default = initializer != defaults.end();
       if (has_default && !is_main) continue;
       linked.inputs.push_back(has_default ? initializer->second : define(in, input.name));
-      if (input.dtype == any_dtype::of<double>()) doubles_.insert(linked.inputs.back());
       linked.declared_inputs.emplace_back(input).has_default = has_default;
     }
   }
@@ -118,9 +124,11 @@ class linker {
     const auto [known, is_new] = tensors_.try_emplace(&x);
     if (!is_new) return known->second;
     known->second = new_slot();
-    if (x.data) result_.weights.push_back({known->second, *x.data});
-    if (!x.data) unreadable_.emplace(known->second, &x);
-    if (x.data && x.data->type == dtype::f64) doubles_.insert(known->second);
+    if (x.data || x.sparse) {
+      result_.weights.push_back({known->second, x.data.value_or(array()), x.sparse});
+    } else {
+      unreadable_.emplace(known->second, &x);
+    }
     return known->second;
   }
 
@@ -148,9 +156,10 @@ class linker {
     if (in.depth > deepest_nesting)
       reject("its graphs and functions nest more than {} deep", deepest_nesting);
     for (const proto::node* n : in_order_of_use(nodes, budget_)) {
+      interruption::sparse_point();
       instruction made = instruction_for(*n, in);
       const auto function = functions_.find(std::tie(n->domain, n->type, n->overload));
-      if (made.op == nullptr && function != functions_.end()) {
+      if (!made.op && function != functions_.end()) {
         expand(*function->second, *n, made, in, into);
         continue;
       }
@@ -174,7 +183,7 @@ class linker {
     made.name = name_of(n);
     made.opset = in.opset;
     if (const auto found = operators_.find(made.type); found != operators_.end())
-      made.op = &found->second;
+      made.op = found->second;
     const std::string label = made.label();
     for (const std::string& name : n.inputs) made.inputs.push_back(find(in, name, label));
     for (const proto::attribute_ptr& attribute : n.attributes) {
@@ -210,7 +219,7 @@ class linker {
   /// A Dropout draws nothing unless it has the input that can ask for training.
   static bool is_random(const instruction& x) {
     if (x.type == "Dropout") return x.inputs.size() > 2 && x.inputs[2] != no_slot;
-    return x.op != nullptr && x.op->is_random;
+    return x.op && x.op->is_random;
   }
 
   void add(instruction made, const proto::node& n, scope& in, procedure& into) {
@@ -241,7 +250,7 @@ class linker {
 
   void check(const instruction& x) {
     const std::string place = "node " + x.name;
-    if (x.op == nullptr)
+    if (!x.op)
       return obstacles_.add(format("the operator {} is missing", printable(x.type)), place);
     if (x.opset > newest_opset) {
       return obstacles_.add(format("opset {} is newer than {}", x.opset, newest_opset), x.label());
@@ -251,28 +260,13 @@ class linker {
                                    x.type, x.opset, x.op->since),
                             place);
     }
-    const bool takes_double = !x.inputs.empty() && doubles_.contains(x.inputs[0]);
-    if (takes_double && x.op->is_elementary)
-      obstacles_.add(format("{} is for dtypes up to float, not double", x.type), place);
-    bool gives_double = takes_double && !x.op->has_other_dtype;
     for (const auto& [name, attribute] : x.attributes) {
       const std::optional<proto::element_type> type = type_named_by(name, *attribute);
       if (type && !type->ours()) refuse_type(type->name(), x.label());
-      if (type) gives_double = type->ours() == any_dtype::of<double>();
+      // Opset 1 had a hint about memory, and tools keep their own notes under two underscores.
+      if (!has_word(x.op->attributes, name) && name != "consumed_inputs" && !name.starts_with("__"))
+        obstacles_.add(format("{} has no attribute {}", x.type, in_quotes(name)), place);
     }
-    if (gives_double && !x.outputs.empty() && x.outputs[0] != no_slot)
-      doubles_.insert(x.outputs[0]);
-  }
-
-  /// The element type that an attribute gives to its node's result, if it does.
-  static std::optional<proto::element_type> type_named_by(const std::string& name,
-                                                          const proto::attribute& attribute) {
-    if (attribute.tensor) return attribute.tensor->type;
-    if (name == "value_string" || name == "value_strings") return proto::element_type{8};
-    const bool is_type =
-        name == "to" || name == "dtype" || name == "output_dtype" || name == "output_datatype";
-    if (!is_type || attribute.integers.size() != 1 || attribute.integers[0] == 0) return {};
-    return proto::element_type{attribute.integers[0]};
   }
 
   void check_interface() {
@@ -296,7 +290,6 @@ class linker {
   std::vector<const proto::function*> calls_;  // that are being expanded
   std::unordered_map<const proto::tensor*, slot> tensors_;
   std::unordered_map<slot, const proto::tensor*> unreadable_;  // harmless until they are used
-  std::unordered_set<slot> doubles_;  // the values that are sure to be of double
   std::uint32_t random_nodes_ = 0;
 };
 

@@ -16,9 +16,9 @@ struct activation_record {
   std::optional<float> beta{};
 };
 
-inline const std::map<std::string_view, activation_record>& shared_activations() {
+inline std::map<std::string_view, activation_record> shared_activations() {
   using in = const any_expr&;
-  static const std::map<std::string_view, activation_record> all{
+  return {
       {"Elu", {[](in x, float a, float) { return elu(x, a); }, true, 1.F}},
       {"HardSigmoid",
        {[](in x, float a, float b) { return clamp(x * a + b, 0, 1); }, false, 0.2F, 0.5F}},
@@ -29,11 +29,10 @@ inline const std::map<std::string_view, activation_record>& shared_activations()
       {"Softsign", {[](in x, float, float) { return x / (1 + abs(x)); }}},
       {"ThresholdedRelu", {[](in x, float a, float) { return where(x > a, x, 0); }, false, 1.F}},
   };
-  return all;
 }
 
 inline void shared_activation(call& c) {
-  const activation_record& f = shared_activations().at(c.type());
+  const activation_record f = shared_activations().at(c.type());
   c.give_rounded(
       f.apply(c.wide(), c.real("alpha", f.alpha.value_or(0)), c.real("beta", f.beta.value_or(0))));
 }
@@ -54,11 +53,24 @@ inline void parametric_relu(call& c) {
   c.give_rounded(where(x < 0, slope * x, x));
 }
 
+/// trunc(x + addend) of integers, exactly. It wraps.
+inline any_expr plus_fraction(const any_expr& x, float addend) {
+  const any_expr below = cast<i64>(constant(addend), downward);
+  const any_expr above = -cast<i64>(constant(-addend), downward);
+  const any_expr is_negative = cast(x, index_dtype, saturate) < -below;
+  return x + cast(where(is_negative, above, below), x.dtype());
+}
+
 inline void shrink(call& c) {
   const any_expr x = c.wide();
-  const any_expr limit = converted(constant(c.real("lambd", 0.5F)), x.dtype());
-  const any_expr bias = converted(constant(c.real("bias", 0)), x.dtype());
-  c.give_rounded(where(x < negate(limit, saturate), x + bias, where(x > limit, x - bias, 0)));
+  const float limit = c.real("lambd", 0.5F);
+  const float bias = c.real("bias", 0);
+  if (x.dtype().is_floating())
+    return c.give_rounded(where(x < -limit, x + bias, where(x > limit, x - bias, 0)));
+  const any_expr wide = cast(x, index_dtype, saturate);
+  const any_expr whole = cast<i64>(constant(limit), downward);
+  c.give(where(wide < negate(whole, saturate), plus_fraction(x, bias),
+               where(wide > whole, plus_fraction(x, -bias), 0)));
 }
 
 inline void scaled_elu(call& c) {
@@ -69,7 +81,10 @@ inline void scaled_elu(call& c) {
 
 inline void continuous_elu(call& c) {
   const float alpha = c.real("alpha", 1);
-  c.give_rounded(alpha * elu(c.wide() / alpha, 1));
+  const any_expr x = c.wide();
+  const any_expr ratio = x / alpha;
+  if (alpha <= 0) return c.give_rounded(where(x < 0, alpha * expm1(ratio), x));
+  c.give_rounded(where(ratio == infinity, x, alpha * elu(ratio, 1)));
 }
 
 inline void swish(call& c) {

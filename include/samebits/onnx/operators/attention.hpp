@@ -76,7 +76,9 @@ class attention_node {
     if (c_.has(3)) {
       const any_expr given =
           c_.in(3).dtype().is_bool() ? c_.in(3) : converted(c_.in(3), float_dtype);
-      const i64 missing = given.rank() == 0 ? 0 : keys_ - extent_of(given, -1);
+      // From opset 24 on, a mask that is too short hides the other keys, even if its length is 1.
+      const bool broadcasts = given.rank() == 0 || (c_.opset() < 24 && extent_of(given, -1) == 1);
+      const i64 missing = broadcasts ? 0 : keys_ - extent_of(given, -1);
       all = missing > 0 ? padded(given, -1, 0, missing, extreme(given.dtype(), false)) : given;
     }
     const auto allow = [&](const any_expr& seen) {

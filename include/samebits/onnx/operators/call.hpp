@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <functional>
 #include <initializer_list>
-#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -13,6 +12,7 @@
 #include <vector>
 
 #include "samebits/onnx/link/code.hpp"
+#include "samebits/onnx/operators/tensor_sequence.hpp"
 #include "samebits/onnx/run/tensor_store.hpp"
 
 // All that an operator sees of a model and of a run.
@@ -30,14 +30,15 @@ using sequence = std::vector<any_expr>;
 /// What a name in a graph stands for: a tensor, a sequence, or an optional that is empty.
 struct value {
   std::optional<any_expr> tensor{};
-  std::shared_ptr<const sequence> items{};
+  std::optional<tensor_sequence> items{};
 
   /// It may differ from one run of a trace to the next. Otherwise it is *fixed*: it follows from
   /// the weights, the shapes, and the values that operators have asked for.
   bool varies = false;
 
   static value varying(const any_expr& x) { return {x, {}, true}; }
-  static value of(sequence xs) { return {{}, std::make_shared<sequence>(std::move(xs)), true}; }
+  static value of(const tensor_sequence& xs) { return {{}, xs, true}; }
+  static value of(const sequence& xs) { return of(tensor_sequence(xs)); }
 };
 
 /// Thrown by an operator that needs the elements of an input that varies.
@@ -77,6 +78,7 @@ class call {
 
   /// Runs the operator, and returns a value for each of the node's outputs.
   std::vector<value> results() && {
+    interruption::sparse_point();
     try {
       node_.op->compute(*this);
       for (std::size_t i = outputs_.size(); i < output_count(); ++i) {
@@ -219,7 +221,7 @@ class call {
     return store_;
   }
 
-  const sequence& items(std::size_t i = 0) const {
+  const tensor_sequence& items(std::size_t i = 0) const {
     if (!any_input(i).items) reject("its input {} is not a sequence", i);
     return *inputs_[i].items;
   }
@@ -255,7 +257,8 @@ class call {
     draws_ = true;
     const expr<std::uint64_t> draw = draw_().as<std::uint64_t>();
     const auto entry = [&](i64 k) { return reshape(slice(draw, 0, k, k + 1), {}); };
-    return {own_seed ? constant(*own_seed) : entry(0), entry(1) << 32U | node_.random_ordinal};
+    return {own_seed ? (entry(2) << 32U) ^ *own_seed : entry(0),
+            entry(1) << 32U | node_.random_ordinal};
   }
 
  private:

@@ -216,7 +216,7 @@ inline operator_table control_operators() {
   return {
       {"If", {branch}},
       {"Loop", {loop}},
-      {"Scan", {.compute = scan, .has_other_dtype = true}},
+      {"Scan", {scan}},
       {"SequenceMap", {map_sequence}},
   };
 }

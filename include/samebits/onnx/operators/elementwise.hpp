@@ -4,17 +4,11 @@
 #include <functional>
 
 #include "samebits/onnx/operators/helpers.hpp"
+#include "samebits/onnx/operators/power.hpp"
 
 // Arithmetic, comparisons, casts and the elementary functions.
 
 namespace samebits::detail::importer {
-
-/// The second operand. Before opset 7, an attribute could say where its axes meet the first's.
-inline any_expr second_operand(const call& c) {
-  if (c.opset() >= 7 || !c.flag("broadcast") || c.attribute("axis") == nullptr) return c.wide(1);
-  const std::size_t used = c.axis({}) + c.in(1).rank();
-  return with_trailing_axes(c.wide(1), c.in().rank() - std::min(used, c.in().rank()));
-}
 
 template <class F>
 void arithmetic(call& c, F f) {
@@ -33,36 +27,6 @@ any_expr folded_inputs(const call& c, F f) {
   any_expr result = c.wide();
   for (std::size_t i = 1; i < c.input_count(); ++i) result = f(result, c.wide(i));
   return result;
-}
-
-/// The low bits of an exact power. Of a negative exponent it is 1 / that, rounded toward zero.
-inline any_expr integer_power(const any_expr& base, const any_expr& exponent) {
-  // Only 0, 1 and -1 have greater powers that fit, and for those the exponent's last bit decides.
-  constexpr int bits = 6;
-  const any_expr small =
-      where(exponent >= 0 && exponent < (1 << bits), exponent, (exponent & 1) + (1 << bits) - 2);
-  any_expr result = full({}, 1, base.dtype());
-  any_expr square = base;
-  for (int bit = 0; bit < bits; ++bit, square *= square)
-    result = where((small & (1 << bit)) != 0, result * square, result);
-  return where(exponent >= 0 || abs(base) == 1, result, 0);
-}
-
-inline void power(call& c) {
-  const any_expr x = c.wide();
-  const any_expr y = second_operand(c);
-  const auto in_float = [&] { return pow(converted(x, float_dtype), converted(y, float_dtype)); };
-  if (x.dtype().is_integer()) {
-    const any_expr whole = cast(y, index_dtype, saturate);
-    const any_expr exact = integer_power(x, whole);
-    return c.give(
-        y.dtype().is_integer() ? exact : where(floor(y) == y, exact, cast(in_float(), x.dtype())));
-  }
-  require<rules::elementary>("pow", x.dtype());
-  // Both are correctly rounded, so a product has the bits of a square.
-  const bool is_square = c.is_fixed(1) && y.size() == 1 && c.scalar<float>(1) == 2;
-  c.give_rounded(is_square ? broadcast_to(x * x, broadcast("pow", x.shape(), y.shape()))
-                           : in_float());
 }
 
 /// Before opset 11 the bounds are attributes.
@@ -125,8 +89,7 @@ inline operator_table elementwise_operators() {
       {"BitwiseOr", {[](call& c) { c.give(c.in() | c.in(1)); }}},
       {"BitwiseXor", {[](call& c) { c.give(c.in() ^ c.in(1)); }}},
       {"Cast", {.compute = [](call& c) { c.give(converted(c.in(), c.dtype("to"))); }, .since = 6}},
-      {"CastLike",
-       {.compute = [](call& c) { c.give_rounded(c.in(), 1); }, .has_other_dtype = true}},
+      {"CastLike", {.compute = [](call& c) { c.give_rounded(c.in(), 1); }, .dtype_input = 1}},
       {"Ceil", {SAMEBITS_UNARY(ceil)}},
       {"Clip", {clip}},
       {"Cos", SAMEBITS_ELEMENTARY(cos)},
@@ -164,7 +127,8 @@ inline operator_table elementwise_operators() {
       {"Sum", {[](call& c) { c.give_rounded(folded_inputs(c, std::plus())); }}},
       {"Tan", SAMEBITS_ELEMENTARY(tan)},
       {"Tanh", SAMEBITS_ELEMENTARY(tanh)},
-      {"Where", {[](call& c) { c.give(where(c.in(), c.in(1), c.in(2))); }}},
+      {"Where",
+       {.compute = [](call& c) { c.give(where(c.in(), c.in(1), c.in(2))); }, .dtype_input = 1}},
       {"Xor", {comparison<std::bit_xor<>>}},
   };
 #undef SAMEBITS_UNARY

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
@@ -62,10 +63,31 @@ inline any_expr with_axis_moved(const any_expr& x, std::size_t from, std::size_t
   return transpose(x, order);
 }
 
+/// The second operand. Before opset 7, an attribute could say where its axes meet the first's.
+inline any_expr second_operand(const call& c) {
+  if (c.opset() >= 7 || !c.flag("broadcast") || c.attribute("axis") == nullptr) return c.wide(1);
+  const std::size_t used = c.axis({}) + c.in(1).rank();
+  return with_trailing_axes(c.wide(1), c.in().rank() - std::min(used, c.in().rank()));
+}
+
 inline any_expr flattened(const any_expr& x) { return reshape(x, {x.size()}); }
 
-inline any_expr zeros(const shape& extents, any_dtype type) {
-  return {make_constant(type.untyped(), 0, extents), type};
+/// Each of these axes once. ONNX Runtime lets a list name one twice.
+inline dims distinct_axes(const list& axes, std::size_t rank) {
+  dims found;
+  for (const i64 given : axes) {
+    const auto axis = static_cast<i64>(checked_axis("axes", given, rank));
+    if (std::find(found.begin(), found.end(), axis) == found.end()) found.push_back(axis);
+  }
+  return found;
+}
+
+/// What a norm multiplies each row by, so that no square or sum overflows. It is 1 for most.
+inline any_expr scale_of_rows(const any_expr& x, const dims& axes) {
+  if (x.size() == 0) return ones({}, x.dtype());
+  const any_expr magnitude = max(abs(x), axes, keepdims);
+  if (x.dtype() == float_dtype) return row_scale(magnitude.as<float>(), 0);
+  return row_scale(magnitude.as<double>(), 0);
 }
 
 /// The lowest or the highest value of a dtype, which for floats is infinite.

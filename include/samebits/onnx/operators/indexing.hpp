@@ -123,7 +123,7 @@ inline operator_table indexing_operators() {
       {"Gather", {gather}},
       {"GatherElements", {gather_elements}},
       {"GatherND", {gather_slices}},
-      {"OneHot", {.compute = one_hot, .has_other_dtype = true}},
+      {"OneHot", {.compute = one_hot, .dtype_input = 2}},
       {"ReverseSequence", {reverse_sequence}},
       {"Scatter", {scatter_elements}},
       {"ScatterElements", {scatter_elements}},

@@ -36,7 +36,8 @@ inline void flatten(call& c) {
 /// An empty attribute is none, and an empty input names no axis.
 inline void squeeze_input(call& c) {
   const list axes = c.ints_from("axes", 1).value_or(list());
-  c.give(axes.empty() && !c.has(1) ? squeeze(c.in()) : squeeze(c.in(), axes));
+  c.give(axes.empty() && !c.has(1) ? squeeze(c.in())
+                                   : squeeze(c.in(), distinct_axes(axes, c.in().rank())));
 }
 
 inline void unsqueeze(call& c) {
@@ -98,6 +99,8 @@ std::vector<X> pieces_of(const X& x, std::size_t axis, const list& sizes) {
 inline void split_input(call& c) {
   const std::size_t axis = c.axis(0);
   const auto count = static_cast<i64>(c.output_count());
+  if (const i64 named = c.integer("num_outputs", count); named != count)
+    reject("it has {} outputs, but its attribute num_outputs is {}", count, named);
   list sizes = c.ints_from("split", 1).value_or(list());
   if (sizes.empty() && count > 0) {
     const i64 extent = c.in().shape()[axis];

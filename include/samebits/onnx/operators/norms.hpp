@@ -39,7 +39,7 @@ inline void batch_normalization(call& c) {
     return c.give_rounded(
         batch_norm(x, per_channel(c, 3), per_channel(c, 4), epsilon(c), gamma, beta));
   }
-  const dims axes = other_axes({1}, x.rank());
+  const dims axes = c.flag("spatial", true) ? other_axes({1}, x.rank()) : dims{0};
   const any_expr momentum = full({}, c.real("momentum", 0.9F), x.dtype());
   const auto give_running = [&](std::size_t i, const any_expr& current) {
     c.give_rounded(converted(c.in(i), x.dtype()) * momentum + current * (1 - momentum), i);
@@ -74,8 +74,11 @@ inline void layer_normalization(call& c) {
   const any_expr scaled = layer_norm(x, axes, epsilon(c)) * c.wide(1);
   c.give_rounded(c.has(2) ? scaled + c.wide(2) : scaled);
   const any_dtype stash = c.dtype("stash_type", float_dtype);
-  c.give(converted(mean(x, axes, keepdims), stash));
-  c.give(converted(1 / sqrt(variance(x, axes, keepdims) + epsilon(c)), stash));
+  if (!c.wants(1) && !c.wants(2)) return;
+  const any_expr scale = minimum(scale_of_rows(x, axes), 1);
+  c.give(converted(mean(x * scale, axes, keepdims) / scale, stash));
+  c.give(converted(scale / sqrt(variance(x * scale, axes, keepdims) + scale * epsilon(c) * scale),
+                   stash));
 }
 
 inline void rms_normalization(call& c) {
@@ -83,19 +86,33 @@ inline void rms_normalization(call& c) {
   c.give_rounded(unit * converted(c.in(1), unit.dtype()), 1);
 }
 
+/// ONNX's formula takes the variance as a difference. Where that cancels or overflows, the result
+/// is worked out from the deviations.
 inline void mean_variance_normalization(call& c) {
   const any_expr x = c.wide();
-  const list axes = c.ints("axes", {0, 2, 3});
+  const list given = c.ints("axes", {0, 2, 3});
+  const dims axes = given.empty() ? axes_from(0, x.rank()) : distinct_axes(given, x.rank());
+  if (x.size() == 0) return c.give_rounded(x);
+  const float eps = c.real("epsilon", 1e-9F);
   const any_expr centre = mean(x, axes, keepdims);
-  const any_expr spread = sqrt(mean(x * x, axes, keepdims) - centre * centre);
-  c.give_rounded((x - centre) / (spread + c.real("epsilon", 1e-9F)));
+  const any_expr squares = mean(x * x, axes, keepdims);
+  const any_expr difference = squares - centre * centre;
+  const any_expr is_sound = squares < infinity && difference * 256 >= squares;
+
+  const any_expr deviation = stddev(x, axes, keepdims);
+  const any_expr unit =
+      layer_norm(x, axes, 0) / where(deviation < infinity, 1 + eps / deviation, 1);
+  const any_expr is_flat = min(x, axes, keepdims) == max(x, axes, keepdims);
+  c.give_rounded(
+      where(is_sound, (x - centre) / (sqrt(difference) + eps), where(is_flat, x - x, unit)));
 }
 
 inline void lp_normalization(call& c) {
-  const any_expr x = c.wide();
   const i64 p = c.integer("p", 2);
   if (p != 1 && p != 2) reject("its attribute p is {}, but must be 1 or 2", p);
-  const any_expr total = sum(p == 1 ? abs(x) : x * x, {c.axis(-1)}, keepdims);
+  const dims axes{c.axis(-1)};
+  const any_expr x = c.wide() * scale_of_rows(c.wide(), axes);
+  const any_expr total = sum(p == 1 ? abs(x) : x * x, axes, keepdims);
   c.give_rounded(where(total == 0, 0, x / (p == 1 ? total : sqrt(total))));
 }
 
@@ -147,7 +164,7 @@ inline operator_table norm_operators() {
       {"MeanVarianceNormalization", {mean_variance_normalization}},
       {"NegativeLogLikelihoodLoss",
        {[](call& c) { c.give_rounded(likelihood_loss(c, c.wide())); }}},
-      {"RMSNormalization", {.compute = rms_normalization, .has_other_dtype = true}},
+      {"RMSNormalization", {.compute = rms_normalization, .dtype_input = 1}},
       {"Softmax", {.compute = soft, .is_elementary = true}},
       {"SoftmaxCrossEntropyLoss", {.compute = cross_entropy_loss, .is_elementary = true}},
   };

@@ -29,9 +29,17 @@ inline void general_product(call& c) {
   c.give_rounded(y);
 }
 
+/// The spatial extents of the filters `w`, which an attribute may repeat.
+inline shape taps_of(const call& c, const any_expr& w) {
+  const shape taps = extents_of(w, 2);
+  if (const dims named = c.ints("kernel_shape", {}); !named.empty() && named != taps)
+    reject("its attribute kernel_shape is {}, but its filters have {}", named.str(), taps.str());
+  return taps;
+}
+
 /// Those of a convolution of the first input by `w`.
 inline conv_options conv_options_of(const call& c, const any_expr& w) {
-  const geometry g = geometry::sliding(c, extents_of(w, 2));
+  const geometry g = geometry::sliding(c, taps_of(c, w));
   return {g.stride, g.before, g.after, g.dilation, c.integer("group", 1)};
 }
 
@@ -48,7 +56,7 @@ inline void convolve(call& c) {
 
 /// An `output_shape` says how much to crop or, if it is larger than the whole result, to add.
 inline void convolve_transposed(call& c) {
-  geometry g(c, extents_of(c.in(1), 2));
+  geometry g(c, taps_of(c, c.in(1)));
   const shape image = extents_of(c.with_rank(0, g.rank() + 2, g.rank() + 2), 2);
   list added = geometry::checked(c, "output_padding", g.rank(), 0);
   const shape wanted = c.ints("output_shape", {});
@@ -88,7 +96,7 @@ inline any_expr interpolated(const any_expr& pixels, const shape& image,
 inline void convolve_deformed(call& c) {
   const any_expr x = widened(c.with_rank(0, 3, 5));
   const any_expr w = c.wide(1);
-  const geometry g = geometry::sliding(c, extents_of(w, 2));
+  const geometry g = geometry::sliding(c, taps_of(c, w));
   const shape image = extents_of(x, 2);
   const shape windows = g.windows_over(image);
   const i64 batch = x.shape()[0];

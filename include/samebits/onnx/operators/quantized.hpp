@@ -27,12 +27,18 @@ inline any_expr spread_over_input(const call& c, const any_expr& x) {
   return slice(repeat(x, block, axis), axis, 0, c.in().shape()[axis]);
 }
 
+/// From opset 23 on, the quotient is taken in a dtype that is named, or else in the scale's.
 inline void quantize_linearly(call& c) {
   const any_dtype to =
       c.has(2) ? c.in(2).dtype() : c.dtype("output_dtype", any_dtype::of<std::uint8_t>());
-  c.give(quantize(converted(c.in(), float_dtype),
-                  spread_over_input(c, converted(c.in(1), float_dtype)),
-                  c.has(2) ? spread_over_input(c, c.in(2)) : zeros({}, to), to));
+  const any_expr zero = c.has(2) ? spread_over_input(c, c.in(2)) : zeros({}, to);
+  const bool follows_scale = c.opset() >= 23 && c.in(1).dtype().is_floating();
+  const any_dtype precision = c.dtype("precision", follows_scale ? c.in(1).dtype() : float_dtype);
+  if (!precision.is_floating()) reject("its attribute precision is {}", precision.name());
+  const any_expr x = converted(c.in(), precision);
+  const any_expr scale = spread_over_input(c, converted(c.in(1), precision));
+  if (precision == float_dtype) return c.give(quantize(x, scale, zero, to));
+  c.give(quantize(converted(round(x / scale), float_dtype), 1.F, zero, to));
 }
 
 inline void dequantize_linearly(call& c) {

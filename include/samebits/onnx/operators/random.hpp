@@ -61,6 +61,8 @@ inline void multinomial(call& c) {
 /// Before opset 10, the mask has the input's dtype.
 inline void dropout(call& c) {
   const any_expr x = c.wide();
+  if (!c.flag("is_test", true) && c.real("ratio", 0.5F) != 0)
+    reject("samebits trains with it only from opset 12 on; set is_test to 1");
   if (!c.has(2) || !c.scalar<bool>(2)) {
     c.give(c.any_input(0));
     return c.give_fixed(converted(constant(true, x.shape()),

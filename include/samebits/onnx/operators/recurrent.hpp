@@ -66,6 +66,8 @@ class recurrent_node {
 
   void give_all() const {
     const shape states{x_.shape()[1], c_.with_rank(2, 3, 3).shape()[2]};
+    if (const i64 named = c_.integer("hidden_size", states[1]); named != states[1])
+      reject("its attribute hidden_size is {}, but its weights have {}", named, states[1]);
     const any_tensor y =
         store_.on().empty(float_dtype, followed_by({x_.shape()[0], directions_}, states));
     sequence hs;

@@ -14,7 +14,8 @@ struct reduced_axes {
   explicit reduced_axes(const call& c) : keep(c.flag("keepdims", true)) {
     const list given = c.ints_from("axes", 1).value_or(list());
     const bool all = given.empty() && !c.flag("noop_with_empty_axes");
-    axes = (all ? axis_list::all() : axis_list(given)).resolve("axes", c.in().rank());
+    axes = (all ? axis_list::all() : axis_list(distinct_axes(given, c.in().rank())))
+               .resolve("axes", c.in().rank());
     for (const i64 axis : axes) length *= extent_of(c.in(), axis);
   }
 
@@ -39,11 +40,28 @@ inline any_expr reduce_mean(const any_expr& x, const reduced_axes& over) {
   return x.dtype().is_integer() ? over.sum(x) / over.length : mean(x, over.axes, over.keep);
 }
 
-/// The greatest element is taken out first, unless it is infinite, so that nothing overflows.
-inline any_expr reduce_log_sum_exp(const any_expr& given, const reduced_axes& over) {
-  const any_expr x = as_real(given);
-  if (over.length == 0) return log(over.sum(x));
+/// Integers go through `double`, which holds the squares of far more of them.
+inline any_expr reduce_l2(const any_expr& given, const reduced_axes& over) {
+  if (given.dtype().is_integer()) {
+    const any_expr x = cast<double>(given);
+    return sqrt(over.sum(x * x));
+  }
+  const any_expr scale = scale_of_rows(given, over.axes);
+  const any_expr x = given * scale;
+  const any_expr norm = sqrt(over.sum(x * x));
+  return given.size() == 0 ? norm : norm / reshape(scale, norm.shape());
+}
+
+/// The greatest element is taken out first, unless it is infinite, so that nothing overflows. That
+/// of integers stays an integer.
+inline any_expr reduce_log_sum_exp(const any_expr& x, const reduced_axes& over) {
+  if (over.length == 0) return log(over.sum(as_real(x)));
   const any_expr greatest = max(x, over.axes, keepdims);
+  if (x.dtype().is_integer()) {
+    const any_expr rest = log(over.sum(exp(-as_real(absdiff(greatest, x)))));
+    const any_expr below = add(reshape(greatest, rest.shape()), cast(rest, x.dtype()), saturate);
+    return where(below < 0 && floor(rest) != rest, below + 1, below);
+  }
   const any_expr shift = where(isinf(greatest), 0, greatest);
   const any_expr rest = log(over.sum(exp(x - shift)));
   return rest + reshape(shift, rest.shape());
@@ -80,7 +98,7 @@ inline operator_table reduction_operators() {
       {"CumProd", {running_total<true>}},
       {"CumSum", {running_total<false>}},
       {"ReduceL1", {SAMEBITS_REDUCE(over.sum(abs(x)))}},
-      {"ReduceL2", {SAMEBITS_REDUCE(sqrt(over.sum(as_real(x) * as_real(x))))}},
+      {"ReduceL2", {SAMEBITS_REDUCE(reduce_l2(x, over))}},
       {"ReduceLogSum",
        {.compute = SAMEBITS_REDUCE(log(as_real(over.sum(x)))), .is_elementary = true}},
       {"ReduceLogSumExp",

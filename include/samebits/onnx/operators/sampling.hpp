@@ -29,7 +29,8 @@ inline void resize_by_corner(call& c) {
   any_expr x = c.with_rank(0, scales.size(), scales.size());
   resize_options options{.scales = scales,
                          .mode = interpolation_of(c, "nearest"),
-                         .coordinates = coordinates::asymmetric};
+                         .coordinates = coordinates::asymmetric,
+                         .float_lengths = true};
   if (options.mode != interpolation::nearest) return c.give(resize(x, options));
   for (std::size_t axis = 0; axis < scales.size(); ++axis) {
     options.axes = {axis};
@@ -63,7 +64,8 @@ inline void resize_input(call& c) {
                                          {"ceil", nearest_mode::ceil}}),
       .cubic_coefficient = c.real("cubic_coeff_a", -0.75F),
       .exclude_outside = c.flag("exclude_outside"),
-      .extrapolation_value = c.real("extrapolation_value", 0)};
+      .extrapolation_value = c.real("extrapolation_value", 0),
+      .float_lengths = true};
   if (c.flag("antialias") && options.mode != interpolation::nearest)
     options.antialias = antialiasing::onnx;
   if (options.coordinates == tf_crop_and_resize && c.has(1)) options.roi = c.reals(1);

@@ -25,43 +25,42 @@ inline void construct_sequence(call& c) {
   c.wait();
   sequence items;
   for (std::size_t i = 0; i < c.input_count(); ++i) items.push_back(c.in(i));
-  c.give(value::of(std::move(items)));
+  c.give(value::of(items));
 }
 
 inline void insert_into_sequence(call& c) {
-  sequence items = c.items();
-  items.insert(items.begin() + place_in_sequence(c, 2, std::ssize(items) + 1), c.in(1));
-  c.give(value::of(std::move(items)));
+  const i64 place = place_in_sequence(c, 2, std::ssize(c.items()) + 1);
+  c.give(value::of(c.items().inserted(place, c.in(1))));
 }
 
 inline void erase_from_sequence(call& c) {
-  sequence items = c.items();
-  items.erase(items.begin() + place_in_sequence(c, 1, std::ssize(items)));
-  c.give(value::of(std::move(items)));
+  c.give(value::of(c.items().erased(place_in_sequence(c, 1, std::ssize(c.items())))));
 }
 
 inline void item_of_sequence(call& c) {
   c.give(c.items()[place_in_sequence(c, 1, std::ssize(c.items()))]);
 }
 
-/// One size is that of every piece but the last.
+/// One size is that of every piece but the last. `keepdims` counts only if that size is 1, which is
+/// how PyTorch writes `unbind`.
 inline void split_to_sequence(call& c) {
   constexpr i64 most_pieces = 1 << 24;
   const any_tensor x = c.store().eval_anywhere(c.in());
   const std::size_t axis = c.axis(0);
   const i64 extent = x.shape()[axis];
   list sizes = c.has(1) ? c.ints(1) : list{1};
+  bool keeps_axis = true;
   if (!c.has(1) || c.in(1).rank() == 0) {
     const i64 each = sizes[0];
+    keeps_axis = each != 1 || c.flag("keepdims", true);
     if (each < 1 || extent / each > most_pieces) reject("it cannot cut {} by {}", extent, each);
     sizes.assign(extent / each, each);
     if (extent % each > 0) sizes.push_back(extent % each);
   }
-  const bool keeps_axis = c.has(1) || c.flag("keepdims", true);
   sequence items;
   for (const any_tensor& piece : pieces_of(x, axis, sizes))
     items.emplace_back(keeps_axis ? piece : squeeze(piece, axis));
-  c.give(value::of(std::move(items)));
+  c.give(value::of(items));
 }
 
 /// Joins any number of tensors along an axis, with a copy for each and one plan for each shape.
@@ -84,8 +83,8 @@ inline any_tensor stacked(tensor_store& store, sequence pieces, i64 axis) {
 
 inline void concatenate_sequence(call& c) {
   const i64 axis = c.integer("axis");
-  c.give(c.flag("new_axis") ? stacked(c.store(), c.items(), axis)
-                            : joined(c.store(), c.items(), axis));
+  c.give(c.flag("new_axis") ? stacked(c.store(), c.items().all(), axis)
+                            : joined(c.store(), c.items().all(), axis));
 }
 
 inline bool is_present(const call& c) {
@@ -103,19 +102,20 @@ inline void element_of_optional(call& c) {
 }
 
 inline operator_table sequence_operators() {
-  const auto record = [](void (*f)(call&)) { return operator_record{f, 1, false, true}; };
+  const auto is_there = [](call& c) { c.give_fixed(constant(is_present(c))); };
+  const auto length = [](call& c) { c.give(constant<i64>(std::ssize(c.items()))); };
   return {
-      {"ConcatFromSequence", record(concatenate_sequence)},
-      {"Optional", record(make_optional)},
-      {"OptionalGetElement", record(element_of_optional)},
-      {"OptionalHasElement", record([](call& c) { c.give_fixed(constant(is_present(c))); })},
-      {"SequenceAt", record(item_of_sequence)},
-      {"SequenceConstruct", record(construct_sequence)},
-      {"SequenceEmpty", record(construct_sequence)},
-      {"SequenceErase", record(erase_from_sequence)},
-      {"SequenceInsert", record(insert_into_sequence)},
-      {"SequenceLength", record([](call& c) { c.give(constant<i64>(std::ssize(c.items()))); })},
-      {"SplitToSequence", record(split_to_sequence)},
+      {"ConcatFromSequence", {concatenate_sequence}},
+      {"Optional", {make_optional}},
+      {"OptionalGetElement", {element_of_optional}},
+      {"OptionalHasElement", {.compute = is_there, .has_other_dtype = true}},
+      {"SequenceAt", {item_of_sequence}},
+      {"SequenceConstruct", {construct_sequence}},
+      {"SequenceEmpty", {construct_sequence}},
+      {"SequenceErase", {erase_from_sequence}},
+      {"SequenceInsert", {.compute = insert_into_sequence, .dtype_input = 1}},
+      {"SequenceLength", {.compute = length, .has_other_dtype = true}},
+      {"SplitToSequence", {split_to_sequence}},
   };
 }
 

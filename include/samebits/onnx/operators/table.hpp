@@ -1,6 +1,7 @@
 #pragma once
 
 #include "samebits/onnx/operators/attention.hpp"
+#include "samebits/onnx/operators/attributes.hpp"
 #include "samebits/onnx/operators/constants.hpp"
 #include "samebits/onnx/operators/control.hpp"
 #include "samebits/onnx/operators/einsum.hpp"
@@ -19,19 +20,21 @@
 namespace samebits::detail::importer {
 
 /// Every operator, by its name. docs/onnx-operators.md gives their formulas.
-inline const operator_table& all_operators() {
-  static const operator_table all = [] {
-    operator_table merged{{"Einsum", {einsum}}, {"TfIdfVectorizer", {count_ngrams}}};
-    for (const auto family :
-         {activation_operators, attention_operators, constant_operators, control_operators,
-          elementwise_operators, indexing_operators, layout_operators, norm_operators,
-          pool_operators, product_operators, quantized_operators, random_operators,
-          recurrent_operators, reduction_operators, sampling_operators, selection_operators,
-          sequence_operators, signal_operators}) {
-      merged.merge(family());
+inline operator_table all_operators() {
+  operator_table all{{"Einsum", {einsum}}, {"TfIdfVectorizer", {count_ngrams}}};
+  for (const auto family :
+       {activation_operators, attention_operators, constant_operators, control_operators,
+        elementwise_operators, indexing_operators, layout_operators, norm_operators, pool_operators,
+        product_operators, quantized_operators, random_operators, recurrent_operators,
+        reduction_operators, sampling_operators, selection_operators, sequence_operators,
+        signal_operators}) {
+    all.merge(family());
+  }
+  for (auto& [type, record] : all) {
+    for (const auto& [types, attributes] : attributes_of_operators) {
+      if (has_word(types, type)) record.attributes = attributes;
     }
-    return merged;
-  }();
+  }
   return all;
 }
 

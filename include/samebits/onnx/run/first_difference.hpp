@@ -21,13 +21,13 @@ namespace samebits::detail::importer {
 class difference_finder {
  public:
   difference_finder(loaded_model& tested, loaded_model& reference,
-                    const loaded_model::named_tensors& inputs, std::uint64_t seed)
-      : tested_(tested), reference_(reference), inputs_(inputs), seed_(seed) {
+                    const loaded_model::named_tensors& inputs, const onnx::run_options& options)
+      : tested_(tested), reference_(reference), inputs_(inputs), options_(options) {
     for (const auto& [name, x] : inputs) host_inputs_.emplace(name, tested.store().on_host(x));
   }
 
   verification run() {
-    run_state plain{seed_};
+    run_state plain{options_};
     wanted_ = reference_.run(host_inputs_, plain);
     verification whole = compare_outputs(0);
     if (whole) return whole;
@@ -56,7 +56,7 @@ class difference_finder {
 
   /// With so many of the first nodes run one by one.
   verification compare_outputs(i64 single_steps) {
-    run_state state{seed_, single_steps};
+    run_state state{options_, single_steps};
     const std::vector<any_tensor> got = tested_.run(inputs_, state);
     for (std::size_t i = 0; i < got.size(); ++i) {
       verification report =
@@ -71,7 +71,7 @@ class difference_finder {
   template <class Stops>
   std::optional<found> watched(loaded_model& model, Stops stops) {
     std::size_t place = 0;
-    run_state state{seed_, all};
+    run_state state{options_, all};
     state.watch = [&](const instruction& by, const any_expr& output) {
       const any_tensor values = model.store().on_host(output);
       if (stops(place, values)) throw found{by.label(), place, values};
@@ -116,7 +116,7 @@ class difference_finder {
   loaded_model& reference_;
   const loaded_model::named_tensors& inputs_;
   loaded_model::named_tensors host_inputs_;
-  std::uint64_t seed_;
+  onnx::run_options options_;
   std::vector<any_tensor> wanted_;
   std::vector<std::pair<i64, const instruction*>> steps_;  // with how many have run, itself too
 };

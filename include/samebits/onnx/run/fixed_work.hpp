@@ -17,16 +17,18 @@ namespace samebits::detail::importer {
 struct fixed_result {
   node_ptr formula;  ///< It keeps alive the tensors that its key names.
   array values;      ///< On the backend.
-  bool is_of_weights;
 };
 
 using fixed_results = std::vector<std::shared_ptr<const fixed_result>>;
+
+/// The results that traces hold, by their formulas.
+using known_results = std::unordered_map<std::string, std::weak_ptr<const fixed_result>>;
 
 /// Does once what a trace would do the same way in every run, such as dequantizing weights, or
 /// making a mask for a shape. Traces share the results for as long as one of them lives.
 class fixed_work {
  public:
-  explicit fixed_work(tensor_store& store) : store_(store) {}
+  fixed_work(tensor_store& store, known_results& known) : store_(store), known_(known) {}
 
   /// The same roots, with tensors of the backend in place of that work. `used` gets the results.
   std::vector<node_ptr> done_in(const std::vector<node_ptr>& roots, fixed_results& used) {
@@ -87,21 +89,17 @@ class fixed_work {
     key formula = graph.structure();
     for (const std::uint64_t bits : graph.scalars()) formula << bits;
     std::string identity = formula.bytes();
-    bool is_of_weights = false;
-    for (const array* tensor : graph.tensors()) {
-      describe(identity, *tensor);
-      is_of_weights |= !is_small_on_host(*tensor);
-    }
+    for (const array* tensor : graph.tensors()) describe(identity, *tensor);
     std::weak_ptr<const fixed_result>& entry = known_[identity];
     if (auto found = entry.lock()) return found;
     const array values = store_.resident(store_.eval_anywhere(as_expr(x)).untyped());
-    auto made = std::make_shared<const fixed_result>(fixed_result{x, values, is_of_weights});
+    auto made = std::make_shared<const fixed_result>(fixed_result{x, values});
     entry = made;
     return made;
   }
 
   tensor_store& store_;
-  std::unordered_map<std::string, std::weak_ptr<const fixed_result>> known_;
+  known_results& known_;
 };
 
 }  // namespace samebits::detail::importer

@@ -1,21 +1,23 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <unordered_map>
 #include <utility>
 #include <vector>
 
+#include "samebits/core/fork_safe.hpp"
 #include "samebits/core/interruption.hpp"
 #include "samebits/onnx/file/tensor_reader.hpp"
 #include "samebits/onnx/operators/helpers.hpp"
-#include "samebits/onnx/run/tracer.hpp"
+#include "samebits/onnx/options.hpp"
+#include "samebits/onnx/run/trace_cache.hpp"
 
 // A graph runs as a few traces, between which lie the nodes that cannot be traced. A model whose
 // shapes follow from those of its inputs is one trace, and so one program. A trace is looked up by
@@ -26,7 +28,7 @@ namespace samebits::detail::importer {
 
 /// What lasts for one run of a model.
 struct run_state {
-  std::uint64_t seed = 0;
+  onnx::run_options options{};
 
   /// So many of the first nodes run one by one, and `watch` sees each of their outputs.
   i64 single_steps = 0;
@@ -41,13 +43,20 @@ class interpreter {
  public:
   /// `weights` has an entry for each slot.
   interpreter(tensor_store& store, std::vector<value> weights)
-      : store_(store), weights_(std::move(weights)), fixed_work_(store) {}
+      : store_(store), weights_(std::move(weights)) {
+    for (const value& w : weights_) {
+      if (const array* x = w.tensor ? tensor_in(*w.tensor) : nullptr)
+        weight_memory_.insert(x->memory.get());
+    }
+  }
 
   /// `own` has the graph's inputs and its captures.
   std::vector<value> run(const procedure& graph, frame own, run_state& state) {
     interruption::point();
-    if (graph.draw != no_slot)
-      own[graph.draw] = value::varying(tensor_of(std::vector{state.seed, state.calls[&graph]++}));
+    if (graph.draw != no_slot) {
+      own[graph.draw] = value::varying(
+          tensor_of(std::vector{state.options.seed, state.calls[&graph]++, state.options.number}));
+    }
     for (std::size_t at = 0; at < graph.code.size();) {
       std::erase_if(own, [&](const auto& entry) { return !graph.needs(entry.first, at); });
       const bool is_single = state.single_steps > 0;
@@ -68,24 +77,16 @@ class interpreter {
   /// If it needs none, this returns stand-ins for the outputs.
   std::vector<value> rehearse(const procedure& graph, frame own) {
     if (graph.draw != no_slot)
-      own[graph.draw] = value::varying(tensor_of(std::vector<std::uint64_t>(2)));
+      own[graph.draw] = value::varying(tensor_of(std::vector<std::uint64_t>(3)));
     tracer follower(graph, own, weights_, store_);
     follower.follow(0, graph.code.size());
     return follower.outputs();
   }
 
   /// How many traces have been planned.
-  i64 traces_made() const {
-    const std::lock_guard lock(mutex_);
-    return traces_made_;
-  }
+  i64 traces_made() const { return traces_made_; }
 
  private:
-  /// The kept traces may have this many nodes between them, each of which takes about this much
-  /// memory with its part of a plan.
-  static constexpr std::size_t most_nodes_kept = 1 << 18;
-  static constexpr std::size_t bytes_of_a_node = 1 << 10;
-
   value read(slot x, const frame& own) const {
     if (x == no_slot) return {};
     const auto found = own.find(x);
@@ -102,16 +103,18 @@ class interpreter {
     std::string identity = start.bytes();
     for (const auto& [x, held] : own) describe_value(identity, x, held);
 
-    const std::lock_guard lock(mutex_);
-    if (const auto* known = traces_.find(identity)) return *known;
-    tracer follower(graph, own, weights_, store_);
-    follower.follow(first, stop);
-    auto made = std::make_shared<trace>(std::move(follower).finish(fixed_work_));
-    for (const auto& [x, held] : own) {
-      if (held.tensor && !held.varies) made->named_by_key.push_back(held.tensor->untyped());
-    }
-    ++traces_made_;
-    return traces_.insert(identity, made, size_in_nodes(*made, identity));
+    return traces_.with([&](trace_cache& traces) -> std::shared_ptr<const trace> {
+      if (auto known = traces.find(start.bytes(), identity)) return known;
+      tracer follower(graph, own, weights_, store_);
+      follower.follow(first, stop);
+      auto made = std::make_shared<trace>(std::move(follower).finish(traces.results));
+      for (const auto& [x, held] : own) {
+        if (held.tensor && !held.varies) made->named_by_key.push_back(held.tensor->untyped());
+      }
+      ++traces_made_;
+      traces.insert(start.bytes(), identity, made, weight_memory_);
+      return made;
+    });
   }
 
   static void describe_value(std::string& to, slot x, const value& held) {
@@ -123,15 +126,6 @@ class interpreter {
       facts << held.tensor->untyped().get();
     to += facts.bytes();
     if (fixed_tensor != nullptr) describe(to, *fixed_tensor);
-  }
-
-  /// What comes of the weights does not count, since all shapes share it. A few traces always fit.
-  static std::size_t size_in_nodes(const trace& made, const std::string& identity) {
-    std::size_t bytes = identity.size();
-    for (const auto& result : made.used)
-      bytes += result->is_of_weights ? 0 : static_cast<std::size_t>(result->values.bytes());
-    const std::size_t nodes = made.program ? made.program->function.graph().nodes().size() : 0;
-    return std::min(1 + nodes + made.fixed.size() + bytes / bytes_of_a_node, most_nodes_kept / 16);
   }
 
   void replay(const trace& path, frame& own, run_state& state) {
@@ -210,11 +204,9 @@ class interpreter {
 
   tensor_store& store_;
   const std::vector<value> weights_;
-
-  mutable std::mutex mutex_;
-  fixed_work fixed_work_;
-  bounded_cache<std::shared_ptr<const trace>> traces_{most_nodes_kept};
-  i64 traces_made_ = 0;
+  trace_cache::storage_set weight_memory_;
+  fork_safe<trace_cache> traces_;
+  std::atomic<i64> traces_made_ = 0;
 };
 
 }  // namespace samebits::detail::importer

@@ -24,7 +24,7 @@ inline linked_model read_and_link(model_files& files) {
 /// A model with its weights on a backend: what the copies of a session share.
 class loaded_model {
  public:
-  using named_tensors = std::map<std::string, any_tensor>;
+  using named_tensors = onnx::named_tensors;
 
   loaded_model(const backend& on, model_files& files)
       : model_(runnable(read_and_link(files))),

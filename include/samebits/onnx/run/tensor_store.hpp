@@ -5,12 +5,12 @@
 #include <cstdint>
 #include <cstring>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "samebits/core/bounded_cache.hpp"
+#include "samebits/core/fork_safe.hpp"
 #include "samebits/dynamic.hpp"
 
 namespace samebits::detail::importer {
@@ -75,9 +75,11 @@ class tensor_store {
     if (!is_small_on_host(x)) return on_->upload_untyped(x);
     std::string identity;
     describe(identity, x);
-    const std::lock_guard lock(mutex_);
-    const array* known = uploaded_.find(identity);
-    return known != nullptr ? *known : uploaded_.insert(identity, on_->upload_untyped(x));
+    return uploaded_.with([&](bounded_cache<array>& uploaded) {
+      constexpr std::int64_t least_buffer = 4 << 10;
+      if (const array* known = uploaded.find(identity)) return *known;
+      return uploaded.insert(identity, on_->upload_untyped(x), least_buffer + x.bytes());
+    });
   }
 
   /// The same expressions, over such tensors.
@@ -120,8 +122,7 @@ class tensor_store {
   bool is_device_;
   cpu host_;
 
-  std::mutex mutex_;
-  bounded_cache<array> uploaded_{4096};
+  fork_safe<bounded_cache<array>> uploaded_;
 };
 
 }  // namespace samebits::detail::importer

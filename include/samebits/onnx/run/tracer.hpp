@@ -67,7 +67,7 @@ class tracer {
   }
 
   /// Plans and builds what later nodes need of it.
-  trace finish(fixed_work& once) && {
+  trace finish(known_results& known) && {
     std::vector<node_ptr> roots;
     for (const auto& [x, made] : made_) {
       if (!graph_.needs(x, trace_.stop)) continue;
@@ -85,7 +85,8 @@ class tracer {
       parameters.push_back(parameter.tensor.value().untyped());
     }
     if (store_.is_cpu()) roots = channels_last::of(roots);
-    traced_function function("run", std::move(parameters), once.done_in(roots, trace_.used));
+    traced_function function("run", std::move(parameters),
+                             fixed_work(store_, known).done_in(roots, trace_.used));
     function.runs_at_once = true;
     trace_.program = backend_access::configure(store_.on(), std::move(function));
     return std::move(trace_);

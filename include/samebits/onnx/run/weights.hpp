@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "samebits/onnx/file/tensor_reader.hpp"
-#include "samebits/onnx/operators/helpers.hpp"
+#include "samebits/onnx/operators/constants.hpp"
 
 namespace samebits::detail::importer {
 
@@ -25,7 +25,8 @@ class weight_loader {
     weight_loader loader(files, store);
     loader.find_readers(model.main);
     std::vector<value> by_slot(model.slots);
-    for (const weight& w : model.weights) by_slot[w.home].tensor = loader.loaded(w);
+    for (const weight& w : model.weights)
+      by_slot[w.home].tensor = w.sparse ? densified(*w.sparse) : any_expr(loader.loaded(w));
     return by_slot;
   }
 
@@ -85,6 +86,7 @@ class weight_loader {
                          : std::max(piece_bytes / (in_file.untyped().bytes() / rows), least_rows);
     for (i64 first = 0; first < rows; first += step) {
       const any_tensor piece = as_tensor(staged(slice(in_file, 0, first, first + step).untyped()));
+      interruption::point();
       files_.page_out();
       store_.on().upload_untyped(transpose(slice(whole, 0, first, first + step), order).untyped(),
                                  transpose(piece, order).untyped());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -39,11 +40,19 @@ class device_machine final : public machine {
       device_machine attempt(device, libraries, where);
       if (auto made = partitioner::run(graph, where, attempt))
         return attempt.with_kernels(std::move(*made));
-      tighten(device, attempt.refused_);
+      const bool needs_shorter_rows = attempt.refused_.private_bytes > most_private_bytes &&
+                                      device.longest_row > shortest_limit_on_rows;
+      if (attempt.refused_a_shortcut_ && !needs_shorter_rows) {
+        device.takes_shortcuts = false;
+      } else {
+        tighten(device, attempt.refused_);
+      }
     }
   }
 
  private:
+  static constexpr std::int64_t shortest_limit_on_rows = 256;
+
   // On an H100 a byte takes as long as seven operations, and a launch as long as 6 MB. A CPU's
   // driver takes about 10 microseconds for a launch.
   static constexpr machine_costs on_gpu{.byte = 7,
@@ -69,6 +78,11 @@ class device_machine final : public machine {
     short_reduction = 16;
     if (!device.is_cpu) least_points_to_split = 1 << 21;
     if (!device.gpu()) longest_untiled_product = longest_untiled_on_cores;
+  }
+
+  /// On a GPU the shortest rows need no barrier, and the longest have no registers to spare.
+  bool takes_shortcut(std::int64_t length) const override {
+    return device_.takes_shortcuts && (!device_.gpu() || (length > 16 && length <= 8192));
   }
 
   std::optional<std::int64_t> segment_for(const fused& alone) const override {
@@ -110,13 +124,17 @@ class device_machine final : public machine {
     const kernel_context context{next, where_, device_, libraries_};
     std::vector<kernel> all =
         next.routine() ? write_routine(context, next) : kernels_of_passes(context);
+    // The two formulas of a shortcut each have their own arrays.
+    const bool has_shortcut =
+        std::any_of(next.body.steps.begin(), next.body.steps.end(), fused::is_shortcut);
     for (kernel& made : all) {
       const bool group_fits = has_room_for_group(device_, made);
       if (!group_fits || made.argument_bytes > device_.parameter_bytes ||
-          made.private_bytes > most_private_bytes ||
+          made.private_bytes > (has_shortcut ? 2 : 1) * most_private_bytes ||
           made.constant_tables > device_.constant_tables) {
         refused_ = std::move(made);
-        return group_fits ? verdict::too_large : verdict::give_up;
+        refused_a_shortcut_ = has_shortcut;
+        return group_fits && !has_shortcut ? verdict::too_large : verdict::give_up;
       }
     }
     kernels_.push_back(std::move(all));
@@ -134,7 +152,6 @@ class device_machine final : public machine {
 
   /// Lowers the limit that kept the `refused` kernel from fitting, or throws if none can help.
   static void tighten(device_profile& device, const kernel& refused) {
-    constexpr std::int64_t shortest_limit_on_rows = 256;
     if (!has_room_for_group(device, refused) && refused.work_group == 1) {
       fail("plan", "a kernel needs {} bytes of local memory, and {} has {}", refused.local_bytes,
            device.name, device.local_bytes);
@@ -171,6 +188,7 @@ class device_machine final : public machine {
   const placements& where_;
   std::vector<std::vector<kernel>> kernels_;  // by the stage's number
   kernel refused_;                            // the last that did not fit
+  bool refused_a_shortcut_ = false;
 };
 
 }  // namespace samebits::detail

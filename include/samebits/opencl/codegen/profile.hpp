@@ -13,7 +13,8 @@ namespace samebits::detail {
 /// The widest access, in bytes.
 inline constexpr std::int64_t chunk_bytes = 16;
 
-/// A CPU keeps private memory on its threads' stacks, which may be as small as 512 KiB.
+/// A CPU keeps private memory on its threads' stacks, which may be as small as 512 KiB. A kernel
+/// with a shortcut may take twice this.
 inline constexpr std::int64_t most_private_bytes = 128 << 10;
 
 /// With barriers, a CPU's stack holds a whole group's private memory, but only what lives across a
@@ -27,6 +28,7 @@ struct device_profile {
   bool is_cpu = false;            ///< Whatever the style of its kernels.
   bool is_llvmpipe = false;       ///< See kernels/llvmpipe.cl.
   bool has_local_atomics = true;  ///< The embedded profile may lack them.
+  bool takes_shortcuts = true;    ///< A kernel with both formulas of one may be too large.
   bool has_double = false;
   bool has_float = false;  ///< With infinities, NaN and rounding to nearest.
 

@@ -89,6 +89,14 @@ class kernel_source {
     return {known, over, type, is_computed};
   }
 
+  /// Calls write(), whose statements will stand in braces, with the workspaces that it declares.
+  template <class Write>
+  void in_braces(Write write) {
+    const auto outer = workspaces_;
+    write();
+    workspaces_ = outer;
+  }
+
   void note_index_array(const block_shape& over) { private_indices_ += over.count(); }
 
   /// Some index may be as large as `magnitude`.

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -21,7 +22,12 @@ class step_writer {
   step_writer(const fused& body, const tiling& tiles,
               const std::map<step_id, kernel_buffer>& inputs, std::vector<block_value>& values,
               map_writer& maps)
-      : body_(body), tiles_(tiles), inputs_(inputs), values_(values), maps_(maps) {}
+      : body_(body),
+        tiles_(tiles),
+        inputs_(inputs),
+        values_(values),
+        maps_(maps),
+        is_rare_(body.rare_steps()) {}
 
   std::string write_loads(scope_id scope, indexer& in) {
     std::string code;
@@ -38,37 +44,7 @@ class step_writer {
   std::string write(scope_id scope, indexer& in) {
     std::string code = write_loads(scope, in);
     for (step_id id = 0; id < body_.steps.size(); ++id) {
-      const step& s = body_.steps[id];
-      if (s.scope != scope) continue;
-      const auto alone = [&](auto write_it) {
-        maps_.flush(code);
-        values_[id] = write_it();
-      };
-      match(
-          s.does, [](const scalar_step&) {},
-          [&](const load_step&) {
-            if (!s.lookups.empty())
-              alone([&] { return write_lookup(s, inputs_.at(id), values_, in, code); });
-          },
-          [&](const check_step& check) {
-            alone([&] {
-              return write_check(body_, s, *check.rule, values_[s.operands[0]], in, code);
-            });
-          },
-          [&](const gather_step&) { alone([&] { return values_[s.operands[0]]; }); },
-          [&](const map_step&) { maps_.add(id, code); },
-          [&](const index_step&) { alone([&] { return write_index(s, in, code); }); },
-          [&](const concat_step&) { alone([&] { return write_concat(s, in, code); }); },
-          [&](const reduce_step& reduce) {
-            alone([&] { return write_reduce(s, reduce, in, code); });
-          },
-          [&](const window_step& window) {
-            alone([&] { return write_window(s, *window.geometry, in, code); });
-          },
-          [&](const product_step& product) {
-            if (values_[id].name.empty())
-              alone([&] { return write_product(s, product, in, code); });
-          });
+      if (body_.steps[id].scope == scope && (scope != 0 || !is_rare_[id])) write_step(id, in, code);
     }
     maps_.flush(code);
     return code;
@@ -82,6 +58,78 @@ class step_writer {
   }
 
  private:
+  void write_step(step_id id, indexer& in, std::string& code) {
+    const step& s = body_.steps[id];
+    const auto alone = [&](auto write_it) {
+      maps_.flush(code);
+      values_[id] = write_it();
+    };
+    match(
+        s.does, [](const scalar_step&) {},
+        [&](const load_step&) {
+          if (!s.lookups.empty())
+            alone([&] { return write_lookup(s, inputs_.at(id), values_, in, code); });
+        },
+        [&](const check_step& check) {
+          alone(
+              [&] { return write_check(body_, s, *check.rule, values_[s.operands[0]], in, code); });
+        },
+        [&](const gather_step&) { alone([&] { return values_[s.operands[0]]; }); },
+        [&](const map_step&) {
+          if (!fused::is_shortcut(s)) return maps_.add(id, code);
+          alone([&] { return write_shortcut(s, in, code); });
+        },
+        [&](const index_step&) { alone([&] { return write_index(s, in, code); }); },
+        [&](const concat_step&) { alone([&] { return write_concat(s, in, code); }); },
+        [&](const reduce_step& reduce) {
+          alone([&] { return write_reduce(s, reduce, in, code); });
+        },
+        [&](const window_step& window) {
+          alone([&] { return write_window(s, *window.geometry, in, code); });
+        },
+        [&](const product_step& product) {
+          if (values_[id].name.empty()) alone([&] { return write_product(s, product, in, code); });
+        });
+  }
+
+  /// The quick formula, which the general one replaces in a block where it does not apply to all.
+  block_value write_shortcut(const step& s, indexer& in, std::string& code) {
+    kernel_source& source = in.source();
+    const block_value applies = values_[s.operands[shortcut_parts::applies]];
+    block_value y = source.declare(code, s.type(), in.block, true);
+    code += y.set_to(values_[s.operands[shortcut_parts::quick]].at());
+    std::string is_needed = source.name("general");
+    code += format("int {} = 0;\n", is_needed);
+    code += repeat(applies.shape, format("{} |= !{};\n", is_needed, applies.at()));
+    if (tiles_.team > 1 && tiles_.work_group > tiles_.team)
+      is_needed = in_any_team(source, is_needed, code);
+
+    const step_id general = s.operands[shortcut_parts::general];
+    const std::vector<bool> is_under = body_.steps_under({general});
+    std::string branch;
+    source.in_braces([&] {
+      for (step_id id = 0; id <= general; ++id) {
+        if (is_under[id] && is_rare_[id] && body_.steps[id].scope == 0) write_step(id, in, branch);
+      }
+      maps_.flush(branch);
+    });
+    code += format("if ({}) {\n{}{}}\n", is_needed, branch, y.set_to(values_[general].at()));
+    return y;
+  }
+
+  /// All teams of a group share their barriers, and so must take a branch together. The flag is
+  /// cleared before the kernel's first barrier.
+  static std::string in_any_team(kernel_source& source, const std::string& holds,
+                                 std::string& code) {
+    const std::string flag = source.name("vote");
+    constexpr std::string_view barrier = "barrier(CLK_LOCAL_MEM_FENCE);\n";
+    source.add_local_array(dtype::s32, flag, 1);
+    code.insert(0, format("if (get_local_id(0) == 0) {}[0] = 0;\n", flag));
+    code += format("{}if ({}) {}[0] = 1;\n{}", source.has_scratch() ? "" : barrier, holds, flag,
+                   barrier);
+    return flag + "[0]";
+  }
+
   /// The conditions that `guards` are in range.
   static std::vector<std::string> in_range(const std::vector<variable_id>& guards, indexer& in) {
     std::vector<std::string> inside;
@@ -214,6 +262,7 @@ class step_writer {
   const std::map<step_id, kernel_buffer>& inputs_;
   std::vector<block_value>& values_;
   map_writer& maps_;
+  std::vector<bool> is_rare_;
 };
 
 }  // namespace samebits::detail

@@ -40,14 +40,14 @@ class binding {
     return tensors_.placed([&](const array& x, bool is_output) { return place(x, is_output); });
   }
 
-  /// f(storage, whether it is written) for each tensor that has elements.
+  /// f(tensor, whether it is written) for each tensor that has elements, the inputs first.
   template <class F>
-  void for_each_storage(F f) const {
+  void for_each_tensor(F f) const {
     for (const array* x : tensors_.inputs) {
-      if (x->bytes() > 0) f(device_side(*x), false);
+      if (x->bytes() > 0) f(*x, false);
     }
     for (const array& x : tensors_.outputs) {
-      if (x.bytes() > 0) f(device_side(x), true);
+      if (x.bytes() > 0) f(x, true);
     }
   }
 
@@ -66,7 +66,10 @@ class binding {
       strayed.offset = base(x, false);
       return overlap_of(x.with(strayed), out) != overlap::none;
     };
-    return std::any_of(tensors_.outputs.begin(), tensors_.outputs.end(), borders);
+    bool found = false;
+    tensors_.nearby.for_each_near(x, chunk_bytes * size_of(x.type),
+                                  [&](std::size_t i) { found |= borders(tensors_.outputs[i]); });
+    return found;
   }
 
   placement place(const array& x, bool is_output) const {

@@ -66,7 +66,8 @@ inline bool is_asked_to_flush(const opencl_options& options) {
 }
 
 /// The strongest of the devices that can do the most, among those with `wanted` in their name or
-/// their platform's, unless that is null. `setting` is how the user said so.
+/// their platform's, unless that is null. "cpu" also matches every device that is one. `setting` is
+/// how the user said so.
 inline compute::device best_device_named(const char* wanted, std::string_view setting) {
   std::vector<compute::device> devices = all_devices();
   if (devices.empty()) {
@@ -76,7 +77,9 @@ inline compute::device best_device_named(const char* wanted, std::string_view se
     std::vector<std::string> names;
     std::erase_if(devices, [&](const compute::device& device) {
       names.push_back(format("{} ({})", device.name(), device.platform().name()));
-      return !boost::icontains(names.back(), wanted, std::locale::classic());
+      const bool is_cpu = (device.type() & CL_DEVICE_TYPE_CPU) != 0;
+      return !(is_cpu && wanted == std::string_view("cpu")) &&
+             !boost::icontains(names.back(), wanted, std::locale::classic());
     });
     if (devices.empty()) {
       fail("opencl", "{}={} matches none of: {}", setting, wanted, join(names, "; "));

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <atomic>
 #include <bitset>
 #include <cstddef>
 #include <cstdint>
@@ -17,7 +16,7 @@
 
 // A kernel that meets a bad index writes to its run's record in device memory. Nothing waits for
 // that. Instead each tensor knows the runs that it was computed from, and their records are read
-// when the host wants its values. Each fault is thrown once.
+// when the host wants its values. A fault stays with the values until they are written again.
 namespace samebits::detail {
 
 using rule_list = std::shared_ptr<const std::vector<index_rule>>;
@@ -49,7 +48,7 @@ class fault_page {
     launched_.push_back({std::move(rules), done});
   }
 
-  /// The runs that may still have a fault to throw.
+  /// The runs that have met a bad index, or may have.
   runs open() const {
     const std::lock_guard lock(mutex_);
     return open_;
@@ -88,16 +87,22 @@ class fault_page {
   /// A bad index, and the rule that refuses it.
   using fault = std::pair<index_rule, std::int64_t>;
 
-  /// Closes these runs. The first fault among them goes into `found`, unless that has one.
-  void close(runs wanted, std::optional<fault>& found) {
-    wanted &= open();
-    settle(wanted);
+  /// The first fault of these runs that `settle` has found. They all count as reported from now on.
+  std::optional<fault> report(const runs& wanted) {
     const std::lock_guard lock(mutex_);
-    for (std::size_t i = 0; i < launched_.size() && !found; ++i) {
-      if (wanted[i] && open_[i])
-        found.emplace((*launched_[i].rules)[records_[i].rule - 1], records_[i].index);
+    std::optional<fault> found;
+    for (std::size_t i = 0; i < launched_.size(); ++i) {
+      if (!wanted[i] || records_[i].rule == 0) continue;
+      reported_.set(i);
+      if (!found) found.emplace((*launched_[i].rules)[records_[i].rule - 1], records_[i].index);
     }
-    open_ &= ~wanted;
+    return found;
+  }
+
+  /// The open runs whose fault has not been thrown yet.
+  runs unreported() const {
+    const std::lock_guard lock(mutex_);
+    return open_ & ~reported_;
   }
 
  private:
@@ -119,35 +124,43 @@ class fault_page {
   mutable std::mutex mutex_;
   std::vector<launch> launched_;
   runs open_;
+  runs reported_;
 };
 
-/// Runs that may have met a bad index. Any thread may call any member.
+/// Runs that may have met a bad index.
 class suspect_runs {
  public:
+  bool empty() const { return entries_.empty(); }
+
   void add(const std::shared_ptr<fault_page>& page, const fault_page::runs& runs) {
-    const std::lock_guard lock(mutex_);
-    std::erase_if(entries_, [](const entry& e) { return (e.runs & e.page->open()).none(); });
     const auto known = std::find_if(entries_.begin(), entries_.end(),
                                     [&](const entry& e) { return e.page == page; });
-    if (known != entries_.end()) {
-      known->runs |= runs;
-    } else if ((runs & page->open()).any()) {
-      entries_.push_back({page, runs});
-    }
-    has_any_ = !entries_.empty();
+    (known != entries_.end() ? *known : entries_.emplace_back(entry{page, {}})).runs |= runs;
   }
 
   void add(const suspect_runs& others) {
-    for (const entry& e : others.entries()) add(e.page, e.runs);
+    for (const entry& e : others.entries_) add(e.page, e.runs);
   }
 
-  bool has_any() const { return has_any_; }
+  /// Forgets all but those that a member of their page names.
+  void keep_only(fault_page::runs (fault_page::*named)() const) {
+    for (entry& e : entries_) e.runs &= (*e.page.*named)();
+    std::erase_if(entries_, [](const entry& e) { return e.runs.none(); });
+  }
 
-  /// Waits for them, and throws if one has met a bad index that has not been thrown yet.
+  /// Waits for them, and throws if one has met a bad index.
   void require_no_fault() const {
-    std::optional<fault_page::fault> found;
-    for (const entry& e : entries()) e.page->close(e.runs, found);
-    if (found) found->first.refuse(found->second);
+    for (const entry& e : entries_) e.page->settle(e.runs);
+    require_no_known_fault();
+  }
+
+  /// The same, but it does not wait.
+  void require_no_known_fault() const {
+    std::optional<fault_page::fault> first;
+    for (const entry& e : entries_) {
+      if (const auto found = e.page->report(e.runs); !first) first = found;
+    }
+    if (first) first->first.refuse(first->second);
   }
 
  private:
@@ -156,15 +169,7 @@ class suspect_runs {
     fault_page::runs runs;
   };
 
-  std::vector<entry> entries() const {
-    if (!has_any_) return {};
-    const std::lock_guard lock(mutex_);
-    return entries_;
-  }
-
-  mutable std::mutex mutex_;
   std::vector<entry> entries_;
-  std::atomic<bool> has_any_ = false;
 };
 
 }  // namespace samebits::detail

@@ -13,8 +13,8 @@
 #include "samebits/core/float_environment.hpp"
 #include "samebits/core/storage.hpp"
 #include "samebits/opencl/codegen/profile.hpp"
-#include "samebits/opencl/runtime/faults.hpp"
 #include "samebits/opencl/runtime/process.hpp"
+#include "samebits/opencl/runtime/suspect_memory.hpp"
 
 namespace samebits::detail {
 
@@ -36,7 +36,7 @@ class device_storage : public storage {
   std::int64_t bytes;
   std::int64_t alignment = chunk_bytes;
   cl_mem_flags flags = 0;
-  suspect_runs suspects;  ///< Those from which its values were computed.
+  suspect_memory suspects;
 
   bool host_may_read() const {
     return (flags & (CL_MEM_HOST_NO_ACCESS | CL_MEM_HOST_WRITE_ONLY)) == 0;
@@ -89,7 +89,7 @@ class device_storage : public storage {
   void read(std::string_view who, std::byte* to, std::int64_t first,
             std::int64_t count) const override {
     process::require_driver(who);
-    suspects.require_no_fault();
+    suspects.of(first, first + count).require_no_fault();
     const default_float_environment environment;
     submission way(*home);
     wait_for_other_backends(way, false);
@@ -119,6 +119,9 @@ class device_storage : public storage {
 inline device_storage& device_side(const array& x) {
   return static_cast<device_storage&>(*x.memory);
 }
+
+/// The runs from which x's values were computed, and which may have met a bad index.
+inline suspect_runs suspects_of(const array& x) { return device_side(x).suspects.of(x); }
 
 /// A view of the caller's buffer, which is retained.
 inline array borrow_buffer(cl_mem raw, const std::shared_ptr<const home_queue>& home, dtype type,

@@ -1,6 +1,10 @@
 #pragma once
 
 #include <pthread.h>
+#include <algorithm>
+#include <cstddef>
+#include <span>
+#include <unordered_set>
 
 #include <atomic>
 #include <chrono>
@@ -15,8 +19,9 @@
 
 #include "samebits/opencl/runtime/events.hpp"
 
-// Drivers are fragile at three moments in the life of a process: when threads first call them
-// together, after a fork, and at exit. This file holds the only state that all threads share.
+// Drivers are fragile at four moments in the life of a process: when threads first call them
+// together, when they are asked for a binary, after a fork, and at exit. This file holds the only
+// state that all threads share.
 
 namespace samebits::detail {
 
@@ -26,8 +31,16 @@ class command_source {
   /// Events that have all ended once every command given so far has.
   virtual std::vector<compute::event> last_events() noexcept = 0;
 
+  /// Waits for those commands. It gives no others for as long as the lock is held.
+  virtual std::unique_lock<std::mutex> pause() = 0;
+
  protected:
   ~command_source() = default;
+
+ private:
+  friend class process;
+
+  std::unordered_set<std::size_t> programs_;  // that it may run, by the hashes of their sources
 };
 
 class process {
@@ -50,6 +63,30 @@ class process {
       shared().sources.emplace_back(made);
       return made;
     });
+  }
+
+  /// Notes that `source` may from now on run the programs whose sources have these hashes.
+  static void allow(command_source& source, std::span<const std::size_t> programs) {
+    const std::lock_guard lock(shared().programs_mutex);
+    source.programs_.insert(programs.begin(), programs.end());
+  }
+
+  /// `f()`, while no backend runs any of these programs. PoCL aborts if it is asked for a binary
+  /// while a kernel of the same source runs, even in another context.
+  template <class F>
+  static void while_none_runs(std::span<const std::size_t> programs, F f) {
+    std::vector<std::shared_ptr<command_source>> sources;
+    const std::lock_guard lock(shared().programs_mutex);
+    with_driver([&] {
+      for (const auto& known : shared().sources) sources.push_back(known.lock());
+    });
+    std::vector<std::unique_lock<std::mutex>> pauses;
+    for (const std::shared_ptr<command_source>& source : sources) {
+      const auto has = [&](std::size_t hash) { return source->programs_.contains(hash); };
+      if (source && std::any_of(programs.begin(), programs.end(), has))
+        pauses.push_back(source->pause());
+    }
+    f();
   }
 
   /// Whether the process is exiting or is a forked child, where tidying up must not call the
@@ -93,6 +130,7 @@ class process {
   struct registry {
     std::mutex mutex;
     std::vector<std::weak_ptr<command_source>> sources;
+    std::mutex programs_mutex;
   };
 
   struct abandoned {

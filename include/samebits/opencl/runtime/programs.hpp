@@ -17,6 +17,7 @@
 #include "samebits/core/bounded_cache.hpp"
 #include "samebits/core/float_environment.hpp"
 #include "samebits/core/thread_pool.hpp"
+#include "samebits/core/usable_cores.hpp"
 #include "samebits/opencl/codegen/kernel.hpp"
 #include "samebits/opencl/runtime/device.hpp"
 #include "samebits/opencl/runtime/disk_cache.hpp"
@@ -31,9 +32,10 @@ enum class saving : std::uint8_t { at_once, after_a_run };
 /// Builds each source once.
 class program_store {
  public:
-  program_store(const compute::command_queue& queue, const device_profile& profile,
-                const opencl_options& options)
-      : context_(queue.get_context()),
+  program_store(command_source& owner, const compute::command_queue& queue,
+                const device_profile& profile, const opencl_options& options)
+      : owner_(owner),
+        context_(queue.get_context()),
         device_(queue.get_device()),
         flags_(flags_for(device_, profile)),
         flushes_(is_asked_to_flush(options)),
@@ -58,7 +60,8 @@ class program_store {
       }
       std::vector<compute::program> made = build_all(missing, when);
       for (std::size_t i = 0; i < missing.size(); ++i)
-        programs[*missing[i]] = built_.insert(*missing[i], std::move(made[i]));
+        programs[*missing[i]] =
+            built_.insert(*missing[i], std::move(made[i]), bytes_in_driver + missing[i]->size());
 
       std::vector<compute::kernel> objects;
       objects.reserve(kernels.size());
@@ -84,13 +87,16 @@ class program_store {
   void save() {
     const std::lock_guard lock(mutex_);
     const default_float_environment environment;
-    translating_errors("build", [&] { save_under_lock(); });
+    has_unsaved_ = false;
+    translating_errors("build", [&] { save_all(std::exchange(unsaved_, {})); });
     process::renew_exit_handler();
   }
 
   program_counts counts() const { return {compiled_, loaded_}; }
 
  private:
+  using sourced_programs = std::vector<std::pair<std::string, compute::program>>;
+
   static std::string flags_for(const compute::device& device, const device_profile& profile) {
     std::string flags = "-w";
     if (profile.library.native_divide) flags += " -cl-fp32-correctly-rounded-divide-sqrt";
@@ -119,21 +125,33 @@ class program_store {
       made[missing[k]] = compile(*sources[missing[k]]);
       report(1, 0);
     });
+    sourced_programs to_save;
     for (std::size_t k = 0; disk_ && k < missing.size(); ++k)
-      unsaved_.emplace_back(*sources[missing[k]], made[missing[k]]);
+      (when == saving::at_once ? to_save : unsaved_)
+          .emplace_back(*sources[missing[k]], made[missing[k]]);
     has_unsaved_ = !unsaved_.empty();
-    if (when == saving::at_once) save_under_lock();
+    save_all(to_save);
+    std::vector<std::size_t> hashes(sources.size());
+    for (std::size_t i = 0; i < sources.size(); ++i) hashes[i] = hash_of(*sources[i]);
+    process::allow(owner_, hashes);
     process::renew_exit_handler();
     return made;
   }
 
-  void save_under_lock() {
-    const auto all = std::exchange(unsaved_, {});
-    has_unsaved_ = false;
-    side_by_side(all.size(), [&](std::size_t i) {
-      disk_->store(key_on_disk(all[i].first), binary_of(all[i].second));
-      report(1, 0);
+  static std::size_t hash_of(const std::string& source) { return std::hash<std::string>()(source); }
+
+  void save_all(const sourced_programs& all) {
+    if (all.empty()) return;
+    std::vector<std::size_t> hashes(all.size());
+    for (std::size_t i = 0; i < all.size(); ++i) hashes[i] = hash_of(all[i].first);
+    std::vector<std::string> binaries(all.size());
+    process::while_none_runs(hashes, [&] {
+      side_by_side(all.size(), [&](std::size_t i) { binaries[i] = binary_of(all[i].second); });
     });
+    for (std::size_t i = 0; i < all.size(); ++i) {
+      disk_->store(key_on_disk(all[i].first), binaries[i]);
+      report(1, 0);
+    }
   }
 
   void report(std::size_t more_done, std::size_t more_to_do) {
@@ -209,8 +227,10 @@ class program_store {
     return binaries.at(static_cast<std::size_t>(ours));
   }
 
-  static constexpr std::size_t most_programs = 1024;
+  /// A guess at what a driver keeps for a program, besides its source.
+  static constexpr std::size_t bytes_in_driver = 32 << 10;
 
+  command_source& owner_;
   compute::context context_;
   compute::device device_;
   std::string flags_;
@@ -224,8 +244,8 @@ class program_store {
   std::size_t steps_ = 0;
 
   std::mutex mutex_;
-  bounded_cache<compute::program> built_{most_programs};
-  std::vector<std::pair<std::string, compute::program>> unsaved_;  // by their sources
+  bounded_cache<compute::program> built_;
+  sourced_programs unsaved_;
   std::atomic<bool> has_unsaved_ = false;
   std::atomic<std::int64_t> compiled_ = 0;
   std::atomic<std::int64_t> loaded_ = 0;

@@ -3,9 +3,11 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <string_view>
+#include <thread>
 #include <utility>
 #include <vector>
 
@@ -15,10 +17,7 @@
 
 namespace samebits::detail {
 
-class plan_cache : public bounded_cache<std::shared_ptr<executable>> {
- public:
-  plan_cache() : bounded_cache(4096) {}
-
+struct plan_cache : bounded_cache<std::shared_ptr<executable>> {
   saving saves_programs = saving::at_once;
 };
 
@@ -38,7 +37,7 @@ class runtime final : public command_source {
         libraries(profile),
         pool(std::make_shared<memory_pool>(own)),
         home(*pool->home()),
-        programs(own, profile, options) {}
+        programs(*this, own, profile, options) {}
 
   runtime(const runtime&) = delete;
   runtime& operator=(const runtime&) = delete;
@@ -74,7 +73,7 @@ class runtime final : public command_source {
     lock.unlock();
     std::shared_ptr<executable> made = build(graph, tensors, plans.saves_programs);
     lock.lock();
-    return plans.insert(identity.bytes(), std::move(made));
+    return plans.insert(identity.bytes(), std::move(made), graph.plan_bytes());
   }
 
   /// Enqueues a graph, after planning and building it if it is new.
@@ -85,27 +84,28 @@ class runtime final : public command_source {
     process::watch_for_exit();
     std::unique_lock lock(mutex_);
     submission way = queues_.begin("run", home, request.where);
-    tensors.for_each_storage([&](const device_storage& memory, bool written) {
-      memory.wait_for_other_backends(way, written);
+    tensors.for_each_tensor([&](const array& x, bool written) {
+      device_side(x).wait_for_other_backends(way, written);
     });
     if (kernels->rules() && !faults_) faults_ = process::make_shared<fault_page>(pool->home());
 
     compute::event done;
     std::shared_ptr<fault_page> full_page;
-    const auto note_launch = [&] {
+    const auto note_launch = [&](bool is_whole) {
       queues_.sent(way, done);
       ++runs_begun_;
-      full_page = note_suspects(tensors, kernels->rules(), way.at_home() ? compute::event() : done);
+      full_page = note_suspects(tensors, kernels->rules(), way.at_home() ? compute::event() : done,
+                                is_whole);
     };
     try {
       kernels->launch(tensors, graph.scalars(), *pool, faults_.get(), way,
                       request.wants_event || way.meets_others() ? &done : nullptr,
                       request.kernel_events);
     } catch (...) {
-      note_launch();  // The kernels before the one that failed will run.
+      note_launch(false);  // The kernels before the one that failed will run.
       throw;
     }
-    note_launch();
+    note_launch(true);
     // The host waits for a much earlier run, so that it never gets far ahead of the device.
     const compute::event earlier_run = queues_.pace(way, kernels->size());
     lock.unlock();
@@ -144,7 +144,14 @@ class runtime final : public command_source {
     const default_float_environment environment;
     process::watch_for_exit();
     queue_keeper::spent_memory spent;
+    const suspect_runs read = up || own.bytes() == 0 ? suspect_runs() : suspects_of(own);
+    read.require_no_known_fault();
     const std::lock_guard lock(mutex_);
+    if (!read.empty()) {
+      suspect_runs& unchecked = downloaded_[std::this_thread::get_id()];
+      unchecked.add(read);
+      unchecked.keep_only(&fault_page::open);
+    }
     submission way = queues_.begin(who, home, options);
     compute::event done =
         own.bytes() == 0 ? way.marker() : enqueue_copy(who, way, own, host.data(), up, CL_FALSE);
@@ -167,6 +174,7 @@ class runtime final : public command_source {
     };
     pool->with_room(
         who, [&] { return up ? enqueue(clEnqueueWriteBuffer) : enqueue(clEnqueueReadBuffer); });
+    if (up) device_side(own).suspects.replace(own, {});
     return done;
   }
 
@@ -191,6 +199,31 @@ class runtime final : public command_source {
     return status;
   }
 
+  /// Throws a bad index that no call has thrown yet, or that this thread's `download_async` read.
+  void require_no_fault() {
+    std::unique_lock lock(mutex_);
+    unreported_.keep_only(&fault_page::unreported);
+    suspect_runs all = unreported_;
+    if (const auto own = downloaded_.extract(std::this_thread::get_id())) all.add(own.mapped());
+    lock.unlock();
+    all.require_no_fault();
+  }
+
+  /// Saves the programs that were left until after a run.
+  void save_programs() {
+    if (!programs.has_unsaved()) return;
+    prepare_to_block();
+    wait();
+    programs.save();
+  }
+
+  std::unique_lock<std::mutex> pause() override {
+    std::unique_lock lock(mutex_);
+    clFinish(home.queue);
+    for (const compute::event& event : queues_.elsewhere()) wait_for(event);
+    return lock;
+  }
+
   std::vector<compute::event> last_events() noexcept override {
     std::vector<compute::event> events = elsewhere();
     clEnqueueMarkerWithWaitList(home.queue, 0, nullptr, &events.emplace_back().get());
@@ -203,7 +236,6 @@ class runtime final : public command_source {
   const std::shared_ptr<memory_pool> pool;
   const home_queue& home;
   program_store programs;
-  suspect_runs suspects;  ///< All of this backend's runs that may have met a bad index.
 
  private:
   /// A kernel's own limit on its work groups is known only once it is built. If a plan passes
@@ -218,23 +250,20 @@ class runtime final : public command_source {
   }
 
   /// Makes a run's outputs suspect of what its inputs are, and of the run itself if it has `rules`.
-  /// Returns the page of faults, if that is now full. Reading it lets tensors forget its sound
-  /// runs.
+  /// Unless it `is_whole`, they keep some old values. Returns the page of faults, if that is now
+  /// full. Reading it lets tensors forget its sound runs.
   std::shared_ptr<fault_page> note_suspects(const binding& tensors, const rule_list& rules,
-                                            const compute::event& elsewhere_until) {
+                                            const compute::event& elsewhere_until, bool is_whole) {
     suspect_runs found;
-    tensors.for_each_storage([&](const device_storage& memory, bool written) {
-      if (!written && memory.suspects.has_any()) found.add(memory.suspects);
-    });
     if (rules) {
-      const fault_page::runs own = fault_page::runs().set(faults_->next());
+      found.add(faults_, fault_page::runs().set(faults_->next()));
       faults_->add(rules, elsewhere_until);
-      found.add(faults_, own);
-      suspects.add(faults_, own);
+      unreported_.add(found);
+      unreported_.keep_only(&fault_page::unreported);
     }
-    if (!found.has_any()) return nullptr;
-    tensors.for_each_storage([&](device_storage& memory, bool written) {
-      if (written) memory.suspects.add(found);
+    tensors.for_each_tensor([&](const array& x, bool written) {
+      if (!written) return found.add(suspects_of(x));
+      is_whole ? device_side(x).suspects.replace(x, found) : device_side(x).suspects.add(x, found);
     });
     return rules && faults_->next() == fault_page::size ? std::move(faults_) : nullptr;
   }
@@ -248,6 +277,8 @@ class runtime final : public command_source {
   queue_keeper queues_;
   std::shared_ptr<const home_queue> idle_queue_;
   std::shared_ptr<fault_page> faults_;  // that has room, or null
+  suspect_runs unreported_;
+  std::map<std::thread::id, suspect_runs> downloaded_;  // by each thread, since its last `finish`
   plan_cache plans_;
   std::atomic<std::uint64_t> runs_begun_ = 0;
   std::atomic<std::uint64_t> runs_ended_ = 0;  // that `prepare_to_block` knows of

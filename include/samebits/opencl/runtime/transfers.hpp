@@ -32,7 +32,7 @@ inline void transfer(runtime& on, const array& own, const array& host, bool up) 
     check(who, wait_for(on.enqueue_copy(who, way, own, dense, up, CL_TRUE)));
   };
   on.prepare_to_block();
-  if (!up) device_side(own).suspects.require_no_fault();
+  if (!up) suspects_of(own).require_no_fault();
   if (host.layout.is_dense()) return enqueue(host.data());
 
   const std::shared_ptr<storage> staging = allocate_host(own.bytes());
@@ -69,7 +69,7 @@ struct mapping {
 inline array map_to_host(memory_pool& pool, const std::shared_ptr<const home_queue>& on,
                          const array& own, cl_map_flags access) {
   if (own.bytes() == 0) return {borrow_host(nullptr), own.layout, own.type};
-  device_side(own).suspects.require_no_fault();
+  suspects_of(own).require_no_fault();
   const std::pair span = own.layout.span();
   const auto bytes = [&](std::int64_t n) {
     return static_cast<std::size_t>(n * size_of(own.type));

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <sched.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <fstream>
+#include <limits>
+#include <locale>
+#include <string>
+#include <thread>
+
+namespace samebits::detail {
+
+/// The cores' worth of time that one control group allows, rounded up. Version 2 has the quota and
+/// its period in one file, and version 1 in two. A quota of "max" or -1 is no limit.
+inline std::int64_t cores_in_quota(const std::string& group) {
+  std::int64_t quota = 0;
+  std::int64_t period = 0;
+  const auto read = [&](const char* name, auto&... numbers) {
+    std::ifstream file(group + name);
+    file.imbue(std::locale::classic());
+    (file >> ... >> numbers);
+  };
+  read("/cpu.max", quota, period);
+  read("/cpu.cfs_quota_us", quota);
+  read("/cpu.cfs_period_us", period);
+  return quota > 0 && period > 0 ? (quota - 1) / period + 1 : std::numeric_limits<int>::max();
+}
+
+/// The least such limit among this process's control groups and their ancestors. A container sees
+/// its own group as the root.
+inline int cores_in_quotas(const std::string& list = "/proc/self/cgroup",
+                           const std::string& mounts = "/sys/fs/cgroup") {
+  std::int64_t least = std::numeric_limits<int>::max();
+  std::ifstream groups(list);
+  for (std::string number, controllers, path; std::getline(groups, number, ':') &&
+                                              std::getline(groups, controllers, ':') &&
+                                              std::getline(groups, path);) {
+    if (!controllers.empty() && (controllers + ',').find("cpu,") == std::string::npos) continue;
+    const std::string mount = (mounts + '/').append(controllers);
+    for (path += '/'; path.find('/') != std::string::npos;) {
+      path.erase(path.rfind('/'));
+      least = std::min(least, cores_in_quota(mount + path));
+    }
+  }
+  return static_cast<int>(least);
+}
+
+/// The cores that this process may keep busy.
+inline int usable_cores() {
+#if defined(__linux__)
+  if (cpu_set_t allowed; sched_getaffinity(0, sizeof allowed, &allowed) == 0)
+    return std::min(CPU_COUNT(&allowed), cores_in_quotas());
+#endif
+  return static_cast<int>(std::max(std::thread::hardware_concurrency(), 1U));
+}
+
+}  // namespace samebits::detail
