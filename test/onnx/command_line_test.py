@@ -57,6 +57,42 @@ def test_arrays_as_users_hold_them(saved):
     assert run("m.onnx", "other.npy").stdout == run("m.onnx", "x=x.npy").stdout
 
 
+@pytest.mark.parametrize("save", [np.savez, np.savez_compressed])
+def test_inputs_in_an_archive_go_by_name_or_in_order(save):
+    mask = np.ones((2, 5), np.float32)
+    np.save("mask.npy", mask)
+    save("named.npz", mask=mask, x=X)
+    save("numbered.npz", X, mask)
+    wanted = run("m.onnx", "x.npy", "mask.npy").stdout
+    assert run("m.onnx", "named.npz").stdout == run("m.onnx", "numbered.npz").stdout == wanted
+
+
+def test_an_input_as_a_tensor_proto():
+    onnx.save_tensor(onnx.numpy_helper.from_array(X, "x"), "input_0.pb")
+    assert run("m.onnx", "input_0.pb").stdout == run("m.onnx", "x=x.npy").stdout
+
+
+def test_an_output_never_replaces_an_input(folder):
+    np.save("0.npy", X)
+    assert "is an input" in run("m.onnx", "0.npy", "--out", ".", status=2).stderr
+    assert np.array_equal(np.load("0.npy"), X)
+    assert not (folder / "1.npy").exists()
+
+
+def test_no_older_file_passes_for_a_result():
+    run("m.onnx", "--out", "results")
+    run("m.onnx", "--out", "results")
+    np.save("results/2.npy", X)
+    assert "2.npy would pass for a result" in run("m.onnx", "--out", "results", status=2).stderr
+
+
+def test_the_environment_may_name_the_cpu(monkeypatch):
+    monkeypatch.setenv("SAMEBITS_DEVICE", "cpu")
+    done = run("m.onnx", device=None)
+    assert done.stdout == run("m.onnx").stdout
+    assert "building kernels" not in done.stderr
+
+
 def test_seeded_inputs_follow_the_seed_and_the_extents():
     first = run("m.onnx", "--dim", "batch=4", "--dim=?=5")
     assert 'input "mask" gets seeded values of shape (4, 5)' in first.stderr
@@ -103,6 +139,8 @@ def test_names_stay_text(folder):
         (["m.onnx", "x=wide.npy"], "has dtype double, but the model takes float"),
         (["m.onnx", "x=flat.npy"], "has shape (6), but the model takes (batch, 3)"),
         (["m.onnx", "x=absent.npy"], "absent.npy: No such file"),
+        (["m.onnx", "misnamed.npz"], 'no input "msak"'),
+        (["m.onnx", "short.npz"], "short.npz: the archive is cut short"),
         (["m.onnx", "--dim", "size=2"], 'no input has an axis "size"'),
         (["m.onnx", "--dim", "batch=10000000000"], "no room"),
         (["m.onnx", "--seed", "-1"], "not a whole number"),
@@ -116,6 +154,9 @@ def test_names_stay_text(folder):
 def test_an_error_names_its_cause_and_writes_nothing(folder, arguments, cause):
     np.save("wide.npy", X.astype(np.float64))
     np.save("flat.npy", X.ravel())
+    np.savez("misnamed.npz", msak=X)
+    np.savez("whole.npz", x=X)
+    (folder / "short.npz").write_bytes((folder / "whole.npz").read_bytes()[:-30])
     (folder / "short.onnx").write_bytes((folder / "m.onnx").read_bytes()[:50])
 
     def cap_memory():

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <unistd.h>
+#include <cstdlib>
 
 #include <chrono>
 #include <cstddef>
@@ -34,13 +35,15 @@ class build_progress {
   clock::time_point next_line_;
 };
 
-inline std::unique_ptr<const backend> backend_named(const std::optional<std::string>& name) {
+inline std::unique_ptr<const backend> backend_named(const std::optional<std::string>& option) {
+  const char* const variable = std::getenv("SAMEBITS_DEVICE");
+  const std::string name = option.value_or(variable != nullptr ? variable : "");
   if (name == "cpu") return std::make_unique<cpu>(cpu::options{.threads = 0});
   if (name == "oracle") return std::make_unique<oracle>();
   if (detail::all_devices().empty())
     throw error("no OpenCL device was found; install a driver, or use --device cpu");
   const auto device =
-      name ? detail::best_device_named(name->c_str(), "--device") : detail::best_device();
+      option ? detail::best_device_named(name.c_str(), "--device") : detail::best_device();
   return std::make_unique<opencl>(
       device,
       opencl::options{.cache_dir = detail::users_cache_directory(), .on_build = build_progress()});

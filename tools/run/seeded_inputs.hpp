@@ -1,57 +1,17 @@
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 #include <iostream>
 #include <map>
 #include <set>
 #include <string>
-#include <vector>
 
-#include "samebits/npy.hpp"
-#include "samebits/onnx.hpp"
+#include "input_files.hpp"
 #include "settings.hpp"
 
+// The inputs that the command line leaves out.
+
 namespace samebits::run {
-
-using detail::importer::in_quotes;
-
-/// NumPy has no bfloat16, so such an input is read from floats.
-inline any_tensor read_input(const onnx::value_info& input, const std::string& file) {
-  const detail::array values = detail::npy::load(file);
-  const any_tensor x(values, any_dtype(values.type));
-  const bool narrows = input.dtype == any_dtype::of<bfloat16>() && x.dtype().is_floating();
-  return narrows ? cpu().eval(cast<bfloat16>(x)) : x;
-}
-
-/// The inputs that the command line gives. A name may itself have an equals sign.
-inline onnx::named_tensors given_inputs(const onnx::model_info& model, const settings& chosen) {
-  onnx::named_tensors given;
-  std::vector<std::string> unnamed;
-  for (const std::string& argument : chosen.files) {
-    const onnx::value_info* named = nullptr;
-    for (const onnx::value_info& input : model.inputs) {
-      if (argument.starts_with(input.name + '=') && (!named || named->name < input.name))
-        named = &input;
-    }
-    if (named == nullptr) {
-      unnamed.push_back(argument);
-    } else if (const std::string file = argument.substr(named->name.size() + 1);
-               !given.emplace(named->name, read_input(*named, file)).second) {
-      throw error(format("input {} is given twice", in_quotes(named->name)));
-    }
-  }
-  for (const std::string& file : unnamed) {
-    const auto is_open = [&](const auto& x) { return !x.has_default && !given.contains(x.name); };
-    const auto open = std::find_if(model.inputs.begin(), model.inputs.end(), is_open);
-    const std::size_t equals = file.find('=');
-    if (equals != std::string::npos && !std::filesystem::exists(file))
-      detail::importer::refuse_input_name(model, file.substr(0, equals));
-    if (open == model.inputs.end()) throw error(format("no input is left for {}", file));
-    given.emplace(open->name, read_input(*open, file));
-  }
-  return given;
-}
 
 /// Floats lie from 0 up to 1, and bytes take every value. Wider integers are often indices or
 /// masks, and so are 0 or 1.
@@ -106,8 +66,8 @@ class extent_chooser {
 };
 
 /// The random stream of an input is 2^63 and its place, so that it is no random node's.
-inline onnx::named_tensors all_inputs(const onnx::model_info& model, const settings& chosen) {
-  onnx::named_tensors inputs = given_inputs(model, chosen);
+inline onnx::named_tensors all_inputs(const onnx::model_info& model, onnx::named_tensors inputs,
+                                      const settings& chosen) {
   extent_chooser chooser(model, inputs, chosen);
   std::uint64_t stream = std::uint64_t{1} << 63U;
   for (const onnx::value_info& input : model.inputs) {
