@@ -1,9 +1,12 @@
 # Compiles every ```cpp block of README.md and docs/, at namespace scope after the prelude below.
-#   cmake -DCOMPILE=COMMAND -DOUTPUT=FILE [-DMISSING=WORDS] -P cmake/snippets.cmake
+#   cmake -DCOMPILE=COMMAND -DOUTPUT=FILE [-DMISSING=WORDS] [-DMANUAL=DIR] -P cmake/snippets.cmake
 # A block that holds one of the MISSING words needs an optional library, and is skipped.
+# MANUAL has README.md and docs/, and is by default this checkout.
 cmake_minimum_required(VERSION 3.21)
 include(${CMAKE_CURRENT_LIST_DIR}/combine.cmake)
-get_filename_component(root "${CMAKE_CURRENT_LIST_DIR}" DIRECTORY)
+if(NOT MANUAL)
+  get_filename_component(MANUAL "${CMAKE_CURRENT_LIST_DIR}" DIRECTORY)
+endif()
 
 set(program "#include <cassert>
 #include <iostream>
@@ -12,7 +15,7 @@ namespace sb = samebits;
 ")
 set(count 0)
 list(JOIN MISSING "|" missing)
-file(GLOB pages "${root}/README.md" "${root}/docs/*.md")
+file(GLOB pages "${MANUAL}/README.md" "${MANUAL}/docs/*.md")
 foreach(page IN LISTS pages)
   file(READ "${page}" rest)
   set(seen "")

@@ -1,13 +1,23 @@
-# Header-only, as every program of the release was.
-add_executable(samebits-released main.cpp)
-target_compile_options(samebits-released PRIVATE -O0)
-target_link_libraries(samebits-released PRIVATE samebits::samebits)
+# Adds the program that is frozen at VERSION, which links LIBRARY.
+function(add_release version library)
+  add_executable(samebits-released-${version} ${version}/main.cpp)
+  target_compile_options(samebits-released-${version} PRIVATE -O0)
+  target_link_libraries(samebits-released-${version} PRIVATE ${library})
+  add_test(NAME released-program-${version} COMMAND samebits-released-${version})
+  set_tests_properties(released-program-${version} PROPERTIES COST 50)
+endfunction()
+
+# Header-only, as every program of that release was.
+add_release(0.1.0 samebits::samebits)
 if(TARGET DLPACK)
-  target_link_libraries(samebits-released PRIVATE DLPACK)
-  target_compile_definitions(samebits-released PRIVATE RELEASED_WITH_DLPACK)
+  target_link_libraries(samebits-released-0.1.0 PRIVATE DLPACK)
+  target_compile_definitions(samebits-released-0.1.0 PRIVATE RELEASED_WITH_DLPACK)
 endif()
-add_test(NAME released-program COMMAND samebits-released)
-set_tests_properties(released-program PROPERTIES COST 50)
+
+add_release(0.2.0 samebits::compiled)
+if(PROTOZERO_INCLUDE_DIR)
+  target_compile_definitions(samebits-released-0.2.0 PRIVATE RELEASED_WITH_ONNX)
+endif()
 
 add_test(NAME released-commands COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/commands.sh
                                         ${PROJECT_SOURCE_DIR}/dev $<TARGET_FILE:samebits-check>)

@@ -19,6 +19,8 @@ class inputs {
  public:
   explicit inputs(const backend& on) : backend_(&on) {}
 
+  const backend& on() const { return *backend_; }
+
   /// The digest of the digests of `results`, which are evaluated together.
   std::uint64_t digest_of(const auto&... results) const {
     const auto each = [&](const auto&... values) {

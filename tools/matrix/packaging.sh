@@ -52,22 +52,34 @@ leg_packaging() {
     -DCMAKE_DISABLE_FIND_PACKAGE_OpenCL=ON -DCMAKE_CXX_FLAGS="-I$PWD/poisoned"
 }
 
-# The program in test/release, built with the release's headers, fills a disk cache. Built with
-# today's, it must take from there every program that it still needs, and replace none.
-leg_release() {
-  local release=decb658 file
-  git -C "$root" cat-file -e "$release" || skip "it needs commit $release, which this clone lacks"
-  rm -rf headers cache before
-  mkdir headers
-  git -C "$root" archive "$release" include | tar -x -C headers
-  g++ -std=c++20 "${warnings[@]}" -I headers/include "$root/test/release/main.cpp" -lOpenCL -o old
-  build_targets samebits-released
+# The frozen program of release VERSION, built with the headers of its COMMIT and run with the
+# remaining arguments, fills a disk cache. Built with today's, it must take from there every program
+# that it still needs, and replace none.
+check_release() {
+  local file
+  git -C "$root" cat-file -e "$2" || skip "it needs commit $2, which this clone lacks"
+  rm -rf "$1" cache before
+  mkdir "$1"
+  git -C "$root" archive "$2" README.md docs include | tar -x -C "$1"
+  g++ -std=c++20 "${warnings[@]}" -I "$1/include" "$root/test/release/$1/main.cpp" -lOpenCL -o old
+  build_targets "samebits-released-$1"
 
   export SAMEBITS_CACHE_DIR=$PWD/cache
-  ./old --as-released
+  ./old "${@:3}"
   cp -al cache before
-  "$build/test/release/samebits-released"
+  "$build/test/release/samebits-released-$1"
   for file in before/*.bin; do [[ $file -ef cache/${file#before/} ]]; done
+}
+
+leg_release() {
+  check_release 0.1.0 decb658 --as-released
+  check_release 0.2.0 6269e81
+
+  # All the C++ of its manual compiles with today's headers.
+  local compile=(g++ -std=c++20 -fsyntax-only -Wno-return-type -DSAMEBITS_COMPILED
+    "-I$root/include" -I/usr/include/opencv4 "-I$(pkg-config --variable=includedir mpich)")
+  cmake -DMANUAL="$PWD/0.2.0" -DCOMPILE="$(IFS=';' && echo "${compile[*]}")" \
+    -DOUTPUT=snippets.cpp -P "$root/cmake/snippets.cmake"
 }
 
 # Each header is the only one of a source file. xargs goes on after a failure, and reports it.

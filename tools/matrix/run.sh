@@ -17,7 +17,7 @@ source "$root/tools/matrix/onnx.sh"
 source "$root/tools/matrix/python.sh"
 
 # The longest first, so that the cores finish together.
-ci_legs=(python oclgrind headers packaging rusticl pocl arm32 amd onnx release threads aarch64
+ci_legs=(python oclgrind headers release packaging rusticl pocl arm32 amd onnx threads aarch64
   optimized clang fuzz fast_math oracle kinds)
 other_legs=(sanitizers newest models torch intel bench)
 
@@ -26,7 +26,8 @@ declare -A leg_packages=(
   [aarch64]="g++-aarch64-linux-gnu qemu-user" [clang]=clang [fast_math]=clang
   [bench]=libbenchmark-dev [headers]="clang libdlpack-dev libmpich-dev pkg-config"
   [intel]=catch2 [oclgrind]="oclgrind catch2" [packaging]="git pkg-config" [pocl]=locales
-  [release]=git [rusticl]="mesa-opencl-icd catch2 python3-venv" [sanitizers]=catch2 [threads]=catch2
+  [release]="git libdlpack-dev libmpich-dev libopencv-core-dev pkg-config"
+  [rusticl]="mesa-opencl-icd catch2 python3-venv" [sanitizers]=catch2 [threads]=catch2
   [onnx]=python3-venv [models]=python3-venv [fuzz]="clang libclang-rt-dev libonnx-testdata"
   [amd]="clang-15 rocm-device-libs" [arm32]="g++-arm-linux-gnueabihf qemu-user"
   [python]="git python3-dev python3-venv"

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string_view>
 
-#include "inputs.hpp"
+#include "../inputs.hpp"
 
 // The 43 programs of the release's samebits-check, which cover every operator.
 
@@ -222,7 +222,7 @@ struct program {
   std::string_view name;
   u64 (*run)(inputs&);
   u64 digest;
-  std::optional<u64> corrected{};  ///< Where docs/promise.md lists a result as wrong.
+  std::optional<u64> corrected{};  ///< Where CHANGELOG.md lists a result as wrong.
 };
 
 inline constexpr program programs[] = {

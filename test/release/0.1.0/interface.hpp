@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "inputs.hpp"
+#include "../inputs.hpp"
 
 #ifdef RELEASED_WITH_DLPACK
 #include <samebits/dlpack.hpp>
