@@ -12,8 +12,8 @@ import numpy as np
 import samebits as sb
 from constriction import stream
 from huggingface_hub import hf_hub_download
+from safetensors import SafetensorError
 from safetensors.numpy import load_file
-from tokenizers import Tokenizer
 from tqdm import tqdm
 
 from archive import Archive, BadInput, checksum
@@ -51,10 +51,8 @@ class Compressor:
         )
         try:
             model = Gpt2(on, load_file(weights))
-            vocabulary = Vocabulary(Tokenizer.from_str(Path(tokenizer).read_text("utf-8")))
-        except sb.error:
-            raise
-        except Exception as fault:  # The tokenizer's errors have no class of their own.
+            vocabulary = Vocabulary(Path(tokenizer).read_text("utf-8"))
+        except (KeyError, ValueError, SafetensorError) as fault:
             raise BadInput(f"{name} is not a whole GPT-2: {fault!r}") from None
         return Compressor(name, model, vocabulary)
 

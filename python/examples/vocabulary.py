@@ -1,6 +1,7 @@
 """GPT-2's tokens, for any bytes at all."""
 
 import re
+from typing import Any
 
 from tokenizers import Tokenizer
 
@@ -13,7 +14,14 @@ def _bytes_by_letter() -> dict[str, int]:
 
 
 class Vocabulary:
-    def __init__(self, tokenizer: Tokenizer) -> None:
+    def __init__(self, tokenizer_json: str) -> None:
+        """It raises ValueError unless that describes a tokenizer of GPT-2's kind."""
+        try:
+            tokenizer: Any = Tokenizer.from_str(tokenizer_json)
+        except Exception as fault:  # Before tokenizers 1.0, its errors have no class of their own.
+            raise ValueError(fault) from None
+        if hasattr(tokenizer, "compile"):  # From 1.0 on, only what this gives can encode.
+            tokenizer = tokenizer.compile()
         self._tokenizer = tokenizer
         byte_of = _bytes_by_letter()
         spellings = map(tokenizer.id_to_token, range(tokenizer.get_vocab_size()))

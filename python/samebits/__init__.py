@@ -10,7 +10,7 @@ An operator builds an expression, and a backend computes it.
 # ruff: noqa: F401, F403, F405
 
 from . import _arrays, _backends, _core, onnx
-from ._arrays import expr, operand, tensor
+from ._arrays import expr, tensor
 from ._backends import backend, best_backend, cpu, devices, opencl, oracle, program_counts
 from ._configured import configure, configured
 from ._core import (
@@ -20,6 +20,7 @@ from ._core import (
 from ._dtypes import bfloat16, half, qs8, qs16
 from ._errors import error
 from ._host import digest, from_dlpack, view
+from ._operand import operand
 from ._operators.activations import *
 from ._operators.arrangement import *
 from ._operators.elementary import *

@@ -11,18 +11,19 @@ from typing import Any, NamedTuple, overload
 import numpy as np
 from numpy.typing import DTypeLike
 
-from . import _configured, _core, _host, _plans
-from ._arrays import operand, tensor
+from . import _configured, _core, _host, _plans, _tracing
+from ._arrays import Element, expr, tensor
 from ._calls import Dims, Operand, choice, dims, filled, is_scalar, operand_of
-from ._dtypes import as_numbers, core_dtype
+from ._dtypes import as_numbers, core_dtype, is_integer
 from ._errors import bad_index, bad_type, bad_value, error
-from ._tracing import refuse_writing
+from ._operand import operand
 
 
 class backend:
     """What `opencl`, `cpu` and `oracle` share. Any thread may call one, and none holds the GIL."""
 
     _native: _core.Backend
+    _is_device = False
 
     def empty(self, shape: Dims, dtype: DTypeLike) -> tensor:
         """A new row-major tensor, not initialised."""
@@ -32,25 +33,33 @@ class backend:
         """A copy of an array of any library, or of a list, whose floats are by default float64."""
         if dtype is None:
             host = _host.numpy_array(x)
-        elif np.dtype(dtype).names or getattr(getattr(x, "dtype", None), "names", None):
-            host = np.asarray(operand_of("upload", x).astype(dtype))  # NumPy has no fixed point.
+        elif isinstance(x, (list, tuple)) and not np.dtype(dtype).names:
+            host = np.asarray(x, dtype)
         else:
-            host = np.asarray(x if isinstance(x, (list, tuple)) else _host.numpy_array(x), dtype)
+            host = _converted(_host.numpy_array(x), np.dtype(dtype))
+        if call := _tracing.current.get():
+            call.uploaded_bytes += host.nbytes
         return tensor(self._native.upload(_host.borrow("upload", host)), self)
 
     def download(self, x: Operand, host: Any = None) -> np.ndarray:
         """The values of a tensor or an expression, in a new NumPy array or in `host`. It waits."""
-        if host is not None:
-            source = operand_of("download", x)
-            out = destination("download", host)
-            if out.dtype != source.dtype or out.is_read_only:
-                raise bad_type("download: it needs a writable destination of the tensor's dtype")
-            own = source if isinstance(source, tensor) else self.eval(source)
-            self._native.download_into(own._value, out._value)
-            return np.asarray(out) if host is out else host
+        source = operand_of("download", x)
+        if _tracing.current.get() and (host is not None or source._reads_tensors()):
+            _tracing.note_effect("reads a tensor's values")
+        if host is None:
+            return self._downloaded(source)
+        out = destination("download", host)
+        if out.dtype != source.dtype or out.is_read_only:
+            raise bad_type("download: it needs a writable destination of the tensor's dtype")
+        own = source if isinstance(source, tensor) else self.eval(source)
+        self._native.before_writing(out._value)
+        self._native.download_into(own._value, out._value)
+        return np.asarray(out) if host is out else host
+
+    def _downloaded(self, x: operand) -> np.ndarray:
         if isinstance(x, tensor):
             return _host.to_numpy(self._native.download(x._value))
-        return self._handed_over(self.eval(operand_of("download", x))._value)
+        return self._handed_over(self._native.eval([x._value])[0])
 
     def _handed_over(self, x: _core.Tensor) -> np.ndarray:
         """A result that nobody else holds needs no copy, if it is on the host already."""
@@ -63,7 +72,7 @@ class backend:
             at = tuple(dims(index))
             if len(at) != source.ndim:
                 raise bad_index(f"item: index {at} is not an element of shape {source.shape}")
-            source = source[at]
+            source = source[(*at, ...)]
         if source.size != 1:
             raise bad_value(f"item: shape {source.shape} is not one element")
         return as_numbers(self.download(source)).item()
@@ -81,8 +90,12 @@ class backend:
             return tuple(self.eval([x, *more]))
         if not isinstance(x, (list, tuple)):
             return self.eval([x])[0]
-        roots = [operand_of("eval", y)._value for y in x]
-        results = [tensor(y, self) for y in self._native.eval(roots)]
+        roots = [operand_of("eval", y) for y in x]
+        results: list[Any]
+        if _tracing.is_tracing():  # The plan computes them, at each call.
+            results = [expr(_core.Expr(y._value), self) for y in roots]
+        else:
+            results = [tensor(y, self) for y in self._native.eval([y._value for y in roots])]
         return results if isinstance(x, list) else tuple(results)
 
     def assign(self, out: Any, x: Operand | Sequence[Operand]) -> None:
@@ -90,9 +103,10 @@ class backend:
 
         `x` broadcasts, and may be a scalar. With a sequence of outputs, it is one of values.
         """
-        refuse_writing("assign")
+        _tracing.refuse_writing("assign")
         several = isinstance(out, (list, tuple))
-        outs = [destination("assign", y) for y in (out if several else [out])]
+        given = out if several else [out]
+        outs = [destination("assign", y) for y in given]
         xs: Any = x if several else [x]
         if len(outs) != len(xs):
             raise bad_value(f"assign: there are {len(outs)} outputs, and {len(xs)} values")
@@ -104,11 +118,43 @@ class backend:
             )
             for y, value in zip(outs, xs)
         ]
-        self._native.assign([y._value for y in outs], [value._value for value in values])
+        self._write(outs, values)
+        for element in given:
+            if isinstance(element, Element):
+                element._value = element.place._value.reading()
+
+    def _write(self, outs: list[tensor], values: list[operand]) -> None:
+        """Other expressions keep the values that they have read of `outs`, in a copy.
+
+        Those that are assigned need none, as in `t[...] = t + 1`: they will be in `outs`.
+        """
+        places = [y._value for y in outs]
+        stored = []
+        if any(y.is_being_read() for y in places) and len({y.storage for y in places}) == len(outs):
+            stored = [
+                (x, y)
+                for x, y in zip(values, places)
+                if isinstance(x, expr) and x._backend and x.shape == y.shape and not y.shared_bytes
+            ]
+        for x, _ in stored:
+            x._value = x._value.resolved()
+        try:
+            for y in places:
+                self._native.before_writing(y)
+            self._native.assign(places, [x._value for x in values])
+        except BaseException:
+            for x, _ in stored:
+                x._value = x._value.tracked()
+            raise
+        for x, y in stored:
+            x._value = y.reading()
 
     def nonzero(self, x: Operand) -> tensor:
         """The (rank, count) indices of the elements that are not zero, row-major. It waits."""
-        return tensor(self._native.nonzero(operand_of("nonzero", x)._value), self)
+        source = operand_of("nonzero", x)
+        if _tracing.current.get() and source._reads_tensors():
+            _tracing.note_effect("reads a tensor's values")
+        return tensor(self._native.nonzero(source._value), self)
 
     def finish(self) -> None:
         """Waits for all work."""
@@ -130,16 +176,25 @@ class backend:
         return self
 
 
+def _converted(x: np.ndarray, dtype: np.dtype[Any]) -> np.ndarray:
+    """NumPy has no fixed point, and leaves a float that no integer holds to the processor."""
+    if dtype.names or x.dtype.names or (x.dtype.kind in "fV" and is_integer(dtype)):
+        return host()._downloaded(operand_of("upload", x).astype(dtype))
+    return np.asarray(x, dtype)
+
+
 def destination(who: str, out: object) -> tensor:
     if isinstance(out, tensor):
         return out
+    if isinstance(out, Element):
+        return out.place
     if isinstance(out, operand) or not hasattr(out, "__dlpack__"):
         raise bad_type(f"{who}: {type(out).__name__} has no memory to write; use a tensor")
     return _host.view(out)
 
 
 class cpu(backend):
-    """The host's processors. `threads=0` is one for each core. It works in a forked child."""
+    """The host's processors. `threads=0` is one for each core that the process may keep busy."""
 
     _native: _core.Cpu
 
@@ -188,6 +243,7 @@ class opencl(backend):
     """
 
     _native: _core.Device
+    _is_device = True
 
     def __init__(
         self,
@@ -250,17 +306,18 @@ def host() -> cpu:
 
 
 def best_backend() -> backend:
-    """The device that SAMEBITS_DEVICE names, or else a GPU with quick floats, or else `cpu()`.
+    """What SAMEBITS_DEVICE names, or else a GPU with quick floats, or else `cpu()`.
 
-    A process has one, which all callers share.
+    That variable is "cpu", "oracle" or a part of a device's name. A process has one such backend,
+    which all callers share.
     """
-    return _best_backend(os.getpid(), "SAMEBITS_DEVICE" in os.environ)
+    return _best_backend(os.getpid(), os.environ.get("SAMEBITS_DEVICE"))
 
 
 @functools.cache
-def _best_backend(process: int, is_named: bool) -> backend:
-    if is_named:
-        return opencl()
+def _best_backend(process: int, name: str | None) -> backend:
+    if name:
+        return host() if name == "cpu" else oracle() if name == "oracle" else opencl()
     try:
         device = opencl()
     except error:

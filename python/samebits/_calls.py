@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from . import _arrays, _core, _host
 from ._dtypes import as_numbers, core_dtype, is_floating, is_integer, name_of
 from ._errors import bad_type, bad_value
+from ._tracing import is_tracing
 
 if TYPE_CHECKING:
     from ._backends import backend
@@ -23,6 +24,9 @@ Operand: TypeAlias = "_arrays.operand | ArrayLike"
 Dims: TypeAlias = SupportsIndex | Iterable[SupportsIndex]
 
 Choice = TypeVar("Choice", bound=enum.Enum)
+
+#: Copying so few bytes costs less than deciding not to.
+_SMALL_BYTES = 1 << 16
 
 # Options.
 
@@ -148,15 +152,34 @@ def native(name: str, values: Sequence[object], *options: object) -> Any:
     raise bad_type(f"{name}: an option has the wrong type or is too large (given {shown})")
 
 
-def values_of(who: str, operands: Sequence[Any]) -> list[Any]:
-    """What the extension takes for each operand."""
+def value_of(x: _arrays.operand) -> _core.Tensor | _core.Expr:
+    """What an operator reads: x's values as they are now, or in a plan as they are at each call."""
+    return x._value if isinstance(x, _arrays.expr) or is_tracing() else x._value.reading()
+
+
+def values_of(who: str, operands: Sequence[Any], *, are_kept: bool = True) -> list[Any]:
+    """What the extension takes for each operand. Unless they `are_kept`, a write changes them."""
     xs: list[Any] = [x if isinstance(x, _Bare) else operand_of(who, x) for x in operands]
     dtypes = [x.dtype for x in xs if not isinstance(x, _Bare)]
-    return [_number(who, x.value, dtypes) if isinstance(x, _Bare) else x._value for x in xs]
+    return [
+        _number(who, x.value, dtypes)
+        if isinstance(x, _Bare)
+        else (value_of(x) if are_kept else x._value)
+        for x in xs
+    ]
 
 
 def call(name: str, operands: Sequence[Any], *options: object) -> _arrays.expr:
-    return _arrays.expr(native(name, values_of(name, operands), *options), backend_of(operands))
+    on = backend_of(operands)
+    # Memory that another library can write is read at once: it is copied, or the result is
+    # computed if that is smaller.
+    shared = sum(x._value.shared_bytes for x in operands if type(x) is _arrays.tensor)
+    if shared > _SMALL_BYTES and not is_tracing() and not (on and on._is_device):
+        values = values_of(name, operands, are_kept=False)
+        result = _arrays.expr(native(name, values, *options), on)
+        if result.nbytes <= shared:
+            return _arrays.expr(_core.Expr(result.copy()._value), on)
+    return _arrays.expr(native(name, values_of(name, operands), *options), on)
 
 
 def elementwise(name: str, arguments: Sequence[Any], *options: object) -> _arrays.expr:

@@ -30,7 +30,7 @@ def true_quotient(a: Any, b: Any) -> sb.expr:
     if is_integer(_dtype_of(a, b)):
         raise bad_type(
             "/: the quotient of integers is no integer, and nothing is promoted silently; use //, "
-            "or divide(a, b, rounding), or cast(a, dtype=np.float32) first"
+            "or divide(a, b, rounding), or astype(np.float32) first"
         )
     return sb.divide(a, b)
 
@@ -64,40 +64,8 @@ def power(x: Any, n: Any) -> sb.expr:
     if not (is_integer(dtype) and isinstance(n, (int, np.integer))):
         return sb.pow(x, n)
     if n < 0:
-        raise bad_value("**: integers have no negative powers; cast(x, dtype=np.float32) first")
+        raise bad_value("**: integers have no negative powers; astype(np.float32) first")
     result = x * 0 + 1
     for bit in f"{n:b}":
         result = result * result * x if bit == "1" else result * result
     return result
-
-
-_REFLECTED: dict[np.ufunc, str] = {
-    np.add: "radd", np.subtract: "rsub", np.multiply: "rmul", np.matmul: "rmatmul",
-    np.true_divide: "rtruediv", np.floor_divide: "rfloordiv", np.remainder: "rmod",
-    np.divmod: "rdivmod", np.power: "rpow", np.bitwise_and: "rand", np.bitwise_or: "ror",
-    np.bitwise_xor: "rxor", np.left_shift: "rlshift", np.right_shift: "rrshift",
-    np.equal: "eq", np.not_equal: "ne", np.less: "gt", np.less_equal: "ge", np.greater: "lt",
-    np.greater_equal: "le",
-}  # fmt: skip
-
-
-def through_numpy(
-    ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], options: dict[str, Any]
-) -> Any:
-    """NumPy calls a ufunc for `array + x` and `array += x`, which are ours. Others are its own."""
-    outs = options.get("out", ())
-    if any(isinstance(out, sb.operand) for out in outs) or (
-        method == "at" and isinstance(inputs[0], sb.operand)
-    ):
-        raise bad_type(f"{ufunc.__name__}: NumPy cannot write to a tensor; assign() does")
-    is_infix = ufunc in _REFLECTED and method == "__call__" and options.keys() <= {"out"}
-    if not (is_infix and isinstance(inputs[1], sb.operand)):
-        values = [np.asarray(x) if isinstance(x, sb.operand) else x for x in inputs]
-        more = {k: np.asarray(x) if isinstance(x, sb.operand) else x for k, x in options.items()}
-        return getattr(ufunc, method)(*values, **more)
-    result = getattr(inputs[1], f"__{_REFLECTED[ufunc]}__")(inputs[0])
-    if not outs:
-        return result
-    [out] = outs
-    np.copyto(out, np.asarray(result))
-    return out

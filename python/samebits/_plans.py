@@ -10,12 +10,12 @@ from numpy.typing import DTypeLike
 
 import samebits as sb
 
-from . import _core, _trees
-from ._arrays import expr, operand, tensor
-from ._calls import Dims, dims
+from . import _core, _tracing, _trees
+from ._arrays import expr, tensor
+from ._calls import Dims, backend_of, dims
 from ._dtypes import core_dtype
 from ._errors import bad_type, bad_value, error
-from ._tracing import is_tracing
+from ._operand import operand
 
 
 @dataclasses.dataclass(frozen=True)
@@ -51,14 +51,12 @@ class Trace:
         self.native = _core.Trace(
             [(core_dtype("configure", x.dtype), dims(x.shape), dims(x.strides)) for x in infos]
         )
-        outer = is_tracing.set(True)
-        try:
+        with _tracing.within(is_traced=True) as call:
             returned = f(*[expr(x, on) for x in self.native.parameters()])
-        finally:
-            is_tracing.reset(outer)
+        self.uploaded_bytes = call.uploaded_bytes
         self.results: list[Any] = []
         self.on = on
-        self.pattern = _trees.replaced(returned, self._add, lambda x: isinstance(x, operand))
+        self.pattern = _trees.replaced(returned, self._add, _is_operand)
         if not self.results:
             raise bad_type("configure: the function returns no tensor and no expression")
 
@@ -74,6 +72,8 @@ class Plan:
         self._pattern = trace.pattern
         self._is_flat = type(trace.pattern) is tuple and all(x is _RESULT for x in trace.pattern)
         self._program = trace.native.plan(self.on._native, trace.results, runs_at_once)
+        #: About how much memory it keeps.
+        self.bytes = _core.bytes_of_program(trace.results) + trace.uploaded_bytes
 
     def run(self, inputs: list[_core.Tensor]) -> Any:
         outputs = self._program.run(inputs)
@@ -86,7 +86,45 @@ class Plan:
         return _trees.replaced(self._pattern, lambda _: next(rest), lambda x: x is _RESULT)
 
     def run_into(self, out: Any, inputs: list[_core.Tensor], start: Dims, stop: Dims) -> None:
-        self._program.run_into(list(_places(self._pattern, out)), inputs, dims(start), dims(stop))
+        places = list(_places(self._pattern, out))
+        for place in places:
+            self.on._native.before_writing(place)
+        self._program.run_into(places, inputs, dims(start), dims(stop))
+
+
+class Results:
+    """What a function returned for real arguments, with the interface of a plan."""
+
+    def __init__(self, on: sb.backend | None, returned: Any) -> None:
+        self._returned = returned
+        self._results: list[operand] = []
+        _trees.replaced(returned, self._add, _is_operand)
+        if not self._results:
+            raise bad_type("configure: the function returns no tensor and no expression")
+        self.on = on or backend_of(self._results) or sb._backends.host()
+
+    def _add(self, result: operand) -> operand:
+        self._results.append(result)
+        return result
+
+    def run(self, inputs: object) -> Any:
+        rest = iter(self.on.eval(self._results))
+        return _trees.replaced(self._returned, lambda _: next(rest), _is_operand)
+
+    def run_into(self, out: Any, inputs: object, start: Dims, stop: Dims) -> None:
+        values = self.on.eval(self._results)
+        infos = [info(x.shape, x.dtype) for x in values]
+
+        def handed_over(*parameters: expr) -> Any:
+            rest = iter(parameters)
+            return _trees.replaced(self._returned, lambda _: next(rest), _is_operand)
+
+        plan = Plan(Trace(self.on, infos, handed_over), runs_at_once=True)
+        plan.run_into(out, [x._value for x in values], start, stop)
+
+
+def _is_operand(x: object) -> bool:
+    return isinstance(x, operand)
 
 
 def _places(pattern: Any, out: Any) -> Iterator[_core.Tensor]:

@@ -18,7 +18,10 @@ from ._host import numpy_array, to_numpy
 
 def selected(x: sb.operand, key: Any) -> sb.operand:
     """x[key]"""
-    return _selected(x, _items_of(key))
+    items = _items_of(key)
+    y = _selected(x, items)
+    is_element = isinstance(y, sb.tensor) and not y.shape and not any(i is ... for i in items)
+    return sb._arrays.Element(y) if is_element else y  # type: ignore[arg-type]
 
 
 def _selected(x: sb.operand, items: list[Any]) -> sb.operand:
@@ -38,6 +41,9 @@ def assign(x: sb.tensor, key: Any, value: Any) -> None:
         value = element("assign", value, x.dtype)
     if not any(map(_is_array, items)):
         part = _selected(x, items)
+        # `x[key] += y` has written the view already, and ends by assigning it to itself.
+        if isinstance(value, sb.tensor) and value._value.is_same_view(part._value):
+            return None
         return on.assign(part, _fitted(value, part.shape))
     mask = items[0]
     if len(items) == 1 and _is_mask(mask) and mask.shape == x.shape and is_scalar(value):
@@ -48,7 +54,9 @@ def assign(x: sb.tensor, key: Any, value: Any) -> None:
     if not is_scalar(updates):
         updates = sb.broadcast_to(updates, places.shape).ravel()
     # A bad index must be found before x is written.
-    checked: Any = on.download(places) if any(isinstance(i, sb.operand) for i in items) else places
+    checked: Any = (
+        on._downloaded(places) if any(isinstance(i, sb.operand) for i in items) else places
+    )
     on.assign(x, sb.scatter(x.ravel(), checked.ravel(), updates, 0).reshape(x.shape))
 
 
@@ -58,7 +66,8 @@ def _fitted(value: Any, shape: tuple[int, ...]) -> Any:
         return value
     value = operand_of("assign", value)
     extra = max(value.ndim - len(shape), 0)
-    return value.reshape(value.shape[extra:]) if math.prod(value.shape[:extra]) == 1 else value
+    is_boxed = extra > 0 and math.prod(value.shape[:extra]) == 1
+    return value.reshape(value.shape[extra:]) if is_boxed else value
 
 
 def _is_array(item: object) -> bool:

@@ -4,6 +4,7 @@
 #include <nanobind/stl/function.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/tuple.h>
+#include <unordered_set>
 
 #include <bit>
 #include <filesystem>
@@ -17,6 +18,7 @@
 #include "gil.hpp"
 #include "module.hpp"
 #include "opencl_loader.hpp"
+#include "readings.hpp"
 #include "samebits/opencl/runtime/device.hpp"
 #include "samebits/opencl/runtime/disk_cache.hpp"
 #include "samebits/opencl/runtime/process.hpp"
@@ -31,6 +33,23 @@ using std::optional;
 
 exprs resident(const backend& on, const exprs& xs) {
   return dynamic_cast<const opencl*>(&on) != nullptr ? with_constants_on(on, xs) : xs;
+}
+
+/// f(xs as `on` can compute them), without the GIL.
+template <class F>
+auto computing(const backend& on, const exprs& xs, F f) {
+  const exprs current = readings::current(xs);
+  return without_gil([&] { return f(resident(on, current)); });
+}
+
+/// Lets the expressions that read `out` keep their values.
+void before_writing(const backend& on, const any_tensor& out) {
+  readings::before_writing(out, [&](const detail::array& bytes) {
+    return without_gil([&] {
+      return bytes.on_device() ? on.eval_untyped({detail::make_leaf(bytes)})[0]
+                               : cpu().upload_untyped(bytes);
+    });
+  });
 }
 
 void bind_shared_members(nb::module_& m) {
@@ -51,16 +70,17 @@ void bind_shared_members(nb::module_& m) {
            })
       .def("eval",
            [](const backend& on, const exprs& xs) {
-             return without_gil([&] { return on.eval(resident(on, xs)); });
+             return computing(on, xs, [&](const exprs& ys) { return on.eval(ys); });
            })
       .def("assign",
            [](const backend& on, const tensors& outs, const exprs& xs) {
-             without_gil([&] { on.assign(outs, resident(on, xs)); });
+             computing(on, xs, [&](const exprs& ys) { on.assign(outs, ys); });
            })
       .def("nonzero",
            [](const backend& on, const any_expr& x) {
-             return without_gil([&] { return on.nonzero(resident(on, {x})[0]); });
+             return computing(on, {x}, [&](const exprs& ys) { return on.nonzero(ys[0]); });
            })
+      .def("before_writing", before_writing)
       .def("finish", [](const backend& on) { without_gil([&] { on.finish(); }); });
 
   nb::class_<oracle, backend>(m, "Oracle").def(nb::init<>());
@@ -151,12 +171,12 @@ void bind_devices(nb::module_& m) {
            })
       .def("explain",
            [](const opencl& on, const exprs& xs) {
-             return without_gil([&] {
-               return detail::backend_access::explain(on, detail::nodes_of(resident(on, xs)));
+             return computing(on, xs, [&](const exprs& ys) {
+               return detail::backend_access::explain(on, detail::nodes_of(ys));
              });
            })
       .def("verify", [](const opencl& on, const any_expr& x) {
-        return without_gil([&] { return on.verify(resident(on, {x})[0]); });
+        return computing(on, {x}, [&](const exprs& ys) { return on.verify(ys[0]); });
       });
   m.def("open_device", open_device);
   m.def("device_names", [] { return without_gil(device_names); });
@@ -174,14 +194,30 @@ nb::bytes signature_of(const nb::list& xs) {
   return nb::bytes(all.bytes().data(), all.bytes().size());
 }
 
-/// The results come with their parameters, since moving constants makes new nodes of both.
-detail::any_trace completed(detail::any_trace f, const backend& on, exprs results) {
+/// The results come with their parameters, since a change of any leaf makes new nodes of both.
+exprs with_parameters(const detail::any_trace& f, exprs results) {
   results.insert(results.begin(), f.parameters.begin(), f.parameters.end());
-  const exprs all = resident(on, results);
+  return readings::resolved(std::move(results));
+}
+
+detail::any_trace completed(detail::any_trace f, const backend& on, const exprs& both) {
+  const exprs all = resident(on, both);
   const auto first_result = all.begin() + std::ssize(f.parameters);
   f.parameters.assign(all.begin(), first_result);
   f.results.assign(first_result, all.end());
   return f;
+}
+
+/// About how much memory a program of these results takes: its plan, and its constants.
+std::size_t bytes_of_program(const exprs& results) {
+  const detail::flat_graph graph(detail::nodes_of(results));
+  std::size_t bytes = graph.plan_bytes();
+  std::unordered_set<const detail::storage*> counted;
+  for (const detail::array* x : graph.tensors()) {
+    const auto* constant = dynamic_cast<const constant_storage*>(x->memory.get());
+    if (constant != nullptr && counted.insert(constant).second) bytes += constant->values.bytes();
+  }
+  return bytes;
 }
 
 void bind_programs(nb::module_& m) {
@@ -195,6 +231,7 @@ void bind_programs(nb::module_& m) {
         without_gil([&] { program.run(outs, inputs, {.window = {start, stop}}); });
       });
   m.def("signature_of", signature_of);
+  m.def("bytes_of_program", bytes_of_program);
 
   using detail::any_trace;
   using infos = std::vector<std::tuple<any_dtype, numbers, numbers>>;
@@ -209,13 +246,15 @@ void bind_programs(nb::module_& m) {
       .def("parameters", [](const any_trace& f) { return f.parameters; })
       .def("validate",
            [](const any_trace& f, const backend& on, const exprs& results) {
+             const exprs both = with_parameters(f, results);
              without_gil([&] {
-               detail::backend_access::validate(on, completed(f, on, results).untyped("validate"));
+               detail::backend_access::validate(on, completed(f, on, both).untyped("validate"));
              });
            })
       .def("plan", [](any_trace f, const backend& on, const exprs& results, bool runs_at_once) {
         f.runs_at_once = runs_at_once;
-        return make_for_python([&] { return any_program(on, completed(f, on, results)); });
+        const exprs both = with_parameters(f, results);
+        return make_for_python([&] { return any_program(on, completed(f, on, both)); });
       });
 }
 

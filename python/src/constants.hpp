@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <deque>
 #include <memory>
@@ -25,6 +26,14 @@ struct constant_storage : detail::storage {
 inline any_expr constant_copy(const any_tensor& x) {
   const detail::array copy = cpu().upload_untyped(x.untyped());
   return any_tensor({std::make_shared<constant_storage>(copy), copy.layout, copy.type}, x.dtype());
+}
+
+/// Whether `x` reads anything but constants.
+inline bool reads_tensors(const any_expr& x) {
+  const detail::flat_graph graph({x.untyped()});
+  return std::any_of(graph.tensors().begin(), graph.tensors().end(), [](const detail::array* y) {
+    return dynamic_cast<const constant_storage*>(y->memory.get()) == nullptr;
+  });
 }
 
 /// The same expressions, with their constants on a device.

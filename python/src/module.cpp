@@ -26,5 +26,6 @@ NB_MODULE(_core, m) {
   bind_arrays(m);
   bind_operators(m);
   bind_backends(m);
+  bind_guards(m);
   bind_onnx(m);
 }

@@ -34,6 +34,7 @@ inline nb::str text_of(std::string_view text) {
 void bind_arrays(nb::module_& m);
 void bind_operators(nb::module_& m);
 void bind_backends(nb::module_& m);
+void bind_guards(nb::module_& m);
 void bind_onnx(nb::module_& m);
 
 }  // namespace samebits::python

@@ -58,13 +58,16 @@ nb::dict to_python(const onnx::model_info& model) {
   all["graph_description"] = text_of(model.graph_description);
   all["description"] = text_of(model.description);
   all["metadata"] = to_python(model.metadata, text_of);
+  nb::list initializers;
+  for (const std::string& name : model.initializers) initializers.append(text_of(name));
+  all["initializers"] = initializers;
   return all;
 }
 
 /// The outputs in the model's order.
 std::vector<any_tensor> run(const onnx::session& net, const onnx::named_tensors& inputs,
-                            std::uint64_t seed) {
-  const onnx::named_tensors named = without_gil([&] { return net.run(inputs, {seed}); });
+                            std::uint64_t seed, std::uint64_t number) {
+  const onnx::named_tensors named = without_gil([&] { return net.run(inputs, {seed, number}); });
   std::vector<any_tensor> outputs;
   outputs.reserve(named.size());
   for (const onnx::value_info& output : net.info().outputs)
@@ -97,13 +100,15 @@ void bind_onnx(nb::module_& m) {
            })
       .def("plans_made",
            [](const session& net) { return without_gil([&] { return net.plans_made(); }); });
-  m.def("load_model", [](const backend& on, const std::filesystem::path& file) {
-    return make_for_python([&] { return session(on, file); });
+  m.def("load_model", [](const backend& on, const std::filesystem::path& file,
+                         const onnx::named_tensors& initializers) {
+    return make_for_python([&] { return session(on, file, {initializers}); });
   });
   m.def("parse_model", [](const backend& on, const nb::bytes& contents,
-                          const std::optional<std::filesystem::path>& folder) {
+                          const std::optional<std::filesystem::path>& folder,
+                          const onnx::named_tensors& initializers) {
     const std::string_view bytes(contents.c_str(), contents.size());
-    return make_for_python([&] { return session::from_bytes(on, bytes, folder); });
+    return make_for_python([&] { return session::from_bytes(on, bytes, folder, {initializers}); });
   });
   m.def("inspect_model", [](const std::filesystem::path& file) {
     return to_python(without_gil([&] { return onnx::inspect(file); }));

@@ -10,6 +10,7 @@
 #include <tuple>
 #include <utility>
 
+#include "gil.hpp"
 #include "module.hpp"
 
 namespace samebits::python {
@@ -193,7 +194,8 @@ void bind_products(nb::module_& m) {
   });
   m.def("attention", [](value q, value k, value v, const optional<any_expr>& mask,
                         optional<float> scale, bool causal) {
-    return products::attention(q, k, v, mask, {scale, causal});
+    // A long sequence has many slices.
+    return without_gil([&] { return products::attention(q, k, v, mask, {scale, causal}); });
   });
 }
 
@@ -217,6 +219,11 @@ void bind_arrangements(nb::module_& m) {
     return broadcast_to(detail::any_casts<>::as_expr(who, x, type), to);
   });
   m.def("arange", arange<any_dtype>);
+  m.def("eye",
+        [](i64 rows, i64 columns, i64 k, any_dtype type) { return eye(rows, columns, k, type); });
+  m.def("linspace", [](double start, double stop, i64 count, bool endpoint, any_dtype type) {
+    return linspace(start, stop, count, endpoint, type);
+  });
   m.def("concatenate", [](pieces xs, i64 axis) { return concatenate(axis, xs); });
   m.def("stack", [](pieces xs, i64 axis) { return stack(axis, xs); });
   m.def("pad_with_value", detail::any_others<>::pad);
@@ -250,13 +257,13 @@ void bind_indexing(nb::module_& m) {
 
 void bind_sampling(nb::module_& m) {
   using floats = const std::vector<float>&;
-  m.def("resize",
-        [](value x, list axes, list size, floats scales, interpolation mode, coordinates places,
-           nearest_mode nearest, antialiasing antialias, optional<float> coefficient,
-           bool exclude_outside, aspect_ratio ratio, floats roi, float outside) {
-          return resize(x, {axes, size, scales, mode, places, nearest, antialias, coefficient,
-                            exclude_outside, ratio, roi, outside});
-        });
+  m.def("resize", [](value x, list axes, list size, floats scales, interpolation mode,
+                     coordinates places, nearest_mode nearest, antialiasing antialias,
+                     optional<float> coefficient, bool exclude_outside, aspect_ratio ratio,
+                     floats roi, float outside, bool float_lengths) {
+    return resize(x, {axes, size, scales, mode, places, nearest, antialias, coefficient,
+                      exclude_outside, ratio, roi, outside, float_lengths});
+  });
   m.def("grid_sample",
         [](value x, value grid, interpolation mode, grid_padding padding, bool align_corners) {
           return grid_sample(x, grid, {mode, padding, align_corners});

@@ -1,6 +1,7 @@
 """Arrays as users hold them, going in and out."""
 
 import copy
+import ctypes
 import gc
 import pickle
 import weakref
@@ -95,11 +96,33 @@ def test_dlpack_shares_host_memory_both_ways():
     t = sb.from_dlpack(x[::-1, 1::2])
     t[0] = 7
     assert (x[-1, 1::2] == 7).all()
-    for back in np.from_dlpack(t.T), np.asarray(t.T):
+    for back in np.from_dlpack(t[::-1].T)[:, ::-1], np.asarray(t.T):
         assert np.shares_memory(back, x)
         assert_same(back, x[::-1, 1::2].T)
     assert not np.shares_memory(np.from_dlpack(t, copy=True), x)
     assert not np.shares_memory(np.array(t), x)
+
+
+def flags_of(capsule):
+    """DLPack's: 1 is read-only, and 2 a copy."""
+    get = ctypes.pythonapi.PyCapsule_GetPointer
+    get.restype, get.argtypes = ctypes.c_void_p, [ctypes.py_object, ctypes.c_char_p]
+    return ctypes.c_uint64.from_address(get(capsule, b"dltensor_versioned") + 24).value
+
+
+def test_dlpack_says_what_is_a_copy(device):
+    t, new = sb.cpu().upload(PLAIN), {"max_version": (1, 0), "dl_device": (1, 0)}
+    lent = [x.__dlpack__(**new) for x in (t, t * 1, device.upload(PLAIN), t[::-1])]
+    assert [*map(flags_of, [*lent, t.__dlpack__(copy=True, **new)])] == [0, 2, 2, 3, 2]
+    assert np.from_dlpack(t[::-1]).strides == PLAIN.strides
+    assert_same(np.from_dlpack(t[::-1]), PLAIN[::-1])
+    for x in t * 1, t[::-1]:
+        with pytest.raises(BufferError):
+            x.__dlpack__(copy=False)
+
+
+def test_an_upload_converts_as_cast_does():
+    assert sb.cpu().upload(np.float32([np.nan, 1e10, -2.5]), "i2").tolist() == [0, 32767, -2]
 
 
 class Producer:
@@ -182,30 +205,11 @@ def test_a_repr_shows_values_and_computes_nothing(device):
     assert repr(huge) == f"<expr of shape ({2**50},) and dtype int64, not yet evaluated>"
 
 
-def test_compound_assignment_writes_only_through_a_subscript(on):
-    t = alias = on.upload([1, 2, 3])
-    t += [10, 20, 30]
-    assert (t.tolist(), alias.tolist()) == ([11, 22, 33], [1, 2, 3])
-    alias[1:] += alias[:-1]
-    assert alias.tolist() == [1, 3, 5]
-
-
 def test_numpys_arrays_are_constants_on_every_backend(on):
     x = np.float32([0, 4, 9])
     y = sb.sqrt(x)[::-1][[0, 1]] + sb.arange(3, np.float32)[sb.arange(3) > 0]
     assert on.download(y).tolist() == on.download(y * on.upload(np.float32(1))).tolist() == [4, 4]
     assert on.configure(lambda z: z + y)(x[:2]).tolist() == [4, 8]
-
-
-def test_numpy_leaves_infix_operators_to_us_and_keeps_its_own_functions(on):
-    t = on.upload(PLAIN)
-    total = alias = np.ones_like(PLAIN)
-    total += t
-    assert total is alias
-    assert_same(total, PLAIN + 1)
-    for ours in PLAIN < t, np.sum(t, 0), np.argmax(t), np.reshape(t, -1):
-        assert isinstance(ours, sb.operand)
-    assert type(np.exp(t)) is np.ndarray and np.allclose(t, PLAIN)
 
 
 def test_fixed_point_converts_by_value(on):
@@ -231,7 +235,7 @@ def test_several_results_share_a_call(on):
 BYTES = sb.view(np.zeros((2, 3), np.uint8))
 MISUSES = [
     (lambda: BYTES - BYTES.T, sb.error, "subtract: shapes (2, 3) and (3, 2) do not broadcast"),
-    (lambda: sb.exp(BYTES), sb.error, "cast<float>() first (given uint8)"),
+    (lambda: sb.exp(BYTES), sb.error, "bfloat16; astype(np.float32) first (given uint8)"),
     (lambda: BYTES + 0.5, sb.error, "a scalar beside an integer tensor must be an integer"),
     (lambda: BYTES + 256, sb.error, "the scalar 256 does not fit in uint8"),
     (lambda: BYTES + 2**70, ValueError, f"the scalar {2**70} does not fit in uint8"),
@@ -262,6 +266,10 @@ MISUSES = [
     (lambda: sb.arange(1, 5), TypeError, "start + arange(count)"),
     (lambda: sb.tensor([1, 2]), TypeError, "upload() makes one"),
     (lambda: np.exp(BYTES, out=BYTES), TypeError, "NumPy cannot write to a tensor"),
+    (lambda: BYTES + np.ones(3), sb.error, "as in subtract(a, b, dtype=np.int16), or astype() one"),
+    (lambda: sb.exp(np.ones(2)), sb.error, "are for float32, float16 and bfloat16;"),
+    (lambda: sb.view(np.ma.masked_equal([1, 2], 2)), ValueError, "a tensor has no mask"),
+    (lambda: sb.linspace(0, 1, 3, dtype=int), sb.error, "linspace gives floats"),
     (lambda: sb.qs8(7), ValueError, "1 to 6 fraction bits"),
 ]
 
@@ -274,10 +282,13 @@ def test_a_misuse_is_an_error_with_a_sentence(misuse, kind, words):
     assert str(pickle.loads(pickle.dumps(raised.value))) == str(raised.value)
 
 
-def test_a_sentence_in_cpps_spelling_is_translated():
-    with pytest.raises(sb.error) as raised:
-        sb.exp(BYTES)
-    assert "float is np.float32" in raised.value.__notes__[0]
+def test_a_bad_index_stays_an_error_until_its_result_is_written(device):
+    y = device.eval(sb.take(device.upload([1, 2]), device.upload([1, 999]), 0))
+    for read in sb.tensor.tolist, sb.tensor.tolist, lambda x: x.sum().item(), sb.digest:
+        with pytest.raises(sb.error, match="index 999"):
+            read(y)
+    y[...] = 4
+    assert y.tolist() == [4, 4]
 
 
 def test_a_bad_index_in_a_tensor_writes_nothing(on):

@@ -26,7 +26,8 @@ def test_piper_speaks(monkeypatch):
     voice = PiperVoice.load(model)
     assert isinstance(voice.session, sb.onnx.InferenceSession)
     np.testing.assert_allclose(spoken(voice, noise_scale=0, noise_w_scale=0), wanted, atol=1e-3)
-    assert sb.digest(spoken(voice)) == sb.digest(spoken(voice))
+    one, other = PiperVoice.load(model), PiperVoice.load(model)
+    assert sb.digest(spoken(one)) == sb.digest(spoken(other)) != sb.digest(spoken(one))
 
 
 def test_fastembed_embeds(monkeypatch, tmp_path):

@@ -14,26 +14,23 @@ import samebits as sb
 from bits import assert_same, floats
 
 
-def test_it_is_planned_once_for_each_shape_dtype_and_other_argument(on):
-    traced = []
-
+def test_it_is_planned_once_for_each_shape_dtype_and_other_argument(on, plans):
     @on.configure
     def scaled(x, by=2):
         """Its documentation."""
-        traced.append(x.shape)
         return x * by
 
     x = floats(3, 4)
     for y in x, x + 1, np.asfortranarray(x):
         assert_same(scaled(on.upload(y)), y * 2)
     assert_same(scaled(on.upload(x.T).T), x * 2)
-    assert len(traced) == 1
+    assert len(plans) == 1
     assert_same(scaled(on.upload(x[1:])), x[1:] * 2)
     assert_same(scaled(on.upload(x, np.float64)), x.astype(np.float64) * 2)
     for _ in range(2):
         for by in 0.0, -0.0, np.nan:
             assert_same(scaled(x, by=by), x * by)
-    assert len(traced) == 6
+    assert len(plans) == 6
     assert (scaled.__name__, scaled.__doc__) == ("scaled", "Its documentation.")
 
 

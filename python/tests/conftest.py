@@ -21,6 +21,14 @@ def pytest_unconfigure():
     _KERNELS.cleanup()
 
 
+@pytest.fixture
+def plans(monkeypatch):
+    """The plans that configured functions make."""
+    made, make = [], sb._configured.Plan
+    monkeypatch.setattr(sb._configured, "Plan", lambda *a, **k: made.append(1) or make(*a, **k))
+    return made
+
+
 @pytest.fixture(scope="session")
 def device():
     return sb.opencl()

@@ -23,9 +23,15 @@ from safetensors.numpy import load_file
 EXAMPLES = Path(classify.__file__).parent
 CAT = 0x4C55EFFB0A264BEC
 SENTENCE = "It was the best of times, it was the worst of times.\n"
+# Release 0.2.0 made these archives, with the real model and with the small one.
 STORED = """
 53425a018422a7c8d23da5d426482cfd53755f170f0000001564697374696c626572742f64697374696c677074320200
 00009daea1656858b532d3f47ba9c994bef7
+"""
+TWO_CHUNKS = """
+53425a01e9ff8c55ee37c3c926fbf71efb9131081d00000005736d616c6c09000000e90fde00cad098dcd1b0e946c946
+63e291174b10ddb862afd002346a04cbe39dec7f81ce070000003eb55101d39f8f73d42d20f063c5834862b7aa6e80d4
+d00406d948c7e691341e68e5ad09
 """
 
 
@@ -91,6 +97,11 @@ def test_format_1_stays_as_it_is(real):
     stored = bytes.fromhex(STORED)
     assert real.decompress(Archive.from_bytes(stored)).decode() == SENTENCE
     assert real.compress(SENTENCE.encode()).to_bytes() == stored
+
+
+def test_an_archive_of_several_chunks_opens(real):
+    data = "\ufeffcafé <|endoftext|> \U0001f600\r\n".encode() + b"\xff\0" + SENTENCE.encode()
+    assert small(sb.cpu(), real).decompress(Archive.from_bytes(bytes.fromhex(TWO_CHUNKS))) == data
 
 
 FILES = {

@@ -149,4 +149,4 @@ def test_the_count_of_onnxs_own_cases():
     script = Path(__file__).with_name("onnx_cases.py")
     lines = subprocess.check_output([sys.executable, script], text=True).splitlines()
     verdicts = collections.Counter(line.split()[0] for line in lines)
-    assert verdicts == {"passed": 1777, "refused": 444, "differs": 39}
+    assert verdicts == {"passed": 1779, "refused": 442, "differs": 39}

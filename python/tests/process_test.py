@@ -3,29 +3,11 @@
 import os
 import signal
 import subprocess
-import sys
 import textwrap
 import time
 
 import pytest
-
-PRELUDE = "import os, sys, threading, time\nimport numpy as np\nimport samebits as sb\n"
-PATIENCE = 120  # Seconds. On a CPU, each endless call below would take longer.
-
-
-def command(program):
-    return [sys.executable, "-u", "-c", PRELUDE + textwrap.dedent(program)]
-
-
-def output_of(program, **variables):
-    """A variable of None is unset."""
-    environment = {k: str(v) for k, v in {**os.environ, **variables}.items() if v is not None}
-    done = subprocess.run(
-        command(program), env=environment, capture_output=True, text=True, timeout=PATIENCE
-    )
-    assert (done.returncode, done.stderr) == (0, "")
-    return done.stdout
-
+from processes import PATIENCE, command, growth_of, output_of
 
 WITHOUT_OPENCL = """
     assert sb.cpu().item(sb.arange(4).sum()) == 6 and sb.oracle().item(sb.arange(3).sum()) == 3
@@ -65,6 +47,93 @@ def test_the_host_works_in_a_forked_child():
         print(os.wait()[1])
     """
     assert output_of(program, SAMEBITS_DEVICE=None).split() == ["True", "True", "0"]
+
+
+def test_a_child_can_plan_whatever_its_parents_threads_were_doing():
+    program = """
+        import signal, warnings; warnings.simplefilter("ignore", DeprecationWarning)
+        from onnx import parser
+        nodes = " ".join(f"x{i + 1} = Softmax(x{i})" for i in range(300))
+        text = '<ir_version: 9, opset_import: ["": 19]> g (float[n] x0) => (float[n] x300) {%s}'
+        model = parser.parse_model(text % nodes).SerializeToString()
+        net = sb.onnx.InferenceSession(model, backend=sb.cpu())
+        def plan():
+            for n in range(2, 10**6):
+                net.run(None, {"x0": np.ones(n, "f")})
+        threading.Thread(target=plan, daemon=True).start()
+        for _ in range(10):
+            time.sleep(0.03)
+            if os.fork() == 0:
+                signal.alarm(10)
+                os._exit(int(net.run(None, {"x0": [5.0]})[0][0] != 1))
+            print(os.wait()[1], end="")
+    """
+    assert output_of(program) == "0" * 10
+
+
+def test_programs_are_saved_while_other_threads_launch_them(tmp_path):
+    program = """
+        backends = sb.opencl(), sb.opencl()
+        x = np.ones((1 << 22,), "f")
+        def work(on, k):
+            y, f = on.upload(x), on.configure(lambda y, n: sum([y] * n, y))
+            for n in range(1, 5):
+                results = [f(y, n) for _ in range(20)]
+                assert results[-1].item(0) == n + 1
+        threads = [threading.Thread(target=work, args=(backends[k % 2], k)) for k in range(6)]
+        for thread in threads:
+            thread.start()
+            time.sleep(0.05)
+        for thread in threads:
+            thread.join()
+    """
+    output_of(program, SAMEBITS_CACHE_DIR=tmp_path / "ours", POCL_CACHE_DIR=tmp_path / "pocl")
+    assert len(list(tmp_path.glob("ours/*.bin"))) == 4
+
+
+@pytest.mark.parametrize("name", ["cpu", "oracle"])
+def test_the_environment_can_name_the_host(name):
+    assert output_of("print(type(sb.best_backend()).__name__)", SAMEBITS_DEVICE=name) == name + "\n"
+
+
+GATHERS = """
+    from onnx import numpy_helper, parser
+    model = parser.parse_model('''<ir_version: 9, opset_import: ["": 19]>
+        g (float[n, 768] x) => (float[n, 768] y) <int64[1] zero = {0}> {
+            n = Shape<end = 1>(x)
+            some = Slice(ids, zero, n)
+            rows = Gather(table, some)
+            y = Add(x, rows)
+        }''')
+    weights = {"ids": np.arange(2000), "table": np.ones((2000, 768), "f")}
+    model.graph.initializer.extend(numpy_helper.from_array(x, k) for k, x in weights.items())
+    net = sb.onnx.InferenceSession(model.SerializeToString(), backend=sb.cpu())
+"""
+CHAINS = """
+    cpu = sb.cpu()
+    def chain(x):
+        for _ in range(100):
+            x = sb.softmax(x, 0)
+        return x
+"""
+GROWTHS = {
+    "fixed work": (
+        GATHERS,
+        "for n in range(1000, 1400): net.run(None, {'x': np.ones((n, 768), 'f')})",
+    ),
+    "plans": (CHAINS, "for n in range(2, 500): cpu.eval(chain(sb.ones(n, 'f')))"),
+    "constants": (
+        "f = sb.configure(lambda x: x + np.ones((len(x), len(x)), 'f'))",
+        "for n in range(1000, 1100): f(np.ones(n, 'f'))",
+    ),
+    # One slice of scores has 268 MB.
+    "attention": ("q = sb.cpu().eval(sb.ones((8, 8192, 2), 'f'))", "sb.attention(q, q, q).copy()"),
+}
+
+
+@pytest.mark.parametrize("name", GROWTHS)
+def test_memory_is_bounded(name):
+    assert growth_of(*GROWTHS[name]) < (600e6 if name == "attention" else 200e6)
 
 
 def test_kernels_are_kept_in_the_users_cache(tmp_path):
@@ -112,7 +181,20 @@ LAUNCHES = """
         print("enqueued")
         %s
 """
+PLANNING = """
+    y = sb.ones(7, np.float32)
+    for _ in range(3000):
+        y = sb.softmax(y, 0)
+    def endless():
+        on.eval([y * k for k in range(200_000)])
+"""
+ATTENTION = """
+    q = sb.ones((2**27, 1), np.float32)
+    endless = lambda: on.eval(sb.attention(q, q, q))
+"""
 ENDLESS = {
+    "planning": ("sb.cpu()", PLANNING),
+    "a long attention": ("sb.cpu()", ATTENTION),
     "a sum on one thread": ("sb.cpu(threads=1)", SUM),
     "a sum on many threads": ("sb.cpu(threads=4)", SUM),
     "products": ("sb.cpu(threads=4)", PRODUCT % (8, 5000)),

@@ -38,3 +38,24 @@ def test_tensors_cross_without_a_copy(dtype):
 def test_a_parameter_says_what_to_do():
     with pytest.raises(BufferError, match="detach"):
         sb.cpu().upload(torch.nn.Parameter(torch.ones(2)))
+
+
+def test_a_lazy_sign_is_kept():
+    x = torch.tensor([1 + 2j]).conj().imag
+    assert sb.cpu().upload(x).tolist() == sb.view(x).tolist() == sb.add(x, 0).tolist() == [-2]
+    assert sb.view(x).is_read_only
+
+
+def test_a_flipped_view_crosses_as_a_copy():
+    assert torch.from_dlpack(sb.cpu().upload([1, 2, 3])[::-1]).tolist() == [3, 2, 1]
+
+
+def test_unbind_has_pytorchs_shapes():
+    class Rows(torch.nn.Module):
+        def forward(self, x):
+            first, second = x.unbind()
+            return first * second
+
+    x = torch.arange(6.0).reshape(2, 3)
+    [y] = sb.onnx.from_torch(Rows(), x, input_names=["x"]).run(None, {"x": x})
+    assert y.tolist() == [0, 4, 10]

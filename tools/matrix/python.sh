@@ -19,13 +19,18 @@ leg_python() {
   rm -rf repository
   venv/bin/pip install --quiet wheel/*.whl
   venv/bin/python -c 'import samebits as sb; assert sb.cpu().item(sb.arange(4).sum()) == 6'
+
+  # The examples get the newest of their packages, which the tests' own would hold back.
+  venv/bin/pip install --quiet "$(echo wheel/*.whl)[examples]" hypothesis pytest
+  python_tests venv/bin/python "$root/python/tests/examples_test.py"
   venv/bin/pip install --quiet "$(echo wheel/*.whl)[test]"
-  python_tests venv/bin/python "$root/python/tests"
+  python_tests venv/bin/python "$root/python/tests" --ignore "$root/python/tests/examples_test.py"
 }
 
 # The tests that need PyTorch. The package is built from the checkout, for conda-forge's Python.
 leg_torch() {
   conda_packages pytorch-cpu pip
-  conda/bin/python -m pip install --quiet "${root}[torch]" hypothesis pytest
-  python_tests conda/bin/python "$root"/python/tests/{torch,package}_test.py
+  conda/bin/python -m pip install --quiet "${root}[torch]" hypothesis pytest \
+    'optimum[onnxruntime]' sentence-transformers
+  python_tests conda/bin/python "$root"/python/tests/{torch,optimum,package}_test.py
 }

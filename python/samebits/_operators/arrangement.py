@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from .. import _core
-from .._arrays import expr, operand, tensor, wrapped
+from .._arrays import expr, tensor, wrapped
 from .._calls import (
     Dims,
     Operand,
@@ -25,11 +25,12 @@ from .._calls import (
 )
 from .._dtypes import core_dtype
 from .._errors import bad_type, error
+from .._operand import operand
 
 __all__ = [
-    "arange", "broadcast_to", "concatenate", "constant", "end", "expand_dims", "flip", "full",
-    "pad", "repeat", "reshape", "roll", "slice", "split", "squeeze", "stack", "tile", "transpose",
-    "tril", "triu",
+    "arange", "broadcast_to", "concatenate", "constant", "end", "expand_dims", "eye", "flip", "full",
+    "linspace", "ones", "pad", "repeat", "reshape", "roll", "slice", "split", "squeeze", "stack",
+    "tile", "transpose", "tril", "triu", "zeros",
 ]  # fmt: skip
 
 #: The open stop of a `slice`.
@@ -115,6 +116,29 @@ def full(shape: Dims, value: Any, dtype: DTypeLike | None = None) -> expr:
 def constant(value: Any, shape: Dims = ()) -> expr:
     """`full` with the value's own dtype."""
     return full(shape, value)
+
+
+def zeros(shape: Dims, dtype: DTypeLike = np.float64) -> expr:
+    """0 everywhere. It takes no memory."""
+    return full(shape, 0, dtype)
+
+
+def ones(shape: Dims, dtype: DTypeLike = np.float64) -> expr:
+    """1 everywhere. It takes no memory."""
+    return full(shape, 1, dtype)
+
+
+def eye(rows: int, columns: int | None = None, k: int = 0, dtype: DTypeLike = np.float64) -> expr:
+    """Ones where column - row is k, and zeros elsewhere. By default it is square."""
+    return call("eye", (), rows, rows if columns is None else columns, k, core_dtype("eye", dtype))
+
+
+def linspace(
+    start: float, stop: float, num: int = 50, endpoint: bool = True, dtype: DTypeLike = np.float64
+) -> expr:
+    """`num` floats i * step + start. The last is `stop`, or without `endpoint` the next would be."""
+    ends = float(start), float(stop)
+    return call("linspace", (), *ends, num, bool(endpoint), core_dtype("linspace", dtype))
 
 
 def arange(count: int, dtype: DTypeLike = np.int64) -> expr:

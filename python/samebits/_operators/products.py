@@ -9,9 +9,10 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import DTypeLike
 
-from .._arrays import expr, operand
+from .._arrays import expr
 from .._calls import Dims, Operand, call, dims, if_given
 from .._dtypes import named_dtype
+from .._operand import operand
 
 __all__ = ["attention", "conv", "conv_transpose", "matmul"]
 

@@ -15,8 +15,8 @@ from .arrangement import reshape
 
 __all__ = [
     "all", "any", "argmax", "argmin", "avg_pool", "batch_norm", "l2_normalize", "layer_norm",
-    "log_softmax", "lrn", "max", "max_pool", "mean", "min", "prod", "rms_norm", "softmax", "sum",
-    "variance",
+    "log_softmax", "lrn", "max", "max_pool", "mean", "min", "prod", "rms_norm", "softmax", "std",
+    "stddev", "sum", "variance",
 ]  # fmt: skip
 
 
@@ -55,10 +55,37 @@ def mean(
 
 
 def variance(
-    x: Operand, axes: Dims | None = None, keepdims: bool = False, *, axis: Dims | None = None
+    x: Operand,
+    axes: Dims | None = None,
+    keepdims: bool = False,
+    *,
+    axis: Dims | None = None,
+    ddof: int = 0,
 ) -> expr:
-    """mean(d * d), with d = x - mean(x)."""
-    return _reduce("variance", x, axes, axis, keepdims)
+    """mean(d * d), with d = x - mean(x). With `ddof`, it is that times n / (n - ddof)."""
+    x = operand_of("variance", x)
+    result = _reduce("variance", x, axes, axis, keepdims)
+    if ddof == 0 or result.size == 0:
+        return result
+    count = x.size // result.size
+    return result * (count / (count - ddof) if count > ddof else np.inf)
+
+
+def stddev(
+    x: Operand,
+    axes: Dims | None = None,
+    keepdims: bool = False,
+    *,
+    axis: Dims | None = None,
+    ddof: int = 0,
+) -> expr:
+    """sqrt(variance(x)). `std` is its name in NumPy, and here too."""
+    if ddof == 0:
+        return _reduce("stddev", x, axes, axis, keepdims)
+    return call("sqrt", (variance(x, axes, keepdims, axis=axis, ddof=ddof),))
+
+
+std = stddev
 
 
 def min(
@@ -117,33 +144,32 @@ def log_softmax(x: Operand, axis: int) -> expr:
     return call("log_softmax", (x,), axis)
 
 
-def _weights(name: str, gamma: Operand | None, beta: Operand | None) -> tuple[object, ...]:
+def _weights(gamma: Operand | None, beta: Operand | None) -> tuple[object, ...]:
+    """Multiplying by 1 and adding -0 change no bit."""
     if gamma is None and beta is None:
         return ()
-    if gamma is None or beta is None:
-        raise bad_type(f"{name}: gamma and beta come together; a scalar will do for either")
-    return or_scalar(gamma), or_scalar(beta)
+    return or_scalar(1.0 if gamma is None else gamma), or_scalar(-0.0 if beta is None else beta)
 
 
 def layer_norm(
     x: Operand, axes: Dims, eps: float, gamma: Operand | None = None, beta: Operand | None = None
 ) -> expr:
     """(x - mean(x)) / sqrt(variance(x) + eps), and then * gamma + beta."""
-    return call("layer_norm", (x, *_weights("layer_norm", gamma, beta)), dims(axes), eps)
+    return call("layer_norm", (x, *_weights(gamma, beta)), dims(axes), eps)
 
 
 def rms_norm(
     x: Operand, axes: Dims, eps: float, gamma: Operand | None = None, beta: Operand | None = None
 ) -> expr:
     """x / sqrt(mean(x * x) + eps), and then * gamma + beta."""
-    return call("rms_norm", (x, *_weights("rms_norm", gamma, beta)), dims(axes), eps)
+    return call("rms_norm", (x, *_weights(gamma, beta)), dims(axes), eps)
 
 
 def l2_normalize(
     x: Operand, axes: Dims, eps: float, gamma: Operand | None = None, beta: Operand | None = None
 ) -> expr:
     """x / sqrt(maximum(sum(x * x), eps)), and then * gamma + beta."""
-    return call("l2_normalize", (x, *_weights("l2_normalize", gamma, beta)), dims(axes), eps)
+    return call("l2_normalize", (x, *_weights(gamma, beta)), dims(axes), eps)
 
 
 def batch_norm(
@@ -155,7 +181,7 @@ def batch_norm(
     beta: Operand | None = None,
 ) -> expr:
     """(x - mean) / sqrt(var + eps), and then * gamma + beta. All four broadcast."""
-    weights = _weights("batch_norm", gamma, beta)
+    weights = _weights(gamma, beta)
     return call("batch_norm", (x, or_scalar(mean), or_scalar(var), *weights), eps)
 
 

@@ -29,6 +29,7 @@ def resize(
     keep_aspect_ratio: _core.aspect_ratio | str = "stretch",
     roi: Sequence[float] = (),
     extrapolation_value: float = 0.0,
+    float_lengths: bool = False,
 ) -> expr:
     """Gives each of `axes`, by default the last few, a `size` or else a scale s.
 
@@ -52,6 +53,7 @@ def resize(
         choice(_core.aspect_ratio, keep_aspect_ratio),
         np.ravel(roi).tolist(),
         extrapolation_value,
+        bool(float_lengths),
     )
 
 

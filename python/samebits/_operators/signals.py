@@ -22,6 +22,7 @@ from .._calls import (
     native,
     operand_of,
     seed_of,
+    value_of,
     values_of,
 )
 
@@ -95,7 +96,7 @@ def _recurrent(
     on = backend_of(operands)
 
     def untyped(f: Activation) -> Callable[[Any], Any]:
-        return lambda x: operand_of(name, f(expr(x, on)))._value
+        return lambda x: _core.Expr(value_of(operand_of(name, f(expr(x, on)))))
 
     y, h, c = native(
         name,

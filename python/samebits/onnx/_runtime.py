@@ -3,15 +3,24 @@
 from __future__ import annotations
 
 import dataclasses
+import itertools
+import os
+import pathlib
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
 from .. import _backends
-from .._errors import bad_type, bad_value
-from ._settings import SessionOptions, get_available_providers
+from .._errors import bad_type, bad_value, error
+from . import _foreign, _settings
 from ._session import Path, session, value_info
+from ._settings import SessionOptions, get_available_providers
+from ._values import IOBinding, OrtValue, array_in
+
+# With these, ONNX Runtime computes other values than the model's.
+_REFUSED_ENTRIES = "session.set_denormal_as_zero", "optimization.enable_gelu_approximation"
+_FOLDER_ENTRY = "session.model_external_initializers_file_folder_path"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -41,31 +50,71 @@ def _node_args(values: Iterable[value_info]) -> list[NodeArg]:
     ]
 
 
+def _entry(options: Any, key: str) -> str | None:
+    try:
+        return options.get_session_config_entry(key)
+    except RuntimeError:
+        return None
+
+
+def _backend_for(options: Any) -> _backends.backend:
+    best, threads = _backends.best_backend(), options.intra_op_num_threads
+    return _backends.cpu(threads=threads) if threads and isinstance(best, _backends.cpu) else best
+
+
+def _load(on: _backends.backend, model: Path | bytes, options: Any) -> session:
+    for key in _REFUSED_ENTRIES:
+        if _entry(options, key) not in (None, "0"):
+            raise bad_value(f'onnx: "{key}" would change the bits of results; leave it out')
+    folder = _entry(options, _FOLDER_ENTRY) or None
+    if folder and isinstance(model, (str, os.PathLike)):
+        model = pathlib.Path(model).read_bytes()
+    if isinstance(options, SessionOptions):
+        given = {name: array_in(x) for name, x in options._initializers.items()}
+        return session(on, model, folder, initializers=given)
+    loaded = session(on, model, folder)
+    _foreign.refuse_initializers(options, loaded.info.initializers)
+    return loaded
+
+
 class InferenceSession:
     """Stands in for `onnxruntime.InferenceSession`, and gives the same bits on every backend.
 
-    `backend` is by default `best_backend()`. ONNX Runtime's options and providers are ignored.
+    `backend` is by default `best_backend()`, with the options' threads if that is the CPU.
+    Providers, and the keywords that steer ONNX Runtime's optimizer, change nothing.
     """
 
     def __init__(
         self,
         path_or_bytes: Path | bytes,
-        sess_options: object = None,
+        sess_options: Any = None,
         providers: object = None,
         provider_options: object = None,
         *,
         backend: _backends.backend | None = None,
-        **ignored: object,
+        disabled_optimizers: object = None,
+        enable_fallback: object = None,
+        read_config_from_model: object = None,
     ) -> None:
         if isinstance(sess_options, _backends.backend):
             raise bad_type("onnx: a backend is given by its keyword, as in backend=sb.cpu()")
         if not isinstance(backend, _backends.backend | None):
             raise bad_type(f"onnx: {backend!r} is no backend, as sb.cpu() and sb.opencl() are")
+        options = SessionOptions() if sess_options is None else sess_options
+        if not (isinstance(options, SessionOptions) or _foreign.is_session_options(options)):
+            raise bad_type(f"onnx: sess_options is a {type(options).__name__}, not SessionOptions")
         #: The model with C++'s interface.
-        self.session = session(backend or _backends.best_backend(), path_or_bytes)
-        self._options = sess_options or SessionOptions()
+        self.session = _load(backend or _backend_for(options), path_or_bytes, options)
         self._inputs = {x.name: x for x in self.session.info.inputs}
         self._output_names = [x.name for x in self.session.info.outputs]
+        self._first_seed = _settings.first_seed
+        self._run_numbers = itertools.count()
+        _foreign.lend_io_binding(InferenceSession)
+
+        # Libraries read these of ONNX Runtime's sessions.
+        is_path = isinstance(path_or_bytes, (str, os.PathLike))
+        self._model_path = os.fspath(path_or_bytes) if is_path else None
+        self._sess_options = options
 
     @property
     def backend(self) -> _backends.backend:
@@ -77,24 +126,47 @@ class InferenceSession:
         input_feed: Mapping[str, Any],
         run_options: object = None,
         *,
-        seed: int = 0,
+        seed: int | None = None,
     ) -> list[np.ndarray]:
         """These outputs, or with none all in the model's order. A list takes its input's dtype.
 
-        `seed` is for the random nodes that have none of their own.
+        Random nodes draw anew in each run, in a sequence that every new session repeats. `seed=n`
+        gives the draws of run n, from 0, and does not count as a run.
         """
         if isinstance(output_names, str):
             raise bad_type(f"onnx: the outputs' names are a list, as in [{output_names!r}]")
-        wanted = list(() if output_names is None else output_names) or self._output_names
-        for name in wanted:
-            if name not in self._output_names:
-                known = ", ".join(f'"{x}"' for x in self._output_names)
-                raise bad_value(f'onnx: the model has no output "{name}"; it gives {known}')
+        if getattr(run_options, "terminate", False):
+            raise error("onnx: the run's options say to terminate")
+        wanted = list(() if output_names is None else output_names)
+        for name in set(wanted).difference(self._output_names) if wanted else ():
+            known = ", ".join(f'"{x}"' for x in self._output_names)
+            raise bad_value(f'onnx: the model has no output "{name}"; it gives {known}')
         inputs = {
-            name: self._as_declared(name, x) for name, x in input_feed.items() if x is not None
+            name: self._as_declared(name, array_in(x))
+            for name, x in input_feed.items()
+            if x is not None
         }
-        outputs = self.session.run(inputs, seed=seed)
-        return [self.backend._handed_over(outputs[name]._value) for name in wanted]
+        number = next(self._run_numbers) if seed is None else seed
+        outputs = self.session.run(inputs, seed=(self._first_seed + number) % 2**64, number=number)
+        return [
+            self.backend._handed_over(outputs[name]._value) for name in wanted or self._output_names
+        ]
+
+    def run_with_ort_values(
+        self,
+        output_names: Iterable[str] | None,
+        input_dict_ort_values: Mapping[str, Any],
+        run_options: object = None,
+    ) -> list[OrtValue]:
+        return [OrtValue(y) for y in self.run(output_names, input_dict_ort_values, run_options)]
+
+    def io_binding(self) -> IOBinding:
+        return IOBinding(self)
+
+    def run_with_iobinding(self, iobinding: IOBinding, run_options: object = None) -> None:
+        if not iobinding._outputs:
+            raise bad_value("onnx: no output is bound")
+        iobinding._receive(self.run(iobinding._outputs, iobinding._inputs, run_options))
 
     def _as_declared(self, name: str, x: Any) -> Any:
         declared = self._inputs.get(name)
@@ -133,7 +205,7 @@ class InferenceSession:
         )
 
     def get_session_options(self) -> object:
-        return self._options
+        return self._sess_options
 
     def get_providers(self) -> list[str]:
         return get_available_providers()

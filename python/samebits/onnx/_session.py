@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .. import _core, _host
+from .. import _core, _host, _tracing
 from .._arrays import expr, tensor
 from .._backends import backend
 from .._calls import seed_of
@@ -49,6 +49,7 @@ class model_info:
     graph_description: str
     description: str
     metadata: dict[str, str]
+    initializers: list[str]
 
 
 class kernel_time(NamedTuple):
@@ -73,15 +74,27 @@ def inspect(path: Path) -> model_info:
 class session:
     """A model on a backend, from a file or its contents. Any thread may run it.
 
-    For contents, `folder` is where the external data is.
+    For contents, `folder` is where the external data is. `initializers` are arrays that take the
+    place of those of their names.
     """
 
-    def __init__(self, on: backend, model: Path | bytes, folder: Path | None = None) -> None:
+    def __init__(
+        self,
+        on: backend,
+        model: Path | bytes,
+        folder: Path | None = None,
+        *,
+        initializers: Mapping[str, Any] | None = None,
+    ) -> None:
         self.backend = on
+        given = {
+            name: _host.borrow(f'onnx: initializer "{name}"', _host.numpy_array(x))
+            for name, x in (initializers or {}).items()
+        }
         if isinstance(model, (bytes, bytearray, memoryview)):
-            self._native = _core.parse_model(on._native, bytes(model), folder)
+            self._native = _core.parse_model(on._native, bytes(model), folder, given)
         else:
-            self._native = _core.load_model(on._native, os.fspath(model))
+            self._native = _core.load_model(on._native, os.fspath(model), given)
         self.info = _model_info(self._native.info())
 
     @staticmethod
@@ -89,9 +102,15 @@ class session:
         """C++'s name for a session of a file's contents."""
         return session(on, bytes(contents), folder)
 
-    def run(self, inputs: Mapping[str, Any], *, seed: int = 0) -> dict[str, tensor]:
-        """Every output by name, as a new tensor. `seed` is for random nodes that have none."""
-        outputs = self._native.run(self._tensors(inputs), seed_of("onnx", seed))
+    def run(
+        self, inputs: Mapping[str, Any], *, seed: int = 0, number: int = 0
+    ) -> dict[str, tensor]:
+        """Every output by name, as a new tensor.
+
+        `seed` is for random nodes that have none. The others draw anew for each `number`.
+        """
+        draws = seed_of("onnx", seed), seed_of("onnx", number)
+        outputs = self._native.run(self._tensors(inputs), *draws)
         return {x.name: tensor(y, self.backend) for x, y in zip(self.info.outputs, outputs)}
 
     def profile(self, inputs: Mapping[str, Any], *, seed: int = 0) -> list[kernel_time]:
@@ -112,6 +131,7 @@ class session:
         return self._native.plans_made()
 
     def _tensors(self, inputs: Mapping[str, Any]) -> dict[str, _core.Tensor]:
+        _tracing.note_effect("runs an ONNX session")
         return {name: self._tensor(name, x) for name, x in inputs.items()}
 
     def _tensor(self, name: str, x: Any) -> _core.Tensor:
