@@ -265,7 +265,7 @@ MISUSES = [
     (lambda: sb.sum(BYTES, 1, np.int8), TypeError, "keepdims is True or False"),
     (lambda: sb.arange(1, 5), TypeError, "start + arange(count)"),
     (lambda: sb.tensor([1, 2]), TypeError, "upload() makes one"),
-    (lambda: np.exp(BYTES, out=BYTES), TypeError, "NumPy cannot write to a tensor"),
+    (lambda: np.add.at(BYTES, 0, 1), TypeError, "NumPy cannot write to a tensor"),
     (lambda: BYTES + np.ones(3), sb.error, "as in subtract(a, b, dtype=np.int16), or astype() one"),
     (lambda: sb.exp(np.ones(2)), sb.error, "are for float32, float16 and bfloat16;"),
     (lambda: sb.view(np.ma.masked_equal([1, 2], 2)), ValueError, "a tensor has no mask"),

@@ -80,9 +80,9 @@ class device_machine final : public machine {
     if (!device.gpu()) longest_untiled_product = longest_untiled_on_cores;
   }
 
-  /// On a GPU the shortest rows need no barrier, and the longest have no registers to spare.
+  /// On a GPU it saves nothing on the shortest rows, and the longest have no registers for it.
   bool takes_shortcut(std::int64_t length) const override {
-    return device_.takes_shortcuts && (!device_.gpu() || (length > 16 && length <= 8192));
+    return device_.takes_shortcuts && (!device_.gpu() || (length > 32 && length <= 8192));
   }
 
   std::optional<std::int64_t> segment_for(const fused& alone) const override {
