@@ -30,7 +30,7 @@ def test_sentence_transformers():
 
 MODELS = {
     "CausalLM": "GPT2Config(n_layer=2, n_embd=32, n_head=2, vocab_size=99, initializer_range=0.5)",
-    "Seq2SeqLM": "T5Config(num_layers=1, d_model=32, d_ff=32, num_heads=2, vocab_size=99, decoder_start_token_id=0)",
+    "Seq2SeqLM": "T5Config(num_layers=1, d_model=32, d_kv=16, d_ff=32, num_heads=2, vocab_size=99, decoder_start_token_id=0)",
 }
 
 
