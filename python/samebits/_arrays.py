@@ -68,6 +68,10 @@ class Element(expr):
 
     def __setitem__(self, key: Any, value: Operand) -> None:
         self.place[key] = value
+        self._read_again()
+
+    def _read_again(self) -> None:
+        """After it has been assigned, it has the new value."""
         self._value = self.place._value.reading()
 
 

@@ -121,7 +121,7 @@ class backend:
         self._write(outs, values)
         for element in given:
             if isinstance(element, Element):
-                element._value = element.place._value.reading()
+                element._read_again()
 
     def _write(self, outs: list[tensor], values: list[operand]) -> None:
         """Other expressions keep the values that they have read of `outs`, in a copy.

@@ -107,19 +107,18 @@ class Results:
         self._results.append(result)
         return result
 
-    def run(self, inputs: object) -> Any:
-        rest = iter(self.on.eval(self._results))
+    def _in_containers(self, *values: operand) -> Any:
+        """What the function returned, with these in place of its results."""
+        rest = iter(values)
         return _trees.replaced(self._returned, lambda _: next(rest), _is_operand)
+
+    def run(self, inputs: object) -> Any:
+        return self._in_containers(*self.on.eval(self._results))
 
     def run_into(self, out: Any, inputs: object, start: Dims, stop: Dims) -> None:
         values = self.on.eval(self._results)
         infos = [info(x.shape, x.dtype) for x in values]
-
-        def handed_over(*parameters: expr) -> Any:
-            rest = iter(parameters)
-            return _trees.replaced(self._returned, lambda _: next(rest), _is_operand)
-
-        plan = Plan(Trace(self.on, infos, handed_over), runs_at_once=True)
+        plan = Plan(Trace(self.on, infos, self._in_containers), runs_at_once=True)
         plan.run_into(out, [x._value for x in values], start, stop)
 
 
