@@ -1,8 +1,8 @@
 // Dtypes, tensors and expressions, and the memory that they share with other libraries.
 
 #include <nanobind/ndarray.h>
-#include <cstdint>
 
+#include <cstdint>
 #include <memory>
 #include <span>
 #include <string>

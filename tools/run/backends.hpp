@@ -1,10 +1,10 @@
 #pragma once
 
 #include <unistd.h>
-#include <cstdlib>
 
 #include <chrono>
 #include <cstddef>
+#include <cstdlib>
 #include <iostream>
 #include <memory>
 #include <optional>

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <zlib.h>
-#include <utility>
 
 #include <algorithm>
 #include <array>
@@ -13,6 +12,7 @@
 #include <streambuf>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "samebits/npy.hpp"
 

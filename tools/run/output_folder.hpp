@@ -1,9 +1,9 @@
 #pragma once
 
 #include <unistd.h>
-#include <cstdlib>
 
 #include <cstddef>
+#include <cstdlib>
 #include <filesystem>
 #include <string>
 #include <system_error>

@@ -1,19 +1,19 @@
 #pragma once
 
 #include <pthread.h>
-#include <algorithm>
-#include <cstddef>
-#include <span>
-#include <unordered_set>
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <concepts>
+#include <cstddef>
 #include <cstdlib>
 #include <memory>
 #include <mutex>
+#include <span>
 #include <string_view>
 #include <thread>
+#include <unordered_set>
 #include <utility>
 #include <vector>
 
