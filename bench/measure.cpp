@@ -14,9 +14,9 @@
 #include <string_view>
 #include <thread>
 
-#include "samebits/core/thread_pool.hpp"
 #include "samebits/oracle/verifier.hpp"
 #include "samebits/samebits.hpp"
+#include "samebits/support/thread_pool.hpp"
 
 namespace bench {
 namespace {

@@ -46,21 +46,6 @@ if(NOT TARGET MPI::MPI_CXX)
   message(STATUS "samebits: MPI not found; skipping its tests, example and benchmark")
 endif()
 
-# Tests a program, and any further arguments, with 1, 2, 3 and 7 ranks. A rank that waits keeps its
-# core busy. Open MPI must be told that there may be fewer cores than ranks, and that a container's
-# user may be root.
-function(samebits_add_mpi_tests name program)
-  set(for_open_mpi OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_ALLOW_RUN_AS_ROOT=1
-      OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe)
-  foreach(ranks 1 2 3 7)
-    add_test(NAME ${name}-${ranks}-ranks
-             COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks} $<TARGET_FILE:${program}>
-                     ${ARGN})
-    set_tests_properties(${name}-${ranks}-ranks PROPERTIES PROCESSORS ${ranks} TIMEOUT 900
-                         ENVIRONMENT "${for_open_mpi}")
-  endforeach()
-endfunction()
-
 set(folders "")
 find_package(ZLIB QUIET)
 if(SAMEBITS_BUILD_RUN AND PROTOZERO_INCLUDE_DIR AND ZLIB_FOUND)
@@ -70,10 +55,11 @@ elseif(SAMEBITS_BUILD_RUN)
 endif()
 if(SAMEBITS_BUILD_TESTS)
   enable_testing()
-  add_test(NAME generated-headers
-           COMMAND ${CMAKE_COMMAND} -DCHECK=ON -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
-  add_test(NAME layers COMMAND ${CMAKE_COMMAND} -P ${PROJECT_SOURCE_DIR}/test/layers.cmake)
-  list(APPEND folders tools tools/check examples test test/onnx)
+  include(${CMAKE_CURRENT_LIST_DIR}/testing.cmake)
+  samebits_add_test(generated-headers
+                    ${CMAKE_COMMAND} -DCHECK=ON -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
+  samebits_add_test(layers ${CMAKE_COMMAND} -P ${PROJECT_SOURCE_DIR}/test/layers.cmake)
+  list(APPEND folders tools tools/check examples test)
 endif()
 if(SAMEBITS_BUILD_BENCH)
   list(APPEND folders bench)

@@ -1,4 +1,4 @@
-# Embeds each kernels/NAME.cl in include/samebits/generated/NAME.hpp, so that `-I include` is enough.
+# Embeds each kernels/*/NAME.cl in include/samebits/generated/NAME.hpp, so that `-I include` is enough.
 # The host runs the elementary functions' text too: NAME.inc is that text, respelt as C++.
 #   cmake -P cmake/embed.cmake             renews the headers
 #   cmake -DCHECK=ON -P cmake/embed.cmake  fails if one is stale
@@ -19,11 +19,11 @@ function(emit name text)
   endif()
 endfunction()
 
-file(GLOB sources "${root}/kernels/*.cl")
+file(GLOB_RECURSE sources RELATIVE "${root}" "${root}/kernels/*.cl")
 foreach(source IN LISTS sources)
   get_filename_component(name "${source}" NAME_WE)
-  file(READ "${source}" code)
-  emit(${name}.hpp "// Made from kernels/${name}.cl by cmake/embed.cmake. Do not edit.
+  file(READ "${root}/${source}" code)
+  emit(${name}.hpp "// Made from ${source} by cmake/embed.cmake. Do not edit.
 #pragma once
 
 #include <string_view>
@@ -45,6 +45,6 @@ inline constexpr std::string_view ${name} = R\"cl(${code})cl\";
     string(REPLACE "__constant " "const " code "${code}")
     string(REPLACE "#pragma unroll\n" "#pragma unroll 8\n" code "${code}")
     string(REPLACE "#pragma unroll" "#pragma GCC unroll" code "${code}")
-    emit(${name}.inc "// Made from kernels/${name}.cl by cmake/embed.cmake. Do not edit.\n${code}")
+    emit(${name}.inc "// Made from ${source} by cmake/embed.cmake. Do not edit.\n${code}")
   endif()
 endforeach()

@@ -15,8 +15,8 @@ target_compile_definitions(samebits-images INTERFACE
 # The demo shows rates, so it is optimised.
 add_executable(samebits-demo demo.cpp)
 target_link_libraries(samebits-demo PRIVATE samebits_backends samebits-images)
-add_test(NAME example-demo
-         COMMAND ${CMAKE_COMMAND} -DDEMO=$<TARGET_FILE:samebits-demo>
+samebits_add_test(example-demo
+                  ${CMAKE_COMMAND} -DDEMO=$<TARGET_FILE:samebits-demo>
                  -P ${PROJECT_SOURCE_DIR}/test/demo.cmake)
 
 # Every other file is a whole program too. To compile the library once, they are built as one:
@@ -44,24 +44,24 @@ foreach(source IN LISTS sources)
   samebits_append_in_namespace(example_${name} "${code}" ${source} 1)
   string(APPEND mains "{\"${name}\", example_${name}::main}, ")
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${source})
-  add_test(NAME example-${name} COMMAND samebits-examples ${name})
+  samebits_add_test(example-${name} samebits-examples ${name})
 endforeach()
 configure_file(all.cpp.in all.cpp @ONLY)
 
 add_executable(samebits-examples ${CMAKE_CURRENT_BINARY_DIR}/all.cpp)
 target_include_directories(samebits-examples PRIVATE . interop)
 target_compile_options(samebits-examples PRIVATE -O0)
-target_link_libraries(samebits-examples PRIVATE samebits_backends samebits-images
+target_link_libraries(samebits-examples PRIVATE samebits_dtypes samebits-images
                       $<TARGET_NAME_IF_EXISTS:DLPACK> $<TARGET_NAME_IF_EXISTS:OPENCV>)
-add_test(NAME process-cache-race
-         COMMAND ${PROJECT_SOURCE_DIR}/test/process/cache_race.sh $<TARGET_FILE:samebits-examples>)
+samebits_add_test(process-cache-race
+                  ${PROJECT_SOURCE_DIR}/test/process/cache_race.sh $<TARGET_FILE:samebits-examples>)
 
 # The manual's snippets.
 set(compile ${CMAKE_CXX_COMPILER} -std=c++20 -fsyntax-only -Wno-return-type -DSAMEBITS_COMPILED
     "-I$<JOIN:$<TARGET_PROPERTY:samebits-examples,INCLUDE_DIRECTORIES>,$<SEMICOLON>-I>")
 list(TRANSFORM MPI_CXX_INCLUDE_DIRS PREPEND -I OUTPUT_VARIABLE mpi_folders)
 list(APPEND compile ${mpi_folders})
-add_test(NAME documentation-snippets
-         COMMAND ${CMAKE_COMMAND} "-DCOMPILE=${compile}" "-DMISSING=${missing}"
+samebits_add_test(documentation-snippets
+                  ${CMAKE_COMMAND} "-DCOMPILE=${compile}" "-DMISSING=${missing}"
                  -DOUTPUT=${CMAKE_CURRENT_BINARY_DIR}/snippets.cpp
                  -P ${PROJECT_SOURCE_DIR}/cmake/snippets.cmake)

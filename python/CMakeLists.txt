@@ -39,10 +39,27 @@ set(CMAKE_DISABLE_FIND_PACKAGE_OpenCL ON)
 add_subdirectory(.. library EXCLUDE_FROM_ALL)
 
 nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS src/module.cpp src/arrays.cpp
-                    src/backends.cpp src/guard.cpp src/onnx.cpp src/opencl_loader.cpp
-                    src/operators.cpp ../src/opencl_backend.cpp)
+                    src/backends.cpp src/enums.cpp src/guard.cpp src/onnx.cpp src/opencl_loader.cpp
+                    src/operators.cpp src/plain_operators.cpp)
 target_compile_options(_core PRIVATE ${SAMEBITS_COMPILED_FLAGS} -Wall -Wextra)
 get_directory_property(version DIRECTORY .. DEFINITION PROJECT_VERSION)
 target_compile_definitions(_core PRIVATE SAMEBITS_VERSION="${version}")
-target_link_libraries(_core PRIVATE samebits::compiled ${CMAKE_DL_LIBS})
+
+set(SAMEBITS_PREBUILT "" CACHE PATH "A build of this checkout, whose samebits::compiled is reused")
+if(SAMEBITS_PREBUILT)
+  foreach(layer compiled dtypes backends)
+    target_link_libraries(_core PRIVATE ${SAMEBITS_PREBUILT}/libsamebits_${layer}.a)
+  endforeach()
+  target_compile_definitions(_core PRIVATE SAMEBITS_COMPILED SAMEBITS_COMPILED_DTYPES)
+  target_link_libraries(_core PRIVATE samebits::cpu ${CMAKE_DL_LIBS})
+else()
+  target_sources(_core PRIVATE ../src/opencl_backend.cpp)
+  target_link_libraries(_core PRIVATE samebits::compiled ${CMAKE_DL_LIBS})
+endif()
+
+set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
+add_custom_command(TARGET _core POST_BUILD
+                   COMMAND Python::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/generate.py
+                           $<TARGET_FILE_DIR:_core> ${generated})
 install(TARGETS _core LIBRARY DESTINATION samebits COMPONENT python)
+install(DIRECTORY ${generated}/ DESTINATION samebits COMPONENT python)

@@ -8,8 +8,8 @@ if(TARGET MPFR)
   target_link_libraries(samebits-constants PRIVATE MPFR)
   target_compile_features(samebits-constants PRIVATE cxx_std_20)
   target_compile_options(samebits-constants PRIVATE -O1)
-  add_test(NAME elementary-constants
-           COMMAND ${CMAKE_COMMAND} -DPROGRAM=$<TARGET_FILE:samebits-constants>
-                   -DKERNELS=${PROJECT_SOURCE_DIR}/kernels
+  samebits_add_test(elementary-constants
+                    ${CMAKE_COMMAND} -DPROGRAM=$<TARGET_FILE:samebits-constants>
+                   -DKERNELS=${PROJECT_SOURCE_DIR}/kernels/elementary
                    -P ${CMAKE_CURRENT_SOURCE_DIR}/check_constants.cmake)
 endif()

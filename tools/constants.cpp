@@ -75,7 +75,7 @@ std::vector<series> all_series() {
   };
 }
 
-/// The shorter ones of kernels/gpu_rough.cl, which are for double alone.
+/// The shorter ones of kernels/elementary/gpu_rough.cl, which are for double alone.
 std::vector<series> rough_series() {
   const auto erfc = [](const real& q) {
     const real a = 1 / q - 3;

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Prints the least time of three that $CXX takes at -O2 over ten_expressions.cpp, header-only and
-# with samebits::compiled, and over a file that only includes Boost.Compute and xtensor.
+# Prints the least time of three that $CXX takes at -O2 over each of a user's files, and over one that
+# only includes Boost.Compute and xtensor.
 set -euo pipefail
 cd "$(dirname "$0")"
 
@@ -11,6 +11,7 @@ seconds() {
   done 2>&1 | sort -n | sed -n 1p
 }
 
-echo "only the dependencies: $(seconds dependencies.cpp) s"
-echo "header-only:           $(seconds ten_expressions.cpp) s"
-echo "samebits::compiled:    $(seconds ten_expressions.cpp -DSAMEBITS_COMPILED) s"
+echo "only the dependencies:                $(seconds dependencies.cpp) s"
+echo "five operators, header-only:          $(seconds five_operators.cpp) s"
+echo "ten expressions, header-only:         $(seconds ten_expressions.cpp) s"
+echo "ten expressions, beside the backends: $(seconds ten_expressions.cpp -DSAMEBITS_COMPILED) s"

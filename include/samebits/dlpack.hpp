@@ -8,7 +8,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "samebits/opencl/runtime/memory.hpp"
+#include "samebits/opencl/memory.hpp"
 #include "samebits/samebits.hpp"
 
 /// Tensors to and from DLPack, without a copy. Only this header needs <dlpack/dlpack.h>.

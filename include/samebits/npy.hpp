@@ -15,8 +15,8 @@
 #include <system_error>
 #include <vector>
 
-#include "samebits/core/replace_file.hpp"
 #include "samebits/cpu.hpp"
+#include "samebits/support/replace_file.hpp"
 
 #if __has_include(<xtensor/core/xtensor_config.hpp>)
 #include <xtensor/io/xnpy.hpp>
@@ -40,10 +40,10 @@ constexpr dtype dtype_in_file() {
 
 /// NumPy's name for a dtype, without the byte order, as in "f4".
 inline std::string code_of(dtype type) {
-  const char* kind = type == dtype::b8   ? "b"
-                     : is_floating(type) ? "f"
-                     : type >= dtype::s8 ? "i"
-                                         : "u";
+  const char* kind = type == dtype::b8                              ? "b"
+                     : is_floating(type)                            ? "f"
+                     : facts(type).is == dtype_kind::signed_integer ? "i"
+                                                                    : "u";
   return format("{}{}", kind, size_of(type));
 }
 

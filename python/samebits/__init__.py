@@ -9,23 +9,20 @@ An operator builds an expression, and a backend computes it.
 
 # ruff: noqa: F401, F403, F405
 
-from . import _arrays, _backends, _core, onnx
-from ._arrays import expr, tensor
+from . import _core, _methods, onnx
+from ._arrays import expr, operand, tensor
 from ._backends import backend, best_backend, cpu, devices, opencl, oracle, program_counts
 from ._configured import configure, configured
 from ._core import (
     antialiasing, aspect_ratio, border, combine, coordinates, direction, explanation, grid_padding,
-    interpolation, nearest_mode, overflow, rounding, sort_order, vectors, verification,
+    interpolation, nearest_mode, overflow, rounding, side, sort_order, vectors, verification,
 )  # fmt: skip
 from ._dtypes import bfloat16, half, qs8, qs16
 from ._errors import error
 from ._host import digest, from_dlpack, view
-from ._operand import operand
-from ._operators.activations import *
 from ._operators.arrangement import *
-from ._operators.elementary import *
 from ._operators.elementwise import *
-from ._operators.indexing import *
+from ._operators.plain import *
 from ._operators.products import *
 from ._operators.reductions import *
 from ._operators.sampling import *
@@ -52,7 +49,7 @@ __all__ = [
     "direction", "downward", "error", "explanation", "expr", "from_dlpack", "grid_padding", "half",
     "info", "interpolation", "keepdims", "nearest_away", "nearest_even", "nearest_mode",
     "nearest_up", "onnx", "opencl", "operand", "oracle", "overflow", "program_counts", "qs16",
-    "qs8", "rounding", "saturate", "sort_order", "status", "tensor", "toward_zero", "vectors",
+    "qs8", "rounding", "saturate", "side", "sort_order", "status", "tensor", "toward_zero", "vectors",
     "verification", "view", "wrap",
 ]  # fmt: skip
 __all__ += [name for name in dir() if name[0] != "_" and name not in __all__]

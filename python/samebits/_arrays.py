@@ -1,29 +1,103 @@
-"""Tensors, which can be written, and expressions, which keep their values."""
+"""Tensors, which can be written, and expressions, which keep their values.
+
+Operators build on these classes. So the methods that call operators are in _methods.py, which
+attaches them to `operand`.
+"""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-import samebits as sb
-
 from . import _core, _tracing
-from ._calls import Operand, operand_of, value_of
-from ._dtypes import as_numbers, core_dtype, name_of
-from ._operand import operand
+from ._dtypes import NUMPY_DTYPES, as_numbers, core_dtype, name_of
+from ._errors import bad_type
 
 _DLPACK_HOST = (1, 0)
 _DLPACK_OPENCL = (4, 0)
+_NATIVE = (_core.Tensor, _core.Expr)
 
 
-def _in_place(infix: Callable[..., Any]) -> Callable[[Any, Operand], Any]:
-    """The method for `x += y`, given that for `x + y`."""
+class Shaped:
+    """A value of the extension module, and the backend that its data is on."""
 
-    def method(self: _Writable, other: Operand) -> Any:
+    __slots__ = ("_value", "_backend", "__weakref__")
+
+    def __init__(self, value: Any, on: backend | None = None) -> None:
+        if type(value) not in _NATIVE:
+            raise bad_type("tensor: a backend's upload() makes one from data, and so does view()")
+        self._value = value
+        self._backend = on
+
+    def _require_readable(self, who: str) -> None:
+        if _tracing.current.get() and self._reads_tensors():
+            _tracing.refuse_reading(who)
+
+    def _reads_tensors(self) -> bool:
+        return isinstance(self, tensor) or self._value.reads_tensors()
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self._value.shape
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return NUMPY_DTYPES[self._value.dtype]
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def itemsize(self) -> int:
+        return self.dtype.itemsize
+
+    @property
+    def nbytes(self) -> int:
+        return self.size * self.itemsize
+
+    def __len__(self) -> int:
+        if not self.shape:
+            raise bad_type("len: shape () has no first axis")
+        return self.shape[0]
+
+
+if TYPE_CHECKING:
+    from ._backends import backend
+    from ._calls import Operand
+    from ._methods import Methods as _Base
+else:
+    _Base = Shaped
+
+
+class operand(_Base):
+    """What a `tensor` and an `expr` share.
+
+    Each remembers the backend that its data is on. That computes it when Python asks for a value,
+    as `np.asarray(x)`, `float(x)` and `if x:` do.
+    """
+
+    __slots__ = ()
+
+
+def value_of(x: Shaped) -> _core.Tensor | _core.Expr:
+    """What an operator reads: x's values as they are now, or in a plan as they are at each call."""
+    return x._value if isinstance(x, expr) or _tracing.is_tracing() else x._value.reading()
+
+
+def _in_place(infix: str) -> Callable[[Any, Operand], Any]:
+    """The method for `x += y`, given the name of that for `x + y`."""
+
+    def method(self: Writable, other: Operand) -> Any:
         # The result is written at once, so it need not keep the old values.
-        result = infix(expr(_core.Expr(self._value), self._backend), other)
+        result = getattr(expr(_core.Expr(self._value), self._backend), infix)(other)
         if result is NotImplemented:
             return result
         _tracing.note_effect("writes to an array with an operator such as +=")
@@ -48,7 +122,10 @@ class expr(operand):
         """Computes it, and lends the result from the host."""
         if copy is False:
             raise BufferError("to_dlpack: an expression has no memory to lend; eval() it first")
-        capsule = sb.view(self._values()).__dlpack__(**options)
+        self._require_readable("asarray")
+        on = self._evaluator._native
+        [result] = on.eval([self._value])
+        capsule = tensor(on.download(result) if result.on_device else result).__dlpack__(**options)
         _core.add_dlpack_flags(capsule, False, True)
         return capsule
 
@@ -75,30 +152,30 @@ class Element(expr):
         self._value = self.place._value.reading()
 
 
-class _Writable(operand):
+class Writable(operand):
     """What `x += y` and its kin write to, as in NumPy."""
 
     __slots__ = ()
 
-    __iadd__ = _in_place(operand.__add__)
-    __isub__ = _in_place(operand.__sub__)
-    __imul__ = _in_place(operand.__mul__)
-    __imatmul__ = _in_place(operand.__matmul__)
-    __itruediv__ = _in_place(operand.__truediv__)
-    __ifloordiv__ = _in_place(operand.__floordiv__)
-    __imod__ = _in_place(operand.__mod__)
-    __ipow__ = _in_place(operand.__pow__)
-    __iand__ = _in_place(operand.__and__)
-    __ior__ = _in_place(operand.__or__)
-    __ixor__ = _in_place(operand.__xor__)
-    __ilshift__ = _in_place(operand.__lshift__)
-    __irshift__ = _in_place(operand.__rshift__)
+    __iadd__ = _in_place("__add__")
+    __isub__ = _in_place("__sub__")
+    __imul__ = _in_place("__mul__")
+    __imatmul__ = _in_place("__matmul__")
+    __itruediv__ = _in_place("__truediv__")
+    __ifloordiv__ = _in_place("__floordiv__")
+    __imod__ = _in_place("__mod__")
+    __ipow__ = _in_place("__pow__")
+    __iand__ = _in_place("__and__")
+    __ior__ = _in_place("__or__")
+    __ixor__ = _in_place("__xor__")
+    __ilshift__ = _in_place("__lshift__")
+    __irshift__ = _in_place("__rshift__")
 
     def _overwrite(self, result: expr) -> None:
         raise NotImplementedError
 
 
-class tensor(_Writable):
+class tensor(Writable):
     """A strided view of host or device memory. A backend's `upload` and `eval` make one."""
 
     __slots__ = ()
@@ -162,24 +239,5 @@ class tensor(_Writable):
         return capsule
 
 
-class Foreign(expr, _Writable):
-    """Another library's array, as an argument of a configured function that is not planned."""
-
-    __slots__ = ("_array",)
-
-    def __init__(self, array: Any, on: sb.backend | None) -> None:
-        super().__init__(operand_of("configure", array)._value, on)
-        self._array = array
-
-    def _reads_tensors(self) -> bool:
-        return True
-
-    def _overwrite(self, result: expr) -> None:
-        sb._backends.host()._write(
-            [sb.view(self._array)], [sb.view(result._evaluator._downloaded(result))]
-        )
-        self._value = operand_of("configure", self._array)._value
-
-
-def wrapped(value: _core.Tensor | _core.Expr, on: sb.backend | None) -> operand:
+def wrapped(value: _core.Tensor | _core.Expr, on: backend | None) -> operand:
     return (tensor if isinstance(value, _core.Tensor) else expr)(value, on)

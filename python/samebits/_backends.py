@@ -11,15 +11,14 @@ from typing import Any, NamedTuple, overload
 import numpy as np
 from numpy.typing import DTypeLike
 
-from . import _configured, _core, _host, _plans, _tracing
-from ._arrays import Element, expr, tensor
+from . import _configured, _core, _guards, _host, _plans, _tracing
+from ._arrays import Element, expr, operand, tensor
 from ._calls import Dims, Operand, choice, dims, filled, is_scalar, operand_of
 from ._dtypes import as_numbers, core_dtype, is_integer
 from ._errors import bad_index, bad_type, bad_value, error
-from ._operand import operand
 
 
-class backend:
+class backend(_guards.Inert):
     """What `opencl`, `cpu` and `oracle` share. Any thread may call one, and none holds the GIL."""
 
     _native: _core.Backend
@@ -41,6 +40,19 @@ class backend:
             call.uploaded_bytes += host.nbytes
         return tensor(self._native.upload(_host.borrow("upload", host)), self)
 
+    def freeze(self, x: Any) -> tensor:
+        """A read-only copy of an array or an expression, as for the weights of a network.
+
+        A configured function does the work that depends on such tensors alone once, and may keep
+        them in the layout that this backend reads best.
+        """
+        source = x if isinstance(x, operand) else _host.view(x)
+        if call := _tracing.current.get():
+            call.uploaded_bytes += source.nbytes
+            if source is x and source._reads_tensors():
+                _tracing.note_effect("freezes a tensor's values")
+        return tensor(self._native.freeze(source._value), self)
+
     def download(self, x: Operand, host: Any = None) -> np.ndarray:
         """The values of a tensor or an expression, in a new NumPy array or in `host`. It waits."""
         source = operand_of("download", x)
@@ -48,7 +60,7 @@ class backend:
             _tracing.note_effect("reads a tensor's values")
         if host is None:
             return self._downloaded(source)
-        out = destination("download", host)
+        out = _host.destination("download", host)
         if out.dtype != source.dtype or out.is_read_only:
             raise bad_type("download: it needs a writable destination of the tensor's dtype")
         own = source if isinstance(source, tensor) else self.eval(source)
@@ -106,7 +118,7 @@ class backend:
         _tracing.refuse_writing("assign")
         several = isinstance(out, (list, tuple))
         given = out if several else [out]
-        outs = [destination("assign", y) for y in given]
+        outs = [_host.destination("assign", y) for y in given]
         xs: Any = x if several else [x]
         if len(outs) != len(xs):
             raise bad_value(f"assign: there are {len(outs)} outputs, and {len(xs)} values")
@@ -183,16 +195,6 @@ def _converted(x: np.ndarray, dtype: np.dtype[Any]) -> np.ndarray:
     return np.asarray(x, dtype)
 
 
-def destination(who: str, out: object) -> tensor:
-    if isinstance(out, tensor):
-        return out
-    if isinstance(out, Element):
-        return out.place
-    if isinstance(out, operand) or not hasattr(out, "__dlpack__"):
-        raise bad_type(f"{who}: {type(out).__name__} has no memory to write; use a tensor")
-    return _host.view(out)
-
-
 class cpu(backend):
     """The host's processors. `threads=0` is one for each core that the process may keep busy."""
 
@@ -257,7 +259,7 @@ class opencl(backend):
         flush_subnormals: bool | None = None,
         cache_dir: str | os.PathLike[str] | None = None,
         cache_bytes: int = 256 << 20,
-        on_build: Callable[[int, int], object] | None = None,
+        on_build: Callable[[int, int], Any] | None = None,
     ) -> None:
         if not isinstance(device, str | None):
             raise bad_type(f"opencl: the device is a part of one of these names: {devices()}")

@@ -82,7 +82,8 @@ def element(who: str, x: Any, dtype: np.dtype[Any]) -> bool | int | float:
 
 def filled(who: str, shape: list[int], x: Any, dtype: np.dtype[Any]) -> _arrays.expr:
     kind = core_dtype(who, dtype)
-    return _arrays.expr(_core.operators.full(who, shape, element(who, x, dtype), kind))
+    number: Any = element(who, x, dtype)
+    return _arrays.expr(_core.operators.full(who, shape, number, kind))
 
 
 # Operands.
@@ -141,20 +142,16 @@ def if_given(x: Operand | None) -> object:
     return _Bare(None) if x is None else x
 
 
-def native(name: str, values: Sequence[object], *options: object) -> Any:
+def native(name: str, values: Sequence[object], *options: object, **keywords: object) -> Any:
     """Calls the extension's operator. A wrong option gets a message that is about the caller's."""
     try:
-        return getattr(_core.operators, name)(*values, *options)
+        return getattr(_core.operators, name)(*values, *options, **keywords)
     except TypeError as fault:
         if "incompatible function arguments" not in str(fault):
             raise
-    shown = ", ".join(repr(x) for x in options if not isinstance(x, (_core.Dtype, enum.Enum)))
+    given = (*options, *keywords.values())
+    shown = ", ".join(repr(x) for x in given if not isinstance(x, (_core.Dtype, enum.Enum)))
     raise bad_type(f"{name}: an option has the wrong type or is too large (given {shown})")
-
-
-def value_of(x: _arrays.operand) -> _core.Tensor | _core.Expr:
-    """What an operator reads: x's values as they are now, or in a plan as they are at each call."""
-    return x._value if isinstance(x, _arrays.expr) or is_tracing() else x._value.reading()
 
 
 def values_of(who: str, operands: Sequence[Any], *, are_kept: bool = True) -> list[Any]:
@@ -164,27 +161,29 @@ def values_of(who: str, operands: Sequence[Any], *, are_kept: bool = True) -> li
     return [
         _number(who, x.value, dtypes)
         if isinstance(x, _Bare)
-        else (value_of(x) if are_kept else x._value)
+        else (_arrays.value_of(x) if are_kept else x._value)
         for x in xs
     ]
 
 
-def call(name: str, operands: Sequence[Any], *options: object) -> _arrays.expr:
+def call(name: str, operands: Sequence[Any], *options: object, **keywords: object) -> _arrays.expr:
     on = backend_of(operands)
-    # Memory that another library can write is read at once: it is copied, or the result is
-    # computed if that is smaller.
+    # Another library may overwrite shared memory, so it cannot be read lazily. The result is
+    # computed now if it is no larger than the shared inputs, and otherwise those are copied.
     shared = sum(x._value.shared_bytes for x in operands if type(x) is _arrays.tensor)
     if shared > _SMALL_BYTES and not is_tracing() and not (on and on._is_device):
         values = values_of(name, operands, are_kept=False)
-        result = _arrays.expr(native(name, values, *options), on)
+        result = _arrays.expr(native(name, values, *options, **keywords), on)
         if result.nbytes <= shared:
             return _arrays.expr(_core.Expr(result.copy()._value), on)
-    return _arrays.expr(native(name, values_of(name, operands), *options), on)
+    return _arrays.expr(native(name, values_of(name, operands), *options, **keywords), on)
 
 
-def elementwise(name: str, arguments: Sequence[Any], *options: object) -> _arrays.expr:
+def elementwise(
+    name: str, arguments: Sequence[Any], *options: object, **keywords: object
+) -> _arrays.expr:
     """An operator whose arguments may be scalars. If all are, the first has its own dtype."""
     operands = [or_scalar(x) for x in arguments]
     if all(map(is_scalar, arguments)):
         operands[0] = arguments[0]
-    return call(name, operands, *options)
+    return call(name, operands, *options, **keywords)

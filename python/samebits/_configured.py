@@ -7,26 +7,44 @@ import types
 import warnings
 import weakref
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-import samebits as sb
-
-from . import _core, _tracing, _trees
-from ._arrays import Foreign, expr, tensor
+from . import _core, _host, _tracing, _trees
+from ._arrays import Writable, expr, operand, tensor
 from ._calls import Dims, backend_of, dims, operand_of
 from ._dtypes import NUMPY_DTYPES, name_of
 from ._errors import bad_type, error
-from ._guards import Guard, Unguardable
-from ._operand import operand
+from ._guards import Guard, Unguardable, Wrapper
 from ._plan_cache import Entry, PlanCache
 from ._plans import Plan, Results, Trace, info
+
+if TYPE_CHECKING:
+    from ._backends import backend
 
 _BYTES_THAT_SLOW_A_CALL = 1 << 20
 
 
-class configured:
+class Foreign(expr, Writable):
+    """Another library's array, as an argument of a configured function that is not planned."""
+
+    __slots__ = ("_array",)
+
+    def __init__(self, array: Any, on: backend | None) -> None:
+        super().__init__(operand_of("configure", array)._value, on)
+        self._array = array
+
+    def _reads_tensors(self) -> bool:
+        return True
+
+    def _overwrite(self, result: expr) -> None:
+        place = _host.view(self._array)
+        place._evaluator._write([place], [_host.view(result._evaluator._downloaded(result))])
+        self._value = operand_of("configure", self._array)._value
+
+
+class configured(Wrapper):
     """A function that is planned once for each set of shapes and dtypes. Any thread may call it.
 
     Arrays among its arguments are its inputs, also within containers. Those of NumPy are uploaded.
@@ -38,7 +56,7 @@ class configured:
     """
 
     def __init__(
-        self, f: Callable[..., Any], on: sb.backend | None = None, infos: Sequence[info] = ()
+        self, f: Callable[..., Any], on: backend | None = None, infos: Sequence[info] = ()
     ) -> None:
         functools.update_wrapper(self, f, updated=())
         self._f = f
@@ -99,7 +117,7 @@ class configured:
         self,
         stale: Entry | None,
         roots: tuple[Any, ...],
-        on: sb.backend | None,
+        on: backend | None,
         args: Any,
         kwargs: Any,
         inputs: list[_core.Tensor],
@@ -152,7 +170,7 @@ class configured:
             )
         return Entry(Plan(trace, runs_at_once=False), guard)
 
-    def _plain_call(self, on: sb.backend | None, args: Any, kwargs: Any) -> tuple[Results, str]:
+    def _plain_call(self, on: backend | None, args: Any, kwargs: Any) -> tuple[Results, str]:
         """Its results, and any effect that it has had on tensors or on its arguments."""
         given = (args, kwargs)
         passed = _trees.replaced(
@@ -218,12 +236,12 @@ def _require_like(infos: Sequence[info], inputs: list[_core.Tensor]) -> None:
                 raise error(f"run: input {i} has {what} {given}, but {configured} was configured")
 
 
-def _tensor_for(on: sb.backend | None, x: Any) -> tensor:
+def _tensor_for(on: backend | None, x: Any) -> tensor:
     if isinstance(x, tensor):
         return x
     if isinstance(x, expr):
         return (on or x._evaluator).eval(x)
-    return on.upload(x) if isinstance(on, sb.opencl) else sb.view(x)
+    return on.upload(x) if on and on._is_device else _host.view(x)
 
 
 def configure(f: Callable[..., Any]) -> configured:

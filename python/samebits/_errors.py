@@ -2,6 +2,8 @@
 
 import re
 
+from . import _core
+
 _DTYPES = {"half": "float16", "float": "float32", "double": "float64"}
 
 
@@ -29,6 +31,9 @@ class error(RuntimeError):
 
     def __init__(self, *args: object) -> None:
         super().__init__(*(_in_python(x) if isinstance(x, str) else x for x in args))
+
+
+_core.raise_errors_as(error)
 
 
 # Where Python or NumPy would raise a built-in exception, ours is that one too.

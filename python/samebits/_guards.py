@@ -25,9 +25,8 @@ from typing import Any
 
 import numpy as np
 
-import samebits as sb
-
 from . import _code, _core, _host
+from ._arrays import expr, tensor
 from ._core import Fetch, Test
 
 _MOST_STEPS = 50_000
@@ -91,7 +90,17 @@ def _contents(x: np.ndarray) -> tuple[object, ...]:
     return x.dtype, x.shape, np.ndarray.tobytes(x)
 
 
-def _formula(x: sb.expr) -> tuple[object, int]:
+class Inert:
+    """The base of backends, of which only the identity matters to a plan."""
+
+
+class Wrapper:
+    """The base of `configured`, of which only the function matters to a plan."""
+
+    _f: Callable[..., Any]
+
+
+def _formula(x: expr) -> tuple[object, int]:
     return x._value, x._value.copies_read()
 
 
@@ -179,7 +188,7 @@ class _Walk:
             return isinstance(x.__self__, (types.ModuleType, type, types.NoneType))
         if isinstance(x, np.ndarray):
             return not _host.can_change(x)
-        if isinstance(x, (*_INERT, type, types.ModuleType, sb.tensor, sb.backend)):
+        if isinstance(x, (*_INERT, type, types.ModuleType, tensor, Inert)):
             return True
         module = type(x).__module__
         return module == "typing" or (module.startswith("numpy") and callable(x))
@@ -202,9 +211,9 @@ class _Walk:
                 self._function(None, x)
 
     def _within(self, at: int, x: Any) -> None:
-        if isinstance(x, sb.expr):
+        if isinstance(x, expr):
             self._summary(at, x, _formula)
-        elif isinstance(x, sb.configured):
+        elif isinstance(x, Wrapper):
             self._part(at, x, operator.attrgetter("_f"))
         elif isinstance(x, types.FunctionType):
             self._function(at, x)
@@ -271,9 +280,7 @@ class _Walk:
                 name
                 for name, member in members.items()
                 if name.startswith("__")
-                and isinstance(
-                    member, (types.FunctionType, staticmethod, classmethod, sb.configured)
-                )
+                and isinstance(member, (types.FunctionType, staticmethod, classmethod, Wrapper))
                 and (is_called or name not in _UNUSED_METHODS)
             ]
             at = self._constant(members, base.__name__)

@@ -52,7 +52,8 @@ def borrow(who: str, x: np.ndarray) -> _core.Tensor:
 
 def to_numpy(x: _core.Tensor, *, may_write: bool = False) -> np.ndarray:
     dtype = NUMPY_DTYPES[x.dtype]
-    return x.to_numpy(_CORE_BITS[dtype.itemsize], may_write).view(dtype)
+    bits: Any = x.to_numpy(_CORE_BITS[dtype.itemsize], may_write)
+    return bits.view(dtype)
 
 
 def _through_dlpack(x: Any) -> np.ndarray:
@@ -68,7 +69,7 @@ def _through_dlpack(x: Any) -> np.ndarray:
     return to_numpy(_core.from_dlpack(capsule))
 
 
-def view(x: Any) -> "_arrays.tensor":
+def view(x: Any) -> _arrays.tensor:
     """A host tensor in the memory of a NumPy array, or of any other that has DLPack or a buffer.
 
     It is read-only if `x` is. A big-endian or misaligned array gives a read-only copy, and so does
@@ -79,7 +80,17 @@ def view(x: Any) -> "_arrays.tensor":
     return _arrays.tensor(borrow("view", numpy_array(x)))
 
 
-def from_dlpack(x: Any) -> "_arrays.tensor":
+def destination(who: str, out: object) -> _arrays.tensor:
+    if isinstance(out, _arrays.tensor):
+        return out
+    if isinstance(out, _arrays.Element):
+        return out.place
+    if isinstance(out, _arrays.operand) or not hasattr(out, "__dlpack__"):
+        raise bad_type(f"{who}: {type(out).__name__} has no memory to write; use a tensor")
+    return view(out)
+
+
+def from_dlpack(x: Any) -> _arrays.tensor:
     """A tensor in the host memory of another library's, with no copy."""
     if not hasattr(x, "__dlpack__"):
         raise bad_type(f"from_dlpack: a {type(x).__name__} has no __dlpack__; upload() copies it")

@@ -13,9 +13,9 @@ from typing import Any
 
 import numpy as np
 
-import samebits as sb
-
 from . import _numpy_functions, _trees
+from . import _operators as ops
+from ._arrays import operand
 from ._calls import is_scalar, with_dtype_of
 from ._errors import bad_type
 from ._tracing import refuse_writing
@@ -45,7 +45,7 @@ _FORMULAS: dict[str, Callable[..., Any]] = {
     "positive": lambda x: +x,
     "square": lambda x: x * x,
     "reciprocal": lambda x: 1 / x,
-    "isfinite": lambda x: ~sb.logical_or(sb.isnan(x), sb.isinf(x)),
+    "isfinite": lambda x: ~ops.logical_or(ops.isnan(x), ops.isinf(x)),
     "logical_not": lambda x: ~_truth(x),
     "logical_and": lambda a, b: _truth(a) & _truth(b),
     "logical_or": lambda a, b: _truth(a) | _truth(b),
@@ -68,7 +68,7 @@ _OF_VALUES = {
 
 
 def _truth(x: Any) -> Any:
-    return sb.cast(x, bool)
+    return ops.cast(x, bool)
 
 
 def _refusal(name: str, what: str = "samebits has no such operator") -> bad_type:
@@ -81,7 +81,7 @@ def _refusal(name: str, what: str = "samebits has no such operator") -> bad_type
 def call_ufunc(ufunc: np.ufunc, method: str, inputs: Sequence[Any], options: dict[str, Any]) -> Any:
     name = ufunc.__name__
     outs = options.pop("out", ())
-    if method == "at" and isinstance(inputs[0], sb.operand):
+    if method == "at" and isinstance(inputs[0], operand):
         raise bad_type(f"{name}.at: NumPy cannot write to a tensor; assign() a scatter() instead")
     if getattr(np, name, None) is not ufunc:
         raise _refusal(name)
@@ -97,7 +97,7 @@ def call_ufunc(ufunc: np.ufunc, method: str, inputs: Sequence[Any], options: dic
         return result
     refuse_writing(name)
     for out, y in zip(outs, result if isinstance(result, tuple) else [result]):
-        if isinstance(out, sb.operand):
+        if isinstance(out, operand):
             out[...] = y
         else:
             np.copyto(out, np.asarray(y))
@@ -105,13 +105,13 @@ def call_ufunc(ufunc: np.ufunc, method: str, inputs: Sequence[Any], options: dic
 
 
 def _elementwise(name: str, inputs: Sequence[Any]) -> Any:
-    ours = next(x for x in inputs if isinstance(x, sb.operand))
+    ours = next(x for x in inputs if isinstance(x, operand))
     if name in _INFIX:
         method, swapped = _INFIX[name].split()
         if inputs[0] is ours:
             return getattr(ours, f"__{method}__")(inputs[1])
         return getattr(ours, f"__{swapped}__")(inputs[0])
-    f = getattr(sb, _UFUNCS[name]) if name in _UFUNCS else _FORMULAS.get(name)
+    f = getattr(ops, _UFUNCS[name]) if name in _UFUNCS else _FORMULAS.get(name)
     if f is None:
         raise _refusal(name)
     return f(*(x if is_scalar(x) else with_dtype_of(ours, x) for x in inputs))
@@ -121,9 +121,7 @@ def call_function(function: Callable[..., Any], args: Any, kwargs: Mapping[str, 
     name = f"{function.__module__}.{function.__name__}".removeprefix("numpy.")
     if name in _OF_METADATA or name in _OF_VALUES:
         stand_in: Any = np.asarray if name in _OF_VALUES else _without_values
-        args, kwargs = _trees.replaced(
-            (args, kwargs), stand_in, lambda x: isinstance(x, sb.operand)
-        )
+        args, kwargs = _trees.replaced((args, kwargs), stand_in, lambda x: isinstance(x, operand))
         return function(*args, **kwargs)
     ours = _numpy_functions.BY_NAME.get(name)
     if ours is None:
@@ -142,5 +140,5 @@ def call_function(function: Callable[..., Any], args: Any, kwargs: Mapping[str, 
 _signature_of = functools.cache(inspect.signature)
 
 
-def _without_values(x: sb.operand) -> np.ndarray:
+def _without_values(x: operand) -> np.ndarray:
     return np.broadcast_to(np.zeros((), x.dtype), x.shape)

@@ -12,29 +12,30 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-import samebits as sb
-
+from . import _core
+from . import _operators as ops
+from ._arrays import operand
 from ._calls import Dims, dims, is_scalar, operand_of, with_dtype_of
 from ._dtypes import is_floating
 from ._errors import bad_value
 
 
-def _array(x: Any) -> sb.operand:
+def _array(x: Any) -> operand:
     return operand_of("numpy", x)
 
 
-def _both(a: Any, b: Any) -> tuple[sb.operand, sb.operand]:
+def _both(a: Any, b: Any) -> tuple[operand, operand]:
     """A list takes the other operand's dtype."""
-    ours = a if isinstance(a, sb.operand) else b
+    ours = a if isinstance(a, operand) else b
     return _array(with_dtype_of(ours, a)), _array(with_dtype_of(ours, b))
 
 
-def _along(a: Any, axis: int | None) -> tuple[sb.operand, int]:
+def _along(a: Any, axis: int | None) -> tuple[operand, int]:
     """With no axis, NumPy works along all elements."""
     return (_array(a).ravel(), 0) if axis is None else (_array(a), axis)
 
 
-def _as(a: sb.operand, dtype: Any) -> sb.operand:
+def _as(a: operand, dtype: Any) -> operand:
     return a if dtype is None else a.astype(dtype)
 
 
@@ -55,7 +56,7 @@ def _extreme(name: str, dtype: Any = None) -> Callable[..., Any]:
     return f
 
 
-def _spread(name: str) -> Callable[..., Any]:
+def _dispersion(name: str) -> Callable[..., Any]:
     def f(
         a: Any,
         axis: Dims | None = None,
@@ -71,7 +72,7 @@ def _spread(name: str) -> Callable[..., Any]:
 
 def _scan(name: str) -> Callable[..., Any]:
     def f(a: Any, axis: int | None = None, dtype: Any = None) -> Any:
-        return _as(getattr(sb, name)(*_along(_as(a, dtype), axis)), dtype)
+        return _as(getattr(ops, name)(*_along(_as(a, dtype), axis)), dtype)
 
     return f
 
@@ -79,15 +80,15 @@ def _scan(name: str) -> Callable[..., Any]:
 def _norm(x: Any, ord: Any = None, axis: Dims | None = None, keepdims: bool = False) -> Any:
     of_vectors = (x.ndim if axis is None else len(dims(axis))) == 1
     if ord is None or ord == (2 if of_vectors else "fro"):
-        return sb.sqrt((x * x).sum(axis, keepdims=keepdims))
+        return ops.sqrt((x * x).sum(axis, keepdims=keepdims))
     if of_vectors and ord in (1, math.inf):
-        return (sb.sum if ord == 1 else sb.max)(abs(x), axis, keepdims)
+        return (ops.sum if ord == 1 else ops.max)(abs(x), axis, keepdims)
     return NotImplemented
 
 
 def _diff(a: Any, n: int = 1, axis: int = -1) -> Any:
     for _ in range(n):
-        later, earlier = sb.slice(a, axis, 1), sb.slice(a, axis, 0, -1)
+        later, earlier = ops.slice(a, axis, 1), ops.slice(a, axis, 0, -1)
         a = later != earlier if a.dtype == bool else later - earlier
     return a
 
@@ -137,93 +138,93 @@ def _moveaxis(a: Any, source: Dims, destination: Dims) -> Any:
 
 def _expand_dims(a: Any, axis: Dims) -> Any:
     for each in sorted(normalize_axis_tuple(tuple(dims(axis)), a.ndim + len(dims(axis)))):
-        a = sb.expand_dims(a, each)
+        a = ops.expand_dims(a, each)
     return a
 
 
-def _at_least(rank: int, x: Any) -> sb.operand:
+def _at_least(rank: int, x: Any) -> operand:
     x = _array(x)
     return x.reshape((1,) * (rank - x.ndim) + x.shape) if x.ndim < rank else x
 
 
 def _concatenate(arrays: Sequence[Any], axis: int | None = 0) -> Any:
-    return sb.concatenate([_along(x, axis)[0] for x in arrays], axis or 0)
+    return ops.concatenate([_along(x, axis)[0] for x in arrays], axis or 0)
 
 
 def _hstack(tup: Sequence[Any]) -> Any:
     pieces = [_at_least(1, x) for x in tup]
-    return sb.concatenate(pieces, min(pieces[0].ndim - 1, 1))
+    return ops.concatenate(pieces, min(pieces[0].ndim - 1, 1))
 
 
 def _roll(a: Any, shift: Dims, axis: Dims | None = None) -> Any:
     if axis is None:
-        return sb.roll(a.ravel(), sum(dims(shift)), 0).reshape(a.shape)
+        return ops.roll(a.ravel(), sum(dims(shift)), 0).reshape(a.shape)
     for by, along in np.broadcast(dims(shift), dims(axis)):
-        a = sb.roll(a, int(by), int(along))
+        a = ops.roll(a, int(by), int(along))
     return a
 
 
 def _repeat(a: Any, repeats: Any, axis: int | None = None) -> Any:
     a, axis = _along(a, axis)
-    return sb.repeat(a, int(repeats), axis) if is_scalar(repeats) else NotImplemented
+    return ops.repeat(a, int(repeats), axis) if is_scalar(repeats) else NotImplemented
 
 
 def _take(a: Any, indices: Any, axis: int | None = None) -> Any:
     a, axis = _along(a, axis)
-    return sb.take(a, indices, axis)
+    return ops.take(a, indices, axis)
 
 
 def _take_along_axis(arr: Any, indices: Any, axis: int | None = -1) -> Any:
     arr, axis = _along(arr, axis)
-    return sb.take_along_axis(arr, indices, axis)
+    return ops.take_along_axis(arr, indices, axis)
 
 
 def _pad(array: Any, pad_width: Any, mode: Any = "constant", *, constant_values: Any = 0) -> Any:
-    if mode not in ("constant", *sb.border.__members__) or not is_scalar(constant_values):
+    if mode not in ("constant", *_core.border.__members__) or not is_scalar(constant_values):
         return NotImplemented
     for axis, (before, after) in enumerate(np.broadcast_to(pad_width, (array.ndim, 2)).tolist()):
-        array = sb.pad(array, axis, before, after, constant_values if mode == "constant" else mode)
+        array = ops.pad(array, axis, before, after, constant_values if mode == "constant" else mode)
     return array
 
 
 def _sorting(name: str) -> Callable[..., Any]:
     def f(a: Any, axis: int | None = -1, kind: object = None, *, stable: object = None) -> Any:
-        return getattr(sb, name)(*_along(a, axis))
+        return getattr(ops, name)(*_along(a, axis))
 
     return f
 
 
-def _nonzero(a: Any) -> tuple[sb.operand, ...]:
+def _nonzero(a: Any) -> tuple[operand, ...]:
     return tuple(a._evaluator.nonzero(a))
 
 
 def _where(condition: Any, *choices: Any) -> Any:
     if not choices:
         return _nonzero(condition)
-    return sb.where(_array(condition).astype(bool), *choices)
+    return ops.where(_array(condition).astype(bool), *choices)
 
 
 def _round(a: Any, decimals: int = 0) -> Any:
     if decimals != 0:
         return NotImplemented
-    return sb.round(a) if is_floating(a.dtype) else +a
+    return ops.round(a) if is_floating(a.dtype) else +a
 
 
 def _clip(a: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: Any = None) -> Any:
     low, high = (min if a_min is None else a_min), (max if a_max is None else a_max)
-    return +a if low is None and high is None else sb.clamp(a, low, high)
+    return +a if low is None and high is None else ops.clamp(a, low, high)
 
 
 def _full_like(a: Any, fill_value: Any, dtype: Any = None) -> Any:
     """It is a tensor, since callers go on to write to it."""
-    return a._evaluator.eval(sb.full(a.shape, fill_value, a.dtype if dtype is None else dtype))
+    return a._evaluator.eval(ops.full(a.shape, fill_value, a.dtype if dtype is None else dtype))
 
 
 BY_NAME: dict[str, Callable[..., Any]] = {
     **{name: _total(name) for name in ("sum", "prod", "mean")},
     **{name: _extreme(name) for name in ("min", "max", "argmin", "argmax")},
     **{name: _extreme(name, bool) for name in ("any", "all")},
-    **{name: _spread(name) for name in ("var", "std")},
+    **{name: _dispersion(name) for name in ("var", "std")},
     **{name: _scan(name) for name in ("cumsum", "cumprod")},
     **{name: _sorting(name) for name in ("sort", "argsort")},
     "amax": _extreme("max"),
@@ -232,18 +233,19 @@ BY_NAME: dict[str, Callable[..., Any]] = {
     "astype": lambda x, dtype: x.astype(dtype),
     "atleast_1d": lambda x: _at_least(1, x),
     "atleast_2d": lambda x: _at_least(2, x),
-    "broadcast_to": lambda array, shape: sb.broadcast_to(array, shape),
+    "broadcast_to": lambda array, shape: ops.broadcast_to(array, shape),
     "clip": _clip,
     "concatenate": _concatenate,
     "copy": lambda a: a.copy(),
-    "count_nonzero": lambda a, axis=None, *, keepdims=False: sb.sum(
+    "count_nonzero": lambda a, axis=None, *, keepdims=False: ops.sum(
         a.astype(bool), axis, keepdims
     ).astype(np.int64),
     "diff": _diff,
     "dot": _dot,
+    "einsum": lambda subscripts, *operands, optimize=False: ops.einsum(subscripts, *operands),
     "empty_like": lambda prototype, dtype=None: _full_like(prototype, 0, dtype),
     "expand_dims": _expand_dims,
-    "flip": lambda m, axis=None: sb.flip(m, range(m.ndim) if axis is None else axis),
+    "flip": lambda m, axis=None: ops.flip(m, range(m.ndim) if axis is None else axis),
     "full_like": _full_like,
     "hstack": _hstack,
     "inner": _inner,
@@ -258,19 +260,22 @@ BY_NAME: dict[str, Callable[..., Any]] = {
     "reshape": lambda a, shape, order="C": a.reshape(shape, order=order),
     "roll": _roll,
     "round": _round,
-    "split": lambda ary, indices_or_sections, axis=0: sb.split(ary, indices_or_sections, axis),
+    "searchsorted": lambda a, v, side="left": ops.searchsorted(
+        a, with_dtype_of(a, v) if isinstance(a, operand) else v, side
+    ),
+    "split": lambda ary, indices_or_sections, axis=0: ops.split(ary, indices_or_sections, axis),
     "squeeze": lambda a, axis=None: a.squeeze(axis),
-    "stack": lambda arrays, axis=0: sb.stack(list(arrays), axis),
+    "stack": lambda arrays, axis=0: ops.stack(list(arrays), axis),
     "swapaxes": lambda a, axis1, axis2: a.swapaxes(axis1, axis2),
     "take": _take,
     "take_along_axis": _take_along_axis,
     "tensordot": _tensordot,
-    "tile": lambda A, reps: sb.tile(_at_least(len(dims(reps)), A), reps),
-    "transpose": lambda a, axes=None: sb.transpose(a, axes),
-    "tril": lambda m, k=0: sb.tril(m, k),
-    "triu": lambda m, k=0: sb.triu(m, k),
+    "tile": lambda A, reps: ops.tile(_at_least(len(dims(reps)), A), reps),
+    "transpose": lambda a, axes=None: ops.transpose(a, axes),
+    "tril": lambda m, k=0: ops.tril(m, k),
+    "triu": lambda m, k=0: ops.triu(m, k),
     "vdot": lambda a, b: _dot(*(x.ravel() for x in _both(a, b))),
-    "vstack": lambda tup: sb.concatenate([_at_least(2, x) for x in tup], 0),
+    "vstack": lambda tup: ops.concatenate([_at_least(2, x) for x in tup], 0),
     "where": _where,
     "zeros_like": lambda a, dtype=None: _full_like(a, 0, dtype),
 }

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from numpy.typing import DTypeLike
 
-import samebits as sb
-
-from . import _core, _tracing, _trees
-from ._arrays import expr, tensor
+from . import _core, _host, _tracing, _trees
+from ._arrays import expr, operand, tensor
 from ._calls import Dims, backend_of, dims
 from ._dtypes import core_dtype
 from ._errors import bad_type, bad_value, error
-from ._operand import operand
+
+if TYPE_CHECKING:
+    from ._backends import backend
 
 
 @dataclasses.dataclass(frozen=True)
@@ -47,28 +47,26 @@ class Trace:
     If it is given no backend, it takes that of the tensors which the function captures.
     """
 
-    def __init__(self, on: sb.backend | None, infos: Sequence[info], f: Callable[..., Any]) -> None:
+    def __init__(self, on: backend | None, infos: Sequence[info], f: Callable[..., Any]) -> None:
         self.native = _core.Trace(
             [(core_dtype("configure", x.dtype), dims(x.shape), dims(x.strides)) for x in infos]
         )
         with _tracing.within(is_traced=True) as call:
             returned = f(*[expr(x, on) for x in self.native.parameters()])
         self.uploaded_bytes = call.uploaded_bytes
-        self.results: list[Any] = []
-        self.on = on
+        self._operands: list[operand] = []
         self.pattern = _trees.replaced(returned, self._add, _is_operand)
-        if not self.results:
-            raise bad_type("configure: the function returns no tensor and no expression")
+        self.on = _backend_for(on, self._operands)
+        self.results = [x._value for x in self._operands]
 
     def _add(self, result: operand) -> object:
-        self.results.append(result._value)
-        self.on = self.on or result._backend
+        self._operands.append(result)
         return _RESULT
 
 
 class Plan:
     def __init__(self, trace: Trace, *, runs_at_once: bool) -> None:
-        self.on = trace.on or sb._backends.host()
+        self.on = trace.on
         self._pattern = trace.pattern
         self._is_flat = type(trace.pattern) is tuple and all(x is _RESULT for x in trace.pattern)
         self._program = trace.native.plan(self.on._native, trace.results, runs_at_once)
@@ -95,13 +93,11 @@ class Plan:
 class Results:
     """What a function returned for real arguments, with the interface of a plan."""
 
-    def __init__(self, on: sb.backend | None, returned: Any) -> None:
+    def __init__(self, on: backend | None, returned: Any) -> None:
         self._returned = returned
         self._results: list[operand] = []
         _trees.replaced(returned, self._add, _is_operand)
-        if not self._results:
-            raise bad_type("configure: the function returns no tensor and no expression")
-        self.on = on or backend_of(self._results) or sb._backends.host()
+        self.on = _backend_for(on, self._results)
 
     def _add(self, result: operand) -> operand:
         self._results.append(result)
@@ -122,6 +118,12 @@ class Results:
         plan.run_into(out, [x._value for x in values], start, stop)
 
 
+def _backend_for(on: backend | None, results: list[operand]) -> backend:
+    if not results:
+        raise bad_type("configure: the function returns no tensor and no expression")
+    return on or backend_of(results) or results[0]._evaluator
+
+
 def _is_operand(x: object) -> bool:
     return isinstance(x, operand)
 
@@ -129,7 +131,7 @@ def _is_operand(x: object) -> bool:
 def _places(pattern: Any, out: Any) -> Iterator[_core.Tensor]:
     """The tensors of `out` that stand where the results stand in `pattern`."""
     if pattern is _RESULT:
-        yield sb._backends.destination("run", out)._value
+        yield _host.destination("run", out)._value
     elif (wanted := _trees.parts_of(pattern)) is not None:
         given = _trees.parts_of(out) or {}
         if given.keys() != wanted.keys():
@@ -140,7 +142,7 @@ def _places(pattern: Any, out: Any) -> Iterator[_core.Tensor]:
             yield from _places(part, given[key])
 
 
-def validate(on: sb.backend, f: Callable[..., Any], infos: Sequence[info]) -> status:
+def validate(on: backend, f: Callable[..., Any], infos: Sequence[info]) -> status:
     try:
         trace = Trace(on, infos, f)
         trace.native.validate(on._native, trace.results)

@@ -8,23 +8,23 @@ from typing import Any
 
 import numpy as np
 
-import samebits as sb
-
+from . import _operators as ops
+from ._arrays import Element, expr, operand, tensor
 from ._calls import backend_of, element, is_scalar, operand_of
 from ._dtypes import is_integer
 from ._errors import bad_index
 from ._host import numpy_array, to_numpy
 
 
-def selected(x: sb.operand, key: Any) -> sb.operand:
+def selected(x: operand, key: Any) -> operand:
     """x[key]"""
     items = _items_of(key)
     y = _selected(x, items)
-    is_element = isinstance(y, sb.tensor) and not y.shape and not any(i is ... for i in items)
-    return sb._arrays.Element(y) if is_element else y  # type: ignore[arg-type]
+    is_element = isinstance(y, tensor) and not y.shape and not any(i is ... for i in items)
+    return Element(y) if is_element else y  # type: ignore[arg-type]
 
 
-def _selected(x: sb.operand, items: list[Any]) -> sb.operand:
+def _selected(x: operand, items: list[Any]) -> operand:
     x, picks, first_place = _viewed(x, items)
     if not picks:
         return x
@@ -33,7 +33,7 @@ def _selected(x: sb.operand, items: list[Any]) -> sb.operand:
     return _gathered(x, picks, first_place if picking[-1] - picking[0] < len(picking) else 0)
 
 
-def assign(x: sb.tensor, key: Any, value: Any) -> None:
+def assign(x: tensor, key: Any, value: Any) -> None:
     """x[key] = value"""
     on = x._evaluator
     items = _items_of(key)
@@ -42,22 +42,20 @@ def assign(x: sb.tensor, key: Any, value: Any) -> None:
     if not any(map(_is_array, items)):
         part = _selected(x, items)
         # `x[key] += y` has written the view already, and ends by assigning it to itself.
-        if isinstance(value, sb.tensor) and value._value.is_same_view(part._value):
+        if isinstance(value, tensor) and value._value.is_same_view(part._value):
             return None
         return on.assign(part, _fitted(value, part.shape))
     mask = items[0]
     if len(items) == 1 and _is_mask(mask) and mask.shape == x.shape and is_scalar(value):
-        return on.assign(x, sb.where(mask, value, x))
-    everywhere = sb.arange(x.size).reshape(x.shape)
+        return on.assign(x, ops.where(mask, value, x))
+    everywhere = ops.arange(x.size).reshape(x.shape)
     places = _selected(everywhere, items)
     updates = _fitted(value, places.shape)
     if not is_scalar(updates):
-        updates = sb.broadcast_to(updates, places.shape).ravel()
+        updates = ops.broadcast_to(updates, places.shape).ravel()
     # A bad index must be found before x is written.
-    checked: Any = (
-        on._downloaded(places) if any(isinstance(i, sb.operand) for i in items) else places
-    )
-    on.assign(x, sb.scatter(x.ravel(), checked.ravel(), updates, 0).reshape(x.shape))
+    checked: Any = on._downloaded(places) if any(isinstance(i, operand) for i in items) else places
+    on.assign(x, ops.scatter(x.ravel(), checked.ravel(), updates, 0).reshape(x.shape))
 
 
 def _fitted(value: Any, shape: tuple[int, ...]) -> Any:
@@ -71,7 +69,7 @@ def _fitted(value: Any, shape: tuple[int, ...]) -> Any:
 
 
 def _is_array(item: object) -> bool:
-    return isinstance(item, (np.ndarray, sb.operand))
+    return isinstance(item, (np.ndarray, operand))
 
 
 def _is_mask(item: Any) -> bool:
@@ -86,7 +84,7 @@ def _item(given: Any) -> Any:
     """None, an ellipsis, a slice, an int, or an array of integers or of bool."""
     if given is None or given is ... or type(given) in (slice, int):
         return given
-    array: Any = given if isinstance(given, sb.operand) else numpy_array(given)
+    array: Any = given if isinstance(given, operand) else numpy_array(given)
     if isinstance(given, (list, tuple, range)) and array.size == 0:
         return array.astype(np.int64)
     if not (is_integer(array.dtype) or array.dtype == bool):
@@ -101,7 +99,7 @@ def _axes_taken(item: Any) -> int:
     return 0 if item is None or item is ... else item.ndim if _is_mask(item) else 1
 
 
-def _viewed(x: sb.operand, items: list[Any]) -> tuple[sb.operand, dict[int, Any], int]:
+def _viewed(x: operand, items: list[Any]) -> tuple[operand, dict[int, Any], int]:
     """x after all items but the arrays; those, by axis; and the first axis that is picked from."""
     spare_axes = x.ndim - sum(map(_axes_taken, items))
     if spare_axes < 0:
@@ -115,33 +113,33 @@ def _viewed(x: sb.operand, items: list[Any]) -> tuple[sb.operand, dict[int, Any]
         if item is ...:
             axis += spare_axes
         elif item is None or isinstance(item, slice):
-            x = sb.expand_dims(x, axis) if item is None else _sliced(x, axis, item)
+            x = ops.expand_dims(x, axis) if item is None else _sliced(x, axis, item)
             axis += 1
         elif isinstance(item, int):
             places.append(axis)
             _require_within(item, x.shape[axis])
-            x = sb.squeeze(sb.slice(x, axis, item, item + 1 or sb.end), axis)
+            x = ops.squeeze(ops.slice(x, axis, item, item + 1 or ops.end), axis)
         else:
             places.append(axis)
             if _is_mask(item) and item.ndim == 0:
-                x, item = sb.expand_dims(x, axis), item[None]
+                x, item = ops.expand_dims(x, axis), item[None]
             for indices in _where_true(item, x, axis) if _is_mask(item) else [item]:
                 picks[axis] = indices
                 axis += 1
     return x, picks, places[0] if places else 0
 
 
-def _sliced(x: sb.operand, axis: int, item: slice) -> sb.operand:
+def _sliced(x: operand, axis: int, item: slice) -> operand:
     extent = x.shape[axis]
     start, stop, step = item.indices(extent)
     if (start, stop, step) == (0, extent, 1):
         return x
     if step < 0:
-        x, start, stop = sb.flip(x, axis), extent - 1 - start, extent - 1 - stop
-    return sb.slice(x, axis, start, stop, min(abs(step), sb.end))
+        x, start, stop = ops.flip(x, axis), extent - 1 - start, extent - 1 - stop
+    return ops.slice(x, axis, start, stop, min(abs(step), ops.end))
 
 
-def _where_true(mask: Any, x: sb.operand, axis: int) -> list[Any]:
+def _where_true(mask: Any, x: operand, axis: int) -> list[Any]:
     if mask.shape != x.shape[axis : axis + mask.ndim]:
         raise bad_index(
             f"index: a mask of shape {mask.shape} does not fit shape {x.shape} from axis {axis} on"
@@ -160,7 +158,7 @@ def _require_within(index: int, extent: int) -> None:
         raise bad_index(f"index: index {index} is out of range; {allowed}")
 
 
-def _gathered(x: sb.operand, picks: dict[int, Any], at: int) -> sb.expr:
+def _gathered(x: operand, picks: dict[int, Any], at: int) -> expr:
     """One `take`, from the picked axes as a single one at place `at`."""
     try:
         np.broadcast_shapes(*(indices.shape for indices in picks.values()))
@@ -172,15 +170,15 @@ def _gathered(x: sb.operand, picks: dict[int, Any], at: int) -> sb.expr:
             _require_within(int(indices.min()), x.shape[axis])
             _require_within(int(indices.max()), x.shape[axis])
     others = [axis for axis in range(x.ndim) if axis not in picks]
-    y = sb.transpose(x, [*others[:at], *picks, *others[at:]])
+    y = ops.transpose(x, [*others[:at], *picks, *others[at:]])
     if len(picks) == 1:
         [only] = picks.values()
-        return sb.take(y, only, at)
+        return ops.take(y, only, at)
     position: Any = 0
     for axis, indices in picks.items():
         # Taking from a range checks each index, and counts the negative ones from the end.
-        along = sb.take(sb.arange(x.shape[axis]), indices, 0)
+        along = ops.take(ops.arange(x.shape[axis]), indices, 0)
         position = position * x.shape[axis] + along
     stop = at + len(picks)
     merged = (*y.shape[:at], math.prod(y.shape[at:stop]), *y.shape[stop:])
-    return sb.take(y.reshape(merged), position, at)
+    return ops.take(y.reshape(merged), position, at)

@@ -146,8 +146,11 @@ void bind_arrays(nb::module_& m) {
       .def(nb::init_implicit<any_tensor>())
       .def(nb::init_implicit<bool>())
       .def(nb::init_implicit<std::int64_t>())
-      .def(nb::init_implicit<std::uint64_t>())
+      // The stub cannot have two overloads for `int`.
+      .def(nb::init<std::uint64_t>(),
+           nb::sig("def __init__(self, x: typing.SupportsIndex, /) -> None"))
       .def(nb::init_implicit<double>());
+  nb::implicitly_convertible<std::uint64_t, detail::any_argument>();
 
   m.def("from_numpy", borrow);
   m.def("from_dlpack", from_dlpack);

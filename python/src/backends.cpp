@@ -19,9 +19,9 @@
 #include "module.hpp"
 #include "opencl_loader.hpp"
 #include "readings.hpp"
-#include "samebits/opencl/runtime/device.hpp"
-#include "samebits/opencl/runtime/disk_cache.hpp"
-#include "samebits/opencl/runtime/process.hpp"
+#include "samebits/opencl/device.hpp"
+#include "samebits/opencl/disk_cache.hpp"
+#include "samebits/opencl/process.hpp"
 #include "samebits/samebits.hpp"
 
 namespace samebits::python {
@@ -79,6 +79,10 @@ void bind_shared_members(nb::module_& m) {
       .def("nonzero",
            [](const backend& on, const any_expr& x) {
              return computing(on, {x}, [&](const exprs& ys) { return on.nonzero(ys[0]); });
+           })
+      .def("freeze",
+           [](const backend& on, const any_expr& x) {
+             return computing(on, {x}, [&](const exprs& ys) { return on.freeze(ys[0]); });
            })
       .def("before_writing", before_writing)
       .def("finish", [](const backend& on) { without_gil([&] { on.finish(); }); });

@@ -7,7 +7,7 @@
 #include <memory>
 #include <utility>
 
-#include "samebits/core/interruption.hpp"
+#include "samebits/support/interruption.hpp"
 
 // Whatever computes, waits or takes one of the library's locks does so without the GIL.
 

@@ -20,11 +20,15 @@ NB_MODULE(_core, m) {
   using namespace samebits::python;
   // Python does not promise to destroy its globals, so objects that are alive at exit are no leak.
   nb::set_leak_warnings(false);
-  nb::object error = nb::module_::import_("samebits._errors").attr("error");
-  nb::register_exception_translator(raise_in_python, error.release().ptr());
+  m.def("raise_errors_as", [](const nb::type_object& error) {
+    nb::register_exception_translator(raise_in_python, error.inc_ref().ptr());
+  });
   m.attr("version") = SAMEBITS_VERSION;
   bind_arrays(m);
-  bind_operators(m);
+  bind_enums(m);
+  nb::module_ operators = m.def_submodule("operators");
+  bind_plain_operators(operators);
+  bind_operators(operators);
   bind_backends(m);
   bind_guards(m);
   bind_onnx(m);

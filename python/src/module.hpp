@@ -11,8 +11,8 @@
 
 #include "samebits/dynamic.hpp"
 
-// The module `samebits._core` is the run-time layer, with positional arguments and no conveniences.
-// Python's habits, the names of the arguments and the documentation are in the package beside it.
+// The module `samebits._core` is the library with run-time dtypes. The package beside it adds
+// Python's and NumPy's habits.
 
 namespace samebits::python {
 
@@ -21,7 +21,13 @@ namespace nb = nanobind;
 /// What becomes a `dims` or a `shape`, and so throws if it is none.
 using numbers = std::vector<std::int64_t>;
 
-inline nb::tuple tuple_of(const dims& values) {
+// The parameters of operators.
+using value = const any_expr&;
+using argument = const detail::any_argument&;  ///< A value or a scalar.
+using list = const numbers&;
+using i64 = std::int64_t;
+
+inline nb::typed<nb::tuple, int, nb::ellipsis> tuple_of(const dims& values) {
   return nb::tuple(nb::cast(numbers(values.begin(), values.end())));
 }
 
@@ -32,6 +38,8 @@ inline nb::str text_of(std::string_view text) {
 }
 
 void bind_arrays(nb::module_& m);
+void bind_enums(nb::module_& m);
+void bind_plain_operators(nb::module_& m);
 void bind_operators(nb::module_& m);
 void bind_backends(nb::module_& m);
 void bind_guards(nb::module_& m);

@@ -17,7 +17,7 @@
 
 namespace samebits::python {
 
-/// Keeps track of the tensors that expressions read. It needs the GIL.
+/// Gives expressions copy-on-write snapshots of their tensors. It needs the GIL.
 class readings {
  public:
   /// An expression of x's values as they are now. If others can write x's memory, they are copied.
@@ -59,7 +59,7 @@ class readings {
   /// Whether an expression reads any of the memory that `out` spans.
   static bool reach(const any_tensor& out) { return endangered_by(out) != nullptr; }
 
-  /// Comes before `out` is written. copy(bytes) must give a copy beside them.
+  /// Comes before `out` is written. copy(bytes) must give a copy on the same device, or host.
   template <class Copy>
   static void before_writing(const any_tensor& out, Copy copy) {
     const memory_ptr handle = endangered_by(out);
@@ -82,7 +82,7 @@ class readings {
     });
   }
 
-  /// The reverse of that.
+  /// Undoes `resolved`: the expression's tensors are tracked again.
   static any_expr tracked(const any_expr& x) {
     return with_leaves({x}, [](const detail::array& y) {
       return y.memory ? of(any_tensor(y, any_dtype(y.type))).untyped() : detail::make_leaf(y);

@@ -30,6 +30,8 @@ CALLS = {
     "prod": lambda x: np.prod(x, 1), "ravel": lambda x: np.ravel(x.T), "repeat": lambda x: np.repeat(x, 2),
     "reshape": lambda x: np.reshape(x, (2, -1)), "roll": lambda x: np.roll(np.roll(x, 5), (1, 2), (0, 1)),
     "round": lambda x: np.round(x * 9), "sort": lambda x: np.sort(x, None),
+    "einsum": lambda x: np.einsum("ij,kj", x, x),
+    "searchsorted": lambda x: np.searchsorted(np.sort(x[0]), x),
     "split": lambda x: np.split(x, [1, 3], 1)[1], "squeeze": lambda x: np.squeeze(x[:1]),
     "stack": lambda x: np.stack((x, X), 1), "std": lambda x: np.std(x, axis=1, ddof=1),
     "sum": lambda x: np.sum(x, axis=1, dtype="f8"), "swapaxes": lambda x: np.swapaxes(x, 0, 1),
@@ -87,7 +89,7 @@ def test_the_bits_are_ours(on):
 
 
 REFUSED = [
-    np.cbrt, np.median, np.linalg.svd, np.fft.fft, np.add.outer, lambda x: np.einsum("ij->", x),
+    np.cbrt, np.median, np.linalg.svd, np.fft.fft, np.add.outer, np.trace,
     lambda x: np.exp(x, dtype="f8"), lambda x: np.sum(x, where=X > 0), lambda x: np.round(x, 2),
     lambda x: np.hypot(X, x), lambda x: np.linalg.norm(x, 2), lambda x: np.add.at(X.copy(), 0, x[0]),
 ]  # fmt: skip

@@ -57,13 +57,13 @@ def test_the_cat_has_one_digest_on_every_backend_and_in_any_batch(on):
 
 def test_images_as_users_save_them(tmp_path):
     cat = Image.open(classify.PHOTOGRAPH)
-    turned = Image.Exif()
-    turned[0x0112] = 6
+    rotated = Image.Exif()
+    rotated[0x0112] = 6
     cat.convert("RGBA").save(tmp_path / "alpha.png")
-    cat.transpose(Image.Transpose.ROTATE_90).save(tmp_path / "turned.png", exif=turned)
+    cat.transpose(Image.Transpose.ROTATE_90).save(tmp_path / "rotated.png", exif=rotated)
     grey = np.asarray(cat.convert("L"))
     Image.fromarray(grey.astype(np.uint16) * 257).save(tmp_path / "deep.png")
-    for name, wanted in ("alpha", cat), ("turned", cat), ("deep", np.dstack([grey] * 3)):
+    for name, wanted in ("alpha", cat), ("rotated", cat), ("deep", np.dstack([grey] * 3)):
         assert np.array_equal(classify.read_image(tmp_path / f"{name}.png"), wanted)
     failed = run("classify.py", __file__)
     assert failed.returncode == 1 and failed.stderr.startswith("classify: cannot identify image")

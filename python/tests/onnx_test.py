@@ -143,7 +143,7 @@ def test_cpps_session_leaves_its_results_on_the_backend(device, path):
 
 
 def test_the_count_of_onnxs_own_cases():
-    """docs/promise.md says why the others do not pass."""
+    """docs/onnx-conformance.md says why the others do not pass."""
     if onnx.__version__ != "1.24.0":
         pytest.skip(f"the counts are those of onnx 1.24.0, and this is {onnx.__version__}")
     script = Path(__file__).with_name("onnx_cases.py")

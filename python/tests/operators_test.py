@@ -182,3 +182,34 @@ def test_a_device_explains_and_verifies(device):
     assert (plan.kernel_count, plan.bytes_moved) == (1, 800)
     assert "kernel" in plan.source and plan.source in repr(plan)
     assert device.verify(y) and "agree in every bit" in device.verify(y).message
+
+
+@pytest.mark.parametrize(
+    "equation",
+    ["ab,bc", "ab,cb->ca", "aa", "aab->ba", "...a,...a->...", "abc,cd,db->a", "a,b", "Ba,aA", ",a"],
+)
+def test_einsum_is_numpys(equation):
+    random = np.random.default_rng(1)
+    extents = dict(zip("abcdAB.", [2, 3, 4, 5, 6, 7, 2]))
+    terms = equation.split("->")[0].split(",")
+    xs = [random.integers(-9, 9, [extents[letter] for letter in term]) for term in terms]
+    wanted = np.einsum(equation, *xs)
+    assert np.array_equal(np.asarray(sb.einsum(equation, *xs)), wanted)
+    assert isinstance(np.einsum(equation, *map(sb.view, xs)), sb.expr)
+
+
+@pytest.mark.parametrize("side", ["left", "right"])
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])
+def test_searchsorted_is_numpys(side, dtype):
+    edges = np.array([-np.inf, -1, -1, -0.0, 0.0, 2, np.inf, np.nan, np.nan], dtype)
+    values = edges[::-1].reshape(3, 3)
+    for v in values, 1.5:
+        wanted = np.searchsorted(edges, v, side)
+        assert np.array_equal(np.asarray(sb.searchsorted(edges, v, side)), wanted)
+        assert np.array_equal(np.asarray(np.searchsorted(sb.view(edges), v, side=side)), wanted)
+
+
+def test_rotary_embedding_is_a_complex_product():
+    x, angles = np.arange(8.0).reshape(2, 4), np.array([[0.5, 1], [2, 3]])
+    y = sb.rotary_embedding(x, np.cos(angles), np.sin(angles), interleaved=True)
+    np.testing.assert_allclose(np.asarray(y), (x.view(complex) * np.exp(1j * angles)).view(float))

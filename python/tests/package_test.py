@@ -1,5 +1,7 @@
 """The package is whole: it has C++'s operators, its documentation runs, and its types are right."""
 
+import ast
+import graphlib
 import inspect
 import re
 import subprocess
@@ -9,7 +11,6 @@ from pathlib import Path
 import onnx
 import pytest
 import samebits as sb
-from samebits import _core
 
 ROOT = Path(__file__).parents[2]
 SNIPPETS = [
@@ -20,11 +21,10 @@ SNIPPETS = [
 
 
 def test_it_has_every_operator_of_cpp():
-    headers = "".join(p.read_text() for p in ROOT.glob("include/samebits/dynamic/*.hpp"))
-    names = set(re.findall(r"ROW\((\w+), \w+, \d", headers))
-    names |= set(re.findall(r"(?:^|> )any_expr\s(\w+)\(const [A-Z]&", headers, re.MULTILINE))
+    headers = "".join(p.read_text() for p in ROOT.glob("include/samebits/ops/*/*.hpp"))
+    names = set(re.findall(r"^detail::\w*expr\w*<[^(]*>\s+(\w+)\(", headers, re.MULTILINE))
     assert len(names) > 90
-    assert names - set(dir(sb)) <= {"name", "operator"}
+    assert names - set(dir(sb)) == set()
 
 
 def test_all_that_is_public_is_documented():
@@ -41,15 +41,19 @@ def test_the_index_of_operators_has_them_all():
     assert operators - listed == set()
 
 
-def test_the_stub_is_that_of_the_extension():
-    folder = Path(sb.__file__).parent
-    assert (folder / "py.typed").exists()
-    stub = (folder / "_core.pyi").read_text()
-    declared = set(re.findall(r"^(?:class |def )?([a-zA-Z]\w*)[(:]", stub, re.MULTILINE))
-    assert declared == {name for name in dir(_core) if name[0] != "_"}
-    for name, body in re.findall(r"^class (\w+).*\n((?: .*\n)*)", stub, re.MULTILINE):
-        members = set(re.findall(r"^    (?:def )?([a-z]\w*)(?:\(| =)", body, re.MULTILINE))
-        assert members == {member for member in vars(getattr(_core, name)) if member[0] != "_"}
+def test_imports_point_one_way():
+    package = Path(sb.__file__).parent
+    graph = {}
+    for path in package.rglob("*.py"):
+        needed = graph[path] = set()
+        for line in ast.parse(path.read_text()).body:
+            assert "import samebits" not in ast.unparse(line).splitlines()[0]
+            if isinstance(line, ast.ImportFrom) and line.level:
+                base = path.parents[line.level - 1]
+                for name in [line.module] if line.module else [x.name for x in line.names]:
+                    needed |= {base / f"{name}.py", base / name / "__init__.py"}
+    graphlib.TopologicalSorter(graph).prepare()
+    assert package / "_calls.py" in graph[package / "_operators/plain.py"]
 
 
 @pytest.mark.parametrize("code", SNIPPETS, ids=range(len(SNIPPETS)))

@@ -101,8 +101,8 @@ std::string inputs_at(const node_ptr& value, std::int64_t index) {
       text += sb::format("\n  input  {} {}, strides {}", facts(x->type).name, x->shape.str(),
                          leaf->data.layout.strides.str());
       if (!sb::detail::broadcasts_to(x->shape, value->shape)) continue;
-      const array spread = leaf->data.with(leaf->data.layout.broadcast("report", value->shape));
-      text += ": " + show(x->type, bits_at(spread, index));
+      const array broadcast = leaf->data.with(leaf->data.layout.broadcast("report", value->shape));
+      text += ": " + show(x->type, bits_at(broadcast, index));
     }
   }
   return text;
@@ -221,7 +221,8 @@ void check_with(decltype(run) runner, const subjects& all, const styles& devices
   compare("sb::cpu", cpu().eval_untyped(roots));
   compare("sb::cpu with narrow vectors and 3 threads",
           sb::cpu({.threads = 3, .vectors = sb::vectors::narrow}).eval_untyped(roots));
-  for (const style how : devices) compare(describe(how), runner(*backends({how}).back(), roots));
+  for (const style how : tried(devices))
+    compare(describe(how), runner(*backends({how}).back(), roots));
 }
 
 }  // namespace

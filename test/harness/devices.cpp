@@ -1,4 +1,5 @@
 #include <array>
+#include <cstdlib>
 #include <map>
 #include <string>
 #include <vector>
@@ -25,6 +26,12 @@ sb::opencl::options options_for(style how) {
 }
 
 }  // namespace
+
+bool is_quick() { return std::getenv("SAMEBITS_QUICK_TESTS") != nullptr; }
+
+styles tried(const styles& listed) {
+  return is_quick() && !listed.empty() ? styles{listed.back()} : listed;
+}
 
 sb::opencl& device(style how) {
   return open_devices.try_emplace(how, options_for(how)).first->second;
@@ -54,7 +61,7 @@ const sb::cpu& cpu() {
 
 std::vector<const sb::backend*> backends(const styles& devices) {
   std::vector<const sb::backend*> all{&oracle(), &cpu()};
-  for (const style how : devices) all.push_back(&device(how));
+  for (const style how : tried(devices)) all.push_back(&device(how));
   return all;
 }
 

@@ -46,6 +46,13 @@ enum class style : std::uint8_t {
 using styles = std::vector<style>;
 inline const styles both_shapes{style::standard, style::gpu};
 
+/// Whether this is the quick run of `./dev test`. It tries a fifth of the seeds, and where a case
+/// lists several styles, only the last.
+bool is_quick();
+
+/// Those of `listed` that this run tries.
+styles tried(const styles& listed);
+
 /// A backend that all tests share, so that they share programs. It throws if there is no device.
 sb::opencl& device(style how = style::standard);
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "samebits/opencl/runtime/compute.hpp"
+#include "samebits/opencl/compute.hpp"
 
 namespace test {
 

@@ -4,7 +4,7 @@
 #include <random>
 #include <vector>
 
-#include "samebits/core/text.hpp"
+#include "samebits/support/text.hpp"
 
 namespace test {
 

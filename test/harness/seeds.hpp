@@ -12,6 +12,7 @@ namespace test {
 template <class F>
 void for_each_seed(unsigned count, F f) {
   unsigned first = 0;
+  if (is_quick()) count = (count + 4) / 5;
   if (const char* given = std::getenv("SAMEBITS_SEEDS"))
     std::istringstream(given) >> first >> count;
   for (unsigned seed = first; seed < first + count; ++seed) {

@@ -1,7 +1,3 @@
-if(NOT PROTOZERO_INCLUDE_DIR)
-  return()
-endif()
-
 add_executable(samebits-onnx node_tests.cpp)
 target_link_libraries(samebits-onnx PRIVATE samebits::compiled)
 target_compile_options(samebits-onnx PRIVATE -O0)
@@ -24,11 +20,12 @@ if(count EQUAL 932)
 else()
   message(STATUS "samebits: ONNX has ${count} node tests here; skipping the count of passes")
 endif()
-add_test(NAME onnx-node-tests COMMAND samebits-onnx ${ONNX_TESTS}/node ${passes})
+samebits_add_test(onnx-node-tests samebits-onnx ${ONNX_TESTS}/node ${passes} --host)
+samebits_add_test(onnx-node-tests-slow samebits-onnx ${ONNX_TESTS}/node ${passes})
 # The longest test starts first.
-set_tests_properties(onnx-node-tests PROPERTIES COST 100)
+set_tests_properties(onnx-node-tests-slow PROPERTIES COST 100 LABELS slow)
 
 # Old exports of PyTorch, in opset 6, and small graphs with sequences.
 foreach(suite pytorch-converted pytorch-operator simple)
-  add_test(NAME onnx-${suite} COMMAND samebits-onnx ${ONNX_TESTS}/${suite} --host)
+  samebits_add_test(onnx-${suite} samebits-onnx ${ONNX_TESTS}/${suite} --host)
 endforeach()

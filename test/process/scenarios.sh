@@ -9,7 +9,8 @@ for _ in {1..8}; do "${play[@]}" first-use; done
 "${play[@]}" fork-with-helpers
 "${play[@]}" huge-values
 "${play[@]}" oracle-memory
-"${play[@]}" long-rows
+# Unoptimised kernels need more stack than this one leaves them.
+[[ -v SAMEBITS_QUICK_TESTS ]] || "${play[@]}" long-rows
 
 # With no cache, PoCL is still compiling the kernel as the process ends.
 for scenario in statics statics-of-a-thread exit-from-a-{thread,bystander} exit-with-a-backend; do

@@ -3,12 +3,12 @@ function(add_release version library)
   add_executable(samebits-released-${version} ${version}/main.cpp)
   target_compile_options(samebits-released-${version} PRIVATE -O0)
   target_link_libraries(samebits-released-${version} PRIVATE ${library})
-  add_test(NAME released-program-${version} COMMAND samebits-released-${version})
+  samebits_add_test(released-program-${version} samebits-released-${version})
   set_tests_properties(released-program-${version} PROPERTIES COST 50)
 endfunction()
 
-# Header-only, as every program of that release was.
-add_release(0.1.0 samebits::samebits)
+# It uses the library. `./dev matrix release` also builds it header-only, as that release did.
+add_release(0.1.0 samebits_dtypes)
 if(TARGET DLPACK)
   target_link_libraries(samebits-released-0.1.0 PRIVATE DLPACK)
   target_compile_definitions(samebits-released-0.1.0 PRIVATE RELEASED_WITH_DLPACK)
@@ -19,5 +19,5 @@ if(PROTOZERO_INCLUDE_DIR)
   target_compile_definitions(samebits-released-0.2.0 PRIVATE RELEASED_WITH_ONNX)
 endif()
 
-add_test(NAME released-commands COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/commands.sh
+samebits_add_test(released-commands ${CMAKE_CURRENT_SOURCE_DIR}/commands.sh
                                         ${PROJECT_SOURCE_DIR}/dev $<TARGET_FILE:samebits-check>)

@@ -2,7 +2,7 @@
 add_library(samebits-check-programs OBJECT integer_programs.cpp float_programs.cpp
             reduction_programs.cpp product_programs.cpp indexing_programs.cpp)
 target_compile_options(samebits-check-programs PUBLIC -O0)
-target_link_libraries(samebits-check-programs PUBLIC samebits_backends)
+target_link_libraries(samebits-check-programs PUBLIC samebits_dtypes)
 
 add_executable(samebits-check main.cpp devices.cpp digests.cpp)
 target_link_libraries(samebits-check PRIVATE samebits-check-programs)
@@ -13,4 +13,4 @@ add_executable(samebits-amd-kernels EXCLUDE_FROM_ALL amd_kernels.cpp)
 target_link_libraries(samebits-amd-kernels PRIVATE samebits-check-programs)
 
 # The unit tests tie the device to the reference; `./dev matrix` runs this on devices too.
-add_test(NAME committed-digests COMMAND samebits-check --only reference)
+samebits_add_test(committed-digests samebits-check --only reference)

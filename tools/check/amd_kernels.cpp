@@ -3,7 +3,7 @@
 #include <exception>
 #include <fstream>
 #include <iostream>
-#include <samebits/opencl/codegen/device_machine.hpp>
+#include <samebits/codegen/device_machine.hpp>
 #include <set>
 #include <string>
 
@@ -31,7 +31,7 @@ detail::device_profile amd_gpu(const std::string& name, bool flushes) {
           .largest_buffer = 1 << 30};
 }
 
-std::vector<detail::kernel> kernels_of(const program& given, const detail::device_profile& device) {
+detail::vector<detail::kernel> kernels_of(const program& given, const detail::device_profile& device) {
   using namespace detail;
   const cpu host;
   inputs in(host);

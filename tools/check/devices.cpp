@@ -1,4 +1,4 @@
-#include <samebits/opencl/runtime/device.hpp>
+#include <samebits/opencl/device.hpp>
 #include <samebits/samebits.hpp>
 
 #include "speed.hpp"

@@ -10,8 +10,8 @@
 #include <optional>
 #include <string>
 
-#include "samebits/opencl/runtime/device.hpp"
-#include "samebits/opencl/runtime/disk_cache.hpp"
+#include "samebits/opencl/device.hpp"
+#include "samebits/opencl/disk_cache.hpp"
 #include "samebits/samebits.hpp"
 
 namespace samebits::run {

@@ -11,7 +11,7 @@
 #include <thread>
 #include <vector>
 
-#include "samebits/core/text.hpp"
+#include "samebits/support/text.hpp"
 
 namespace samebits::tools {
 

@@ -53,9 +53,14 @@ class any_dtype {
   constexpr bool is_bool() const { return stored_ == detail::dtype::b8; }
   constexpr bool is_fixed() const { return fraction_bits_ > 0; }
   constexpr bool is_floating() const { return detail::is_floating(stored_); }
-  constexpr bool is_integer() const { return stored_ <= detail::dtype::s64 && !is_fixed(); }
-  constexpr bool is_unsigned() const { return stored_ <= detail::dtype::u64; }
+  constexpr bool is_integer() const { return facts(stored_).is_integer() && !is_fixed(); }
+  constexpr bool is_unsigned() const {
+    return facts(stored_).is == detail::dtype_kind::unsigned_integer;
+  }
   constexpr bool is_number() const { return is_integer() || is_floating(); }
+
+  /// Of fixed point, and otherwise 0.
+  constexpr int fraction_bits() const { return fraction_bits_; }
 
   constexpr detail::dtype untyped() const { return stored_; }
 

@@ -34,33 +34,40 @@ static_assert(std::endian::native == std::endian::little, "samebits: hosts are l
 /// How an element is stored. Fixed point is its raw integer; the typed front knows the rest.
 enum class dtype : std::uint8_t { u8, u16, u32, u64, s8, s16, s32, s64, f16, bf16, f32, f64, b8 };
 
+enum class dtype_kind : std::uint8_t { unsigned_integer, signed_integer, floating, boolean };
+
 struct dtype_facts {
+  dtype_kind is;
   std::size_t size;
   std::string_view name;
   std::string_view opencl;
+
+  constexpr bool is_integer() const {
+    return is == dtype_kind::unsigned_integer || is == dtype_kind::signed_integer;
+  }
 };
 
 inline constexpr std::array<dtype_facts, 13> dtype_table{{
-    {1, "uint8", "uchar"},
-    {2, "uint16", "ushort"},
-    {4, "uint32", "uint"},
-    {8, "uint64", "ulong"},
-    {1, "int8", "char"},
-    {2, "int16", "short"},
-    {4, "int32", "int"},
-    {8, "int64", "long"},
-    {2, "half", "ushort"},
-    {2, "bfloat16", "ushort"},
-    {4, "float", "float"},
-    {8, "double", "double"},
-    {1, "bool", "uchar"},
+    {dtype_kind::unsigned_integer, 1, "uint8", "uchar"},
+    {dtype_kind::unsigned_integer, 2, "uint16", "ushort"},
+    {dtype_kind::unsigned_integer, 4, "uint32", "uint"},
+    {dtype_kind::unsigned_integer, 8, "uint64", "ulong"},
+    {dtype_kind::signed_integer, 1, "int8", "char"},
+    {dtype_kind::signed_integer, 2, "int16", "short"},
+    {dtype_kind::signed_integer, 4, "int32", "int"},
+    {dtype_kind::signed_integer, 8, "int64", "long"},
+    {dtype_kind::floating, 2, "half", "ushort"},
+    {dtype_kind::floating, 2, "bfloat16", "ushort"},
+    {dtype_kind::floating, 4, "float", "float"},
+    {dtype_kind::floating, 8, "double", "double"},
+    {dtype_kind::boolean, 1, "bool", "uchar"},
 }};
 
 constexpr const dtype_facts& facts(dtype type) {
   return dtype_table[static_cast<std::size_t>(type)];
 }
 constexpr std::int64_t size_of(dtype type) { return static_cast<std::int64_t>(facts(type).size); }
-constexpr bool is_floating(dtype type) { return type >= dtype::f16 && type <= dtype::f64; }
+constexpr bool is_floating(dtype type) { return facts(type).is == dtype_kind::floating; }
 
 /// The unsigned integer of `size` bytes, as which any element can be moved untouched.
 constexpr dtype bits_of_size(std::size_t size) {

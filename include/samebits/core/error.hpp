@@ -3,7 +3,7 @@
 #include <stdexcept>
 #include <string_view>
 
-#include "samebits/core/text.hpp"
+#include "samebits/support/text.hpp"
 
 namespace samebits {
 

@@ -6,7 +6,7 @@
 #include <type_traits>
 
 #include "samebits/core/dtype_rules.hpp"
-#include "samebits/core/float_environment.hpp"
+#include "samebits/support/float_environment.hpp"
 
 // How a C++ scalar takes a dtype.
 

@@ -166,6 +166,21 @@ inline dims other_axes(const dims& axes, std::size_t rank) {
   return others;
 }
 
+/// The numbers from `first` up to `stop`.
+inline dims axes_from(std::size_t first, std::size_t stop) {
+  dims axes;
+  for (std::size_t axis = first; axis < stop; ++axis) axes.push_back(axis);
+  return axes;
+}
+
+/// The permutation that undoes `order`.
+inline dims inverse_of(const dims& order) {
+  dims back = order;
+  for (std::size_t i = 0; i < order.size(); ++i)
+    back[static_cast<std::size_t>(order[i])] = static_cast<std::int64_t>(i);
+  return back;
+}
+
 inline dims followed_by(dims first, const dims& second) {
   for (const std::int64_t value : second) first.push_back(value);
   return first;

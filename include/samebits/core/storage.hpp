@@ -25,6 +25,8 @@ class buffer;
 
 namespace samebits::detail {
 
+class frozen_state;
+
 /// Memory on the host or on a device, owned or borrowed.
 struct storage {
   storage() = default;
@@ -47,6 +49,8 @@ struct storage {
 
   /// The caller has seen `buffer` and may still hold it, so no pool may hand it out again.
   std::atomic<bool> exposed = false;
+
+  std::shared_ptr<frozen_state> frozen;  ///< Null unless its values never change.
 };
 
 /// An address as a number. On a 32-bit host, a tensor may lie across 2^31.

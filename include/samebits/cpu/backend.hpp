@@ -32,6 +32,7 @@ class cpu : public detail::host_backend {
   SAMEBITS_INLINE int threads() const;
 
  private:
+  detail::layout_preferences preferences() const override { return {.channels_last = true}; }
   SAMEBITS_INLINE std::shared_ptr<const backend> shared_copy() const override;
   SAMEBITS_INLINE void execute(const detail::flat_graph& graph,
                                std::span<const detail::array> outs) const override;
@@ -43,6 +44,6 @@ class cpu : public detail::host_backend {
 
 }  // namespace samebits
 
-#if !defined(SAMEBITS_COMPILED)
+#if defined(SAMEBITS_HOLDS_DEFINITIONS)
 #include "samebits/cpu/backend_impl.hpp"
 #endif

@@ -4,9 +4,9 @@
 #include <span>
 #include <utility>
 
-#include "samebits/core/usable_cores.hpp"
 #include "samebits/cpu/backend.hpp"
 #include "samebits/cpu/runtime.hpp"
+#include "samebits/support/usable_cores.hpp"
 
 namespace samebits {
 

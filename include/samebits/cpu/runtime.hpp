@@ -8,10 +8,10 @@
 #include <utility>
 #include <vector>
 
-#include "samebits/core/bounded_cache.hpp"
-#include "samebits/core/fork_safe.hpp"
 #include "samebits/cpu/executable.hpp"
 #include "samebits/graph/host_backend.hpp"
+#include "samebits/support/bounded_cache.hpp"
+#include "samebits/support/fork_safe.hpp"
 
 namespace samebits::detail {
 
@@ -112,14 +112,14 @@ class host_program final : public program {
   }
 
   void run(std::span<const array> outs, std::span<const array* const> inputs,
-           const window& part) const override {
+           const crop& part) const override {
     const std::vector<const array*> bound = function.bind(outs, inputs);
     require_on_host(outs, inputs);
     const default_float_environment environment;
     const run_tensors tensors{bound, outs};
     const auto planned = plan_for(tensors);
     if (is_whole(part)) return run_whole(*planned, tensors);
-    const std::vector<array> parts = cut_windows(outs, part);
+    const std::vector<array> parts = cropped(outs, part);
     if (planned->run_part(part, tensors, function.graph().scalars(), on_->resources())) return;
     on_->run(flat_graph(function.cut(bound, part)), parts);
   }

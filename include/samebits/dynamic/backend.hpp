@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "samebits/dynamic/operators.hpp"
+#include "samebits/cpu.hpp"
 
 // The members of `sb::backend` that take run-time dtypes, and the other uses of a tensor.
 
@@ -20,12 +20,28 @@ inline void require_output(std::string_view who, const any_tensor& out) {
   if (out.is_read_only()) fail(who, "{} cannot write to a read-only tensor", who);
 }
 
-template <std::same_as<any_tensor> Out>
-node_ptr value_for(const Out& out, const any_argument& x) {
+template <argument X>
+node_ptr value_for(const any_tensor& out, const X& x) {
   require_output("assign", out);
-  if (!x.is_scalar()) require<rules::assign>("assign", out.dtype(), x.dtype());
-  return any_casts<>::as_expr("assign", x, out.dtype()).untyped();
+  require<rules::assign>("assign", out.dtype(), dtype_or(x, out.dtype()));
+  return node_as("assign", out.dtype(), x);
 }
+
+/// Fixed point prints as the floats that it stands for. It is a template so that only a program
+/// that prints compiles it.
+template <class Tensor = any_tensor>
+void print(std::ostream& out, const std::type_identity_t<Tensor>& x) {
+  const Tensor values =
+      x.dtype().is_fixed()
+          ? cpu().eval(cast<float>(Tensor(on_host("print", x.untyped()), x.dtype())))
+          : x;
+  with_type<rules::such_that<is_not_fixed>, void>(
+      values.dtype(), [&]<class T>(T) { out << values.template as<const T>(); });
+}
+
+#if defined(SAMEBITS_COMPILED_DTYPES)
+extern template void print<>(std::ostream&, const any_tensor&);
+#endif
 
 }  // namespace detail
 
@@ -108,7 +124,7 @@ std::uint64_t digest(const X& x) {
 template <detail::dynamic_operand X>
 std::ostream& operator<<(std::ostream& out, const X& x) {
   if constexpr (detail::has_memory<X>) {
-    detail::any_printer<>::print(out, x);
+    detail::print<X>(out, x);
     return out;
   } else {
     return out << "expr of shape " << x.shape() << ", not yet evaluated";

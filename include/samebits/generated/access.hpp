@@ -1,4 +1,4 @@
-// Made from kernels/access.cl by cmake/embed.cmake. Do not edit.
+// Made from kernels/targets/access.cl by cmake/embed.cmake. Do not edit.
 #pragma once
 
 #include <string_view>

@@ -1,4 +1,4 @@
-// Made from kernels/cpu_loops.cl by cmake/embed.cmake. Do not edit.
+// Made from kernels/targets/cpu_loops.cl by cmake/embed.cmake. Do not edit.
 #pragma once
 
 #include <string_view>

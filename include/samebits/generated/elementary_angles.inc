@@ -1,4 +1,4 @@
-// Made from kernels/elementary_angles.cl by cmake/embed.cmake. Do not edit.
+// Made from kernels/elementary/elementary_angles.cl by cmake/embed.cmake. Do not edit.
 // The tangent, and the functions that give an angle. elementary_functions.cl has the rules.
 
 // sin(pi f), for f in [2^-32, 1/2]. Error: the series, and (5 + 3 + 6) eps as in sb_wide_sine.
@@ -22,7 +22,7 @@
 }
 
 // eighths * pi / 4 + a. The first term has (1 + 3) eps.
-[[gnu::always_inline]] inline sb_wide sb_wide_turned(float eighths, sb_wide a) {
+[[gnu::always_inline]] inline sb_wide sb_wide_rotated(float eighths, sb_wide a) {
   return sb_wide_add(sb_wide_times(sb_wide_quarter_pi(), eighths), a);
 }
 
@@ -36,7 +36,7 @@
       sb_wide_times(sb_wide_of(sb_math_if(b > 0.5f, 1.0f - b, b)), sb_math_at_most(b, 0.5f));
   const sb_wide arc = sb_wide_mul(sb_wide_sqrt(z), sb_wide_asin_series(z));
   const float error = 2.0f * (sb_wide_sqrt_error() + sb_wide_asin_series_error + 9.0f) + 27.0f;
-  const float y = sb_wide_round(sb_wide_turned(eighths, sb_wide_times(arc, factor)), error);
+  const float y = sb_wide_round(sb_wide_rotated(eighths, sb_wide_times(arc, factor)), error);
   return sb_math_if(a <= 1.0f, y, sb_math_nan());
 }
 
@@ -65,8 +65,8 @@
   const sb_wide along = sb_wide_plus(sb_wide_of(d), sb_math_if(diagonal, n, 0.0f));
   const sb_wide t = sb_wide_ratio(sb_wide_negate_if(steep != behind, across), along);
   const float ahead = sb_math_if(diagonal, 1.0f, sb_math_if(steep, 2.0f, 0.0f));
-  return sb_wide_turned(sb_math_if(behind, 4.0f - ahead, ahead),
-                        sb_wide_mul(t, sb_wide_atan_series(sb_wide_mul(t, t))));
+  return sb_wide_rotated(sb_math_if(behind, 4.0f - ahead, ahead),
+                         sb_wide_mul(t, sb_wide_atan_series(sb_wide_mul(t, t))));
 }
 
 [[gnu::always_inline]] inline float sb_wide_direction_error(void) { return sb_wide_atan_series_error + 48.0f; }

@@ -1,4 +1,4 @@
-// Made from kernels/elementary_bits.cl by cmake/embed.cmake. Do not edit.
+// Made from kernels/elementary/elementary_bits.cl by cmake/embed.cmake. Do not edit.
 // The float and integer steps of the elementary functions, which need no wide arithmetic.
 
 // The marker of a result whose rounding is not settled.

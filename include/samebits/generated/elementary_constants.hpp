@@ -1,4 +1,4 @@
-// Made from kernels/elementary_constants.cl by cmake/embed.cmake. Do not edit.
+// Made from kernels/elementary/elementary_constants.cl by cmake/embed.cmake. Do not edit.
 #pragma once
 
 #include <string_view>

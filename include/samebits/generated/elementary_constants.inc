@@ -1,4 +1,4 @@
-// Made from kernels/elementary_constants.cl by cmake/embed.cmake. Do not edit.
+// Made from kernels/elementary/elementary_constants.cl by cmake/embed.cmake. Do not edit.
 // Made by tools/constants.cpp. Do not edit.
 
 inline constexpr float sb_math_log2_e = (0x1.715476p+0f);

@@ -1,4 +1,4 @@
-// Made from kernels/elementary_exact_pow.cl by cmake/embed.cmake. Do not edit.
+// Made from kernels/elementary/elementary_exact_pow.cl by cmake/embed.cmake. Do not edit.
 #pragma once
 
 #include <string_view>

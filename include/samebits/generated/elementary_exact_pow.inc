@@ -1,4 +1,4 @@
-// Made from kernels/elementary_exact_pow.cl by cmake/embed.cmake. Do not edit.
+// Made from kernels/elementary/elementary_exact_pow.cl by cmake/embed.cmake. Do not edit.
 // The powers that lie exactly halfway between two floats, which no precision settles.
 
 // floor(sqrt(n)), for n < 2^24.

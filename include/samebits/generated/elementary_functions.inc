@@ -1,4 +1,4 @@
-// Made from kernels/elementary_functions.cl by cmake/embed.cmake. Do not edit.
+// Made from kernels/elementary/elementary_functions.cl by cmake/embed.cmake. Do not edit.
 // The elementary functions, each written once, without branches, over the type sb_wide.
 // Each returns the correctly rounded result, or sb_math_unsettled(). elementary_angles.cl and
 // elementary_hyperbolic.cl have more of them.

@@ -1,4 +1,4 @@
-// Made from kernels/elementary_hyperbolic.cl by cmake/embed.cmake. Do not edit.
+// Made from kernels/elementary/elementary_hyperbolic.cl by cmake/embed.cmake. Do not edit.
 // sinh, cosh and the inverse hyperbolic functions. elementary_functions.cl has the rules.
 
 // With w = 2^-k and m = (e^|x| - 1) w, sinh |x| = 2^(k - 1) (m + w m / (m + w)). Nothing cancels,

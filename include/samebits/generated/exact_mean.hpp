@@ -1,4 +1,4 @@
-// Made from kernels/exact_mean.cl by cmake/embed.cmake. Do not edit.
+// Made from kernels/scalar/exact_mean.cl by cmake/embed.cmake. Do not edit.
 #pragma once
 
 #include <string_view>

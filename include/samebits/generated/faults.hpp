@@ -1,10 +1,10 @@
-// Made from kernels/faults.cl by cmake/embed.cmake. Do not edit.
+// Made from kernels/targets/faults.cl by cmake/embed.cmake. Do not edit.
 #pragma once
 
 #include <string_view>
 
 namespace samebits::kernels {
-inline constexpr std::string_view faults = R"cl(// How a kernel tells the host of a bad index. opencl/runtime/faults.hpp reads it.
+inline constexpr std::string_view faults = R"cl(// How a kernel tells the host of a bad index. opencl/faults.hpp reads it.
 
 // A run has a record of four words: the number of the broken rule, from 1; nothing; and the index.
 // `place` is the number of the record, and that of the kernel's first rule. The first report

@@ -1,4 +1,4 @@
-// Made from kernels/flushing_functions.cl by cmake/embed.cmake. Do not edit.
+// Made from kernels/flushing/flushing_functions.cl by cmake/embed.cmake. Do not edit.
 #pragma once
 
 #include <string_view>

@@ -1,4 +1,4 @@
-// Made from kernels/fourier.cl by cmake/embed.cmake. Do not edit.
+// Made from kernels/routines/fourier.cl by cmake/embed.cmake. Do not edit.
 #pragma once
 
 #include <string_view>
@@ -29,9 +29,9 @@ static inline float2 sb_scaled(float2 z, float factor) {
 }
 
 static inline float2 sb_twiddled(float2 a, float2 w) {
-  const float2 turned = sb_scaled(w, a.y);
-  return (float2)(sb_fma_float(a.x, w.x, sb_negate_float(turned.y)),
-                  sb_fma_float(a.x, w.y, turned.x));
+  const float2 rotated = sb_scaled(w, a.y);
+  return (float2)(sb_fma_float(a.x, w.x, sb_negate_float(rotated.y)),
+                  sb_fma_float(a.x, w.y, rotated.x));
 }
 
 static inline void sb_butterfly2(const float2* v, int from, float2* y, int to) {

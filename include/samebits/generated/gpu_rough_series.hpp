@@ -1,4 +1,4 @@
-// Made from kernels/gpu_rough_series.cl by cmake/embed.cmake. Do not edit.
+// Made from kernels/elementary/gpu_rough_series.cl by cmake/embed.cmake. Do not edit.
 #pragma once
 
 #include <string_view>

@@ -1,4 +1,4 @@
-// Made from kernels/gpu_tables.cl by cmake/embed.cmake. Do not edit.
+// Made from kernels/elementary/gpu_tables.cl by cmake/embed.cmake. Do not edit.
 #pragma once
 
 #include <string_view>

@@ -1,4 +1,4 @@
-// Made from kernels/histogram.cl by cmake/embed.cmake. Do not edit.
+// Made from kernels/routines/histogram.cl by cmake/embed.cmake. Do not edit.
 #pragma once
 
 #include <string_view>

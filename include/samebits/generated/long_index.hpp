@@ -1,4 +1,4 @@
-// Made from kernels/long_index.cl by cmake/embed.cmake. Do not edit.
+// Made from kernels/targets/long_index.cl by cmake/embed.cmake. Do not edit.
 #pragma once
 
 #include <string_view>

@@ -1,4 +1,4 @@
-// Made from kernels/long_integer.cl by cmake/embed.cmake. Do not edit.
+// Made from kernels/scalar/long_integer.cl by cmake/embed.cmake. Do not edit.
 #pragma once
 
 #include <string_view>

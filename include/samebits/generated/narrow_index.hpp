@@ -1,4 +1,4 @@
-// Made from kernels/narrow_index.cl by cmake/embed.cmake. Do not edit.
+// Made from kernels/targets/narrow_index.cl by cmake/embed.cmake. Do not edit.
 #pragma once
 
 #include <string_view>

@@ -1,4 +1,4 @@
-// Made from kernels/philox.cl by cmake/embed.cmake. Do not edit.
+// Made from kernels/scalar/philox.cl by cmake/embed.cmake. Do not edit.
 #pragma once
 
 #include <string_view>

@@ -1,4 +1,4 @@
-// Made from kernels/real.cl by cmake/embed.cmake. Do not edit.
+// Made from kernels/scalar/real.cl by cmake/embed.cmake. Do not edit.
 #pragma once
 
 #include <string_view>

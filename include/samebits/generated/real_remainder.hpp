@@ -1,4 +1,4 @@
-// Made from kernels/real_remainder.cl by cmake/embed.cmake. Do not edit.
+// Made from kernels/scalar/real_remainder.cl by cmake/embed.cmake. Do not edit.
 #pragma once
 
 #include <string_view>

@@ -1,4 +1,4 @@
-// Made from kernels/rolled_loops.cl by cmake/embed.cmake. Do not edit.
+// Made from kernels/targets/rolled_loops.cl by cmake/embed.cmake. Do not edit.
 #pragma once
 
 #include <string_view>

@@ -1,4 +1,4 @@
-// Made from kernels/scatter.cl by cmake/embed.cmake. Do not edit.
+// Made from kernels/routines/scatter.cl by cmake/embed.cmake. Do not edit.
 #pragma once
 
 #include <string_view>

@@ -1,4 +1,4 @@
-// Made from kernels/short_sort.cl by cmake/embed.cmake. Do not edit.
+// Made from kernels/routines/short_sort.cl by cmake/embed.cmake. Do not edit.
 #pragma once
 
 #include <string_view>

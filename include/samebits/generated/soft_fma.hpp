@@ -1,4 +1,4 @@
-// Made from kernels/soft_fma.cl by cmake/embed.cmake. Do not edit.
+// Made from kernels/scalar/soft_fma.cl by cmake/embed.cmake. Do not edit.
 #pragma once
 
 #include <string_view>

@@ -1,4 +1,4 @@
-// Made from kernels/tensor_cores.cl by cmake/embed.cmake. Do not edit.
+// Made from kernels/targets/tensor_cores.cl by cmake/embed.cmake. Do not edit.
 #pragma once
 
 #include <string_view>

@@ -1,4 +1,4 @@
-// Made from kernels/unit_root.cl by cmake/embed.cmake. Do not edit.
+// Made from kernels/scalar/unit_root.cl by cmake/embed.cmake. Do not edit.
 #pragma once
 
 #include <string_view>

@@ -1,4 +1,4 @@
-// Made from kernels/wide_double.cl by cmake/embed.cmake. Do not edit.
+// Made from kernels/elementary/wide_double.cl by cmake/embed.cmake. Do not edit.
 #pragma once
 
 #include <string_view>

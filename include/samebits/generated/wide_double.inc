@@ -1,4 +1,4 @@
-// Made from kernels/wide_double.cl by cmake/embed.cmake. Do not edit.
+// Made from kernels/elementary/wide_double.cl by cmake/embed.cmake. Do not edit.
 // The wide type as a double: eps = 2^-53. elementary_functions.cl states what a backing promises.
 // Every bound here holds whether or not `fma` rounds its product, as it does on some hosts.
 

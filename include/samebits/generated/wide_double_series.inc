@@ -1,4 +1,4 @@
-// Made from kernels/wide_double_series.cl by cmake/embed.cmake. Do not edit.
+// Made from kernels/elementary/wide_double_series.cl by cmake/embed.cmake. Do not edit.
 // Made by tools/constants.cpp. Do not edit.
 
 inline constexpr float sb_wide_exp_series_error = 6.0f;

@@ -1,4 +1,4 @@
-// Made from kernels/wide_fixed.cl by cmake/embed.cmake. Do not edit.
+// Made from kernels/elementary/wide_fixed.cl by cmake/embed.cmake. Do not edit.
 // The wide type in fixed point, for the slow path. elementary_functions.cl states what a backing
 // promises. Here errors are absolute, and so small that every rounding counts as settled.
 

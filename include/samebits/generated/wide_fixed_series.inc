@@ -1,4 +1,4 @@
-// Made from kernels/wide_fixed_series.cl by cmake/embed.cmake. Do not edit.
+// Made from kernels/elementary/wide_fixed_series.cl by cmake/embed.cmake. Do not edit.
 // Made by tools/constants.cpp. Do not edit.
 
 // Relative error: 2^-130.

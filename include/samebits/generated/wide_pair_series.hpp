@@ -1,4 +1,4 @@
-// Made from kernels/wide_pair_series.cl by cmake/embed.cmake. Do not edit.
+// Made from kernels/elementary/wide_pair_series.cl by cmake/embed.cmake. Do not edit.
 #pragma once
 
 #include <string_view>

@@ -14,16 +14,36 @@
 #include <utility>
 #include <vector>
 
-#include "samebits/core/linkage.hpp"
 #include "samebits/core/nested_list.hpp"
 #include "samebits/core/scalars.hpp"
 #include "samebits/core/view.hpp"
 #include "samebits/graph/configured.hpp"
 #include "samebits/graph/views.hpp"
+#include "samebits/support/linkage.hpp"
 
 namespace samebits {
+class backend;
+
 namespace detail {
+
 struct backend_access;
+
+/// How a backend likes the tensors of a product to lie. See transforms/weight_layouts.hpp.
+struct layout_preferences {
+  bool channels_last = false;
+  bool row_major_matrices = false;
+};
+
+/// What a frozen tensor's memory points to. `configure` reaches transforms/ only through this, so a
+/// program compiles those only if it freezes something.
+class frozen_state {
+ public:
+  virtual ~frozen_state() = default;
+
+  /// `f`, with the work on all its frozen tensors done.
+  virtual traced_function prepared(const backend& on, const traced_function& f) const = 0;
+};
+
 }  // namespace detail
 
 /// What `validate` found: true if the call is fine.
@@ -98,6 +118,13 @@ class backend {
     return tensor<T>(upload_untyped(detail::array_of<T>(planes)));
   }
 
+  /// A read-only copy of host data, a tensor or an expression. A configured function that captures
+  /// it does all the work that depends on such tensors alone once, and may keep it in another
+  /// layout. transforms/frozen.hpp defines it.
+  template <class X>
+  requires detail::any_operand<X> || detail::host_data<X>
+  auto freeze(const X& x) const;
+
   /// Copies into anything that `sb::view` takes, of the same shape and dtype, and waits.
   template <class T, class X>
   requires detail::host_data<std::remove_reference_t<X>>
@@ -153,9 +180,10 @@ class backend {
   }
 
   /// The indices of the elements of `x` that are not zero, in row-major order, with a row for each
-  /// axis. It waits, since their number is the result's shape. ops/scatters.hpp defines it.
-  template <operand X>
-  tensor<std::int64_t> nonzero(const X& x) const;
+  /// axis. It waits, since their number is the result's shape. That is a tensor of int64, or
+  /// an `any_tensor` if `x` has a run-time dtype. ops/indexing/scatters.hpp defines it.
+  template <detail::any_operand X>
+  auto nonzero(const X& x) const;
 
   /// Computes into a new row-major tensor.
   template <operand X>
@@ -228,8 +256,6 @@ class backend {
   template <detail::any_operand X, detail::any_operand Y, detail::any_operand... More>
   requires detail::some_dynamic<X, Y, More...>
   auto eval(const X& x, const Y& y, const More&... more) const;
-  template <detail::dynamic_operand X>
-  detail::deferred<any_tensor, X> nonzero(const X& x) const;
   template <std::same_as<any_tensor> Out, class X>
   void assign(const Out& out, const X& x) const;
   template <class T, detail::dynamic_operand X>
@@ -267,7 +293,7 @@ class backend {
   virtual void execute(const detail::flat_graph& graph,
                        std::span<const detail::array> outs) const = 0;
 
-  /// Plans a function that `require_runnable` has passed.
+  /// Plans a function that `prepared` gave.
   virtual std::unique_ptr<const detail::program> make_program(detail::traced_function f) const = 0;
 
   /// Throws unless this backend can reach `x`, or `x` has no memory or no elements.
@@ -279,6 +305,11 @@ class backend {
 
   SAMEBITS_INLINE void require_runnable(std::string_view who,
                                         const detail::flat_graph& graph) const;
+
+  /// `f`, checked, and with the work on its frozen tensors done.
+  SAMEBITS_INLINE detail::traced_function prepared(detail::traced_function f) const;
+
+  virtual detail::layout_preferences preferences() const { return {}; }
 
  private:
   friend struct detail::backend_access;
@@ -298,7 +329,7 @@ class backend {
     using wanted = std::remove_const_t<T>;
     static_assert(!std::is_const_v<T>, "samebits: assign cannot write to a read-only tensor");
     if constexpr (operand<X>) {
-      detail::rules::assign::require_that<std::same_as<wanted, dtype_of<X>>, T, X>();
+      detail::rules::assign::require<wanted, dtype_of<X>>();
       return detail::node_of(x);
     } else {
       return constant(detail::scalar_as<wanted>("assign", x)).untyped();
@@ -314,6 +345,7 @@ struct detail::backend_access {
   static std::unique_ptr<const program> configure(const backend& on, traced_function f) {
     return on.configure_untyped(std::move(f));
   }
+  static layout_preferences preferences(const backend& on) { return on.preferences(); }
   static std::shared_ptr<const backend> shared_copy(const backend& on) { return on.shared_copy(); }
 
   /// The backend is an `sb::opencl`.
@@ -324,6 +356,6 @@ struct detail::backend_access {
 
 }  // namespace samebits
 
-#if !defined(SAMEBITS_COMPILED)
+#if defined(SAMEBITS_HOLDS_DEFINITIONS)
 #include "samebits/graph/backend_impl.hpp"
 #endif

@@ -80,8 +80,15 @@ SAMEBITS_INLINE status backend::validate_untyped(const detail::traced_function& 
 
 SAMEBITS_INLINE std::unique_ptr<const detail::program> backend::configure_untyped(
     detail::traced_function f) const {
+  return make_program(prepared(std::move(f)));
+}
+
+SAMEBITS_INLINE detail::traced_function backend::prepared(detail::traced_function f) const {
   require_runnable("configure", f.graph());
-  return make_program(std::move(f));
+  for (const detail::array* x : f.graph().tensors()) {
+    if (x->memory && x->memory->frozen) return x->memory->frozen->prepared(*this, f);
+  }
+  return f;
 }
 
 SAMEBITS_INLINE void backend::require_runnable(std::string_view who,

@@ -3,8 +3,8 @@
 #include <cmath>
 #include <cstdint>
 
-// The host's arithmetic on boxes and regions, which kernels/boxes.cl repeats for devices. No
-// product here goes into a sum but by an fma, so a compiler has nothing to contract.
+// The host's arithmetic on boxes and regions, which kernels/routines/boxes.cl repeats for devices.
+// No product here goes into a sum but by an fma, so a compiler has nothing to contract.
 namespace samebits::detail {
 
 /// Whether the intersection of two boxes, over their union, is above `threshold`. Each box is its

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "samebits/graph/expr.hpp"
-#include "samebits/graph/traced.hpp"
+#include "samebits/graph/program.hpp"
 
 // The typed front of a program: what `configure` traces, and what its `run` takes.
 

@@ -72,7 +72,7 @@ using dtype_of = typename detail::element_of<X>::type;
 
 namespace detail {
 
-/// A tensor or an expression whose dtype is a run-time value. They are in <samebits/dynamic.hpp>.
+/// A tensor or an expression whose dtype is a run-time value. They are in graph/any_expr.hpp.
 template <class X>
 concept dynamic_operand = std::same_as<X, any_tensor> || std::same_as<X, any_expr>;
 

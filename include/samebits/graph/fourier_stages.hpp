@@ -1,7 +1,8 @@
 #pragma once
 
 #include <cstdint>
-#include <vector>
+
+#include "samebits/support/vector.hpp"
 
 // The stages of Stockham's Fourier transform, which fix its bits, and the passes in which a backend
 // takes several stages at once, which do not. docs/signals.md has the formulas.
@@ -22,8 +23,8 @@ struct fourier_stage {
 
 /// Sixteens first, then the rest of the power of two, then the odd primes, ascending. A length of 1
 /// has no stage, and nor has one with too great a factor.
-inline std::vector<fourier_stage> fourier_stages(std::int64_t length) {
-  std::vector<fourier_stage> stages;
+inline vector<fourier_stage> fourier_stages(std::int64_t length) {
+  vector<fourier_stage> stages;
   std::int64_t span = 1;
   std::int64_t roots = length;
   const auto take_all = [&](std::int64_t radix) {
@@ -36,7 +37,7 @@ inline std::vector<fourier_stage> fourier_stages(std::int64_t length) {
   return stages;
 }
 
-inline std::int64_t twiddle_count(const std::vector<fourier_stage>& stages) {
+inline std::int64_t twiddle_count(const vector<fourier_stage>& stages) {
   return stages.back().roots + stages.back().radix;
 }
 
@@ -44,16 +45,15 @@ inline std::int64_t twiddle_count(const std::vector<fourier_stage>& stages) {
 /// *columns*: column j has the elements j + m * (length / size), and needs no other until the pass
 /// ends.
 struct fourier_pass {
-  std::vector<fourier_stage> stages;
+  vector<fourier_stage> stages;
   std::int64_t size = 1;
 
   std::int64_t span() const { return stages.front().span; }
 };
 
 /// Passes of at most `most` elements, but for a single stage that has more.
-inline std::vector<fourier_pass> fourier_passes(const std::vector<fourier_stage>& stages,
-                                                std::int64_t most) {
-  std::vector<fourier_pass> passes;
+inline vector<fourier_pass> fourier_passes(const vector<fourier_stage>& stages, std::int64_t most) {
+  vector<fourier_pass> passes;
   for (const fourier_stage& stage : stages) {
     if (passes.empty() || passes.back().size * stage.radix > most) passes.emplace_back();
     passes.back().stages.push_back(stage);

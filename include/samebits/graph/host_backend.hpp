@@ -5,8 +5,9 @@
 #include <span>
 #include <string_view>
 
-#include "samebits/core/float_environment.hpp"
+#include "samebits/core/ieee_arithmetic.hpp"
 #include "samebits/graph/backend.hpp"
+#include "samebits/support/float_environment.hpp"
 
 namespace samebits::detail {
 

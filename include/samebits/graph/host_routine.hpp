@@ -5,8 +5,8 @@
 #include <functional>
 #include <span>
 
-#include "samebits/core/function_ref.hpp"
-#include "samebits/core/vector_units.hpp"
+#include "samebits/support/function_ref.hpp"
+#include "samebits/support/vector_units.hpp"
 
 namespace samebits::detail {
 
@@ -38,5 +38,8 @@ struct routine_call {
 
 /// Any number of threads may call it at once.
 using host_routine = std::function<void(const routine_call&)>;
+
+/// Makes `sb::cpu`'s loops for a routine's node.
+using routine_loops = host_routine (*)(const node&);
 
 }  // namespace samebits::detail

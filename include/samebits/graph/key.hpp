@@ -45,7 +45,7 @@ class key {
   template <class... Kinds>
   key& add_fields(const std::variant<Kinds...>& x) {
     const auto add_all = [this](const auto&... fields) { ((*this << fields), ...); };
-    std::visit([&](const auto& kind) { std::apply(add_all, kind.fields()); }, x);
+    detail::visit([&](const auto& kind) { std::apply(add_all, kind.fields()); }, x);
     return *this;
   }
 

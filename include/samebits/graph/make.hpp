@@ -50,10 +50,21 @@ inline node_ptr make_broadcast(std::string_view who, const node_ptr& x, const sh
   return make_view(x, [&](const layout& from) { return from.broadcast(who, to); });
 }
 
+/// Axis i of the result is axis `order[i]` of `x`.
+inline node_ptr make_transpose(const node_ptr& x, const dims& order) {
+  return make_view(x, [&](const layout& from) { return from.only(order); });
+}
+
 /// The same values, which a plan stores before it uses them.
 inline node_ptr make_stored(const node_ptr& x) {
   const view_node copy{.layout = layout::dense(x->shape), .is_copied = true};
   return make_node(copy, x->type, x->shape, {x});
+}
+
+inline node_ptr make_composite(const composite_node& named, const node_ptr& composition,
+                               std::vector<node_ptr> inputs) {
+  inputs.insert(inputs.begin(), composition);
+  return make_node(named, composition->type, composition->shape, std::move(inputs));
 }
 
 /// Joins checked, non-empty pieces. A node takes at most four, so that one always fits a kernel.

@@ -7,9 +7,8 @@
 #include <variant>
 #include <vector>
 
-#include "samebits/core/interruption.hpp"
-#include "samebits/core/match.hpp"
 #include "samebits/graph/kinds/check.hpp"
+#include "samebits/graph/kinds/composite.hpp"
 #include "samebits/graph/kinds/concat.hpp"
 #include "samebits/graph/kinds/constant.hpp"
 #include "samebits/graph/kinds/gather.hpp"
@@ -21,6 +20,8 @@
 #include "samebits/graph/kinds/routine.hpp"
 #include "samebits/graph/kinds/view.hpp"
 #include "samebits/graph/kinds/window.hpp"
+#include "samebits/support/interruption.hpp"
+#include "samebits/support/match.hpp"
 
 namespace samebits::detail {
 
@@ -28,9 +29,9 @@ using node_ptr = std::shared_ptr<const node>;
 
 /// Each kind lists, in `fields()`, all that tells two nodes of one dtype, shape and operands apart.
 /// docs/extending.md says how to add one.
-using node_kind =
-    std::variant<leaf_node, constant_node, index_node, view_node, map_node, reduce_node,
-                 window_node, concat_node, product_node, gather_node, check_node, routine_node>;
+using node_kind = std::variant<leaf_node, constant_node, index_node, view_node, map_node,
+                               reduce_node, window_node, concat_node, product_node, gather_node,
+                               check_node, routine_node, composite_node>;
 
 /// One immutable operation of an expression.
 struct node {
@@ -83,7 +84,7 @@ struct node {
         kind, [](const leaf_node&) { return none; }, [](const constant_node&) { return none; },
         [](const index_node&) { return none; }, [](const view_node&) { return none; },
         [](const concat_node&) { return none; }, [](const gather_node&) { return none; },
-        [](const check_node&) { return none; },
+        [](const check_node&) { return none; }, [](const composite_node&) { return none; },
         [](const routine_node& routine) { return routine.function; },
         [](const map_node& map) { return map.function; },
         [](const reduce_node& reduce) { return reduce.by.function; },

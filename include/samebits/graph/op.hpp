@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "samebits/core/dtype.hpp"
-#include "samebits/core/vector_units.hpp"
+#include "samebits/support/vector_units.hpp"
 
 namespace samebits::detail {
 

@@ -22,7 +22,7 @@ struct product_tile {
   std::int64_t depth = 0;
   std::int64_t ahead = 0;  ///< If not 0, the lanes that lie so much further on are prefetched.
 
-  // For the loops `of_lines`, whose lanes each have a line of terms instead.
+  // For the loops `of_transposed`, whose lanes each have a line of terms instead.
   std::int64_t line_stride = 0;
   std::int64_t lines = 0;  ///< Any further lanes repeat the last line.
 
@@ -63,9 +63,9 @@ struct product_loops {
   std::array<loop, row_counts.size()> of_tile;  ///< Over `tile_lanes` lanes.
   std::array<loop, row_counts.size()> of_vector;
 
-  // For an operand that is turned in registers. Those of bytes have none.
-  std::int64_t line_lanes = 0;
-  std::array<loop, row_counts.size()> of_lines{};
+  // For an operand that is transposed in registers. Those of bytes have none.
+  std::int64_t transposed_lanes = 0;
+  std::array<loop, row_counts.size()> of_transposed{};
 
   // For operands of bytes.
   std::int64_t terms_in_word = 1;

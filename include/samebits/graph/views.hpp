@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <utility>
 
-#include "samebits/graph/expr.hpp"
+#include "samebits/graph/any_expr.hpp"
 
 // Views of a tensor are tensors, and views of an expression are expressions. None copies.
 // Negative axes and indices count from the end.

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "samebits/mpi/sums.hpp"
-#include "samebits/ops/matmul.hpp"
+#include "samebits/ops/products/matmul.hpp"
 
 namespace samebits {
 namespace detail {
@@ -50,11 +50,11 @@ namespace mpi {
 /// `sb::matmul<Out>` of the ranks' pieces of `a` and of `b`, each joined along K in the order of
 /// the ranks. With floats, each piece that has terms must start at a multiple of 512. Every rank
 /// must call it, and gets the result on its own backend.
-template <class Out = void, operand A, operand B, class Result = detail::dot_t<Out, A>>
+template <class Out = void, operand A, operand B,
+          class Result = dtype_of<detail::product_expr<Out, A, B>>>
 tensor<Result> matmul(const backend& on, const A& a, const B& b, MPI_Comm communicator) {
   using namespace detail;
-  using Sum = type_for<
-      product_dtypes(dtype_for<Result>, dtype_for<dtype_of<A>>, dtype_for<dtype_of<B>>).sum>;
+  using Sum = derived_t<sum_dtype, Result, dtype_of<A>, dtype_of<B>>;
   const ranks among("mpi::matmul", communicator);
   shape result;
   const split_axis terms(among, [&] {

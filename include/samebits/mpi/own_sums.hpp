@@ -4,9 +4,9 @@
 #include <cstdint>
 #include <vector>
 
-#include "samebits/core/float_environment.hpp"
 #include "samebits/graph/backend.hpp"
 #include "samebits/mpi/subtrees.hpp"
+#include "samebits/support/float_environment.hpp"
 
 namespace samebits::detail {
 

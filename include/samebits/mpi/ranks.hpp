@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "samebits/core/error.hpp"
-#include "samebits/core/function_ref.hpp"
+#include "samebits/support/function_ref.hpp"
 
 namespace samebits::detail {
 

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "samebits/ops/dot_product.hpp"
+#include "samebits/ops/products/dot_product.hpp"
 
 // A sum's tree splits at powers of two. So 2^k terms that start at a multiple of 2^k are a subtree
 // of it, however many terms there are in all, and whoever holds them can add them up alone.
@@ -68,7 +68,7 @@ class subtree_stack {
   }
 
   std::size_t width_;
-  op::host_loop loop_ = sum_fold<Sum>.function->on_host[widest_vectors()];
+  op::host_loop loop_ = folds::sum<Sum>::value.function->on_host[widest_vectors()];
   std::vector<subtree> held_;
   std::vector<Sum*> rows_;
 };

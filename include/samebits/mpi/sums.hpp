@@ -9,8 +9,8 @@
 #include "samebits/cpu/backend.hpp"
 #include "samebits/mpi/shared_sum.hpp"
 #include "samebits/mpi/split_axis.hpp"
-#include "samebits/ops/arrangement.hpp"
-#include "samebits/ops/reductions.hpp"
+#include "samebits/ops/indexing/arrangement.hpp"
+#include "samebits/ops/reduce/reductions.hpp"
 
 namespace samebits {
 namespace detail {
@@ -111,29 +111,31 @@ namespace mpi {
 /// `sb::sum(whole, {axis})`, where `whole` is the ranks' `local` pieces, joined along `axis` in the
 /// order of the ranks. Every rank must call it, and gets the result on its own backend.
 template <operand X, class T = dtype_of<X>>
-tensor<detail::total_t<T>> sum(const backend& on, const X& local, std::int64_t axis,
-                               MPI_Comm communicator, keepdims_t keep = detail::dropdims) {
+tensor<detail::derived_t<detail::total_dtype, T>> sum(const backend& on, const X& local,
+                                                      std::int64_t axis, MPI_Comm communicator,
+                                                      keepdims_t keep = detail::dropdims) {
   using namespace detail;
   rules::sum::require<T>();
   const split_reduction over("mpi::sum", on, node_of(local), axis, keep, communicator);
-  return delivered<total_t<T>>(on, over.sum(cast_if_needed<accumulator_t<T>>(local)));
+  return delivered<derived_t<total_dtype, T>>(on, over.sum(to_accumulator(local)));
 }
 
 /// Likewise `sb::mean(whole, {axis})`.
 template <operand X, class T = dtype_of<X>>
-tensor<detail::mean_t<T>> mean(const backend& on, const X& local, std::int64_t axis,
-                               MPI_Comm communicator, keepdims_t keep = detail::dropdims) {
+tensor<detail::derived_t<detail::mean_dtype, T>> mean(const backend& on, const X& local,
+                                                      std::int64_t axis, MPI_Comm communicator,
+                                                      keepdims_t keep = detail::dropdims) {
   using namespace detail;
   constexpr std::string_view who = "mpi::mean";
   rules::mean::require<T>();
   const split_reduction over(who, on, node_of(local), axis, keep, communicator);
-  const expr<working_t<T>> x = to_working_type(local);
-  const auto count = [&]<class W>(W) { return scalar_as<W>(who, over.extent()); };
+  const auto x = to_working(local);
+  const auto count = [&](auto type) { return expr_as(who, type, over.extent()); };
   if constexpr (integer<T>) {
     const auto add_up = [&](const auto& terms) { return expr(over.sum(terms)); };
     return delivered<float>(on, integer_mean(x, over.extent(), add_up, count));
   } else {
-    return delivered<T>(on, over.sum(x) / count(working_t<T>()));
+    return delivered<T>(on, over.sum(x) / count(dtype_in(x)));
   }
 }
 

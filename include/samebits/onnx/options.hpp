@@ -4,7 +4,7 @@
 #include <map>
 #include <string>
 
-#include "samebits/dynamic/any_tensor.hpp"
+#include "samebits/graph/any_expr.hpp"
 
 // What a session is given, besides a model.
 

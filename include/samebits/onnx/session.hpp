@@ -74,6 +74,6 @@ class session {
 }  // namespace onnx
 }  // namespace samebits
 
-#if !defined(SAMEBITS_COMPILED)
+#if defined(SAMEBITS_HOLDS_DEFINITIONS)
 #include "samebits/onnx/session_impl.hpp"
 #endif

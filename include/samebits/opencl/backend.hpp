@@ -11,7 +11,7 @@
 
 #include "samebits/graph/backend.hpp"
 #include "samebits/opencl/explanation.hpp"
-#include "samebits/opencl/runtime/options.hpp"
+#include "samebits/opencl/options.hpp"
 #include "samebits/oracle/verification.hpp"
 
 namespace samebits {
@@ -138,10 +138,8 @@ class opencl : public backend {
   template <class F, class... Ts>
   configured<detail::traced_dtype<F, Ts...>, Ts...> configure(F&& f,
                                                               const info<Ts>&... infos) const {
-    detail::traced_function traced = detail::trace("configure", f, infos...);
-    require_runnable("configure", traced.graph());
     return configured<detail::traced_dtype<F, Ts...>, Ts...>(
-        make_queued_program(std::move(traced)));
+        make_queued_program(prepared(detail::trace("configure", f, infos...))));
   }
 
   /// The plan that `eval` would run.
@@ -178,6 +176,7 @@ class opencl : public backend {
   SAMEBITS_INLINE std::unique_ptr<const detail::queued_program> make_queued_program(
       detail::traced_function f) const;
 
+  detail::layout_preferences preferences() const override { return {.row_major_matrices = true}; }
   SAMEBITS_INLINE std::shared_ptr<const backend> shared_copy() const override;
   SAMEBITS_INLINE detail::array allocate(detail::dtype type, const shape& shape) const override;
   SAMEBITS_INLINE void write(const detail::array& dense, const detail::array& host) const override;
@@ -196,6 +195,6 @@ class opencl : public backend {
 
 }  // namespace samebits
 
-#if !defined(SAMEBITS_COMPILED)
+#if defined(SAMEBITS_HOLDS_DEFINITIONS)
 #include "samebits/opencl/backend_impl.hpp"
 #endif

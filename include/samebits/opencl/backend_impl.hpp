@@ -7,9 +7,10 @@
 #include <utility>
 #include <vector>
 
+#include "samebits/core/ieee_arithmetic.hpp"
 #include "samebits/cpu/backend.hpp"
 #include "samebits/opencl/backend.hpp"
-#include "samebits/opencl/runtime/transfers.hpp"
+#include "samebits/opencl/transfers.hpp"
 #include "samebits/oracle/backend.hpp"
 #include "samebits/oracle/verifier.hpp"
 
@@ -72,13 +73,13 @@ class opencl::device_program final : public detail::queued_program {
     const queue_options how{options.queue, options.after};
     if (detail::is_whole(options.window))
       return on.run(function.graph(), {tensors, outs}, {how, options.event, &plans_});
-    const std::vector<detail::array> parts = detail::cut_windows(outs, options.window);
+    const std::vector<detail::array> parts = detail::cropped(outs, options.window);
     const detail::flat_graph graph(function.cut(tensors, options.window));
     return on.run(graph, {graph.tensors(), parts}, {how, options.event});
   }
 
   void run(std::span<const detail::array> outs, std::span<const detail::array* const> inputs,
-           const window& part) const override {
+           const detail::crop& part) const override {
     enqueue(outs, inputs, {.window = part, .event = false});
     if (function.runs_at_once) owner_.live("run").save_programs();
   }

@@ -10,7 +10,7 @@ template <class Op, class Out, class... Ins, class... Xs>
 expr<Out> apply_as(Out (* /*signature*/)(Ins...), const Xs&... xs) {
   static_assert(sizeof...(Ins) == sizeof...(Xs),
                 "samebits: apply needs one argument for each parameter of the signature");
-  return expr<Out>(make_map(op_for<Op>, {as_expr<Ins>(Op::name, xs).untyped()...}));
+  return expr<Out>(make_map(op_for<Op>, {node_as(Op::name, as_dtype<Ins>, xs)...}));
 }
 
 }  // namespace detail

@@ -7,7 +7,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "samebits/ops/host_loops.hpp"
+#include "samebits/host/element_loops.hpp"
 
 // From an operator, which is a type with two faces, to the record of it that backends use.
 
@@ -36,7 +36,12 @@ struct faces<Op, Out(Ins...), std::index_sequence<I...>> {
   using result_type = Out;
 
   static constexpr op describe() {
-    op result{.name = Op::name, .result = dtype_for<Out>, .on_host = host_loops<Op>::all()};
+    op result{.name = Op::name, .result = dtype_for<Out>};
+    if constexpr (requires { typename Op::loops_of; }) {
+      result.on_host = host_loops<typename Op::loops_of>::all();
+    } else {
+      result.on_host = host_loops<Op>::all();
+    }
     result.opencl = [](const std::string* x) -> std::string { return Op::opencl(x[I]...); };
     if constexpr (requires { Op::opencl_quick((void(I), std::string_view())...); }) {
       result.opencl_quick = [](const std::string* x) { return Op::opencl_quick(x[I]...); };
@@ -69,7 +74,7 @@ struct faces<Op, Out(Ins...), std::index_sequence<I...>> {
   }
 };
 
-/// It is defined outside its class, so that precompiled.hpp can leave it to a library.
+/// It is defined outside its class, so that ops/compiled/common.inc can leave it to a library.
 template <class Op>
 struct record_of {
   static const op value;

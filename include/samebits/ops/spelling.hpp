@@ -7,8 +7,8 @@
 #include <string_view>
 
 #include "samebits/core/dtype.hpp"
-#include "samebits/core/text.hpp"
-#include "samebits/ops/exact.hpp"
+#include "samebits/core/exact_integers.hpp"
+#include "samebits/support/text.hpp"
 
 // Phrases of OpenCL C, from which the device faces are made.
 
@@ -49,7 +49,7 @@ std::string literal(I value) {
   return as<T>(format("{}", value));
 }
 
-/// The argument that selects `mode` in kernels/integer.cl.
+/// The argument that selects `mode` in kernels/scalar/integer.cl.
 inline std::string mode(rounding mode) { return format("sb_{}", name_of(mode)); }
 
 /// `x`, an expression of type In, wrapped or saturated.

@@ -22,6 +22,6 @@ class oracle : public detail::host_backend {
 
 }  // namespace samebits
 
-#if !defined(SAMEBITS_COMPILED)
+#if defined(SAMEBITS_HOLDS_DEFINITIONS)
 #include "samebits/oracle/backend_impl.hpp"
 #endif

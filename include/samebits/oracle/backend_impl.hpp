@@ -48,10 +48,10 @@ class unplanned_program final : public program {
   using program::program;
 
   void run(std::span<const array> outs, std::span<const array* const> inputs,
-           const window& part) const override {
+           const crop& part) const override {
     const std::vector<const array*> tensors = function.bind(outs, inputs);
     require_on_host(outs, inputs);
-    oracle().assign_untyped(cut_windows(outs, part), function.cut(tensors, part));
+    oracle().assign_untyped(cropped(outs, part), function.cut(tensors, part));
   }
 
   array allocate(dtype type, const shape& shape) const override {

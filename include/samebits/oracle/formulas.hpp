@@ -158,6 +158,7 @@ inline array value_of(const node& x, const std::vector<array>& operands) {
       [&](const gather_node& at) { return taken(at.axis, x.shape, operands[0], operands[1]); },
       [&](const check_node& check) { return checked(check.rule, operands[0]); },
       [&](const routine_node& routine) { return routine_value(routine, x.shape, operands); },
+      [&](const composite_node&) { return operands[0]; },
       [&](const product_node& product) {
         return product_formula(product, x.shape, operands).compute();
       });

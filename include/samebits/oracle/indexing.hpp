@@ -27,11 +27,12 @@ inline std::vector<std::uint64_t> bits_in(const array& x) {
 /// The values of an array of integers. Those of 2^63 and more become the greatest int64.
 inline std::vector<std::int64_t> integers_in(const array& x) {
   const std::int64_t unused = 64 - 8 * size_of(x.type);
+  const bool is_unsigned = facts(x.type).is == dtype_kind::unsigned_integer;
   std::vector<std::int64_t> values;
   for (const std::uint64_t bits : bits_in(x)) {
-    values.push_back(x.type <= dtype::u64 ? static_cast<std::int64_t>(std::min<std::uint64_t>(
-                                                bits, std::numeric_limits<std::int64_t>::max()))
-                                          : static_cast<std::int64_t>(bits << unused) >> unused);
+    values.push_back(is_unsigned ? static_cast<std::int64_t>(std::min<std::uint64_t>(
+                                       bits, std::numeric_limits<std::int64_t>::max()))
+                                 : static_cast<std::int64_t>(bits << unused) >> unused);
   }
   return values;
 }

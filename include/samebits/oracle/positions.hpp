@@ -5,9 +5,9 @@
 #include <cstring>
 #include <vector>
 
-#include "samebits/core/interruption.hpp"
 #include "samebits/core/storage.hpp"
 #include "samebits/core/xtensor.hpp"
+#include "samebits/support/interruption.hpp"
 
 // The oracle's only way to move data: it works out the position of each element from its index, and
 // copies the elements one by one.

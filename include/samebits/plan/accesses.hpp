@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstdint>
 #include <cstdlib>
-#include <vector>
 
 #include "samebits/plan/fused.hpp"
 
@@ -26,8 +25,8 @@ class access_pattern {
     }
   }
 
-  const std::vector<access>& loads() const { return loads_; }
-  const std::vector<access>& stores() const { return stores_; }
+  const vector<access>& loads() const { return loads_; }
+  const vector<access>& stores() const { return stores_; }
 
   /// Whether the largest input is contiguous along `v`.
   bool reads_along(variable_id v) const {
@@ -95,8 +94,8 @@ class access_pattern {
 
  private:
   const fused& body_;
-  std::vector<access> loads_;
-  std::vector<access> stores_;
+  vector<access> loads_;
+  vector<access> stores_;
 };
 
 }  // namespace samebits::detail

@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <vector>
+
+#include "samebits/support/vector.hpp"
 
 namespace samebits::detail {
 
@@ -30,8 +31,8 @@ class affine {
   }
 
   /// Those with a coefficient other than 0.
-  std::vector<variable_id> variables() const {
-    std::vector<variable_id> used;
+  vector<variable_id> variables() const {
+    vector<variable_id> used;
     for (variable_id v = 0; v < terms_.size(); ++v) {
       if (terms_[v] != 0) used.push_back(v);
     }
@@ -50,7 +51,7 @@ class affine {
   std::int64_t offset;
 
  private:
-  std::vector<std::int64_t> terms_;
+  vector<std::int64_t> terms_;
 };
 
 }  // namespace samebits::detail

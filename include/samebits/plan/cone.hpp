@@ -4,9 +4,9 @@
 #include <cstddef>
 #include <unordered_set>
 #include <utility>
-#include <vector>
 
 #include "samebits/graph/node.hpp"
+#include "samebits/support/vector.hpp"
 
 namespace samebits::detail {
 
@@ -74,7 +74,8 @@ class cone {
           operations += elements * check_cost;
           need_operands(x, elements);
         },
-        [&](const routine_node&) { read(x, elements); },  // It is always stored.
+        [&](const composite_node&) { need_operands(x, elements); },  // None is left by now.
+        [&](const routine_node&) { read(x, elements); },             // It is always stored.
         [&](const map_node& map) {
           operations += elements * map.function->cost;
           need_operands(x, elements);
@@ -122,7 +123,7 @@ class cone {
 
   const node& top_;
   bool joins_segments_ = false;
-  std::vector<std::pair<const node*, double>> open_;  // with how many of their elements are needed
+  vector<std::pair<const node*, double>> open_;  // with how many of their elements are needed
 };
 
 }  // namespace samebits::detail

@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <optional>
 #include <utility>
-#include <vector>
 
 #include "samebits/plan/fused.hpp"
 
@@ -20,7 +19,7 @@ struct draft {
   };
 
   fused body;
-  std::vector<scope_facts> facts;  ///< By scope.
+  vector<scope_facts> facts;  ///< By scope.
   /// Of a body that folds segments: where its operand is. Siblings share that.
   struct segment_place {
     variable_id guard;
@@ -36,9 +35,9 @@ struct draft {
     variable_id straight;  ///< As in `lookup`.
   };
 
-  std::vector<gathered_variable> gathered;
+  vector<gathered_variable> gathered;
 
-  double count_over(const std::vector<variable_id>& axes) const {
+  double count_over(const vector<variable_id>& axes) const {
     return static_cast<double>(body.space.count_over(axes));
   }
 
@@ -49,8 +48,8 @@ struct draft {
   bool has_inner_scopes() const { return facts.size() > 1; }
 
   /// The axes along which `index` does not change.
-  std::vector<variable_id> unused_axes(const affine& index) const {
-    std::vector<variable_id> unused;
+  vector<variable_id> unused_axes(const affine& index) const {
+    vector<variable_id> unused;
     for (const auto* list : {&body.axes, &body.reduced}) {
       for (const variable_id v : *list) {
         if (!body.space.depends(index, v)) unused.push_back(v);
@@ -67,7 +66,7 @@ struct draft {
   /// otherwise the axes along which it is broadcast.
   bool can_fold_here(const node& fold, const step& s) const {
     if (has_product() || body.space.is_gathered(s.at)) return false;
-    const std::vector<variable_id> unused = unused_axes(s.at);
+    const vector<variable_id> unused = unused_axes(s.at);
     if (fold.as<product_node>())
       return takes_product && !has_inner_scopes() && body.reduced.empty() && unused.empty();
     if (fold.as<window_node>())
@@ -128,7 +127,7 @@ struct draft {
   /// The index in `operand` of the element that has the step's coordinates, but for the variables
   /// `replaced` along `axes`. There, `no_variable` stands for 0.
   affine index_in(const node& operand, const step& s, const dims& axes,
-                  const std::vector<variable_id>& replaced) {
+                  const vector<variable_id>& replaced) {
     const dims strides = layout::dense(operand.shape).strides;
     affine index;
     for (std::size_t k = 0; k < axes.size(); ++k) {

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 #include <variant>
-#include <vector>
 
 #include "samebits/plan/draft.hpp"
 #include "samebits/plan/simplify.hpp"
@@ -30,8 +29,8 @@ inline void look_up_positions(draft& in) {
 /// need their positions anyway.
 inline void order_steps(fused& body) {
   constexpr step_id not_yet = ~step_id{0};
-  std::vector<step> ordered;
-  std::vector<step_id> moved_to(body.steps.size(), not_yet);
+  vector<step> ordered;
+  vector<step_id> moved_to(body.steps.size(), not_yet);
   const auto place = [&](const auto& self, step_id id) -> step_id {
     if (moved_to[id] != not_yet) return moved_to[id];
     step s = body.steps[id];

@@ -2,9 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <map>
 #include <optional>
-#include <vector>
 
 #include "samebits/plan/plan.hpp"
 
@@ -67,11 +65,11 @@ class footprint_finder {
   }
 
   const index_space& space_;
-  std::vector<std::optional<footprint>> known_;
+  vector<std::optional<footprint>> known_;
 };
 
 /// How many different values the footprints hold together, at most.
-inline std::int64_t count_union(std::vector<footprint> parts) {
+inline std::int64_t count_union(vector<footprint> parts) {
   std::sort(parts.begin(), parts.end(), [](const auto& a, const auto& b) { return a.low < b.low; });
   std::int64_t total = 0;
   for (auto next = parts.begin(); next != parts.end();) {
@@ -87,15 +85,15 @@ inline std::int64_t count_union(std::vector<footprint> parts) {
 
 /// How many different values a step may have, one for each index of the loads beneath it.
 inline std::int64_t count_of_values(const fused& body, step_id id) {
-  const std::vector<bool> is_beneath = body.steps_under({id});
+  const vector<bool> is_beneath = body.steps_under({id});
   affine all;
   for (step_id below = 0; below <= id; ++below) {
     if (!is_beneath[below]) continue;
     for (const variable_id v : body.steps[below].at.variables()) all.set(v, 1);
   }
-  std::vector<variable_id> used = body.axes;
-  used.insert(used.end(), body.reduced.begin(), body.reduced.end());
-  std::erase_if(used, [&](variable_id v) { return !body.space.depends(all, v); });
+  vector<variable_id> used = body.axes;
+  used.append(body.reduced);
+  used.erase_if([&](variable_id v) { return !body.space.depends(all, v); });
   return body.space.count_over(used);
 }
 
@@ -115,7 +113,7 @@ inline footprint footprint_of_load(const fused& body, step_id id, footprint_find
 /// The bytes that a stage reads, with each element of each tensor counted once.
 inline std::int64_t bytes_read_by(const stage& s) {
   footprint_finder finder(s.body.space);
-  std::map<const node*, std::vector<footprint>> by_tensor;
+  small_map<const node*, vector<footprint>> by_tensor;
   for (const auto& [id, buffer] : s.reads) {
     by_tensor[s.body.steps[id].source].push_back(footprint_of_load(s.body, id, finder));
   }

@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <optional>
 #include <variant>
-#include <vector>
 
 #include "samebits/graph/shortcut.hpp"
 #include "samebits/plan/index_space.hpp"
@@ -65,13 +64,14 @@ struct concat_step {};
 struct product_step {
   const product_node* of;
 
-  // These two variables guard nothing. Each only carries its source through changes of the axes.
+  // These two are kept as variables so that they are rewritten when axes are merged or split. Their
+  // ranges are never tested.
   variable_id segment = no_variable;  ///< Which segment of the terms this is.
   variable_id reach = no_variable;    ///< How many of the first terms count, as in a causal row.
 
   /// What those two become where each result is computed by itself: a term counts only while these
   /// are in range.
-  std::vector<variable_id> guards{};
+  vector<variable_id> guards{};
 };
 
 /// How an operand's values, which lie below `extent`, add to a load's position.
@@ -91,9 +91,9 @@ struct step {
   scope_id scope;
   affine at;
   action does = load_step{true};
-  std::vector<step_id> operands{};
-  std::vector<scope_id> inner_scopes{};  ///< Of a window, a product or a concatenation, by operand.
-  std::vector<lookup> lookups{};         ///< Of a load under gathers, by operand.
+  vector<step_id> operands{};
+  vector<scope_id> inner_scopes{};  ///< Of a window, a product or a concatenation, by operand.
+  vector<lookup> lookups{};         ///< Of a load under gathers, by operand.
 
   dtype type() const { return source->type; }
 
@@ -108,9 +108,8 @@ struct step {
 /// The steps under a window's taps, of one operand of a product, or of one piece of a
 /// concatenation. Scope 0 is all the rest.
 struct scope {
-  std::vector<variable_id> guards;  ///< Its value counts where these are in range.
-  std::vector<variable_id>
-      taps;  ///< What is summed over: one for each guard, and a product's channel.
+  vector<variable_id> guards;  ///< Its value counts where these are in range.
+  vector<variable_id> taps;  ///< What is summed over: one for each guard, and a product's channel.
 };
 
 struct store {
@@ -121,11 +120,11 @@ struct store {
 /// A body: what a stage, or one of its passes, computes.
 struct fused {
   index_space space;
-  std::vector<variable_id> axes;     ///< Those not reduced, slowest first. There is at least one.
-  std::vector<variable_id> reduced;  ///< At most one, once the body is simplified.
-  std::vector<scope> scopes;
-  std::vector<step> steps;  ///< Operands first.
-  std::vector<store> stores;
+  vector<variable_id> axes;     ///< Those not reduced, slowest first. There is at least one.
+  vector<variable_id> reduced;  ///< At most one, once the body is simplified.
+  vector<scope> scopes;
+  vector<step> steps;  ///< Operands first.
+  vector<store> stores;
 
   std::int64_t extent(variable_id v) const { return space[v].extent; }
 
@@ -149,14 +148,14 @@ struct fused {
   product_step& product_action() { return std::get<product_step>(steps[product().value()].does); }
 
   /// By step: whether it is one of `open`, or one of those is computed from it.
-  std::vector<bool> steps_under(std::vector<step_id> open) const {
-    std::vector<bool> is_under(steps.size());
+  vector<bool> steps_under(vector<step_id> open) const {
+    vector<bool> is_under(steps.size());
     while (!open.empty()) {
       const step_id id = open.back();
       open.pop_back();
       if (is_under[id]) continue;
       is_under[id] = true;
-      open.insert(open.end(), steps[id].operands.begin(), steps[id].operands.end());
+      open.append(steps[id].operands);
     }
     return is_under;
   }
@@ -167,8 +166,8 @@ struct fused {
   }
 
   /// By step: whether only the general formula of such a shortcut needs it.
-  std::vector<bool> rare_steps() const {
-    std::vector<bool> is_rare(steps.size(), std::any_of(steps.begin(), steps.end(), is_shortcut));
+  vector<bool> rare_steps() const {
+    vector<bool> is_rare(steps.size(), std::any_of(steps.begin(), steps.end(), is_shortcut));
     for (const store& s : stores) is_rare[s.value] = false;
     for (step_id id = steps.size(); id-- > 0;) {
       for (std::size_t k = 0; !is_rare[id] && k < steps[id].operands.size(); ++k) {
@@ -194,7 +193,7 @@ struct fused {
     for (variable_id v = 0; v < space.variables.size(); ++v) {
       if (space[v].derived() || extent(v) > 1) continue;
       substitute(v, affine(), 1);
-      std::erase(axes, v);
+      axes.erase_value(v);
     }
   }
 

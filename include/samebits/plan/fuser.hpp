@@ -6,7 +6,6 @@
 #include <unordered_map>
 #include <unordered_set>
 #include <utility>
-#include <vector>
 
 #include "samebits/graph/shortcut.hpp"
 #include "samebits/plan/finish.hpp"
@@ -56,10 +55,10 @@ class fuser {
   ///
   /// A reshape may need an axis to be split in two for its index to stay affine. That shows only
   /// on the way down, so the fuser then starts again with that axis split.
-  static fused run(const std::vector<target>& targets, const fusion_limits& limits = {},
+  static fused run(const vector<target>& targets, const fusion_limits& limits = {},
                    const fusion_context* context = nullptr) {
     constexpr std::size_t most_axes = 12;
-    std::vector<std::int64_t> extents;
+    vector<std::int64_t> extents;
     for (const std::int64_t extent : targets.front().value->shape) {
       if (extent > 1) extents.push_back(extent);
     }
@@ -85,8 +84,8 @@ class fuser {
   static constexpr int scalar_words = 1;
 
   /// Starts with a body that only asks for the targets.
-  fuser(const std::vector<target>& targets, const fusion_limits& limits,
-        const fusion_context* context, const std::vector<std::int64_t>& extents)
+  fuser(const vector<target>& targets, const fusion_limits& limits, const fusion_context* context,
+        const vector<std::int64_t>& extents)
       : targets_(targets), limits_(limits), context_(context) {
     for (const std::int64_t extent : extents)
       body_.axes.push_back(space().add({role::axis, extent}));
@@ -115,7 +114,7 @@ class fuser {
       } else {
         leave(x);
       }
-      std::erase(open_, id);
+      open_.erase_value(id);
     }
   }
 
@@ -128,7 +127,7 @@ class fuser {
     const step& s = body_.steps[*body_.product()];
     const product_step& product = *s.as<product_step>();
     const auto follows = [&](variable_id guard) { return body_.space[guard].source[v] != 0; };
-    const std::vector<variable_id>& places = body_.scopes[s.inner_scopes[0]].guards;
+    const vector<variable_id>& places = body_.scopes[s.inner_scopes[0]].guards;
     return (product.of->is_causal && follows(product.reach)) ||
            (product.of->is_transposed && std::any_of(places.begin(), places.end(), follows));
   }
@@ -207,14 +206,14 @@ class fuser {
   bool is_better_stored(const node& x) {
     const auto [known, is_new] = better_stored_.try_emplace(&x);
     if (!is_new) return known->second;
-    std::vector<const step*> steps;
+    vector<const step*> steps;
     for (const step_id id : open_) {
       if (body_.steps[id].source == &x) steps.push_back(&body_.steps[id]);
     }
     return known->second = is_better_stored(x, steps);
   }
 
-  bool is_better_stored(const node& x, const std::vector<const step*>& steps) const {
+  bool is_better_stored(const node& x, const vector<const step*>& steps) const {
     const target* as_target = target_of(&x);
     if (context_ == nullptr || (as_target && as_target->must == target::duty::compute))
       return false;
@@ -237,6 +236,7 @@ class fuser {
         [](const leaf_node&) { return false; }, [](const constant_node&) { return false; },
         [](const index_node&) { return false; }, [](const view_node&) { return false; },
         [](const routine_node&) { return false; },
+        [](const composite_node&) { return false; },  // `normalized` has opened them all.
         [&](const map_node& map) {
           return draft_.can_reach_operands(s) && !spoils_shortcut(s) && expand_map(s, map);
         },
@@ -324,7 +324,8 @@ class fuser {
     s.operands = {request(&operand, s.inner_scopes[0], index)};
     // An inner window must be stored. Storing the operand instead takes no more passes, and
     // computes the maps between the two windows once, and not for each tap.
-    if (reaches_window(operand) && std::erase(open_, s.operands[0]) > 0) {
+    if (reaches_window(operand) && open_.contains(s.operands[0])) {
+      open_.erase_value(s.operands[0]);
       leave(body_.steps[s.operands[0]].source);
     }
     return true;
@@ -397,7 +398,7 @@ class fuser {
   /// Whether a window is among the nearest maps and views under `x`.
   bool reaches_window(const node& x) const {
     constexpr std::size_t nearest = 64;
-    std::vector<const node*> seen{&x};
+    vector<const node*> seen{&x};
     for (std::size_t i = 0; i < std::min(seen.size(), nearest); ++i) {
       const node& y = *seen[i];
       if (is_stored(&y)) continue;
@@ -408,13 +409,13 @@ class fuser {
     return false;
   }
 
-  const std::vector<target>& targets_;
+  const vector<target>& targets_;
   fusion_limits limits_;
   const fusion_context* context_;
 
   draft draft_;
   fused& body_ = draft_.body;
-  std::vector<step_id> open_;  // asked for, and not yet expanded
+  vector<step_id> open_;  // asked for, and not yet expanded
   int words_ = 0;
   std::unordered_set<const node*> computed_;  // here, at every index that was asked for
   std::unordered_set<const node*> left_;      // to an earlier stage, at some index

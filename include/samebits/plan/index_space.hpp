@@ -6,7 +6,6 @@
 #include <cstdlib>
 #include <optional>
 #include <utility>
-#include <vector>
 
 #include "samebits/core/layout.hpp"
 #include "samebits/plan/affine.hpp"
@@ -40,7 +39,7 @@ struct index_space {
     std::int64_t inner;
   };
 
-  std::vector<variable> variables;
+  vector<variable> variables;
   std::optional<split> wanted_split;
 
   const variable& operator[](variable_id v) const { return variables[v]; }
@@ -56,8 +55,8 @@ struct index_space {
 
   /// Whether `form` changes with `on`, other than by way of `except`.
   bool depends(const affine& form, variable_id on, variable_id except = no_variable) const {
-    std::vector<char> seen(variables.size());
-    for (std::vector<variable_id> open = form.variables(); !open.empty();) {
+    vector<char> seen(variables.size());
+    for (vector<variable_id> open = form.variables(); !open.empty();) {
       const variable_id v = open.back();
       open.pop_back();
       if (v == on) return true;
@@ -68,7 +67,7 @@ struct index_space {
   }
 
   /// The row-major index over `axes`.
-  affine index_over(const std::vector<variable_id>& axes) const {
+  affine index_over(const vector<variable_id>& axes) const {
     affine index;
     std::int64_t stride = 1;
     for (std::size_t i = axes.size(); i-- > 0; stride *= variables[axes[i]].extent) {
@@ -77,14 +76,14 @@ struct index_space {
     return index;
   }
 
-  std::int64_t count_over(const std::vector<variable_id>& axes) const {
+  std::int64_t count_over(const vector<variable_id>& axes) const {
     std::int64_t count = 1;
     for (const variable_id v : axes) count *= variables[v].extent;
     return count;
   }
 
   bool is_gathered(const affine& form) const {
-    const std::vector<variable_id> used = form.variables();
+    const vector<variable_id> used = form.variables();
     return std::any_of(used.begin(), used.end(),
                        [&](variable_id v) { return variables[v].is == variable::role::gathered; });
   }
@@ -105,7 +104,7 @@ struct index_space {
     affine position(flat.offset);
     if (flat.rank() == 1) return position.add(index, flat.strides[0]);
     const layout places = layout::dense(flat.shape);
-    std::vector<affine> coordinates = affine_coordinates(places, index);
+    vector<affine> coordinates = affine_coordinates(places, index);
     if (coordinates.empty()) {
       find_split(places, index);
       for (std::size_t axis = 0; axis < flat.rank(); ++axis) {
@@ -132,8 +131,8 @@ struct index_space {
   /// The coordinates of `index` as affine forms, or none if a variable carries from one axis into
   /// the next. A variable's coefficient is how far one step of it moves the coordinate. That holds
   /// for all its steps if the coordinate stays within its axis, which the loop checks.
-  std::vector<affine> affine_coordinates(const layout& places, const affine& index) const {
-    std::vector<affine> coordinates;
+  vector<affine> affine_coordinates(const layout& places, const affine& index) const {
+    vector<affine> coordinates;
     for (std::size_t axis = 0; axis < places.rank(); ++axis) {
       const auto digit = [&](std::int64_t i) {
         return i / places.strides[axis] % places.shape[axis];

@@ -4,8 +4,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <utility>
-#include <vector>
 
+#include "samebits/plan/plan.hpp"
 #include "samebits/plan/simplify.hpp"
 
 namespace samebits::detail {
@@ -17,7 +17,7 @@ namespace samebits::detail {
 class interior_finder {
  public:
   /// The bodies that together do the work of this one.
-  static std::vector<fused> split(const fused& body, bool lifts_padding) {
+  static vector<fused> split(const fused& body, bool lifts_padding) {
     const interior_finder finder(body, lifts_padding);
     const auto moves = [&](const store& s) { return s.at[finder.axis_] != 0; };
     if (finder.guards_.empty() || !body.reduced.empty() ||
@@ -100,7 +100,7 @@ class interior_finder {
     body.axes.push_back(side);
     if (margin_ == 1) {
       body.substitute(axis_, affine(), 1);
-      std::erase(body.axes, axis_);
+      body.axes.erase_value(axis_);
     }
     simplify(body);
     return body;
@@ -109,9 +109,9 @@ class interior_finder {
   /// Takes the steps that nothing needs out of the index space. They keep their numbers, by which
   /// the stage knows its loads.
   static void clear_dead_steps(fused& body) {
-    std::vector<step_id> stored;
+    vector<step_id> stored;
     for (const store& s : body.stores) stored.push_back(s.value);
-    const std::vector<bool> is_live = body.steps_under(std::move(stored));
+    const vector<bool> is_live = body.steps_under(std::move(stored));
     for (step_id id = 0; id < body.steps.size(); ++id) {
       if (!is_live[id]) body.steps[id].at = affine();
     }
@@ -119,8 +119,14 @@ class interior_finder {
 
   const fused& body_;
   variable_id axis_ = no_variable;
-  std::vector<variable_id> guards_;  // that hold throughout the interior
+  vector<variable_id> guards_;  // that hold throughout the interior
   std::int64_t margin_ = 0;
 };
+
+/// The passes that compute a body with no matrix product.
+inline vector<fused> passes_of(const fused& body, const machine& on) {
+  if (body.points() < on.least_points_to_split) return {body};
+  return interior_finder::split(body, on.lifts_padding);
+}
 
 }  // namespace samebits::detail

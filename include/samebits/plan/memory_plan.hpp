@@ -4,10 +4,10 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
-#include <vector>
 
-#include "samebits/core/interruption.hpp"
 #include "samebits/core/shape.hpp"
+#include "samebits/support/interruption.hpp"
+#include "samebits/support/vector.hpp"
 
 namespace samebits::detail {
 
@@ -28,20 +28,20 @@ struct memory_plan {
     std::int64_t offset = 0;  ///< In bytes.
   };
 
-  std::vector<std::int64_t> arenas;  ///< The bytes of each.
-  std::vector<place> temporaries;
+  vector<std::int64_t> arenas;  ///< The bytes of each.
+  vector<place> temporaries;
 
   memory_plan() = default;
 
   /// Takes the largest temporary first, and puts each in the lowest gap that is free all its life.
   /// Only an arena that holds a single temporary may pass `largest_arena`.
-  memory_plan(const std::vector<lifetime>& lives, std::int64_t largest_arena)
+  memory_plan(const vector<lifetime>& lives, std::int64_t largest_arena)
       : temporaries(lives.size()) {
     std::multimap<std::int64_t, std::size_t> largest_first;
     for (std::size_t i = 0; i < lives.size(); ++i) {
       if (lives[i].bytes > 0) largest_first.emplace(-lives[i].bytes, i);
     }
-    std::vector<tenants> by_arena;
+    vector<tenants> by_arena;
     for (const auto& [negative_bytes, i] : largest_first) {
       interruption::sparse_point();
       const std::int64_t bytes = round_up(lives[i].bytes, alignment);
@@ -69,7 +69,7 @@ struct memory_plan {
  private:
   using tenants = std::multimap<std::int64_t, std::size_t>;  // temporaries, by their offsets
 
-  static std::int64_t lowest_gap(const tenants& placed, const std::vector<lifetime>& lives,
+  static std::int64_t lowest_gap(const tenants& placed, const vector<lifetime>& lives,
                                  const lifetime& next) {
     std::int64_t free_from = 0;
     for (const auto& [offset, i] : placed) {

@@ -14,7 +14,6 @@
 #include "samebits/plan/accesses.hpp"
 #include "samebits/plan/placement.hpp"
 #include "samebits/plan/plan.hpp"
-#include "samebits/plan/product_parts.hpp"
 
 // The first thing that a plan does. It rewrites a graph, with no change to its bits, into the form
 // that the partition expects.
@@ -40,47 +39,6 @@ inline node_ptr with_long_reduction_cut(const node_ptr& x, const machine& on) {
       make_node(reduce_node{reduce->by, reduce->axes, *segment, axis}, x->type, parts, x->operands);
   return with_long_reduction_cut(
       make_node(reduce_node{reduce->by, {axis}}, x->type, x->shape, {partial}), on);
-}
-
-/// The product `x` as it would be if it were a stage by itself, to ask the machine about. Of a
-/// transposed one it is the part with the most terms.
-inline matrix_product product_alone(const node& x) {
-  std::vector<fused> parts = parts_of(fuser::run({{&x, layout::dense(x.shape)}}));
-  const auto terms_of = [](const fused& part) {
-    return part.space.count_over(part.scopes.back().taps);
-  };
-  return matrix_product(*std::max_element(
-      parts.begin(), parts.end(), [&](auto& a, auto& b) { return terms_of(a) < terms_of(b); }));
-}
-
-/// The operands of the product `x`, with dense copies for those that the machine reads slowly.
-inline std::vector<node_ptr> copied_operands(const node& x, const matrix_product& alone,
-                                             const machine& on) {
-  std::vector<node_ptr> operands = x.operands;
-  for (const matrix_product::factor& side : {alone.by_row, alone.by_column}) {
-    node_ptr& operand = operands[side.operand];
-    if (operand->bytes() > on.largest_buffer || !on.wants_copy(alone, side)) continue;
-    if (operand->count() > alone.main_load(side)->source->count()) continue;  // It is broadcast.
-    operand = make_stored(operand);
-  }
-  return operands;
-}
-
-/// `x`, with a product's operands copied and its terms cut into segments, where the machine gains
-/// by that. The segments' sums are subtrees too. Since none of them is -0, nor is their total.
-inline node_ptr with_product_arranged(const node_ptr& x, const machine& on) {
-  if (!x->as<product_node>()) return x;
-  const matrix_product alone = product_alone(*x);
-  const bool is_untiled = alone.is_better_untiled(on.longest_untiled_product);
-  const std::vector<node_ptr> operands = is_untiled ? x->operands : copied_operands(*x, alone, on);
-
-  product_node product = *x->as<product_node>();
-  product.segment = is_untiled ? run_length : on.segment_for(alone);
-  const std::int64_t segments = divide_up(alone.terms(), product.segment);
-  if (segments == 1 || x->bytes() > on.largest_buffer / segments) return x->with(operands);
-  const node_ptr partial = make_node(product, x->type, followed_by({segments}, x->shape), operands);
-  return with_long_reduction_cut(
-      make_node(reduce_node{product.arithmetic->sum, {0}}, x->type, x->shape, {partial}), on);
 }
 
 /// `x`, with a view that both picks a small part and repeats it made into two views. The part is
@@ -122,8 +80,8 @@ inline node_ptr without_idle_shortcut(const node_ptr& x, const machine& on) {
   return !is_cut && on.takes_shortcut(rows.count() / decides->count()) ? x : general;
 }
 
-/// The roots of `graph` with slots for its tensors and scalars, each common subexpression once, and
-/// the rewrites above.
+/// The roots of `graph` with slots for its tensors and scalars, its composites opened, each common
+/// subexpression once, and the rewrites above.
 inline std::vector<node_ptr> normalized(const flat_graph& graph, std::span<const placement> inputs,
                                         const machine& on) {
   std::vector<node_ptr> leaves;
@@ -138,13 +96,14 @@ inline std::vector<node_ptr> normalized(const flat_graph& graph, std::span<const
                                             : make_leaf({nullptr, where.layout, x.type}, slot));
       return leaves.back();
     }
+    if (x.as<composite_node>()) return operands[0];
     key identity;
     identity << x;
     for (const node_ptr& operand : operands) identity << operand.get();
     node_ptr& same = made[identity.bytes()];
     if (same) return same;
     same = without_needless_order(with_broadcast_apart(x.with(std::move(operands))));
-    same = with_product_arranged(with_long_reduction_cut(same, on), on);
+    same = same->as<product_node>() ? on.arranged(same) : with_long_reduction_cut(same, on);
     return same = without_idle_shortcut(same, on);
   });
 }

@@ -62,7 +62,7 @@ inline affine index_under_reduction(draft& in, const step& s, const reduce_node&
   const auto [kept, row] = kept_and_reduced(s, reduce);
   if (body.reduced.empty()) {
     body.reduced = in.unused_axes(s.at);
-    std::erase_if(body.axes, [&](variable_id v) { return !body.space.depends(s.at, v); });
+    body.axes.erase_if([&](variable_id v) { return !body.space.depends(s.at, v); });
   }
   if (body.reduced.empty()) {
     for (const std::int64_t extent : row.shape) {

@@ -5,10 +5,9 @@
 #include <map>
 #include <span>
 #include <utility>
-#include <vector>
 
-#include "samebits/core/interruption.hpp"
 #include "samebits/plan/plan.hpp"
+#include "samebits/support/interruption.hpp"
 
 // The order in which stages run, and how long that keeps each temporary.
 
@@ -19,16 +18,16 @@ namespace samebits::detail {
 ///
 /// `stages` are in the order of their making, in which a stage comes before those that it reads
 /// from. If `outputs_last`, no output is written before every temporary is.
-inline std::vector<stage> in_running_order(std::vector<stage> stages, bool outputs_last) {
+inline vector<stage> in_running_order(vector<stage> stages, bool outputs_last) {
   std::map<buffer_id, std::size_t> writer_of;
-  std::vector<std::size_t> of_outputs;
+  vector<std::size_t> of_outputs;
   for (std::size_t i = stages.size(); i-- > 0;) {
     for (const buffer_id& written : stages[i].writes) writer_of[written] = i;
     if (stages[i].writes[0].is == buffer_id::role::output) of_outputs.push_back(i);
   }
 
-  std::vector<stage> ordered;
-  std::vector<char> has_run(stages.size());
+  vector<stage> ordered;
+  vector<char> has_run(stages.size());
   const auto run = [&](std::size_t i) {
     if (std::exchange(has_run[i], 1) == 0) ordered.push_back(std::move(stages[i]));
   };
@@ -43,7 +42,7 @@ inline std::vector<stage> in_running_order(std::vector<stage> stages, bool outpu
     return first;
   };
   for (const std::size_t goal : of_outputs) {
-    for (std::vector<std::size_t> path{goal}; !path.empty() && has_run[goal] == 0;) {
+    for (vector<std::size_t> path{goal}; !path.empty() && has_run[goal] == 0;) {
       interruption::sparse_point();
       if (const std::size_t awaited = awaited_by(path.back()); awaited < stages.size()) {
         path.push_back(awaited);
@@ -58,8 +57,8 @@ inline std::vector<stage> in_running_order(std::vector<stage> stages, bool outpu
 }
 
 /// For each of `count` temporaries. One that no stage writes has no bytes.
-inline std::vector<lifetime> lifetimes(std::span<const stage> ordered, std::size_t count) {
-  std::vector<lifetime> lives(count);
+inline vector<lifetime> lifetimes(std::span<const stage> ordered, std::size_t count) {
+  vector<lifetime> lives(count);
   for (std::size_t i = 0; i < ordered.size(); ++i) {
     const stage& s = ordered[i];
     for (std::size_t k = 0; k < s.writes.size(); ++k) {

@@ -5,9 +5,9 @@
 #include <cstdint>
 #include <span>
 #include <utility>
-#include <vector>
 
 #include "samebits/core/storage.hpp"
+#include "samebits/support/vector.hpp"
 
 namespace samebits::detail {
 
@@ -58,7 +58,7 @@ class output_index {
   }
 
   std::size_t count_;
-  std::vector<entry> by_start_;
+  vector<entry> by_start_;
 };
 
 }  // namespace samebits::detail

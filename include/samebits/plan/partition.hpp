@@ -9,11 +9,11 @@
 #include <utility>
 #include <vector>
 
-#include "samebits/core/interruption.hpp"
 #include "samebits/plan/normalize.hpp"
 #include "samebits/plan/order.hpp"
 #include "samebits/plan/routine_body.hpp"
 #include "samebits/plan/siblings.hpp"
+#include "samebits/support/interruption.hpp"
 
 namespace samebits::detail {
 
@@ -143,7 +143,7 @@ class partitioner {
       next.body = next.routine() ? body_of_routine(*next.targets[0].value)
                                  : fuser::run(next.targets, limits, &context);
       if (store_targets_of(next)) return outcome::targets_stored;
-      const std::vector<const node*> newly_stored = name_reads(next);
+      const vector<const node*> newly_stored = name_reads(next);
       switch (machine_.lower(next)) {
         case machine::verdict::accepted:
           accept(std::move(next), newly_stored);
@@ -164,7 +164,7 @@ class partitioner {
     bool any = false;
     for (const target& t : next.targets) {
       const auto loads_it = [&](const step& s) { return s.source == t.value && s.loads_stored(); };
-      const std::vector<step>& steps = next.body.steps;
+      const vector<step>& steps = next.body.steps;
       if (all || std::any_of(steps.begin(), steps.end(), loads_it)) any |= store(t.value);
     }
     return any;
@@ -195,9 +195,9 @@ class partitioner {
 
   /// Gives each load its buffer. Returns the nodes that would have to be stored for that, in the
   /// order in which `store` will give them those same buffers.
-  std::vector<const node*> name_reads(stage& next) const {
-    std::vector<const node*> newly_stored;
-    std::unordered_map<const node*, buffer_id> new_homes;
+  vector<const node*> name_reads(stage& next) const {
+    vector<const node*> newly_stored;
+    small_map<const node*, buffer_id> new_homes;
     std::size_t temporaries = temporaries_;
     next.reads.clear();
     for (step_id id = 0; id < next.body.steps.size(); ++id) {
@@ -235,13 +235,13 @@ class partitioner {
   bool store(const node* x) {
     if (!usage_.stored.insert(x).second) return false;
     const buffer_id home = home_of_[x] = new_home(x, temporaries_);
-    if (home.is == role::output) std::erase(waiting_, home.index);
+    if (home.is == role::output) waiting_.erase_value(home.index);
     usage_.finished.erase(x);
     pending_.emplace(-shared_depth(*x), x);
     return true;
   }
 
-  void accept(stage made, const std::vector<const node*>& newly_stored) {
+  void accept(stage made, const vector<const node*>& newly_stored) {
     for (const node* x : newly_stored) store(x);
     temporaries_ += made.scratch_bytes.size();
     for (const step& s : made.body.steps) {
@@ -250,7 +250,7 @@ class partitioner {
     for (std::size_t k = 0; k < made.targets.size(); ++k) {
       if (made.targets[k].must != duty::copy) usage_.finished.insert(made.targets[k].value);
       if (made.writes[k].is != role::output) continue;
-      std::erase(waiting_, made.writes[k].index);
+      waiting_.erase_value(made.writes[k].index);
       usage_.readable_outputs.erase(made.targets[k].value);
     }
     stages_.push_back(std::move(made));
@@ -263,11 +263,11 @@ class partitioner {
   bool outputs_overlap_;  // each other
   bool overlaps_;         // anything
 
-  std::vector<std::size_t> waiting_;                  // outputs without a stage
+  vector<std::size_t> waiting_;                       // outputs without a stage
   std::multimap<std::int64_t, const node*> pending_;  // stored nodes without one, deepest first
   std::unordered_map<const node*, buffer_id> home_of_;
   std::size_t temporaries_ = 0;
-  std::vector<stage> stages_;
+  vector<stage> stages_;
 };
 
 }  // namespace samebits::detail

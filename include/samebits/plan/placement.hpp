@@ -4,10 +4,10 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
-#include <vector>
 
 #include "samebits/graph/key.hpp"
 #include "samebits/plan/output_index.hpp"
+#include "samebits/support/vector.hpp"
 
 namespace samebits::detail {
 
@@ -28,8 +28,8 @@ inline key& operator<<(key& to, const placement& x) {
 }
 
 struct placements {
-  std::vector<placement> inputs;
-  std::vector<placement> outputs;
+  vector<placement> inputs;
+  vector<placement> outputs;
 };
 
 /// The tensors of one run of a graph. A tensor without memory stands for one that is newly made.

@@ -1,18 +1,17 @@
 #pragma once
 
+#include <algorithm>
 #include <compare>
 #include <cstddef>
 #include <cstdint>
-#include <map>
 #include <optional>
-#include <set>
 #include <vector>
 
-#include "samebits/graph/traced.hpp"
+#include "samebits/graph/program.hpp"
 #include "samebits/plan/costs.hpp"
 #include "samebits/plan/fuser.hpp"
-#include "samebits/plan/matrix_product.hpp"
 #include "samebits/plan/memory_plan.hpp"
+#include "samebits/support/small_map.hpp"
 
 // What the planner makes, and what it asks of the backend for which it plans.
 
@@ -32,15 +31,15 @@ struct buffer_id {
 /// transposed product or a border may take several, each for a part of the results, and a routine
 /// as many as it likes.
 struct stage {
-  std::vector<target> targets{};
+  vector<target> targets{};
   fused body{};
-  std::map<step_id, buffer_id> reads{};  ///< For each load.
-  std::vector<buffer_id> writes{};       ///< For each target.
-  std::size_t number = 0;                ///< How many stages the machine had accepted before it.
+  small_map<step_id, buffer_id> reads{};  ///< For each load.
+  vector<buffer_id> writes{};             ///< For each target.
+  std::size_t number = 0;                 ///< How many stages the machine had accepted before it.
 
   /// Temporaries that only this stage uses, which the machine asks for as it lowers a routine.
   std::size_t first_scratch = 0;
-  std::vector<std::int64_t> scratch_bytes{};
+  vector<std::int64_t> scratch_bytes{};
 
   buffer_id add_scratch(std::int64_t bytes) {
     scratch_bytes.push_back(bytes);
@@ -55,20 +54,28 @@ struct stage {
 
   /// All of its entry in a profile but the time.
   kernel_timing untimed() const {
-    std::set<std::uint32_t> origins{targets[0].value->origin};
+    std::vector<std::uint32_t> origins;
+    const auto add = [&](std::uint32_t origin) {
+      const auto place = std::lower_bound(origins.begin(), origins.end(), origin);
+      if (origin != 0 && (place == origins.end() || *place != origin))
+        origins.insert(place, origin);
+    };
+    add(targets[0].value->origin);
     for (const step& s : body.steps) {
-      if (!s.as<load_step>()) origins.insert(s.source->origin);
+      if (!s.as<load_step>()) add(s.source->origin);
     }
-    origins.erase(0);
-    return {{origins.begin(), origins.end()}, targets[0].value->shape};
+    return {std::move(origins), targets[0].value->shape};
   }
 };
 
 struct plan {
   std::vector<node_ptr> roots;  ///< They keep alive the nodes that the stages point to.
-  std::vector<stage> stages;    ///< In the order in which they run.
+  vector<stage> stages;         ///< In the order in which they run.
   memory_plan memory;
 };
+
+/// A core gathers the terms of an untiled product one by one, so longer ones are better in blocks.
+inline constexpr std::int64_t longest_untiled_on_cores = 64;
 
 /// A backend, as the planner sees it.
 class machine {
@@ -102,12 +109,8 @@ class machine {
   /// leave it whole. `alone` computes just that reduction.
   virtual std::optional<std::int64_t> segment_for(const fused& alone) const = 0;
 
-  /// The terms in each segment into which a product is best cut, a power of two of runs. It is left
-  /// whole if it has no more than that.
-  virtual std::int64_t segment_for(const matrix_product& alone) const = 0;
-
-  /// Whether an operand of a product is worth copying first, with its terms side by side.
-  virtual bool wants_copy(const matrix_product& alone, const matrix_product::factor& x) const = 0;
+  /// The product `x`, rewritten as plan/products/arrange.hpp describes.
+  virtual node_ptr arranged(const node_ptr& x) const = 0;
 
   /// Turns a stage into what the backend runs, and keeps that under the stage's number.
   virtual verdict lower(stage& next) = 0;

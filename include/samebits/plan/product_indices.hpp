@@ -6,7 +6,6 @@
 #include <cstdint>
 #include <optional>
 #include <utility>
-#include <vector>
 
 #include "samebits/plan/draft.hpp"
 
@@ -21,7 +20,7 @@ struct product_indices {
   /// Nothing if the step's index would scatter the product's rows or columns.
   static std::optional<product_indices> find(draft& in, const step& s,
                                              const product_node& product) {
-    std::vector<affine> coordinates;
+    vector<affine> coordinates;
     for (std::size_t axis = 0; axis < s.source->shape.size(); ++axis)
       coordinates.push_back(in.coordinate(s.source->shape, axis, s.at));
     if (!are_regular(in.body.space, coordinates, product)) return std::nullopt;
@@ -33,12 +32,12 @@ struct product_indices {
  private:
   /// Each axis of the body must move one coordinate. Where the terms differ from result to result,
   /// it must do so alone, and one by one.
-  static bool are_regular(const index_space& space, const std::vector<affine>& coordinates,
+  static bool are_regular(const index_space& space, const vector<affine>& coordinates,
                           const product_node& product) {
     const std::size_t rank = coordinates.size();
-    std::vector<char> is_used(space.variables.size());
+    vector<char> is_used(space.variables.size());
     for (std::size_t axis = 0; axis < rank; ++axis) {
-      const std::vector<variable_id> moving = coordinates[axis].variables();
+      const vector<variable_id> moving = coordinates[axis].variables();
       const bool changes_terms = (product.is_causal && axis + 2 == rank) ||
                                  (product.is_transposed && axis + product.stride.size() >= rank);
       for (const variable_id v : moving) {
@@ -49,7 +48,7 @@ struct product_indices {
     return true;
   }
 
-  void add_variables(index_space& space, const node& x, std::vector<affine> coordinates) {
+  void add_variables(index_space& space, const node& x, vector<affine> coordinates) {
     using role = variable::role;
     const product_node& product = *does.of;
     if (product.segment > 0) {
@@ -65,12 +64,12 @@ struct product_indices {
 
     const shape& image = x.operands[0]->shape;
     const shape& weights = x.operands[1]->shape;
-    std::array<std::vector<affine>, 2> places{coordinates, coordinates};
-    std::vector<variable_id> terms;
+    std::array<vector<affine>, 2> places{coordinates, coordinates};
+    vector<variable_id> terms;
     for (std::size_t k = 0, axis = rank - product.stride.size(); axis < rank; ++k, ++axis) {
       terms.push_back(space.add({role::tap, weights[axis]}));
       // For a transposed product this is no real place. It only records the axis and the offset,
-      // from which product_parts.hpp works out each part's taps and places.
+      // from which products/parts.hpp works out each part's taps and places.
       affine place = affine::of(terms.back(), product.dilation[k]);
       place.add(coordinates[axis], product.is_transposed ? 1 : product.stride[k]);
       place.offset += product.is_transposed ? product.before[k] : -product.before[k];

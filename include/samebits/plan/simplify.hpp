@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <vector>
 
 #include "samebits/plan/fused.hpp"
 
@@ -18,7 +17,7 @@ inline bool runs_on(const fused& body, const affine& form, variable_id outer, va
 
 /// Makes list[inner] span the axis before it too. A form that does not run on from the one into the
 /// other gets the two old axes back, as digits of the new one.
-inline void merge_axes(fused& body, std::vector<variable_id>& list, std::size_t inner) {
+inline void merge_axes(fused& body, vector<variable_id>& list, std::size_t inner) {
   const variable_id high = list[inner - 1];
   const variable_id low = list[inner];
   const std::int64_t low_extent = body.extent(low);
@@ -42,7 +41,7 @@ inline void merge_axes(fused& body, std::vector<variable_id>& list, std::size_t 
   list.erase(list.begin() + static_cast<std::ptrdiff_t>(inner - 1));
 }
 
-/// Turns and sorts the axes so that the first output is written in ascending order.
+/// Reverses and sorts the axes so that the first output is written in ascending order.
 inline void follow_first_output(fused& body) {
   const affine& out = body.stores.front().at;
   for (const variable_id v : body.axes) {
@@ -62,7 +61,7 @@ inline void follow_first_output(fused& body) {
 /// Leaves as few axes as all accesses allow, but at least one, and at most one that is reduced.
 inline void simplify(fused& body) {
   follow_first_output(body);
-  for (std::vector<variable_id>* list : {&body.axes, &body.reduced}) {
+  for (vector<variable_id>* list : {&body.axes, &body.reduced}) {
     for (std::size_t inner = list->size(); inner-- > 1;) {
       bool all_run_on = true;
       body.for_each_form([&](const affine& form) {

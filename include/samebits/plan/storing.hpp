@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <vector>
 
 #include "samebits/plan/costs.hpp"
 #include "samebits/plan/draft.hpp"
@@ -39,7 +38,7 @@ inline double visits_under(const window_node& window, bool shares_taps) {
 inline double evaluations_of(const draft& in, const step& s, const machine_costs& costs) {
   const fused& body = in.body;
   const double all = in.points() * in.facts[s.scope].visits;
-  const std::vector<variable_id>& inner = body.reduced.empty() ? body.axes : body.reduced;
+  const vector<variable_id>& inner = body.reduced.empty() ? body.axes : body.reduced;
   if (in.facts[s.scope].under_product || inner.empty() || body.space.depends(s.at, inner.back()))
     return all;
   return all / std::min(in.count_over({inner.back()}), costs.lanes);
@@ -62,7 +61,7 @@ inline bool only_enlarges(const node& x) {
 
 /// `steps` are those of `x` in the draft. `asked` has all but their evaluations.
 inline bool is_better_stored(const fusion_context& context, const draft& in, const node& x,
-                             const std::vector<const step*>& steps, demand asked) {
+                             const vector<const step*>& steps, demand asked) {
   if (!context.usage.may_store(x) || x.bytes() > context.largest_buffer) return false;
   for (const step* s : steps) asked.evaluations += evaluations_of(in, *s, context.costs);
   const bool repeats = asked.evaluations > static_cast<double>(x.count());

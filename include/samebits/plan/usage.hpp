@@ -4,10 +4,10 @@
 #include <cstdint>
 #include <unordered_map>
 #include <unordered_set>
-#include <vector>
 
 #include "samebits/graph/flat_graph.hpp"
 #include "samebits/plan/cone.hpp"
+#include "samebits/support/vector.hpp"
 
 namespace samebits::detail {
 
@@ -31,13 +31,12 @@ class graph_usage {
       if (const auto* leaf = x->as<leaf_node>()) {
         largest_ = std::max(largest_, distinct_elements(leaf->data.layout));
       }
-      if (x->as<product_node>() || x->as<routine_node>())
-        largest_ = std::max(largest_, static_cast<double>(x->count()));
-      if (x->as<concat_node>() || x->as<gather_node>())
-        largest_assembled_ = std::max(largest_assembled_, static_cast<double>(x->count()));
-      if (x->as<view_node>() || x->operands.empty()) continue;
-      const bool ends_stage =
-          x->as<reduce_node>() || x->as<product_node>() || x->as<routine_node>();
+      const role is = role_of(*x);
+      const auto count = static_cast<double>(x->count());
+      if (is == role::stands_alone) largest_ = std::max(largest_, count);
+      if (is == role::assembles) largest_assembled_ = std::max(largest_assembled_, count);
+      if (is == role::computes_nothing) continue;
+      const bool ends_stage = is == role::reduces || is == role::stands_alone;
       end_of_.try_emplace(x, ends_stage ? x : end_of_.at(users_.at(x).front()));
       for (const node_ptr& operand : x->operands) users_[shown_by(operand.get())].push_back(x);
     }
@@ -53,7 +52,7 @@ class graph_usage {
     constexpr std::size_t plenty = 16;
     const auto found = users_.find(x);
     if (found == users_.end()) return 0;
-    std::vector<const node*> ends;
+    vector<const node*> ends;
     for (const node* user : found->second) {
       if (here.contains(user) || finished.contains(user)) continue;
       const node* last = end_of_.at(user);
@@ -73,7 +72,23 @@ class graph_usage {
   }
 
  private:
-  std::unordered_map<const node*, std::vector<const node*>> users_;
+  enum class role : std::uint8_t { computes_nothing, fuses, assembles, reduces, stands_alone };
+
+  static role role_of(const node& x) {
+    using enum role;
+    return match(
+        x.kind, [](const leaf_node&) { return computes_nothing; },
+        [](const constant_node&) { return computes_nothing; },
+        [](const index_node&) { return computes_nothing; },
+        [](const view_node&) { return computes_nothing; }, [](const map_node&) { return fuses; },
+        [](const window_node&) { return fuses; }, [](const check_node&) { return fuses; },
+        [](const composite_node&) { return fuses; }, [](const concat_node&) { return assembles; },
+        [](const gather_node&) { return assembles; }, [](const reduce_node&) { return reduces; },
+        [](const product_node&) { return stands_alone; },
+        [](const routine_node&) { return stands_alone; });
+  }
+
+  std::unordered_map<const node*, vector<const node*>> users_;
   std::unordered_map<const node*, const node*> end_of_;  // which of those it leads to
   double largest_ = 0;  // the elements of the largest input, output, product or routine
   double largest_assembled_ = 0;

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from .. import _core
-from .._arrays import expr, tensor, wrapped
+from .._arrays import expr, operand, tensor, wrapped
 from .._calls import (
     Dims,
     Operand,
@@ -25,12 +25,11 @@ from .._calls import (
 )
 from .._dtypes import core_dtype
 from .._errors import bad_type, error
-from .._operand import operand
 
 __all__ = [
-    "arange", "broadcast_to", "concatenate", "constant", "end", "expand_dims", "eye", "flip", "full",
-    "linspace", "ones", "pad", "repeat", "reshape", "roll", "slice", "split", "squeeze", "stack",
-    "tile", "transpose", "tril", "triu", "zeros",
+    "arange", "broadcast_to", "concatenate", "constant", "end", "expand_dims", "eye", "flip",
+    "full", "linspace", "ones", "pad", "reshape", "slice", "split", "squeeze", "stack", "transpose",
+    "zeros",
 ]  # fmt: skip
 
 #: The open stop of a `slice`.
@@ -191,28 +190,3 @@ def pad(
         return call("pad_with_border", (x,), axis, before, after, choice(_core.border, value))
     x = operand_of("pad", x)
     return call("pad_with_value", (x,), axis, before, after, element("pad", value, x.dtype))
-
-
-def tile(x: Operand, times: Dims) -> expr:
-    """All of x, so many times along each of the last axes."""
-    return call("tile", (x,), dims(times))
-
-
-def repeat(x: Operand, times: int, axis: int) -> expr:
-    """Each slice along `axis`, so many times in a row."""
-    return call("repeat", (x,), times, axis)
-
-
-def roll(x: Operand, shift: int, axis: int) -> expr:
-    """x moved `shift` places up along `axis`. What leaves at one end comes in at the other."""
-    return call("roll", (x,), shift, axis)
-
-
-def tril(x: Operand, k: int = 0) -> expr:
-    """x with zeros where column - row > k, in its last two axes."""
-    return call("tril", (x,), k)
-
-
-def triu(x: Operand, k: int = 0) -> expr:
-    """x with zeros where column - row < k, in its last two axes."""
-    return call("triu", (x,), k)

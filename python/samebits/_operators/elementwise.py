@@ -1,4 +1,4 @@
-"""Arithmetic, bits, choices, casts and quantization.
+"""Arithmetic, choices and casts, whose options may come in any order.
 
 Nothing is promoted: operands have one dtype, unless `dtype` names the result's. A scalar takes the
 dtype beside it. Shapes broadcast, and each operator rounds once, to the nearest with ties to even.
@@ -17,13 +17,7 @@ from .._calls import Operand, call, choice, elementwise, is_scalar, operand_of, 
 from .._dtypes import core_dtype, named_dtype
 from .._errors import bad_type
 
-__all__ = [
-    "abs", "absdiff", "add", "bitwise_and", "bitwise_not", "bitwise_or", "bitwise_xor", "cast",
-    "ceil", "clamp", "dequantize", "divide", "floor", "fma", "fmod", "isinf", "isnan",
-    "logical_and", "logical_not", "logical_or", "maximum", "minimum", "multiply", "negate",
-    "quantize", "remainder", "round", "shift_left", "shift_right", "sign", "sqrt", "subtract",
-    "trunc", "where",
-]  # fmt: skip
+__all__ = ["add", "cast", "clamp", "multiply", "subtract", "where"]
 
 Overflow = _core.overflow | str
 Rounding = _core.rounding | str
@@ -110,21 +104,6 @@ def multiply(
     return elementwise("multiply", (a, b), named_dtype("multiply", dtype), policy, scale, mode)
 
 
-def divide(a: Operand, b: Operand, rounding: Rounding = "toward_zero") -> expr:
-    """a / b. Of integers it is the exact quotient, rounded by `rounding`, and 0 where b is."""
-    return elementwise("divide", (a, b), choice(_core.rounding, rounding))
-
-
-def negate(x: Operand, overflow: Overflow = "wrap") -> expr:
-    """-x"""
-    return elementwise("negate", (x,), choice(_core.overflow, overflow))
-
-
-def abs(x: Operand, overflow: Overflow = "wrap") -> expr:
-    """|x|. That of the least signed integer wraps or saturates."""
-    return elementwise("abs", (x,), choice(_core.overflow, overflow))
-
-
 def where(condition: Operand, a: Operand, b: Operand) -> expr:
     """`a` where the bool `condition` holds, and `b` elsewhere. Two scalars give NumPy's dtype."""
     if is_scalar(a) and is_scalar(b):
@@ -156,133 +135,9 @@ def cast(
     return call("cast", (x,), core_dtype("cast", dtype), policy, mode)
 
 
-def quantize(x: Operand, scale: Operand, zero: Operand, dtype: DTypeLike) -> expr:
-    """round(x / scale) + zero, saturated to an integer of 8 or 16 bits. NaN gives `zero`."""
-    return call("quantize", (x, or_scalar(scale), or_scalar(zero)), core_dtype("quantize", dtype))
-
-
-def dequantize(q: Operand, scale: Operand, zero: Operand) -> expr:
-    """float32(q - zero) * scale, where the difference is exact."""
-    return call("dequantize", (q, or_scalar(scale), or_scalar(zero)))
-
-
-def fmod(a: Operand, b: Operand) -> expr:
-    """The exact remainder with the sign of a, as in C. Of integers it is 0 where b is."""
-    return elementwise("fmod", (a, b))
-
-
-def remainder(a: Operand, b: Operand) -> expr:
-    """a % b, with the sign of b, as in NumPy. Of integers it is 0 where b is."""
-    return elementwise("remainder", (a, b))
-
-
-def absdiff(a: Operand, b: Operand) -> expr:
-    """|a - b|. Of integers it is exact, and then saturates."""
-    return elementwise("absdiff", (a, b))
-
-
-def sign(x: Operand) -> expr:
-    """-1, +0 or 1, and NaN for NaN."""
-    return elementwise("sign", (x,))
-
-
-def floor(x: Operand) -> expr:
-    """The greatest whole float that is at most x."""
-    return elementwise("floor", (x,))
-
-
-def ceil(x: Operand) -> expr:
-    """The least whole float that is at least x."""
-    return elementwise("ceil", (x,))
-
-
-def trunc(x: Operand) -> expr:
-    """The whole float next to x toward zero."""
-    return elementwise("trunc", (x,))
-
-
-def round(x: Operand) -> expr:
-    """The nearest whole float, with ties to even."""
-    return elementwise("round", (x,))
-
-
-def sqrt(x: Operand) -> expr:
-    """The square root, correctly rounded."""
-    return elementwise("sqrt", (x,))
-
-
-def fma(a: Operand, b: Operand, c: Operand) -> expr:
-    """a * b + c, rounded once, for float32 and float64."""
-    return elementwise("fma", (a, b, c))
-
-
-def isnan(x: Operand) -> expr:
-    """x != x"""
-    return elementwise("isnan", (x,))
-
-
-def isinf(x: Operand) -> expr:
-    """abs(x) == inf"""
-    return elementwise("isinf", (x,))
-
-
-def minimum(a: Operand, b: Operand) -> expr:
-    """The lesser. NaN propagates, and -0 < +0."""
-    return elementwise("minimum", (a, b))
-
-
-def maximum(a: Operand, b: Operand) -> expr:
-    """The greater. NaN propagates, and -0 < +0."""
-    return elementwise("maximum", (a, b))
-
-
 def clamp(x: Operand, low: Operand | None, high: Operand | None) -> expr:
     """minimum(maximum(x, low), high). One of the bounds may be None."""
     if low is None or high is None:
-        return elementwise("minimum", (x, high)) if low is None else maximum(x, low)
+        name, bound = ("minimum", high) if low is None else ("maximum", low)
+        return elementwise(name, (x, bound))
     return elementwise("clamp", (x, low, high))
-
-
-def bitwise_not(x: Operand) -> expr:
-    """~x, for integers and bool."""
-    return elementwise("bitwise_not", (x,))
-
-
-def bitwise_and(a: Operand, b: Operand) -> expr:
-    """a & b, for integers and bool."""
-    return elementwise("bitwise_and", (a, b))
-
-
-def bitwise_or(a: Operand, b: Operand) -> expr:
-    """a | b, for integers and bool."""
-    return elementwise("bitwise_or", (a, b))
-
-
-def bitwise_xor(a: Operand, b: Operand) -> expr:
-    """a ^ b, for integers and bool."""
-    return elementwise("bitwise_xor", (a, b))
-
-
-def logical_not(x: Operand) -> expr:
-    """not x, for bool."""
-    return elementwise("logical_not", (x,))
-
-
-def logical_and(a: Operand, b: Operand) -> expr:
-    """a and b, for bool."""
-    return elementwise("logical_and", (a, b))
-
-
-def logical_or(a: Operand, b: Operand) -> expr:
-    """a or b, for bool."""
-    return elementwise("logical_or", (a, b))
-
-
-def shift_left(x: Operand, n: Operand) -> expr:
-    """The low bits of x * 2^n. It is 0 if n is negative or at least the width."""
-    return elementwise("shift_left", (x, n))
-
-
-def shift_right(x: Operand, n: Operand) -> expr:
-    """x // 2^n. An n that is negative or at least the width leaves only the sign."""
-    return elementwise("shift_right", (x, n))

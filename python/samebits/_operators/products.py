@@ -1,4 +1,4 @@
-"""Matrix products, convolutions and attention.
+"""Convolutions and `einsum`.
 
 A float result is a sum of terms in runs of 512. A run takes s = fma(a[k], b[k], s) from +0, and the
 runs are added as by `sum`. So it does not depend on the batch. Integers are exact, and wrap.
@@ -9,20 +9,12 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import DTypeLike
 
-from .._arrays import expr
-from .._calls import Dims, Operand, call, dims, if_given
+from .._arrays import expr, operand
+from .._calls import Dims, Operand, backend_of, call, dims, native, values_of
 from .._dtypes import named_dtype
-from .._operand import operand
+from .._errors import bad_type
 
-__all__ = ["attention", "conv", "conv_transpose", "matmul"]
-
-
-def matmul(a: Operand, b: Operand, dtype: DTypeLike | None = None) -> expr:
-    """a @ b, with NumPy's shapes: the sum over k of a[..., i, k] * b[..., k, j], in runs of 512.
-
-    If `dtype` names the result's, any integers mix, and so do the floats up to float32.
-    """
-    return call("matmul", (a, b), named_dtype("matmul", dtype))
+__all__ = ["conv", "conv_transpose", "einsum"]
 
 
 def _for_each_axis(w: Operand, *options: Dims) -> list[list[int]]:
@@ -72,19 +64,9 @@ def conv_transpose(
     return call("conv_transpose", (x, w), out, *geometry, groups, added)
 
 
-def attention(
-    q: Operand,
-    k: Operand,
-    v: Operand,
-    mask: Operand | None = None,
-    *,
-    scale: float | None = None,
-    causal: bool = False,
-) -> expr:
-    """(e @ v) / sum(e), with e = exp(s - max(s)) and s = (q @ k.mT) * scale.
-
-    `scale` is 1 / sqrt(q.shape[-1]) by default. A float mask is added to s, and s is -inf where a
-    bool mask is false. With `causal`, query i of Lq has the keys up to i + Lk - Lq, so a sequence
-    gives the same bits token by token as all at once. A query with no key gives 0.
-    """
-    return call("attention", (q, k, v, if_given(mask)), scale, bool(causal))
+def einsum(equation: str, *operands: Operand) -> expr:
+    """NumPy's, for operands of one dtype. They are multiplied from the left, as by `matmul`."""
+    if not isinstance(equation, str):
+        raise bad_type(f"einsum: the equation is text, not {type(equation).__name__}")
+    values = values_of("einsum", operands)
+    return expr(native("einsum", [values], equation), backend_of(operands))

@@ -9,14 +9,13 @@ from __future__ import annotations
 import numpy as np
 
 from .._arrays import expr
-from .._calls import Dims, Operand, call, dims, operand_of, or_scalar
+from .._calls import Dims, Operand, backend_of, call, dims, native, operand_of, or_scalar, values_of
 from .._errors import bad_type
 from .arrangement import reshape
 
 __all__ = [
-    "all", "any", "argmax", "argmin", "avg_pool", "batch_norm", "l2_normalize", "layer_norm",
-    "log_softmax", "lrn", "max", "max_pool", "mean", "min", "prod", "rms_norm", "softmax", "std",
-    "stddev", "sum", "variance",
+    "all", "any", "argmax", "argmin", "avg_pool", "batch_norm", "l2_normalize", "layer_norm", "lrn",
+    "max", "max_pool", "mean", "min", "prod", "rms_norm", "std", "stddev", "sum", "top_k", "variance",
 ]  # fmt: skip
 
 
@@ -134,14 +133,10 @@ def argmax(x: Operand, axis: int | None = None, keepdims: bool = False) -> expr:
     return _search("argmax", x, axis, keepdims)
 
 
-def softmax(x: Operand, axis: int) -> expr:
-    """e / sum(e), with e = exp(x - max(x))."""
-    return call("softmax", (x,), axis)
-
-
-def log_softmax(x: Operand, axis: int) -> expr:
-    """d - log(sum(exp(d))), with d = x - max(x)."""
-    return call("log_softmax", (x,), axis)
+def top_k(x: Operand, k: int, axis: int = -1) -> tuple[expr, expr]:
+    """The first k values and indices of the descending `sort`."""
+    values, indices = native("top_k", values_of("top_k", [x]), k, axis)
+    return expr(values, backend_of([x])), expr(indices, backend_of([x]))
 
 
 def _weights(gamma: Operand | None, beta: Operand | None) -> tuple[object, ...]:

@@ -11,7 +11,7 @@ from .._arrays import expr
 from .._calls import Dims, Operand, call, choice, dims
 from .arrangement import end
 
-__all__ = ["grid_sample", "non_max_suppression", "resize", "roi_align"]
+__all__ = ["non_max_suppression", "resize", "roi_align"]
 
 
 def resize(
@@ -55,23 +55,6 @@ def resize(
         extrapolation_value,
         bool(float_lengths),
     )
-
-
-def grid_sample(
-    x: Operand,
-    grid: Operand,
-    *,
-    mode: _core.interpolation | str = "linear",
-    padding: _core.grid_padding | str = "zeros",
-    align_corners: bool = False,
-) -> expr:
-    """Images (N, C, one to three axes) at the points (N, as many axes, a coordinate for each).
-
-    Along an axis of n, the coordinate g lies at ((g + 1) * n - 1) * 0.5, or with `align_corners` at
-    (g + 1) * 0.5 * (n - 1). That of the fastest axis comes first.
-    """
-    how = choice(_core.interpolation, mode), choice(_core.grid_padding, padding)
-    return call("grid_sample", (x, grid), *how, bool(align_corners))
 
 
 def roi_align(

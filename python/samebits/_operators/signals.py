@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from .. import _core
-from .._arrays import expr
+from .._arrays import expr, value_of
 from .._calls import (
     Dims,
     Operand,
@@ -22,36 +22,12 @@ from .._calls import (
     native,
     operand_of,
     seed_of,
-    value_of,
     values_of,
 )
 
-__all__ = [
-    "fft", "gru", "ifft", "irfft", "lstm", "random_bits", "random_normal", "random_uniform", "rfft",
-    "rnn",
-]  # fmt: skip
+__all__ = ["gru", "lstm", "random_bits", "random_normal", "random_uniform", "rnn"]
 
 Activation = Callable[[expr], expr]
-
-
-def fft(x: Operand, axis: int) -> expr:
-    """Element k is the sum of x[j] exp(-2 pi i j k / n), for complex float32 of any length n."""
-    return call("fft", (x,), axis)
-
-
-def ifft(x: Operand, axis: int) -> expr:
-    """Element j is the sum of x[k] exp(2 pi i j k / n), times 1 / n."""
-    return call("ifft", (x,), axis)
-
-
-def rfft(x: Operand, axis: int) -> expr:
-    """The first n // 2 + 1 elements of the `fft` of real x. The result has one axis more."""
-    return call("rfft", (x,), axis)
-
-
-def irfft(x: Operand, axis: int, n: int | None = None) -> expr:
-    """The n real numbers whose `rfft` is x. By default n is 2 * (extent - 1)."""
-    return call("irfft", (x,), axis, n)
 
 
 def _random(name: str, shape: Dims, seed: int, stream: int) -> expr:

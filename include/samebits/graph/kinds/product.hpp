@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "samebits/core/shape.hpp"
+#include "samebits/graph/lowerings.hpp"
 #include "samebits/graph/op.hpp"
 #include "samebits/graph/product_loops.hpp"
 
@@ -21,7 +22,9 @@ struct dot_product {
   /// The whole of one, of `count` terms that lie side by side, as the documentation states it.
   void (*formula)(void* result, const void* a, const void* b, std::size_t count);
 
-  const product_loops& (*on_host)(vectors unit, dtype in_lanes);
+  const product_loops& (*loops)(vectors unit, dtype in_lanes);
+  product_lowering<host_machine, host_stage> (*on_cpu)();
+  product_lowering<device_machine, device_stage> (*on_device)();
 };
 
 /// A dot product for each element. It stands for matrix products and for convolutions.

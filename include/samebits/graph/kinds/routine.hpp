@@ -6,6 +6,7 @@
 
 #include "samebits/graph/host_routine.hpp"
 #include "samebits/graph/kinds/check.hpp"
+#include "samebits/graph/lowerings.hpp"
 #include "samebits/graph/op.hpp"
 
 // Work in which a result cannot be computed by itself at any fair cost. A routine reads dense
@@ -104,9 +105,8 @@ struct routine_node {
 
   job does;
 
-  /// Makes `sb::cpu`'s loops for a node. The operator that makes the node names them, so that a
-  /// program compiles only those that it uses.
-  host_routine (*on_host)(const node&);
+  routine_loops on_host;
+  void (*on_device)(device_stage&);  ///< Writes its kernels. See graph/lowerings.hpp.
 
   /// Stands for its arithmetic, and names it in messages. It is null if there is none.
   const op* function = nullptr;

@@ -25,6 +25,19 @@ inline constexpr slot no_slot = std::numeric_limits<slot>::max();
 
 class call;
 
+/// Which input of an operator is the weights of a product, and in what shape.
+struct weight_input {
+  enum role : std::uint8_t {
+    none,
+    matrix,              ///< (batch..., terms, columns)
+    filters,             ///< (filters, channels, taps...)
+    transposed_filters,  ///< (channels, filters, taps...)
+  };
+
+  role are = none;
+  std::size_t index = 1;
+};
+
 /// How one of ONNX's operators is computed, and what must be known of it as a model loads.
 struct operator_record {
   void (*compute)(call&);
@@ -32,7 +45,8 @@ struct operator_record {
   bool is_elementary = false;    ///< It is for dtypes up to float.
   bool has_other_dtype = false;  ///< Its first output need not have an input's dtype.
   bool is_random = false;
-  std::size_t dtype_input = 0;    ///< Otherwise it has this input's.
+  std::size_t dtype_input = 0;  ///< Otherwise it has this input's.
+  weight_input weights{};
   std::string_view attributes{};  ///< The names of those that it may have, with spaces between.
 };
 

@@ -12,11 +12,11 @@
 #include <utility>
 #include <vector>
 
-#include "samebits/core/interruption.hpp"
 #include "samebits/onnx/link/code.hpp"
 #include "samebits/onnx/link/double_finder.hpp"
 #include "samebits/onnx/link/node_order.hpp"
 #include "samebits/onnx/link/obstacles.hpp"
+#include "samebits/support/interruption.hpp"
 
 namespace samebits::detail::importer {
 

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "samebits/core/text.hpp"
+#include "samebits/support/text.hpp"
 
 namespace samebits::detail::importer {
 

@@ -38,11 +38,8 @@ inline void shared_activation(call& c) {
 }
 
 inline void gaussian_unit(call& c) {
-  const any_expr x = c.wide();
-  if (!c.choice<bool>("approximate", {{"none", false}, {"tanh", true}}))
-    return c.give_rounded(gelu(x));
-  constexpr float root_of_two_over_pi = 0.79788453F;  // sqrt(0.63661975f), as in ONNX's function
-  c.give_rounded((0.5F * x) * (1 + tanh(root_of_two_over_pi * (x + 0.044715F * pow(x, 3)))));
+  const bool by_tanh = c.choice<bool>("approximate", {{"none", false}, {"tanh", true}});
+  c.give_rounded(by_tanh ? gelu_tanh(c.wide()) : gelu(c.wide()));
 }
 
 /// Before opset 7, a list of slopes is one for each channel.

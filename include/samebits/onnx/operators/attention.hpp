@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <optional>
 #include <vector>
@@ -42,15 +43,13 @@ class attention_node {
   }
 
   void give_all() const {
-    const bool is_plain = c_.real("softcap", 0) <= 0;
-    const std::vector<any_expr> stages = !is_plain || c_.wants(3) ? scores() : sequence();
-    c_.give_rounded(like_first_input(c_, ungrouped(is_plain ? attended() : weighted(stages[2]))));
+    c_.give_rounded(like_first_input(c_, ungrouped(attended())));
     c_.give(k_);
     c_.give(v_);
     if (!c_.wants(3)) return;
     const i64 stage = c_.integer("qk_matmul_output_mode", 0);
     if (stage < 0 || stage > 3) reject("its attribute qk_matmul_output_mode is {}", stage);
-    c_.give_rounded(ungrouped(stages[static_cast<std::size_t>(stage)]));
+    c_.give_rounded(ungrouped(scores()[static_cast<std::size_t>(stage)]));
   }
 
  private:
@@ -98,36 +97,33 @@ class attention_node {
     return all ? std::optional(grouped(*all)) : all;
   }
 
-  std::optional<float> scale() const {
-    return c_.attribute("scale") != nullptr ? std::optional(c_.real("scale")) : std::nullopt;
+  attention_options options() const {
+    const auto scale =
+        c_.attribute("scale") != nullptr ? std::optional(c_.real("scale")) : std::nullopt;
+    return {.scale = scale, .softcap = c_.real("softcap", 0)};
   }
 
+  /// With a cap, the keys that a causal node hides are masked, and so still multiply their values.
   any_expr attended() const {
     const bool causal = c_.flag("is_causal");
-    const attention_options options{scale(), causal && !c_.has(6) && past_ + queries_ == keys_};
-    const auto hidden = mask(causal && !options.causal);
-    return hidden ? attention(grouped(q_), grouped(k_), grouped(v_), *hidden, options)
-                  : attention(grouped(q_), grouped(k_), grouped(v_), options);
+    attention_options how = options();
+    how.causal = causal && !c_.has(6) && past_ + queries_ == keys_ && how.softcap <= 0;
+    const auto hidden = mask(causal && !how.causal);
+    return hidden ? attention(grouped(q_), grouped(k_), grouped(v_), *hidden, how)
+                  : attention(grouped(q_), grouped(k_), grouped(v_), how);
   }
 
-  /// Plain, capped, masked and normalized, by the formula of `attention`.
-  std::vector<any_expr> scores() const {
-    const any_expr factor =
-        scale() ? any_expr(constant(*scale())) : 1 / sqrt(full({}, q_.shape()[3], float_dtype));
-    const any_expr plain = matmul(grouped(q_), with_axis_moved(grouped(k_), 3, 4)) * factor;
-    const float cap = c_.real("softcap", 0);
-    const any_expr capped = cap > 0 ? tanh(plain / cap) * cap : plain;
-    any_expr masked = capped;
-    if (const auto hidden = mask(c_.flag("is_causal")))
-      masked = hidden->dtype().is_bool() ? where(*hidden, capped, -infinity) : capped + *hidden;
-    return {plain, capped, masked,
+  /// Scaled, capped, masked and normalized.
+  std::array<any_expr, 4> scores() const {
+    const auto hidden = mask(c_.flag("is_causal"));
+    const auto under = [&]<class Mask>(Mask) {
+      return attention_scores(grouped(q_).as<float>(), grouped(k_).as<float>(),
+                              hidden ? std::optional(hidden->as<Mask>()) : std::nullopt, options());
+    };
+    const auto [scaled, capped, masked] =
+        hidden && hidden->dtype().is_bool() ? under(bool()) : under(float());
+    return {scaled, capped, masked,
             where(max(masked, {-1}, keepdims) == -infinity, 0, softmax(masked, -1))};
-  }
-
-  any_expr weighted(const any_expr& s) const {
-    const any_expr greatest = max(s, {-1}, keepdims);
-    const any_expr e = exp(s - greatest);
-    return where(greatest == -infinity, 0, matmul(e, grouped(v_)) / sum(e, {-1}, keepdims));
   }
 
   call& c_;
@@ -139,23 +135,18 @@ class attention_node {
   i64 past_;
 };
 
-inline void rotary_embedding(call& c) {
+inline void rotary(call& c) {
   const any_expr x = widened(by_head(c, 0, "num_heads"));
   const i64 given = shape{c.integer("rotary_embedding_dim", 0)}[0];
-  const i64 turned = given > 0 ? given : x.shape()[3];
+  const i64 rotated = given > 0 ? given : x.shape()[3];
+  if (rotated % 2 != 0) reject("it cannot rotate {} features in pairs", rotated);
   const auto table = [&](std::size_t i) {
     const any_expr rows = c.has(3) ? take(c.wide(i), c.in(3), 0) : c.wide(i);
-    return expand_dims(slice(rows, -1, 0, turned / 2), 1);
+    const any_expr angles = expand_dims(slice(rows, -1, 0, rotated / 2), 1);
+    return broadcast_to(angles, angles.shape().with(angles.rank() - 1, rotated / 2));
   };
-  const bool pairs = c.flag("interleaved");
-  const any_expr a = pairs ? slice(x, 3, 0, turned, 2) : slice(x, 3, 0, turned / 2);
-  const any_expr b = pairs ? slice(x, 3, 1, turned, 2) : slice(x, 3, turned / 2, turned);
-  const any_expr cosine = table(1);
-  const any_expr sine = table(2);
-  const any_expr both = stack(pairs ? 4 : 3, cosine * a - sine * b, sine * a + cosine * b);
-  const any_expr y =
-      concatenate(3, reshape(both, x.shape().with(3, turned)), slice(x, 3, turned, end));
-  c.give_rounded(like_first_input(c, y));
+  c.give_rounded(
+      like_first_input(c, rotary_embedding(x, table(1), table(2), {c.flag("interleaved")})));
 }
 
 /// Writes each batch's update into its cache, from that batch's index on.
@@ -173,7 +164,7 @@ inline operator_table attention_operators() {
   return {
       {"Attention",
        {.compute = [](call& c) { attention_node(c).give_all(); }, .is_elementary = true}},
-      {"RotaryEmbedding", {rotary_embedding}},
+      {"RotaryEmbedding", {rotary}},
       {"TensorScatter", {tensor_scatter}},
   };
 }

@@ -49,11 +49,7 @@ struct needs_elements {
 /// Thrown by an operator that cannot be traced at all.
 struct needs_tensors {};
 
-inline bool is_narrow_float(any_dtype type) { return type.is_floating() && type.size() == 2; }
-
-inline any_expr converted(const any_expr& x, any_dtype to) {
-  return any_casts<>::cast_if_needed(x, to);
-}
+inline any_expr converted(const any_expr& x, any_dtype to) { return cast_if_needed(x, to); }
 
 /// `x` in float if it is a 16-bit float, and else as it is.
 inline any_expr widened(const any_expr& x) {

@@ -27,13 +27,6 @@ inline shape extents_of(const any_expr& x, std::size_t first, std::size_t stop =
   return std::span(x.shape().begin() + std::min(first, stop), x.shape().begin() + stop);
 }
 
-/// The numbers from `first` up to `stop`.
-inline dims axes_from(std::size_t first, std::size_t stop) {
-  dims axes;
-  for (std::size_t axis = first; axis < stop; ++axis) axes.push_back(axis);
-  return axes;
-}
-
 /// `x` with `count` more axes at its end, so that it broadcasts along earlier ones.
 inline any_expr with_trailing_axes(const any_expr& x, std::size_t count) {
   return reshape(x, followed_by(x.shape(), list(count, 1)));
@@ -85,9 +78,7 @@ inline dims distinct_axes(const list& axes, std::size_t rank) {
 /// What a norm multiplies each row by, so that no square or sum overflows. It is 1 for most.
 inline any_expr scale_of_rows(const any_expr& x, const dims& axes) {
   if (x.size() == 0) return ones({}, x.dtype());
-  const any_expr magnitude = max(abs(x), axes, keepdims);
-  if (x.dtype() == float_dtype) return row_scale(magnitude.as<float>(), 0);
-  return row_scale(magnitude.as<double>(), 0);
+  return row_scale(max(abs(x), axes, keepdims), 0);
 }
 
 /// The lowest or the highest value of a dtype, which for floats is infinite.

@@ -42,7 +42,8 @@ inline any_expr row_major_position(const any_expr& indices, const shape& extents
   any_expr position = zeros(extents_of(indices, 0, indices.rank() - 1), index_dtype);
   for (std::size_t k = 0; k < extents.size(); ++k) {
     const auto coordinate = entry_of(all, -1, k).as<i64>();
-    position = position * extents[k] + checked_positions<i64>("indices", coordinate, extents[k]);
+    position =
+        position * extents[k] + checked_positions("indices", coordinate, extents[k], as_dtype<i64>);
   }
   return position;
 }

@@ -50,6 +50,12 @@ inline any_expr with_bias(const call& c, const any_expr& y, std::size_t i) {
   return y + along_axis(c.wide(i), 1, y.rank());
 }
 
+inline void contract(call& c) {
+  std::vector<any_expr> operands;
+  for (std::size_t i = 0; i < c.input_count(); ++i) operands.push_back(c.wide(i));
+  c.give_rounded(einsum(c.text("equation"), operands));
+}
+
 inline void convolve(call& c) {
   c.give_rounded(with_bias(c, conv(c.wide(), c.wide(1), conv_options_of(c, c.in(1))), 2));
 }
@@ -142,12 +148,16 @@ inline void determinant(call& c) {
 
 inline operator_table product_operators() {
   return {
-      {"Conv", {convolve}},
-      {"ConvTranspose", {convolve_transposed}},
+      {"Conv", {.compute = convolve, .weights = {weight_input::filters}}},
+      {"ConvTranspose",
+       {.compute = convolve_transposed, .weights = {weight_input::transposed_filters}}},
       {"DeformConv", {convolve_deformed}},
       {"Det", {determinant}},
+      {"Einsum", {contract}},
       {"Gemm", {general_product}},
-      {"MatMul", {[](call& c) { c.give(matmul(c.in(), c.in(1))); }}},
+      {"MatMul",
+       {.compute = [](call& c) { c.give(matmul(c.in(), c.in(1))); },
+        .weights = {weight_input::matrix}}},
   };
 }
 

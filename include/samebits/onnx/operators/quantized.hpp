@@ -19,7 +19,7 @@ inline constexpr any_dtype sum_dtype = any_dtype::of<std::int32_t>();
 
 /// A scale or a zero point for all of the first input, for each slice along an axis, or for each
 /// block of slices.
-inline any_expr spread_over_input(const call& c, const any_expr& x) {
+inline any_expr broadcast_over_input(const call& c, const any_expr& x) {
   const i64 block = c.integer("block_size", 0);
   if (x.size() == 1) return reshape(x, {});
   const std::size_t axis = c.axis(1);
@@ -31,20 +31,20 @@ inline any_expr spread_over_input(const call& c, const any_expr& x) {
 inline void quantize_linearly(call& c) {
   const any_dtype to =
       c.has(2) ? c.in(2).dtype() : c.dtype("output_dtype", any_dtype::of<std::uint8_t>());
-  const any_expr zero = c.has(2) ? spread_over_input(c, c.in(2)) : zeros({}, to);
+  const any_expr zero = c.has(2) ? broadcast_over_input(c, c.in(2)) : zeros({}, to);
   const bool follows_scale = c.opset() >= 23 && c.in(1).dtype().is_floating();
   const any_dtype precision = c.dtype("precision", follows_scale ? c.in(1).dtype() : float_dtype);
   if (!precision.is_floating()) reject("its attribute precision is {}", precision.name());
   const any_expr x = converted(c.in(), precision);
-  const any_expr scale = spread_over_input(c, converted(c.in(1), precision));
+  const any_expr scale = broadcast_over_input(c, converted(c.in(1), precision));
   if (precision == float_dtype) return c.give(quantize(x, scale, zero, to));
   c.give(quantize(converted(round(x / scale), float_dtype), 1.F, zero, to));
 }
 
 inline void dequantize_linearly(call& c) {
   const any_expr& q = c.in();
-  const any_expr scale = spread_over_input(c, converted(c.in(1), float_dtype));
-  const any_expr zero = c.has(2) ? spread_over_input(c, c.in(2)) : zeros({}, q.dtype());
+  const any_expr scale = broadcast_over_input(c, converted(c.in(1), float_dtype));
+  const any_expr zero = c.has(2) ? broadcast_over_input(c, c.in(2)) : zeros({}, q.dtype());
   const any_expr y =
       q.dtype() == sum_dtype ? cast<float>(q - zero) * scale : dequantize(q, scale, zero);
   c.give(converted(y, c.dtype("output_dtype", c.in(1).dtype())));
@@ -150,12 +150,16 @@ inline void linear_conv(call& c) {
 
 inline operator_table quantized_operators() {
   return {
-      {"ConvInteger", {[](call& c) { c.give(integer_conv(c, of_integer_node)); }}},
+      {"ConvInteger",
+       {.compute = [](call& c) { c.give(integer_conv(c, of_integer_node)); },
+        .weights = {weight_input::filters}}},
       {"DequantizeLinear", {dequantize_linearly}},
       {"DynamicQuantizeLinear", {quantize_dynamically}},
-      {"MatMulInteger", {[](call& c) { c.give(integer_matmul(c, of_integer_node)); }}},
-      {"QLinearConv", {linear_conv}},
-      {"QLinearMatMul", {linear_matmul}},
+      {"MatMulInteger",
+       {.compute = [](call& c) { c.give(integer_matmul(c, of_integer_node)); },
+        .weights = {weight_input::matrix}}},
+      {"QLinearConv", {.compute = linear_conv, .weights = {weight_input::filters, 3}}},
+      {"QLinearMatMul", {.compute = linear_matmul, .weights = {weight_input::matrix, 3}}},
       {"QuantizeLinear", {quantize_linearly}},
   };
 }

@@ -128,8 +128,8 @@ class recurrent_node {
       const i64 count = steps == 0 ? 0 : std::min(power_of_two_within(steps - done), most_steps);
       const i64 first = options.direction == direction::reverse ? steps - done - count : done;
       if (c_.has(4)) options.lengths = (cast<std::int32_t>(c_.in(4)) - first).as<std::int32_t>();
-      const auto [outputs, h, cell_state] =
-          any_sampling<>::recurrent(kind_, slice(x_, 0, first, first + count), w, r, options);
+      const any_expr inputs = slice(x_, 0, first, first + count);
+      const auto [outputs, h, cell_state] = detail::recurrent(kind_, inputs, w, r, options);
       const std::vector<any_tensor> results = store_.eval(
           kind_ == cell::lstm ? sequence{outputs, h, cell_state} : sequence{outputs, h});
       store_.on().assign(slice(y, 0, first, first + count), results[0]);

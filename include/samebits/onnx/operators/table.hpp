@@ -4,7 +4,6 @@
 #include "samebits/onnx/operators/attributes.hpp"
 #include "samebits/onnx/operators/constants.hpp"
 #include "samebits/onnx/operators/control.hpp"
-#include "samebits/onnx/operators/einsum.hpp"
 #include "samebits/onnx/operators/elementwise.hpp"
 #include "samebits/onnx/operators/ngrams.hpp"
 #include "samebits/onnx/operators/norms.hpp"
@@ -21,7 +20,7 @@ namespace samebits::detail::importer {
 
 /// Every operator, by its name. docs/onnx-operators.md gives their formulas.
 inline operator_table all_operators() {
-  operator_table all{{"Einsum", {einsum}}, {"TfIdfVectorizer", {count_ngrams}}};
+  operator_table all{{"TfIdfVectorizer", {count_ngrams}}};
   for (const auto family :
        {activation_operators, attention_operators, constant_operators, control_operators,
         elementwise_operators, indexing_operators, layout_operators, norm_operators, pool_operators,

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "samebits/dynamic/any_tensor.hpp"
+#include "samebits/graph/any_expr.hpp"
 
 namespace samebits::detail::importer {
 

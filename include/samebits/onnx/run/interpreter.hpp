@@ -12,12 +12,12 @@
 #include <utility>
 #include <vector>
 
-#include "samebits/core/fork_safe.hpp"
-#include "samebits/core/interruption.hpp"
 #include "samebits/onnx/file/tensor_reader.hpp"
 #include "samebits/onnx/operators/helpers.hpp"
 #include "samebits/onnx/options.hpp"
 #include "samebits/onnx/run/trace_cache.hpp"
+#include "samebits/support/fork_safe.hpp"
+#include "samebits/support/interruption.hpp"
 
 // A graph runs as a few traces, between which lie the nodes that cannot be traced. A model whose
 // shapes follow from those of its inputs is one trace, and so one program. A trace is looked up by

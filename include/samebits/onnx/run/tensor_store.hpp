@@ -9,14 +9,12 @@
 #include <utility>
 #include <vector>
 
-#include "samebits/core/bounded_cache.hpp"
-#include "samebits/core/fork_safe.hpp"
 #include "samebits/dynamic.hpp"
+#include "samebits/support/bounded_cache.hpp"
+#include "samebits/support/fork_safe.hpp"
+#include "samebits/transforms/folded_constants.hpp"
 
 namespace samebits::detail::importer {
-
-/// A model's tensors of up to this many elements stay on the host, where shapes are worked out.
-inline constexpr std::int64_t most_kept_on_host = 4096;
 
 inline any_expr as_expr(node_ptr x) {
   const any_dtype type(x->type);
@@ -41,24 +39,8 @@ inline node_ptr as_constant(const array& x, const shape& extents) {
   return make_constant(x.type, x.type == dtype::b8 && bits != 0 ? 1 : bits, extents);
 }
 
-inline bool is_small_on_host(const array& x) {
-  return x.memory && !x.on_device() && x.shape().count() <= most_kept_on_host &&
-         x.layout.is_dense();
-}
-
-/// Adds bytes that are equal only for tensors of equal values: the values of a small tensor on the
-/// host, and else where it lies. Whoever keeps the key must keep the tensor.
-inline void describe(std::string& to, const array& x) {
-  key facts;
-  facts << x.type << x.shape() << is_small_on_host(x);
-  if (!is_small_on_host(x)) facts << x.memory.get() << x.layout.strides << x.layout.offset;
-  to += facts.bytes();
-  if (is_small_on_host(x) && x.bytes() > 0)
-    to.append(reinterpret_cast<const char*>(x.data()), static_cast<std::size_t>(x.bytes()));
-}
-
-/// Computes a session's expressions, whose tensors may be on the host or on its backend. Any thread
-/// may call it.
+/// Computes a session's expressions, whose tensors may be on the host or on its backend. Small
+/// ones stay on the host, where shapes are worked out. Any thread may call it.
 class tensor_store {
  public:
   explicit tensor_store(std::shared_ptr<const backend> on)
@@ -66,7 +48,7 @@ class tensor_store {
 
   const backend& on() const { return *on_; }
   bool is_device() const { return is_device_; }
-  bool is_cpu() const { return dynamic_cast<const cpu*>(on_.get()) != nullptr; }
+  layout_preferences preferences() const { return backend_access::preferences(*on_); }
   const backend& host() const { return is_device_ ? host_ : *on_; }
 
   /// `x` where the backend can reach it. It may be shared, and so must not be written.

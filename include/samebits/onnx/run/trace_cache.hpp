@@ -10,8 +10,8 @@
 #include <utility>
 #include <vector>
 
-#include "samebits/core/bounded_cache.hpp"
 #include "samebits/onnx/run/tracer.hpp"
+#include "samebits/support/bounded_cache.hpp"
 
 namespace samebits::detail::importer {
 
@@ -51,7 +51,7 @@ class trace_cache {
     newest.kept = made;
   }
 
-  known_results results;
+  folded_constants results;
 
  private:
   using memory_map = std::unordered_map<const storage*, std::size_t>;
@@ -65,7 +65,6 @@ class trace_cache {
   /// The expressions that a trace keeps, besides those of its program.
   static flat_graph formulas_of(const trace& x) {
     std::vector<node_ptr> roots = x.named_by_key;
-    for (const auto& result : x.used) roots.push_back(result->formula);
     for (const auto& [home, held] : x.fixed) {
       if (held.tensor) roots.push_back(held.tensor->untyped());
     }

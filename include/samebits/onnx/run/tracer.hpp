@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "samebits/onnx/operators/call.hpp"
-#include "samebits/onnx/run/channels_last.hpp"
-#include "samebits/onnx/run/fixed_work.hpp"
+#include "samebits/onnx/run/tensor_store.hpp"
+#include "samebits/transforms/constant_folding.hpp"
 
 namespace samebits::detail::importer {
 
@@ -32,7 +32,6 @@ struct trace {
   frame fixed;                                     ///< What else it leaves in the frame.
 
   std::vector<node_ptr> named_by_key;
-  fixed_results used;
 };
 
 /// Calls operators on stand-ins for the tensors that vary, until one needs more than that.
@@ -67,7 +66,7 @@ class tracer {
   }
 
   /// Plans and builds what later nodes need of it.
-  trace finish(known_results& known) && {
+  trace finish(folded_constants& known) && {
     std::vector<node_ptr> roots;
     for (const auto& [x, made] : made_) {
       if (!graph_.needs(x, trace_.stop)) continue;
@@ -84,15 +83,26 @@ class tracer {
       trace_.parameters.push_back(x);
       parameters.push_back(parameter.tensor.value().untyped());
     }
-    if (store_.is_cpu()) roots = channels_last::of(roots);
-    traced_function function("run", std::move(parameters),
-                             fixed_work(store_, known).done_in(roots, trace_.used));
+    // All but the parameters is frozen. The weights were laid out as they were loaded.
+    const auto is_parameter = [](const array& x) { return !x.memory; };
+    const auto done = [&](const node_ptr& x) { return computed_once(x, known); };
+    const constant_folding work{store_.preferences(), is_parameter, done, false};
+    traced_function function("run", std::move(parameters), work(roots));
     function.runs_at_once = true;
     trace_.program = backend_access::configure(store_.on(), std::move(function));
     return std::move(trace_);
   }
 
  private:
+  node_ptr computed_once(const node_ptr& x, folded_constants& known) {
+    if (x->count() == 1) return as_constant(store_.on_host(as_expr(x)).untyped(), x->shape);
+    if (const auto* leaf = x->as<leaf_node>()) return make_leaf(store_.resident(leaf->data));
+    const auto compute = [&] {
+      return store_.resident(store_.eval_anywhere(as_expr(x)).untyped());
+    };
+    return make_leaf(known.find_or_compute(flat_graph({x}), compute));
+  }
+
   void add(const instruction& next) {
     std::vector<value> inputs;
     inputs.reserve(next.inputs.size());

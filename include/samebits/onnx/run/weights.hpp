@@ -9,6 +9,7 @@
 
 #include "samebits/onnx/file/tensor_reader.hpp"
 #include "samebits/onnx/operators/constants.hpp"
+#include "samebits/transforms/weight_layouts.hpp"
 
 namespace samebits::detail::importer {
 
@@ -38,28 +39,26 @@ class weight_loader {
 
   void find_readers(const procedure& graph) {
     for (const instruction& user : graph.code) {
-      const std::size_t i = user.type.starts_with("QLinear") ? 3 : 1;
-      if (i < user.inputs.size()) first_readers_.emplace(user.inputs[i], &user);
+      const weight_input& weights = user.op->weights;
+      if (weights.are != weight_input::none && weights.index < user.inputs.size())
+        readers_.emplace(user.inputs[weights.index], weights.are);
       for (const procedure& body : user.bodies) find_readers(body);
     }
   }
 
-  /// The axes of a weight, slowest first. The terms of a sum lie side by side, with two
-  /// exceptions: a device reads a matrix of floats a little more quickly the other way, and with
-  /// channels last the lanes of a depthwise convolution are its filters.
+  /// The axes of a weight, slowest first.
   dims order_for(const weight& w) const {
     const std::size_t rank = w.data.layout.rank();
-    const auto reader = first_readers_.find(w.home);
-    const std::string type =
-        reader != first_readers_.end() && rank >= 2 ? reader->second->type : "";
-    if (type == "Conv" && store_.is_cpu() && w.data.shape()[1] == 1)
-      return followed_by(axes_from(2, rank), {1, 0});
-    if (type == "Conv" || type == "ConvInteger" || type == "QLinearConv")
-      return followed_by(followed_by({0}, axes_from(2, rank)), {1});
-    if (type == "ConvTranspose") return followed_by(axes_from(1, rank), {0});
-    if (type == "MatMulInteger" || type == "QLinearMatMul" || (type == "MatMul" && store_.is_cpu()))
-      return followed_by(axes_from(0, rank - 2), {rank - 1, rank - 2});
-    return axes_from(0, rank);
+    const auto reader = readers_.find(w.home);
+    if (reader == readers_.end() || rank < 2) return axes_from(0, rank);
+    const dims taps = axes_from(2, rank);
+    const weight_axes axes = reader->second == weight_input::matrix
+                                 ? weight_axes{axes_from(0, rank - 2), {rank - 1}, {rank - 2}}
+                             : reader->second == weight_input::filters
+                                 ? weight_axes{{}, {0}, followed_by(taps, {1})}
+                                 : weight_axes{{}, {1}, followed_by(taps, {0})};
+    return preferred_order(store_.preferences(), axes, w.data.shape(), w.data.type,
+                           reader->second == weight_input::filters);
   }
 
   any_tensor loaded(const weight& w) {
@@ -74,10 +73,8 @@ class weight_loader {
   /// It goes piece by piece, so that the file and the copy are never both in memory.
   any_tensor copied(const any_tensor& in_file, const dims& order) {
     constexpr i64 least_rows = 16;  // to fill the cache lines of a transposed matrix
-    dims back = order;
-    for (std::size_t axis = 0; axis < order.size(); ++axis) back[order[axis]] = axis;
-    any_tensor whole =
-        transpose(store_.on().empty(in_file.dtype(), transpose(in_file, order).shape()), back);
+    any_tensor whole = transpose(
+        store_.on().empty(in_file.dtype(), transpose(in_file, order).shape()), inverse_of(order));
 
     // A device takes only pieces that are dense there.
     const i64 rows = in_file.shape()[0];
@@ -106,7 +103,7 @@ class weight_loader {
 
   const model_files& files_;
   const tensor_store& store_;
-  std::unordered_map<slot, const instruction*> first_readers_;  // as a second operand
+  std::unordered_map<slot, weight_input::role> readers_;  // what the first product takes it as
   array staging_ = allocate_dense(dtype::u8, {0});
 };
 

@@ -1,0 +1,193 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <limits>
+#include <span>
+
+#include "samebits/cpu/products/panel_moves.hpp"
+#include "samebits/cpu/products/strided_factor.hpp"
+#include "samebits/host/strided_copy.hpp"
+
+namespace samebits::detail {
+
+/// Copies blocks of a strided operand out of its tensor, with zeros for the padding. For an image
+/// that makes a small part of its matrix of patches.
+class factor_gatherer {
+ public:
+  factor_gatherer(const strided_factor& x, dtype type, const std::byte* base, vectors unit)
+      : x_(x), type_(type), size_(size_of(type)), base_(base), unit_(unit) {}
+
+  /// Makes a line of terms for each row or column. They lie `pitch` elements apart.
+  void along_terms(std::byte* to, std::int64_t pitch, std::int64_t batch, const interval& side,
+                   const interval& terms) {
+    list(batch, side, terms);
+    for (const share& line : lines_) {
+      const bool is_whole = has_no_padding(line);
+      for (const term_span& span : is_whole ? joined_ : spans_) {
+        std::byte* const out = to + span.first * size_;
+        if (is_whole || x_.is_inside(line, span.start)) {
+          strided_copy(type_, out, 1, base_ + (line.position + span.start.position) * size_,
+                       x_.term_stride, span.count);
+        } else {
+          std::memset(out, 0, static_cast<std::size_t>(span.count * size_));
+        }
+      }
+      to += pitch * size_;
+    }
+  }
+
+  /// Makes a line of rows or columns for each term. It may write up to a vector past each line.
+  void along_side(const panel_layout& to, std::int64_t batch, const interval& side,
+                  const interval& terms) {
+    list(batch, side, terms);
+    const bool in_vectors = list_moves(to);
+    start_mask();
+    for (const term_span& span : spans_) {
+      set_mask(span.start);
+      for (std::int64_t k = 0; k < span.count; ++k) {
+        const std::int64_t position = span.start.position + k * x_.term_stride;
+        std::byte* const out = to.data + (span.first + k) * to.pitch * size_;
+        if (in_vectors && position + lowest_ >= x_.span.first &&
+            position + highest_ <= x_.span.second) {
+          const auto from = reinterpret_cast<std::uintptr_t>(base_) +
+                            static_cast<std::uintptr_t>(position * size_);
+          prefetch(from + static_cast<std::uintptr_t>(terms_ahead * x_.term_stride * size_));
+          (x_.side_stride == 1 ? move_masked : move_masked_evens)(out, from, mask_.data(), moves_);
+        } else {
+          one_by_one({out, to.pitch, to.lanes, to.panel_pitch}, position);
+        }
+      }
+    }
+  }
+
+ private:
+  using share = strided_factor::share;
+  using term_span = strided_factor::term_span;
+
+  static constexpr std::int64_t terms_ahead = 4;
+
+  /// A term's line is too short for the processor to see it coming, and a network's weights come
+  /// from main memory. Lines that are mostly gaps are left alone.
+  void prefetch(std::uintptr_t line) const {
+    constexpr std::int64_t cache_line = 64;
+    if (highest_ - lowest_ > 4 * std::ssize(lines_)) return;
+    for (std::int64_t at = lowest_ * size_; at < highest_ * size_; at += cache_line)
+      __builtin_prefetch(reinterpret_cast<const void*>(line + static_cast<std::uintptr_t>(at)));
+  }
+
+  void list(std::int64_t batch, const interval& side, const interval& terms) {
+    x_.list_lines(batch, side, lines_);
+    if (terms == listed_terms_) return;
+    listed_terms_ = terms;
+    x_.list_spans(terms, spans_);
+    joined_.clear();
+    least_ = greatest_ = spans_[0].start;
+    for (const term_span& span : spans_) {
+      for (std::size_t g = 0; g < strided_factor::most_guards; ++g) {
+        least_.places[g] = std::min(least_.places[g], span.start.places[g]);
+        greatest_.places[g] = std::max(greatest_.places[g], span.start.places[g]);
+      }
+      const bool runs_on =
+          !joined_.empty() && span.start.position == joined_.back().start.position +
+                                                         joined_.back().count * x_.term_stride;
+      if (runs_on) {
+        joined_.back().count += span.count;
+      } else {
+        joined_.push_back(span);
+      }
+    }
+  }
+
+  /// Covers the lines with vectors, in ascending order, so that each overwrites what the last one
+  /// took too much. Returns whether that beats single elements.
+  bool list_moves(const panel_layout& to) {
+    const std::int64_t stride = x_.side_stride;
+    if (unit_ == vectors::none || (stride != 1 && (stride != 2 || size_ != 4))) return false;
+    const std::int64_t lanes = move_bytes / size_;
+    moves_.clear();
+    lowest_ = highest_ = lines_[0].position;
+    for (std::int64_t i = 0; i < std::ssize(lines_);) {
+      const std::int64_t first = lines_[static_cast<std::size_t>(i)].position;
+      moves_.push_back({to.place_of(i) * size_, first * size_, i * size_});
+      lowest_ = std::min(lowest_, first);
+      highest_ = std::max(highest_, first + lanes * stride);
+      const std::int64_t stop =
+          std::min<std::int64_t>({i + lanes, round_up(i + 1, to.lanes), std::ssize(lines_)});
+      for (std::int64_t next = first;
+           i < stop && lines_[static_cast<std::size_t>(i)].position == next; next += stride)
+        ++i;
+    }
+    return 2 * moves_.size() <= lines_.size();
+  }
+
+  bool has_no_padding(const share& line) const {
+    return x_.is_inside(line, least_) && x_.is_inside(line, greatest_);
+  }
+
+  void start_mask() {
+    mask_.assign(lines_.size() * static_cast<std::size_t>(size_), std::byte{0xff});
+    mask_.resize(mask_.size() + move_bytes);
+    at_edges_.clear();
+    for (std::size_t i = 0; x_.has_padding() && i < lines_.size(); ++i) {
+      if (!has_no_padding(lines_[i])) at_edges_.push_back(i);
+    }
+  }
+
+  void set_mask(const share& term) {
+    with_bits([&]<class Bits>(Bits) {
+      for (const std::size_t i : at_edges_) {
+        const Bits x = x_.is_inside(lines_[i], term) ? std::numeric_limits<Bits>::max() : 0;
+        std::memcpy(&mask_[i * sizeof x], &x, sizeof x);
+      }
+    });
+  }
+
+  /// Calls `f` with an unsigned integer as wide as an element.
+  void with_bits(const auto& f) const {
+    if (size_ == 1) return f(std::uint8_t());
+    if (size_ == 4) return f(std::uint32_t());
+    f(std::uint64_t());
+  }
+
+  void one_by_one(const panel_layout& to, std::int64_t position) const {
+    with_bits([&]<class Bits>(Bits) {
+      for (std::int64_t first = 0; first < std::ssize(lines_); first += to.lanes) {
+        std::byte* out = to.data + to.place_of(first) * size_;
+        for (std::int64_t i = first;
+             i < std::min<std::int64_t>(first + to.lanes, std::ssize(lines_));
+             ++i, out += sizeof(Bits)) {
+          Bits x = 0;
+          if (mask_[static_cast<std::size_t>(i) * sizeof x] != std::byte{0})
+            std::memcpy(&x,
+                        base_ + (lines_[static_cast<std::size_t>(i)].position + position) * size_,
+                        sizeof x);
+          std::memcpy(out, &x, sizeof x);
+        }
+      }
+    });
+  }
+
+  const strided_factor& x_;
+  dtype type_;
+  std::int64_t size_;
+  const std::byte* base_;
+  vectors unit_;
+
+  vector<share> lines_;
+  interval listed_terms_{0, 0};
+  vector<term_span> spans_;
+  vector<term_span> joined_;  // The same, for lines that no padding breaks.
+  share least_;               // of the terms' places
+  share greatest_;
+
+  vector<masked_move> moves_;
+  std::int64_t lowest_ = 0;  // The moves read from this position up to `highest_`, plus a term's.
+  std::int64_t highest_ = 0;
+  vector<std::byte> mask_;        // all ones for each line that is inside
+  vector<std::size_t> at_edges_;  // the lines for which some term is padding
+};
+
+}  // namespace samebits::detail

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+
+#include "samebits/cpu/machine.hpp"
+#include "samebits/cpu/products/worker.hpp"
+#include "samebits/plan/products/arrange.hpp"
+#include "samebits/plan/products/passes.hpp"
+
+namespace samebits::detail {
+
+/// Each thread takes the next block that no other has.
+inline void run_blocks(const product_program& program, const stage_arguments& arguments,
+                       const host_resources& on) {
+  const matrix_product& product = program.product;
+  const std::int64_t blocks = program.blocks.count(product);
+  const double work = static_cast<double>(program.blocks.rows * program.blocks.columns) *
+                      static_cast<double>(product.length()) / 4;
+  std::atomic<std::int64_t> taken = 0;
+  on.pool.run(on.threads_for(blocks, work) - 1, [&] {
+    if (taken >= blocks) return;
+    product_worker worker(program, arguments, on.unit);
+    for (std::int64_t next = taken++; next < blocks; next = taken++) {
+      interruption::point();
+      worker.compute_block(next);
+    }
+  });
+}
+
+inline node_ptr arrange_for_cpu(const node_ptr& x, const host_machine& on) {
+  const auto segment_for = [&](const matrix_product& alone) {
+    return segment_for_cores(alone, on.resources.threads());
+  };
+  const auto wants_copy = [](const matrix_product& alone, const matrix_product::factor& side) {
+    return cores_want_copy(alone, side);
+  };
+  return with_product_arranged(x, on, {segment_for, wants_copy});
+}
+
+inline void lower_for_cpu(const fused& body, const host_machine& on, host_stage& to) {
+  const auto add_product = [&](const matrix_product& pass) {
+    const auto program =
+        std::make_shared<const product_program>(pass, on.resources.threads(), on.resources.unit);
+    to.products.push_back([program](const stage_arguments& arguments, const host_resources& with) {
+      run_blocks(*program, arguments, with);
+    });
+  };
+  for_each_pass(body, on, add_product, [&](const fused& pass) { to.add_passes(pass, on); });
+}
+
+SAMEBITS_INLINE product_lowering<host_machine, host_stage> products_on_cpu() {
+  return {arrange_for_cpu, lower_for_cpu};
+}
+
+}  // namespace samebits::detail

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string_view>
+#include <tuple>
+
+#include "samebits/core/shape.hpp"
+
+namespace samebits::detail {
+
+/// An operator that is composed of others, such as `softmax`, under its own name. Its first operand
+/// is that composition, whose values it has. The others are its inputs, in their working dtype.
+///
+/// The oracle and the planner take the first operand in its place, so the node changes no bit. It
+/// lets a transform find the operator and treat it as a whole.
+struct composite_node {
+  std::string_view name;
+  dims axes{};          ///< Those that it works along, ascending.
+  float parameter = 0;  ///< Such as `eps`, a slope or a scale.
+  float cap = 0;        ///< The `softcap` of `attention`.
+  bool flag = false;    ///< `causal` of `attention`, and `interleaved` of `rotary_embedding`.
+
+  /// None: the composition says all that a plan depends on.
+  static std::tuple<> fields() { return {}; }
+};
+
+}  // namespace samebits::detail

@@ -1,0 +1,142 @@
+#pragma once
+
+#include <cmath>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+
+#include "samebits/core/dtype.hpp"
+#include "samebits/support/vector_units.hpp"
+
+// What a product's loops need of each kind of vector unit. The multiply-adds are named
+// instructions, since no compiler can be relied on to find them at -O2.
+
+// NOLINTBEGIN(bugprone-macro-parentheses): attributes and templates cannot be put in parentheses.
+namespace samebits::detail::product_units {
+
+// A unit's vectors have `bytes`, and six rows of `in_a_row` of them fill its registers. Its plain
+// arithmetic is compiled under its `attributes` too: g++ would otherwise take the vectors apart
+// before it inlines it. `run` compiles a whole loop for the unit.
+#define SAMEBITS_VECTOR_UNIT(name, bytes, in_a_row, attributes)                         \
+  template <class Word>                                                                 \
+  struct name {                                                                         \
+    using word = Word;                                                                  \
+    using vector = typename vector_of<Word, (bytes) / sizeof(Word)>::type;              \
+    static constexpr int vectors_in_a_row = in_a_row;                                   \
+                                                                                        \
+    attributes static void broadcast(vector& to, Word x) { to = x - vector{}; }         \
+    attributes static void add(vector& sum, const vector& x) { sum += x; }              \
+    attributes static void add_product(vector& sum, const vector& a, const vector& b) { \
+      sum += a * b;                                                                     \
+    }                                                                                   \
+    attributes static void make_final(vector& x) {                                      \
+      const vector nan = canonical(std::numeric_limits<Word>::quiet_NaN()) - vector{};  \
+      x = x == x ? x + vector{} : nan;                                                  \
+    }                                                                                   \
+    template <class Loop, class Job>                                                    \
+    attributes static void run(const Job& job) {                                        \
+      Loop::compute(job);                                                               \
+    }                                                                                   \
+  }
+
+SAMEBITS_VECTOR_UNIT(vectors_of_16, 16, 4, [[gnu::flatten]]);
+#if defined(__x86_64__)
+SAMEBITS_VECTOR_UNIT(vectors_of_32, 32, 2, SAMEBITS_NARROW_FLOAT_VECTORS);
+SAMEBITS_VECTOR_UNIT(vectors_of_64, 64, 4, SAMEBITS_WIDE_VECTORS);
+#endif
+
+#undef SAMEBITS_VECTOR_UNIT
+
+/// Whatever the program was compiled for. On 64-bit Arm that has NEON.
+template <class Word, class Base = vectors_of_16<Word>>
+struct portable : Base {
+  using vector = typename Base::vector;
+
+  SAMEBITS_WITHIN_VECTORS
+  static void multiply_add(vector& sum, const vector& a, const vector& b) {
+    if constexpr (std::integral<Word>) {
+      Base::add_product(sum, a, b);
+    } else {
+#if defined(__aarch64__)
+      if constexpr (sizeof(Word) == 4)
+        __asm__("fmla %0.4s, %1.4s, %2.4s" : "+w"(sum) : "w"(a), "w"(b));
+      if constexpr (sizeof(Word) == 8)
+        __asm__("fmla %0.2d, %1.2d, %2.2d" : "+w"(sum) : "w"(a), "w"(b));
+#else
+      for (std::size_t l = 0; l < sizeof(vector) / sizeof(Word); ++l)
+        sum[l] = std::fma(a[l], b[l], sum[l]);
+#endif
+    }
+  }
+};
+
+/// A word holds two terms of 16 bits.
+struct portable_bytes : vectors_of_16<std::uint32_t> {
+  using part = std::int16_t;
+
+  SAMEBITS_WITHIN_VECTORS
+  static void multiply_add(vector& sum, const vector& a, const vector& b) {
+    using with_sign = vector_of<std::int32_t, 4>::type;
+    const auto high = [](const vector& x) { return reinterpret_cast<with_sign>(x) >> 16; };
+    sum += reinterpret_cast<vector>(high(a) * high(b) + high(a << 16) * high(b << 16));
+  }
+};
+
+#if defined(__x86_64__)
+
+#define SAMEBITS_X86_UNIT(name, base, attributes)                                        \
+  template <class Word>                                                                  \
+  struct name : base<Word> {                                                             \
+    using vector = typename base<Word>::vector;                                          \
+                                                                                         \
+    attributes static void multiply_add(vector& sum, const vector& a, const vector& b) { \
+      vector x = sum;                                                                    \
+      if constexpr (std::integral<Word>) {                                               \
+        base<Word>::add_product(x, a, b);                                                \
+      } else if constexpr (sizeof(Word) == 4) {                                          \
+        __asm__("vfmadd231ps %2, %1, %0" : "+v"(x) : "v"(a), "v"(b));                    \
+      } else {                                                                           \
+        __asm__("vfmadd231pd %2, %1, %0" : "+v"(x) : "v"(a), "v"(b));                    \
+      }                                                                                  \
+      sum = x;                                                                           \
+    }                                                                                    \
+  }
+
+SAMEBITS_X86_UNIT(avx2, vectors_of_32, SAMEBITS_NARROW_FLOAT_VECTORS);
+SAMEBITS_X86_UNIT(avx512, vectors_of_64, SAMEBITS_WIDE_VECTORS);
+
+#undef SAMEBITS_X86_UNIT
+
+/// A word holds two terms of 16 bits. The instruction for bytes would saturate their pairs.
+struct avx2_bytes : vectors_of_32<std::uint32_t> {
+  using part = std::int16_t;
+
+  SAMEBITS_NARROW_FLOAT_VECTORS
+  static void multiply_add(vector& sum, const vector& a, const vector& b) {
+    vector x = sum;
+    vector pairs;
+    __asm__("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0" : "+x"(x), "=&x"(pairs) : "x"(a), "x"(b));
+    sum = x;
+  }
+};
+
+/// A word holds four bytes. One operand's are unsigned, and the other's signed.
+template <bool LanesAreSigned>
+struct vnni_bytes : vectors_of_64<std::uint32_t> {
+  using part = std::uint8_t;
+
+  SAMEBITS_WIDE_VECTORS
+  static void multiply_add(vector& sum, const vector& a, const vector& b) {
+    vector x = sum;
+    __asm__("vpdpbusd %2, %1, %0"
+            : "+v"(x)
+            : "v"(LanesAreSigned ? a : b), "v"(LanesAreSigned ? b : a));
+    sum = x;
+  }
+};
+
+#endif
+
+}  // namespace samebits::detail::product_units
+// NOLINTEND(bugprone-macro-parentheses)

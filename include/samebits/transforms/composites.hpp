@@ -1,0 +1,17 @@
+#pragma once
+
+#include <utility>
+#include <vector>
+
+#include "samebits/graph/flat_graph.hpp"
+
+namespace samebits::detail {
+
+/// The same roots, with each composite's composition in its place.
+inline std::vector<node_ptr> with_composites_opened(const flat_graph& graph) {
+  return graph.rebuild_over_leaves([](const node& x, std::vector<node_ptr> operands) {
+    return x.as<composite_node>() != nullptr ? operands[0] : x.with(std::move(operands));
+  });
+}
+
+}  // namespace samebits::detail

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "samebits/graph/flat_graph.hpp"
+#include "samebits/support/function_ref.hpp"
+
+namespace samebits::detail {
+
+/// A tensor of up to this many elements on the host is told from others by its values.
+inline constexpr std::int64_t most_kept_on_host = 4096;
+
+inline bool is_small_on_host(const array& x) {
+  return x.memory && !x.on_device() && x.shape().count() <= most_kept_on_host &&
+         x.layout.is_dense();
+}
+
+/// Appends a cache key for `x`: its values if it is small and on the host, and otherwise its
+/// address and layout. A key that holds an address is valid only while the tensor lives.
+inline void describe(std::string& to, const array& x) {
+  key facts;
+  facts << x.type << x.shape() << is_small_on_host(x);
+  if (!is_small_on_host(x)) facts << x.memory.get() << x.layout.strides << x.layout.offset;
+  to += facts.bytes();
+  if (is_small_on_host(x) && x.bytes() > 0)
+    to.append(reinterpret_cast<const char*>(x.data()), static_cast<std::size_t>(x.bytes()));
+}
+
+/// The results of constant folding, by their formulas, so that all programs share one copy of each.
+/// It keeps no tensor alive, and has no lock.
+class folded_constants {
+ public:
+  /// The values of the one root of `formula`. If no program holds them, `compute` must give them,
+  /// densely.
+  array find_or_compute(const flat_graph& formula, function_ref<array()> compute) {
+    key structure = formula.structure();
+    for (const std::uint64_t bits : formula.scalars()) structure << bits;
+    std::string identity = structure.bytes();
+    for (const array* tensor : formula.tensors()) describe(identity, *tensor);
+
+    if (const auto known = entries_.find(identity);
+        known != entries_.end() && !is_stale(known->second)) {
+      array values = known->second.values;
+      values.memory = known->second.memory.lock();
+      if (values.memory) return values;
+    }
+    array values = compute();
+    entry made{{nullptr, values.layout, values.type}, values.memory, {}};
+    for (const array* tensor : formula.tensors()) {
+      if (!is_small_on_host(*tensor)) made.sources.push_back(tensor->memory);
+    }
+    if (entries_.size() >= next_sweep_) {
+      std::erase_if(entries_, [](const auto& other) { return is_stale(other.second); });
+      next_sweep_ = 2 * entries_.size() + 16;
+    }
+    entries_[identity] = made;
+    return values;
+  }
+
+ private:
+  struct entry {
+    array values;  // without their memory
+    std::weak_ptr<storage> memory;
+    std::vector<std::weak_ptr<storage>> sources;  // those that the key names by their addresses
+  };
+
+  static bool is_stale(const entry& x) {
+    const auto has_ended = [](const std::weak_ptr<storage>& memory) { return memory.expired(); };
+    return has_ended(x.memory) || std::any_of(x.sources.begin(), x.sources.end(), has_ended);
+  }
+
+  std::unordered_map<std::string, entry> entries_;
+  std::size_t next_sweep_ = 0;
+};
+
+}  // namespace samebits::detail

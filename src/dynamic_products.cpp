@@ -1,4 +1,0 @@
-// With run-time dtypes: matmul, the convolutions and attention.
-#include "samebits/dynamic/products_impl.hpp"
-
-template struct samebits::detail::any_products<>;
