@@ -14,6 +14,21 @@ all_exact() {
   grep -q ' exact, 0 refused, 0 wrong' report
 }
 
+# Runs the test cases that have TAG. Any further arguments are a command that runs each program.
+with_tag() {
+  local folder folders
+  folders=$(cd "$root/test" && grep -rlF "[$1]" --include '*_test.cpp' | xargs dirname | sort -u)
+  for folder in $folders; do
+    build_targets "samebits-test-${folder//\//-}"
+    "${@:2}" "$build/test/samebits-test-${folder//\//-}" "[$1]"
+  done
+}
+
+# All of the ordinary build's tests, with the driver's optimizer.
+leg_slow() {
+  SAMEBITS_BUILD_DIR=$build flock "$build/matrix/lock" "$root/dev" test --all
+}
+
 leg_pocl() {
   choose_devices "Portable Computing Language"
   mkdir -p locales
@@ -42,9 +57,9 @@ leg_oclgrind() {
   choose_devices Oclgrind
   all_exact under_oclgrind "${check[@]}" --mode flush-to-zero
   all_exact under_oclgrind "${check[@]}" --other-paths --mode downward
-  build_targets samebits-tests samebits-process
-  under_oclgrind "$build/test/samebits-tests" "[oclgrind]"
-  under_oclgrind --local-mem-size 16384 --max-wgsize 64 "$build/test/samebits-tests" "[small]"
+  with_tag oclgrind under_oclgrind
+  with_tag small under_oclgrind --local-mem-size 16384 --max-wgsize 64
+  build_targets samebits-process
   under_oclgrind "$build/test/process/samebits-process" statics
 }
 
@@ -55,8 +70,7 @@ leg_rusticl() {
   "${check[@]}" --mode downward | tee report
   grep -q ' 57 exact, 7 refused, 0 wrong' report
   grep -c '^  refused  double ' report | grep -x 7
-  build_targets samebits-tests
-  "$build/test/samebits-tests" "[flushing]"
+  with_tag flushing
   python_with_onnx
   real_models rusticl minilm_short
 }
@@ -88,10 +102,7 @@ leg_intel() {
   all_exact "${on_intel[@]}" "${check[@]}" --other-paths --mode flush-to-zero
 
   # Its queues run apart more readily than PoCL's, and its compiler is far newer.
-  build_targets samebits-tests samebits-process
-  "${on_intel[@]}" "$build/test/samebits-tests" --filenames-as-tags \
-    "[#queues_test],[#threads_test],[#assign_test],[#lifetimes_test],[#user_names_test]"
-  "${on_intel[@]}" "$build/test/samebits-tests" --filenames-as-tags \
-    "[#float_test],[#norms_test],[#reductions_test]"
-  "$root/test/process/scenarios.sh" "${on_intel[@]}" "$build/test/process/samebits-process"
+  build_targets all
+  "${on_intel[@]}" ctest --test-dir "$build" --output-on-failure \
+    -R '^((queues|threads|assign|lifetimes|user_names|float|norms|reductions)_test|process-scenarios)'
 }

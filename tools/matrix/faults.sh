@@ -17,7 +17,7 @@ leg_oracle() {
   # It includes nothing of the planner or of the other backends, not even by way of another header.
   g++ -std=c++20 -I "$root/include" -MM -xc++ "$root/include/samebits/oracle/backend.hpp" >included
   grep -c samebits/oracle/formulas.hpp included
-  if grep -E 'samebits/(plan|cpu|opencl)[/.]' included; then return 1; fi
+  if grep -E 'samebits/(plan|cpu|codegen|opencl)[/.]' included; then return 1; fi
 
   # So it sees an off-by-one in the planner's indexing, on which the device and sb::cpu agree.
   plant plan/index_space.hpp 's/position(flat.offset);/position(flat.offset - (flat.offset > 0));/'
@@ -42,7 +42,7 @@ leg_kinds() {
   local kind='struct new_node { std::tuple<> fields() const; };'
   plant graph/node.hpp "s/^using node_kind =/$kind\n&/; s/<leaf_node,/& new_node,/"
   g++ -std=c++20 -fsyntax-only -I planted -xc++ planted/samebits/cpu.hpp 2>errors && return 1
-  for pass in graph/node oracle/formulas plan/cone plan/fuser; do
+  for pass in graph/node oracle/formulas plan/cone plan/fuser plan/usage; do
     grep -m 1 "$pass.hpp:.*required from here" errors
   done
 }

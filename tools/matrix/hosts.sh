@@ -97,6 +97,6 @@ leg_sanitizers() {
 
 leg_threads() {
   g++ -std=c++20 -g1 -fsanitize=thread -I "$root/include" -I "$root/test" \
-    "$root"/test/{harness/{main,compare,devices},threads_test}.cpp -lOpenCL -o threads
+    "$root"/test/{harness/{main,compare,devices},opencl/threads_test}.cpp -lOpenCL -o threads
   TSAN_OPTIONS="halt_on_error=1 ignore_noninstrumented_modules=1" ./threads
 }

@@ -37,9 +37,9 @@ leg_models() {
 leg_fuzz() {
   local model
   build_targets samebits_compiled
-  clang++ -std=c++20 -g1 -DSAMEBITS_COMPILED -fsanitize=fuzzer,address,undefined \
+  clang++ -std=c++20 -g1 -DSAMEBITS_COMPILED{,_DTYPES} -fsanitize=fuzzer,address,undefined \
     -fno-sanitize-recover=all -I "$root/include" "$root/test/onnx/fuzz.cpp" \
-    "$build"/libsamebits_{compiled,backends}.a -pthread -o fuzz
+    "$build"/libsamebits_{compiled,dtypes,backends}.a -pthread -o fuzz
   rm -rf corpus
   mkdir corpus
   for model in /usr/share/libonnx-testdata/data/*/*/model.onnx; do

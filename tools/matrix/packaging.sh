@@ -44,6 +44,7 @@ leg_packaging() {
   read -ra flags < <(PKG_CONFIG_PATH=installed/share/pkgconfig pkg-config --cflags --libs samebits)
   consume_without_cmake "${flags[@]}"
   consume_without_cmake -I "$root/include" -lOpenCL
+  consume_without_cmake -I "$root/include" -DSAMEBITS_COMPILED consumer/backends.cpp -lOpenCL
 
   # As if there were no OpenCL: CMake does not find it, and its headers do not compile.
   mkdir -p poisoned/CL

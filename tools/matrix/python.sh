@@ -1,13 +1,35 @@
 # shellcheck shell=bash
-# Legs that install the Python package as a user would, and test it outside the checkout.
+# Legs that install the Python package, and test it outside the checkout.
 : "${root:?}" "${build:?}"
+
+# The tests that download models.
+tests_with_models=("$root"/python/tests/{examples,clients}_test.py)
 
 # Runs the tests with this Python, and these arguments.
 python_tests() {
   PYTHONDONTWRITEBYTECODE=1 "$1" -m pytest -q -p no:cacheprovider "${@:2}"
 }
 
+# The package is linked with the library of the ordinary build.
 leg_python() {
+  rm -rf venv
+  python3 -m venv venv
+  build_targets samebits_compiled
+  venv/bin/pip install --quiet "$root" --config-settings "cmake.define.SAMEBITS_PREBUILT=$build" \
+    hypothesis mypy==1.11.2 numpy==2.2.6 onnx==1.24.0 onnxruntime pytest
+
+  # Its stubs exist only once it is built, so mypy reads the installed copy.
+  rm -rf typed
+  mkdir typed
+  cp -r venv/lib/python*/site-packages/samebits "$root"/{bench,python/{examples,generate.py}} typed
+  (cd typed && ../venv/bin/mypy --config-file "$root/pyproject.toml" ./*)
+
+  POCL_EXTRA_BUILD_FLAGS=-cl-opt-disable python_tests venv/bin/python "$root/python/tests" \
+    "${tests_with_models[@]/#/--ignore=}"
+}
+
+# The package is built whole, as a user's pip does it.
+leg_wheel() {
   rm -rf repository wheel venv lacking
   repository_of .gitignore CMakeLists.txt README.md pyproject.toml cmake include python src
 

@@ -17,9 +17,9 @@ source "$root/tools/matrix/onnx.sh"
 source "$root/tools/matrix/python.sh"
 
 # The longest first, so that the cores finish together.
-ci_legs=(python oclgrind headers release packaging rusticl pocl arm32 amd onnx threads aarch64
-  optimized clang fuzz fast_math oracle kinds)
-other_legs=(sanitizers newest models torch intel bench)
+ci_legs=(python pocl aarch64 clang onnx oracle fast_math kinds)
+other_legs=(sanitizers newest slow wheel models torch intel oclgrind headers packaging release
+  rusticl arm32 optimized fuzz threads amd bench)
 
 # The Debian packages of each leg, beyond the library's own.
 declare -A leg_packages=(
@@ -30,7 +30,7 @@ declare -A leg_packages=(
   [rusticl]="mesa-opencl-icd catch2 python3-venv" [sanitizers]=catch2 [threads]=catch2
   [onnx]=python3-venv [models]=python3-venv [fuzz]="clang libclang-rt-dev libonnx-testdata"
   [amd]="clang-15 rocm-device-libs" [arm32]="g++-arm-linux-gnueabihf qemu-user"
-  [python]="git python3-dev python3-venv"
+  [python]="python3-dev python3-venv" [wheel]="git python3-dev python3-venv"
 )
 
 warnings=(-Wall -Wextra -Wpedantic -Werror)
