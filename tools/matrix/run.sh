@@ -17,8 +17,8 @@ source "$root/tools/matrix/onnx.sh"
 source "$root/tools/matrix/python.sh"
 
 # The longest first, so that the cores finish together.
-ci_legs=(python pocl aarch64 clang onnx oracle fast_math kinds)
-other_legs=(sanitizers newest slow wheel models torch intel oclgrind headers packaging release
+ci_legs=(pocl python release aarch64 clang onnx oracle fast_math kinds)
+other_legs=(sanitizers newest slow wheel models torch intel oclgrind headers packaging
   rusticl arm32 optimized fuzz threads amd bench)
 
 # The Debian packages of each leg, beyond the library's own.
