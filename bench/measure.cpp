@@ -230,6 +230,7 @@ int main(int argc, char** argv) try {
   add_indexing_rows();
   add_camera_rows();
   add_flushing_rows();
+  add_frozen_rows();
   add_planner_rows();
   add_runtime_rows();
   add_cpu_peer_rows();

@@ -3,7 +3,6 @@
 #include <dlpack/dlpack.h>
 
 #include <cstdint>
-#include <memory>
 #include <span>
 #include <type_traits>
 #include <utility>

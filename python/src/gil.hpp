@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include <memory>
-#include <utility>
 
 #include "samebits/support/interruption.hpp"
 

@@ -31,7 +31,8 @@ detail::device_profile amd_gpu(const std::string& name, bool flushes) {
           .largest_buffer = 1 << 30};
 }
 
-detail::vector<detail::kernel> kernels_of(const program& given, const detail::device_profile& device) {
+detail::vector<detail::kernel> kernels_of(const program& given,
+                                          const detail::device_profile& device) {
   using namespace detail;
   const cpu host;
   inputs in(host);

@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <ostream>
 #include <type_traits>
-#include <utility>
 #include <vector>
 
 #include "samebits/core/tensor.hpp"

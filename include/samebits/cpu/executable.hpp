@@ -5,11 +5,8 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
-#include <memory>
 #include <new>
-#include <optional>
 #include <span>
-#include <utility>
 #include <vector>
 
 #include "samebits/cpu/machine.hpp"

@@ -7,7 +7,6 @@
 #include <cstdint>
 #include <cstring>
 #include <type_traits>
-#include <utility>
 
 #include "samebits/graph/op.hpp"
 #include "samebits/graph/product_loops.hpp"

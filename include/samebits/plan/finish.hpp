@@ -1,8 +1,6 @@
 #pragma once
 
-#include <algorithm>
 #include <utility>
-#include <variant>
 
 #include "samebits/plan/draft.hpp"
 #include "samebits/plan/simplify.hpp"

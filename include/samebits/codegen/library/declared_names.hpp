@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstddef>
 #include <set>
-#include <string>
 #include <string_view>
 
 #include "samebits/codegen/library/linker.hpp"

@@ -1,10 +1,8 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 #include <string>
 #include <string_view>
-#include <utility>
 
 #include "samebits/codegen/writers/index_writer.hpp"
 #include "samebits/codegen/writers/map_writer.hpp"

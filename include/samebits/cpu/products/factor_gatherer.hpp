@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <cstring>
 #include <limits>
-#include <span>
 
 #include "samebits/cpu/products/panel_moves.hpp"
 #include "samebits/cpu/products/strided_factor.hpp"

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <utility>
 
 #include "samebits/onnx/operators/geometry.hpp"
 

@@ -1,8 +1,5 @@
 #pragma once
 
-#include <algorithm>
-#include <cstddef>
-
 #include "samebits/onnx/operators/helpers.hpp"
 
 // Reductions, searches and scans.

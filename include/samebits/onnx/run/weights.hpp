@@ -2,9 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <string>
 #include <unordered_map>
-#include <utility>
 #include <vector>
 
 #include "samebits/onnx/file/tensor_reader.hpp"

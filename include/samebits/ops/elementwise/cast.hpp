@@ -2,7 +2,6 @@
 
 #include <concepts>
 #include <optional>
-#include <string_view>
 
 #include "samebits/ops/apply.hpp"
 #include "samebits/ops/working_type.hpp"

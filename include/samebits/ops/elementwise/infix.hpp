@@ -28,56 +28,6 @@ detail::expr_like<X> operator!(const X& x) {
 }
 
 template <argument A, beside<A> B>
-detail::common_expr<A, B> operator+(const A& a, const B& b) {
-  return samebits::add(a, b);
-}
-
-template <argument A, beside<A> B>
-detail::common_expr<A, B> operator-(const A& a, const B& b) {
-  return samebits::subtract(a, b);
-}
-
-template <argument A, beside<A> B>
-detail::common_expr<A, B> operator*(const A& a, const B& b) {
-  return samebits::multiply(a, b);
-}
-
-template <argument A, beside<A> B>
-detail::common_expr<A, B> operator/(const A& a, const B& b) {
-  return samebits::divide(a, b);
-}
-
-template <argument A, beside<A> B>
-detail::common_expr<A, B> operator%(const A& a, const B& b) {
-  return samebits::fmod(a, b);
-}
-
-template <argument A, beside<A> B>
-detail::common_expr<A, B> operator&(const A& a, const B& b) {
-  return samebits::bitwise_and(a, b);
-}
-
-template <argument A, beside<A> B>
-detail::common_expr<A, B> operator|(const A& a, const B& b) {
-  return samebits::bitwise_or(a, b);
-}
-
-template <argument A, beside<A> B>
-detail::common_expr<A, B> operator^(const A& a, const B& b) {
-  return samebits::bitwise_xor(a, b);
-}
-
-template <argument A, beside<A> B>
-detail::common_expr<A, B> operator<<(const A& a, const B& b) {
-  return samebits::shift_left(a, b);
-}
-
-template <argument A, beside<A> B>
-detail::common_expr<A, B> operator>>(const A& a, const B& b) {
-  return samebits::shift_right(a, b);
-}
-
-template <argument A, beside<A> B>
 detail::common_expr<A, B> operator&&(const A& a, const B& b) {
   return samebits::logical_and(a, b);
 }
@@ -87,10 +37,9 @@ detail::common_expr<A, B> operator||(const A& a, const B& b) {
   return samebits::logical_or(a, b);
 }
 
-// `x += y` makes the variable `x` stand for the expression `x + y`. No memory is written.
-
 namespace detail {
 
+/// `x += y` makes the variable `x` stand for the expression `x + y`. No memory is written.
 template <any_operand X>
 X& rebind(X& x, const expr_like<X>& value) {
   static_assert(!has_memory<X>,
@@ -102,54 +51,26 @@ X& rebind(X& x, const expr_like<X>& value) {
 
 }  // namespace detail
 
-template <detail::any_operand X, argument Y>
-X& operator+=(X& x, const Y& y) {
-  return detail::rebind(x, x + y);
-}
+#define SAMEBITS_INFIX(sign, assigning, function)                   \
+  template <argument A, beside<A> B>                                \
+  detail::common_expr<A, B> operator sign(const A& a, const B& b) { \
+    return samebits::function(a, b);                                \
+  }                                                                 \
+  template <detail::any_operand X, argument Y>                      \
+  X& operator assigning(X& x, const Y& y) {                         \
+    return detail::rebind(x, x sign y);                             \
+  }
 
-template <detail::any_operand X, argument Y>
-X& operator-=(X& x, const Y& y) {
-  return detail::rebind(x, x - y);
-}
-
-template <detail::any_operand X, argument Y>
-X& operator*=(X& x, const Y& y) {
-  return detail::rebind(x, x * y);
-}
-
-template <detail::any_operand X, argument Y>
-X& operator/=(X& x, const Y& y) {
-  return detail::rebind(x, x / y);
-}
-
-template <detail::any_operand X, argument Y>
-X& operator%=(X& x, const Y& y) {
-  return detail::rebind(x, x % y);
-}
-
-template <detail::any_operand X, argument Y>
-X& operator&=(X& x, const Y& y) {
-  return detail::rebind(x, x & y);
-}
-
-template <detail::any_operand X, argument Y>
-X& operator|=(X& x, const Y& y) {
-  return detail::rebind(x, x | y);
-}
-
-template <detail::any_operand X, argument Y>
-X& operator^=(X& x, const Y& y) {
-  return detail::rebind(x, x ^ y);
-}
-
-template <detail::any_operand X, argument Y>
-X& operator<<=(X& x, const Y& y) {
-  return detail::rebind(x, x << y);
-}
-
-template <detail::any_operand X, argument Y>
-X& operator>>=(X& x, const Y& y) {
-  return detail::rebind(x, x >> y);
-}
+SAMEBITS_INFIX(+, +=, add)
+SAMEBITS_INFIX(-, -=, subtract)
+SAMEBITS_INFIX(*, *=, multiply)
+SAMEBITS_INFIX(/, /=, divide)
+SAMEBITS_INFIX(%, %=, fmod)
+SAMEBITS_INFIX(&, &=, bitwise_and)
+SAMEBITS_INFIX(|, |=, bitwise_or)
+SAMEBITS_INFIX(^, ^=, bitwise_xor)
+SAMEBITS_INFIX(<<, <<=, shift_left)
+SAMEBITS_INFIX(>>, >>=, shift_right)
+#undef SAMEBITS_INFIX
 
 }  // namespace samebits

@@ -1,10 +1,7 @@
 #pragma once
 
-#include <cmath>
-#include <concepts>
 #include <string>
 #include <string_view>
-#include <type_traits>
 
 #include "samebits/ops/elementwise/arithmetic.hpp"
 

@@ -3,9 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
-#include <string_view>
 #include <type_traits>
-#include <utility>
 #include <vector>
 
 #include "samebits/graph/views.hpp"

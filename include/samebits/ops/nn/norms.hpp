@@ -1,8 +1,6 @@
 #pragma once
 
 #include <array>
-#include <concepts>
-#include <cstdint>
 #include <functional>
 #include <limits>
 #include <string_view>

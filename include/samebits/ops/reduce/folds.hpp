@@ -1,9 +1,7 @@
 #pragma once
 
-#include <concepts>
 #include <cstdint>
 #include <limits>
-#include <type_traits>
 
 #include "samebits/host/trees.hpp"
 #include "samebits/ops/elementwise/infix.hpp"

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <concepts>
-
 #include "samebits/ops/elementwise/real.hpp"
 #include "samebits/ops/reduce/reduced_axes.hpp"
 

@@ -3,7 +3,6 @@
 #include <cstddef>
 #include <span>
 #include <string_view>
-#include <type_traits>
 
 #include "samebits/ops/elementwise/infix.hpp"
 #include "samebits/ops/signal/resize_geometry.hpp"
