@@ -100,3 +100,19 @@ leg_threads() {
     "$root"/test/{harness/{main,compare,devices},opencl/threads_test}.cpp -lOpenCL -o threads
   TSAN_OPTIONS="halt_on_error=1 ignore_noninstrumented_modules=1" ./threads
 }
+
+# A program compiles only what it calls. The object shows what is compiled. Specializing a template
+# is an error once that is instantiated, which shows work that leaves no trace there.
+leg_unused() {
+  cat "$root/bench/compile_time/five_operators.cpp" - >five.cpp <<'END'
+template <>
+sb::detail::node_ptr sb::detail::any_cast<>(const any_expr&, any_dtype, std::optional<overflow>,
+                                            std::optional<rounding>);
+END
+  g++ -std=c++20 -I "$root/include" -c five.cpp
+  nm -C five.o >symbols
+  grep -c detail::fuser symbols
+  if grep -E 'product_worker|gpu_product_writer|write_(scan|order|fourier)|constant_folding' symbols; then
+    return 1
+  fi
+}

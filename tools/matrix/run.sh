@@ -17,7 +17,7 @@ source "$root/tools/matrix/onnx.sh"
 source "$root/tools/matrix/python.sh"
 
 # The longest first, so that the cores finish together.
-ci_legs=(pocl python release aarch64 clang onnx oracle fast_math kinds)
+ci_legs=(pocl python release aarch64 clang onnx unused oracle fast_math kinds)
 other_legs=(sanitizers newest slow wheel models torch intel oclgrind headers packaging
   rusticl arm32 optimized fuzz threads amd bench)
 

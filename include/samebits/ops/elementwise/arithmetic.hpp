@@ -169,8 +169,9 @@ constexpr any_dtype widest_for(any_dtype x) {
 /// With run-time dtypes that would be a thousand faces, so mixed operands are first cast to one of
 /// a few dtypes. Wrapping keeps low bits, which depend on the operands' low bits alone. Saturating
 /// to a wider range first does not change where a result ends up.
-template <class Operation>
-node_ptr of_integers(any_dtype out, const any_expr& a, const any_expr& b, overflow policy) {
+template <class Operation, class Expr = any_expr>
+node_ptr of_integers(any_dtype out, const std::type_identity_t<Expr>& a,
+                     const std::type_identity_t<Expr>& b, overflow policy) {
   const auto in = [&](auto type) {
     return with_dtype(type, of_one_dtype<Operation>(type, cast_if_needed(a, type),
                                                     cast_if_needed(b, type), policy));
@@ -187,7 +188,7 @@ node_ptr of_integers(any_dtype out, const any_expr& a, const any_expr& b, overfl
       });
     });
   });
-  return cast_to(any_expr(result, widest_for(out)), out, saturate).untyped();
+  return cast_to(Expr(result, widest_for(out)), out, saturate).untyped();
 }
 
 template <class Operation, class Out, argument A, argument B, overflow_policy O>
