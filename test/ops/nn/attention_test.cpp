@@ -58,6 +58,7 @@ TEST_CASE("a softcap bounds the scores before the mask is added") {
   // The scores 100 and -100 become 2 and -2, which the mask makes equal.
   check({{"capped", sb::attention(q, k, v, tensor<float>({0, 4}), {.softcap = 2}),
           tensor<float>({4}, {1, 1})}});
+  CHECK_THROWS_WITH(sb::attention(q, k, v, {.softcap = -1}), mentions("softcap is -1"));
 }
 
 TEST_CASE("attention on 16-bit floats rounds once") {

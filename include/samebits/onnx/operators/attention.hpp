@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <optional>
@@ -99,7 +100,7 @@ class attention_node {
   attention_options options() const {
     const auto scale =
         c_.attribute("scale") != nullptr ? std::optional(c_.real("scale")) : std::nullopt;
-    return {.scale = scale, .softcap = c_.real("softcap", 0)};
+    return {.scale = scale, .softcap = std::max(0.F, c_.real("softcap", 0))};
   }
 
   /// With a cap, the keys that a causal node hides are masked, and so still multiply their values.

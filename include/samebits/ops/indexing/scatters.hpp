@@ -204,3 +204,7 @@ auto backend::nonzero(const X& x) const {
 }
 
 }  // namespace samebits
+
+#if defined(SAMEBITS_HOLDS_DEFINITIONS)
+#include "samebits/codegen/routines/scatter.hpp"
+#endif

@@ -160,6 +160,8 @@ expr_like<Q> attended(const Q& q, const any_operand auto& k, const any_operand a
   using real = deferred<float, Q>;
   const auto type = dtype_in(q);
   require<rules::attention>(who, type);
+  if (!std::isfinite(options.softcap) || options.softcap < 0)
+    fail(who, "the softcap is {}, but must be finite and positive, or 0 for none", options.softcap);
   std::vector<node_ptr> inputs{to_working(q).untyped(), to_working(who, type, k).untyped(),
                                to_working(who, type, v).untyped()};
   const expr<real> y = attender<real, Mask>(expr<real>(inputs[0]), expr<real>(inputs[1]),
