@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Prints the least time of three that $CXX takes at -O2 over each of a user's files, and over one that
-# only includes Boost.Compute and xtensor.
+# Prints the least time of three that $CXX takes at -O2 over each of a user's files, and over one
+# that only includes Boost.Compute and xtensor.
 set -euo pipefail
 cd "$(dirname "$0")"
 

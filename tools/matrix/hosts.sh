@@ -112,7 +112,6 @@ END
   g++ -std=c++20 -I "$root/include" -c five.cpp
   nm -C five.o >symbols
   grep -c detail::fuser symbols
-  if grep -E 'product_worker|gpu_product_writer|write_(scan|order|fourier)|constant_folding' symbols; then
-    return 1
-  fi
+  local unused='product_worker|gpu_product_writer|write_(scan|order|fourier)|constant_folding'
+  if grep -E "$unused" symbols; then return 1; fi
 }
