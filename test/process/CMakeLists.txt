@@ -1,5 +1,5 @@
 add_executable(samebits-process scenarios.cpp)
 target_compile_options(samebits-process PRIVATE -O0)
-target_link_libraries(samebits-process PRIVATE samebits_dtypes)
+target_link_libraries(samebits-process PRIVATE samebits_dtypes ${CMAKE_DL_LIBS})
 samebits_add_test(process-scenarios
                   ${CMAKE_CURRENT_SOURCE_DIR}/scenarios.sh $<TARGET_FILE:samebits-process>)

@@ -1,11 +1,13 @@
 // The faults that take a whole process: its first use of the driver, a fork, its exit, its
 // stacks and its memory. `samebits-process NAME` plays one scenario, and exits with 0 if all went
 // well.
+#include <dlfcn.h>
 #include <pthread.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cstdlib>
 #include <future>
 #include <iostream>
@@ -29,6 +31,9 @@ sb::expr<int> count_up() { return sb::arange<int>(1000); }
 
 bool works(const sb::backend& b) { return b.item(sb::sum(count_up())) == 499'500; }
 
+std::atomic<int> builds_under_way = 0;
+std::atomic<bool> builds_overlapped = false;
+
 void first_use_by_eight_threads() {
   constexpr int threads = 8;
   std::latch ready(threads);
@@ -41,6 +46,10 @@ void first_use_by_eight_threads() {
     }));
   }
   for (std::future<bool>& result : results) require(result.get(), "each thread's backend works");
+
+  // Overlapping builds break this driver only about once in a hundred runs.
+  if (sb::opencl().device().platform().name() == "Intel(R) OpenCL")
+    require(!builds_overlapped, "Intel's compiler gets one program at a time");
 }
 
 /// Leaves every kind of object in static storage, and a kernel that the driver has yet to finish.
@@ -195,6 +204,17 @@ void hold_long_rows() {
 }
 
 }  // namespace
+
+/// Stands between the library and the driver, to see whether builds overlap.
+// NOLINTNEXTLINE(readability-identifier-naming)
+cl_int clBuildProgram(cl_program program, cl_uint num_devices, const cl_device_id* device_list,
+                      const char* options, void (*pfn_notify)(cl_program, void*), void* user_data) {
+  const auto build = reinterpret_cast<decltype(&clBuildProgram)>(dlsym(RTLD_NEXT, __func__));
+  if (++builds_under_way > 1) builds_overlapped = true;
+  const cl_int status = build(program, num_devices, device_list, options, pfn_notify, user_data);
+  --builds_under_way;
+  return status;
+}
 
 int main(int argc, char** argv) try {
   const std::map<std::string, void (*)()> scenarios{

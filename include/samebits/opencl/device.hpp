@@ -121,15 +121,20 @@ inline bool is_llvmpipe(const compute::device& device) {
   return device.name().starts_with("llvmpipe");
 }
 
-/// Oclgrind crashes if two threads compile for one context.
+inline bool is_intel_cpu_runtime(const compute::device& device) {
+  return (device.type() & CL_DEVICE_TYPE_CPU) != 0 && device.platform().name() == "Intel(R) OpenCL";
+}
+
+/// Oclgrind crashes if two threads compile for one context. Intel's CPU runtime now and then
+/// crashes or hangs, even if each thread has a context of its own.
 inline bool builds_in_parallel(const compute::device& device) {
-  return device.platform().name() != "Oclgrind";
+  return device.platform().name() != "Oclgrind" && !is_intel_cpu_runtime(device);
 }
 
 /// Once a negated float has crossed a barrier, Intel's optimizer for CPUs gives all work items the
 /// same one.
 inline bool miscompiles_barriers(const compute::device& device) {
-  return (device.type() & CL_DEVICE_TYPE_CPU) != 0 && device.platform().name() == "Intel(R) OpenCL";
+  return is_intel_cpu_runtime(device);
 }
 
 inline device_profile profile_of(const compute::device& device, const opencl_options& options) {

@@ -18,9 +18,9 @@
 
 #include "samebits/opencl/events.hpp"
 
-// Drivers are fragile at four moments in the life of a process: when threads first call them
-// together, when they are asked for a binary, after a fork, and at exit. This file holds the only
-// state that all threads share.
+// Drivers are fragile at four moments in the life of a process: when threads first call them or
+// compile together, when they are asked for a binary, after a fork, and at exit. This file holds
+// the only state that all threads share.
 
 namespace samebits::detail {
 
@@ -62,6 +62,11 @@ class process {
       shared().sources.emplace_back(made);
       return made;
     });
+  }
+
+  /// Held for each build by a driver that compiles only one program at a time.
+  static std::unique_lock<std::mutex> lock_compiler() {
+    return std::unique_lock(shared().compiler_mutex);
   }
 
   /// Notes that `source` may from now on run the programs whose sources have these hashes.
@@ -130,6 +135,7 @@ class process {
     std::mutex mutex;
     vector<std::weak_ptr<command_source>> sources;
     std::mutex programs_mutex;
+    std::mutex compiler_mutex;
   };
 
   struct abandoned {

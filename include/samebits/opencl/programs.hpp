@@ -185,6 +185,7 @@ class program_store {
   /// For our device alone: the context may hold others.
   bool build(const compute::program& program, const std::string& source) const {
     auto* const id = device_.id();
+    const auto turn = in_parallel_ ? std::unique_lock<std::mutex>() : process::lock_compiler();
     return clBuildProgram(program, 1, &id, flags_for(source).c_str(), nullptr, nullptr) ==
            CL_SUCCESS;
   }
@@ -236,7 +237,8 @@ class program_store {
   bool flushes_;
   decltype(opencl_options::on_build) on_build_;
   std::optional<disk_cache> disk_;
-  int builders_ = builds_in_parallel(device_) ? usable_cores() : 1;
+  bool in_parallel_ = builds_in_parallel(device_);
+  int builders_ = in_parallel_ ? usable_cores() : 1;
 
   std::mutex reporting_;
   std::size_t steps_done_ = 0;
