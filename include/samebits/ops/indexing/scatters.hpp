@@ -32,14 +32,15 @@ inline void require_combinable(combine how, any_dtype type) {
 
 /// The routine that combines elements of T by `Op`.
 template <class T, template <class> class Op>
-constexpr routine_node combining{scatter_job{&op_for<Op<T>>}, &host_scatter<T, Op<T>>,
-                                 &write_scatter, &op_for<Op<T>>};
+constexpr routine_node combining() {
+  return {scatter_job{&op_for<Op<T>>}, &host_scatter<T, Op<T>>, &write_scatter, &op_for<Op<T>>};
+}
 
 /// By `combine`, from `add` on.
 template <class T>
 struct combining_routines {
-  static constexpr std::array value{combining<T, ops::add>, combining<T, ops::multiply>,
-                                    combining<T, ops::minimum>, combining<T, ops::maximum>};
+  static constexpr std::array value{combining<T, ops::add>(), combining<T, ops::multiply>(),
+                                    combining<T, ops::minimum>(), combining<T, ops::maximum>()};
 };
 
 template <class Bits>
@@ -204,7 +205,3 @@ auto backend::nonzero(const X& x) const {
 }
 
 }  // namespace samebits
-
-#if defined(SAMEBITS_HOLDS_DEFINITIONS)
-#include "samebits/codegen/routines/scatter.hpp"
-#endif
