@@ -32,7 +32,7 @@ class cpu : public detail::host_backend {
   SAMEBITS_INLINE int threads() const;
 
  private:
-  detail::layout_preferences preferences() const override { return {.channels_last = true}; }
+  SAMEBITS_INLINE detail::layout_preferences preferences() const override;
   SAMEBITS_INLINE std::shared_ptr<const backend> shared_copy() const override;
   SAMEBITS_INLINE void execute(const detail::flat_graph& graph,
                                std::span<const detail::array> outs) const override;

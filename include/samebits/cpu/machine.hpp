@@ -76,7 +76,8 @@ class host_machine final : public machine {
 
 /// A body, and the program that computes it tile by tile.
 struct tile_pass {
-  explicit tile_pass(fused of) : body(std::move(of)), program(body) {}
+  tile_pass(fused of, vectors unit, direct_finder find_direct)
+      : body(std::move(of)), program(body, unit, false, find_direct) {}
 
   const fused body;
   const tile_program program;
@@ -89,9 +90,10 @@ struct host_stage {
   host_routine routine;
 
   /// Adds the passes of a body with no matrix product.
-  void add_passes(const fused& body, const machine& on) {
+  void add_passes(const fused& body, const host_machine& on, direct_finder find_direct = nullptr) {
     for (fused& pass : passes_of(body, on))
-      by_tile.push_back(std::make_unique<tile_pass>(std::move(pass)));
+      by_tile.push_back(
+          std::make_unique<tile_pass>(std::move(pass), on.resources.unit, find_direct));
   }
 };
 

@@ -32,6 +32,7 @@ struct backend_access;
 struct layout_preferences {
   bool channels_last = false;
   bool row_major_matrices = false;
+  vectors panels_for = vectors::none;  ///< The unit for which weights are packed, if any.
 };
 
 /// What a frozen tensor's memory points to. `configure` reaches transforms/ only through this, so a

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "samebits/core/dtype.hpp"
+#include "samebits/graph/chain.hpp"
 #include "samebits/support/vector_units.hpp"
 
 namespace samebits::detail {
@@ -47,6 +48,7 @@ struct op {
 
   /// The plain loop takes any count. The others take multiples of `vector_block`.
   by_vectors<host_loop> on_host{};
+  chain_link in_chain{};
 };
 
 /// A binary operator, and the value that leaves the other operand as it is.

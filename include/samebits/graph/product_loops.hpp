@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "samebits/core/dtype.hpp"
 
@@ -12,19 +13,26 @@
 
 namespace samebits::detail {
 
-/// The sums of a few rows of lanes, over `depth` words each. Strides count words.
+/// The sums of a few rows of lanes, over `depth` words each. Strides count words, unless they are
+/// named for bytes.
 struct product_tile {
   const std::byte* rows = nullptr;  ///< Each of these words is broadcast along the lanes.
   std::int64_t row_stride = 0;
   std::int64_t row_term_stride = 0;
   const std::byte* lanes = nullptr;  ///< These lie side by side, and serve every row.
-  std::int64_t lane_term_stride = 0;
+  std::int64_t lane_term_bytes = 0;  ///< From one word of the depth to the next.
   std::int64_t depth = 0;
-  std::int64_t ahead = 0;  ///< If not 0, the lanes that lie so much further on are prefetched.
+  std::int64_t bytes_ahead =
+      0;  ///< If not 0, the lanes that lie so much further on are prefetched.
 
-  // For the loops `of_transposed`, whose lanes each have a line of terms instead.
-  std::int64_t line_stride = 0;
+  // For the loops `transposed`, whose lanes each have a line of terms instead.
+  std::int64_t line_bytes = 0;
   std::int64_t lines = 0;  ///< Any further lanes repeat the last line.
+
+  // For bytes that stand for floats. A lane's are (byte ^ flip) - zero, times scale.
+  std::uint32_t flip = 0;
+  const float* zeros = nullptr;
+  const float* scales = nullptr;
 
   const std::byte* start = nullptr;  ///< Sums from which to go on, or null for zeros.
   std::int64_t start_pitch = 0;
@@ -36,8 +44,26 @@ struct product_tile {
   int joins = 0;
   std::int64_t level_pitch = 0;
 
-  bool is_final = false;  ///< Zeros lose their sign, and NaNs are made canonical.
+  bool ends_in_half = false;  ///< Only half of each row's last vector is stored.
+  bool is_final = false;      ///< Zeros lose their sign, and NaNs are made canonical.
 };
+
+/// Dot products that each have their own lane in both operands, as in a depthwise convolution:
+/// those of a row of pixels, whose channels lie side by side. The pixels share the second operand.
+struct lanewise_row {
+  struct term {
+    const std::byte* a;
+    std::int64_t pixel_bytes;  ///< From one pixel's `a` to the next.
+    const std::byte* b;
+  };
+
+  std::span<const term> terms;
+  std::int64_t pixels;
+  std::int64_t channels;
+  std::byte* sums;  ///< They are dense.
+};
+
+using lanewise_loop = void (*)(const lanewise_row&);
 
 /// Bytes that are to become words. `lines` of `length` bytes each become lines of words.
 struct bytes_to_words {
@@ -52,25 +78,45 @@ struct bytes_to_words {
   bool flips;  ///< The top bit of each byte is inverted.
 };
 
+/// The loops for one unit of vectors, and one dtype of sums. Those that it lacks are null.
 struct product_loops {
   using loop = void (*)(const product_tile&);
 
   /// The rows that a loop may take, most first.
-  static constexpr std::array<std::int64_t, 4> row_counts{6, 4, 2, 1};
+  static constexpr std::array<std::int64_t, 5> row_counts{8, 6, 4, 2, 1};
+  using by_rows = std::array<loop, row_counts.size()>;
+
+  /// Loops for few rows, which read the columns' operand as it lies, whatever its dtype.
+  struct in_place {
+    std::int64_t transposed_lanes = 0;
+    by_rows transposed{};    ///< Each lane has a line of terms.
+    by_rows side_by_side{};  ///< Each term has a line of `tile_lanes` lanes.
+    by_rows packed{};        ///< The same, but that the terms of a word lie together.
+
+    /// Makes words of `vectors` packed vectors.
+    void (*unpack)(std::byte* words, const std::byte* packed, std::int64_t vectors) = nullptr;
+  };
 
   std::int64_t vector_lanes;
-  std::int64_t tile_lanes;                      ///< Those of a few vectors.
-  std::array<loop, row_counts.size()> of_tile;  ///< Over `tile_lanes` lanes.
-  std::array<loop, row_counts.size()> of_vector;
+  std::int64_t tile_lanes;  ///< Those of the most vectors that six rows have registers for.
+  std::array<by_rows, 4> of_vectors{};  ///< For operands of words, by the number of vectors less 1.
 
-  // For an operand that is transposed in registers. Those of bytes have none.
-  std::int64_t transposed_lanes = 0;
-  std::array<loop, row_counts.size()> of_transposed{};
+  in_place of_own{};  ///< For the dtype of the operands.
+  in_place of_halves{};
+  in_place of_bfloat16s{};
+  in_place of_quantized{};
 
   // For operands of bytes.
+  enum class signs : std::uint8_t { any, equal, opposite };
   std::int64_t terms_in_word = 1;
   void (*to_words)(const bytes_to_words&) = nullptr;
-  bool needs_mixed_signs = false;  ///< The rows' bytes are signed if the lanes' are not.
+  signs needs = signs::any;  ///< Of the bytes of the rows and those of the lanes.
+
+  const in_place& of(dtype stored) const {
+    if (stored == dtype::f16) return of_halves;
+    if (stored == dtype::bf16) return of_bfloat16s;
+    return size_of(stored) == 1 && terms_in_word == 1 ? of_quantized : of_own;
+  }
 };
 
 }  // namespace samebits::detail

@@ -95,8 +95,9 @@ struct host_loops<Op, Out(Ins...), std::index_sequence<I...>> {
       return {&plain, &instruction_loop<Op::host_instruction, Out, Ins...>};
     } else if constexpr (requires { Op::narrow_loop(); }) {
       return {&plain, Op::narrow_loop()};
-    } else if constexpr (requires { typename Op::template first_try<&narrow_floats>; }) {
-      return {&plain, &Op::template first_try<&narrow_floats>::loop};
+    } else if constexpr (requires { requires Op::may_have_first_tries; }) {
+      constexpr auto loops = Op::template with_first_tries<&narrow_floats, &wide>();
+      return {&plain, loops[0], loops[1]};
     } else if constexpr (is_float_operator && may_have_wide_vectors) {
       return {&plain, &narrow_floats, &wide};
     } else {

@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "samebits/core/dtype.hpp"
+#include "samebits/host/weight_formats.hpp"
 #include "samebits/support/vector_units.hpp"
 
 // What a product's loops need of each kind of vector unit. The multiply-adds are named
@@ -15,12 +16,15 @@
 // NOLINTBEGIN(bugprone-macro-parentheses): attributes and templates cannot be put in parentheses.
 namespace samebits::detail::product_units {
 
+using signs = product_loops::signs;
+
 // A unit's vectors have `bytes`, and six rows of `in_a_row` of them fill its registers. Its plain
 // arithmetic is compiled under its `attributes` too: g++ would otherwise take the vectors apart
 // before it inlines it. `run` compiles a whole loop for the unit.
 #define SAMEBITS_VECTOR_UNIT(name, bytes, in_a_row, attributes)                         \
   template <class Word>                                                                 \
   struct name {                                                                         \
+    using part = Word;                                                                  \
     using word = Word;                                                                  \
     using vector = typename vector_of<Word, (bytes) / sizeof(Word)>::type;              \
     static constexpr int vectors_in_a_row = in_a_row;                                   \
@@ -52,6 +56,9 @@ SAMEBITS_VECTOR_UNIT(vectors_of_64, 64, 4, SAMEBITS_WIDE_VECTORS);
 template <class Word, class Base = vectors_of_16<Word>>
 struct portable : Base {
   using vector = typename Base::vector;
+#if !defined(__x86_64__)
+  using formats = narrow_lanes::formats;
+#endif
 
   SAMEBITS_WITHIN_VECTORS
   static void multiply_add(vector& sum, const vector& a, const vector& b) {
@@ -72,8 +79,13 @@ struct portable : Base {
 };
 
 /// A word holds two terms of 16 bits.
+template <bool LanesAreSigned>
 struct portable_bytes : vectors_of_16<std::uint32_t> {
   using part = std::int16_t;
+  static constexpr signs needs = signs::any;
+#if !defined(__x86_64__)
+  using bytes = narrow_lanes::byte_pairs<LanesAreSigned>;
+#endif
 
   SAMEBITS_WITHIN_VECTORS
   static void multiply_add(vector& sum, const vector& a, const vector& b) {
@@ -85,10 +97,11 @@ struct portable_bytes : vectors_of_16<std::uint32_t> {
 
 #if defined(__x86_64__)
 
-#define SAMEBITS_X86_UNIT(name, base, attributes)                                        \
+#define SAMEBITS_X86_UNIT(name, base, lanes, attributes)                                 \
   template <class Word>                                                                  \
   struct name : base<Word> {                                                             \
     using vector = typename base<Word>::vector;                                          \
+    using formats = lanes::formats;                                                      \
                                                                                          \
     attributes static void multiply_add(vector& sum, const vector& a, const vector& b) { \
       vector x = sum;                                                                    \
@@ -103,14 +116,17 @@ struct portable_bytes : vectors_of_16<std::uint32_t> {
     }                                                                                    \
   }
 
-SAMEBITS_X86_UNIT(avx2, vectors_of_32, SAMEBITS_NARROW_FLOAT_VECTORS);
-SAMEBITS_X86_UNIT(avx512, vectors_of_64, SAMEBITS_WIDE_VECTORS);
+SAMEBITS_X86_UNIT(avx2, vectors_of_32, narrow_lanes, SAMEBITS_NARROW_FLOAT_VECTORS);
+SAMEBITS_X86_UNIT(avx512, vectors_of_64, wide_lanes, SAMEBITS_WIDE_VECTORS);
 
 #undef SAMEBITS_X86_UNIT
 
 /// A word holds two terms of 16 bits. The instruction for bytes would saturate their pairs.
+template <bool LanesAreSigned>
 struct avx2_bytes : vectors_of_32<std::uint32_t> {
   using part = std::int16_t;
+  using bytes = narrow_lanes::byte_pairs<LanesAreSigned>;
+  static constexpr signs needs = signs::any;
 
   SAMEBITS_NARROW_FLOAT_VECTORS
   static void multiply_add(vector& sum, const vector& a, const vector& b) {
@@ -123,8 +139,10 @@ struct avx2_bytes : vectors_of_32<std::uint32_t> {
 
 /// A word holds four bytes. One operand's are unsigned, and the other's signed.
 template <bool LanesAreSigned>
-struct vnni_bytes : vectors_of_64<std::uint32_t> {
+struct avx512_vnni : vectors_of_64<std::uint32_t> {
   using part = std::uint8_t;
+  using bytes = wide_lanes::byte_quads;
+  static constexpr signs needs = signs::opposite;
 
   SAMEBITS_WIDE_VECTORS
   static void multiply_add(vector& sum, const vector& a, const vector& b) {
@@ -133,6 +151,43 @@ struct vnni_bytes : vectors_of_64<std::uint32_t> {
             : "+v"(x)
             : "v"(LanesAreSigned ? a : b), "v"(LanesAreSigned ? b : a));
     sum = x;
+  }
+};
+
+/// The same instruction in narrow vectors, for processors without AVX-512.
+template <bool LanesAreSigned>
+struct avx_vnni : vectors_of_32<std::uint32_t> {
+  using part = std::uint8_t;
+  using bytes = narrow_lanes::byte_quads;
+  static constexpr signs needs = signs::opposite;
+
+  SAMEBITS_NARROW_FLOAT_VECTORS
+  static void multiply_add(vector& sum, const vector& a, const vector& b) {
+    vector x = sum;
+    __asm__("%{vex%} vpdpbusd %2, %1, %0"
+            : "+x"(x)
+            : "x"(LanesAreSigned ? a : b), "x"(LanesAreSigned ? b : a));
+    sum = x;
+  }
+};
+
+#elif defined(__aarch64__)
+
+/// A word holds four bytes, and those of both operands are signed or else unsigned.
+template <bool LanesAreSigned>
+struct neon_dot : vectors_of_16<std::uint32_t> {
+  using part = std::uint8_t;
+  using bytes = narrow_lanes::byte_quads;
+  static constexpr signs needs = signs::equal;
+
+  /// The assembler is told of the extension here, since the compiler need not know.
+  SAMEBITS_WITHIN_VECTORS
+  static void multiply_add(vector& sum, const vector& a, const vector& b) {
+    if constexpr (LanesAreSigned) {
+      __asm__(".arch_extension dotprod\n\tsdot %0.4s, %1.16b, %2.16b" : "+w"(sum) : "w"(a), "w"(b));
+    } else {
+      __asm__(".arch_extension dotprod\n\tudot %0.4s, %1.16b, %2.16b" : "+w"(sum) : "w"(a), "w"(b));
+    }
   }
 };
 

@@ -25,7 +25,49 @@ SAMEBITS_WITHIN_VECTORS inline void zip(Vector& to, const Vector& a, const Vecto
       a, b, (L % 2 * int{sizeof...(L)} + L / side * side + Half * side / 2 + L % side / 2)...);
 }
 
-/// Sets lane l of `x[t]` to word `first + t` of line l. Vectors have 16 or 32 bytes.
+template <class Half, class Vector, int... L>
+SAMEBITS_WITHIN_VECTORS inline void join_halves(Vector& to, const Half& low, const Half& high,
+                                                std::integer_sequence<int, L...> /*lanes*/) {
+  to = __builtin_shufflevector(low, high, L...);
+}
+
+#if defined(__x86_64__)
+template <class Vector>
+SAMEBITS_WIDE_VECTORS void read_four_squares(Vector& to, const std::byte* a, const std::byte* b,
+                                             const std::byte* c, const std::byte* d) {
+  using square = const std::byte(*)[16];
+  Vector x;
+  __asm__(
+      "vmovups %1, %x0\n\tvinsertf32x4 $1, %2, %0, %0\n\t"
+      "vinsertf32x4 $2, %3, %0, %0\n\tvinsertf32x4 $3, %4, %0, %0"
+      : "=v"(x)
+      : "m"(*reinterpret_cast<square>(a)), "m"(*reinterpret_cast<square>(b)),
+        "m"(*reinterpret_cast<square>(c)), "m"(*reinterpret_cast<square>(d)));
+  to = x;
+}
+#endif
+
+/// Fills each 16 bytes of `x` from a line of its own. Those are `Side` lines apart.
+template <class Word, int Side, class Vector>
+SAMEBITS_WITHIN_VECTORS inline void read_squares(Vector& x, const std::byte* const* lines,
+                                                 std::int64_t offset) {
+  if constexpr (sizeof(Vector) == 16) {
+    std::memcpy(&x, lines[0] + offset, sizeof x);
+#if defined(__x86_64__)
+  } else if constexpr (sizeof(Vector) == 64) {
+    read_four_squares(x, lines[0] + offset, lines[Side] + offset, lines[2 * Side] + offset,
+                      lines[3 * Side] + offset);
+#endif
+  } else {
+    typename vector_of<Word, Side>::type low;
+    typename vector_of<Word, Side>::type high;
+    std::memcpy(&low, lines[0] + offset, sizeof low);
+    std::memcpy(&high, lines[Side] + offset, sizeof high);
+    join_halves(x, low, high, std::make_integer_sequence<int, 2 * Side>());
+  }
+}
+
+/// Sets lane l of `x[t]` to word `first + t` of line l. Vectors have 16, 32 or 64 bytes.
 template <class Word, class Vector>
 SAMEBITS_WITHIN_VECTORS inline void read_transposed(Vector (&x)[transposed_terms<Word>],
                                                     const std::byte* const* lines,
@@ -35,16 +77,7 @@ SAMEBITS_WITHIN_VECTORS inline void read_transposed(Vector (&x)[transposed_terms
   const std::int64_t offset = first * std::int64_t{sizeof(Word)};
 #pragma GCC unroll 4
   for (int i = 0; i < side; ++i) {
-    typename vector_of<Word, side>::type low;
-    std::memcpy(&low, lines[i] + offset, sizeof low);
-    if constexpr (sizeof(Vector) == sizeof low) {
-      x[i] = low;
-    } else {
-      decltype(low) high;
-      std::memcpy(&high, lines[side + i] + offset, sizeof high);
-      if constexpr (side == 4) x[i] = __builtin_shufflevector(low, high, 0, 1, 2, 3, 4, 5, 6, 7);
-      if constexpr (side == 2) x[i] = __builtin_shufflevector(low, high, 0, 1, 2, 3);
-    }
+    read_squares<Word, side>(x[i], lines + i, offset);
   }
 #pragma GCC unroll 2
   for (int width = 1; width < side; width *= 2) {

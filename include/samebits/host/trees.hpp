@@ -38,11 +38,41 @@ struct tree_loops {
   }
 
  private:
+  static constexpr bool is_extremum = requires { requires Op::is_extremum; };
+  static constexpr std::size_t side_by_side = 64 / sizeof(held);
+
+  /// Leaves one vector of a row, for an operator that minds neither order nor repeats.
+  SAMEBITS_WITHIN_VECTORS
+  static void in_any_order(held* out, const held* in, std::size_t length) {
+    using lanes = std::array<held, side_by_side>;
+    const auto add = [](lanes& to, const held* next) SAMEBITS_LAMBDA_WITHIN_VECTORS {
+      SAMEBITS_INDEPENDENT_TURNS
+      for (std::size_t l = 0; l < side_by_side; ++l) to[l] = join(to[l], next[l]);
+    };
+    lanes even;  // NOLINT(*-member-init)
+    lanes odd;   // NOLINT(*-member-init)
+    std::memcpy(even.data(), in + length - 2 * side_by_side, sizeof even);
+    std::memcpy(odd.data(), in + length - side_by_side, sizeof odd);
+    for (std::size_t at = 0; at + 2 * side_by_side < length; at += 2 * side_by_side) {
+      add(even, in + at);
+      add(odd, in + at + side_by_side);
+    }
+    add(even, odd.data());
+    std::memcpy(out, even.data(), sizeof even);
+  }
+
   SAMEBITS_WITHIN_VECTORS
   static void all_levels(void* out, const void* in, std::size_t rows, std::size_t length) {
     auto* const results = static_cast<held*>(out);
     const auto* level = static_cast<const held*>(in);
-    if constexpr (std::is_same_v<T, float>) {
+    if constexpr (is_extremum) {
+      if (length >= 2 * side_by_side) {
+        for (std::size_t row = 0; row < rows; ++row)
+          in_any_order(results + row * side_by_side, level + row * length, length);
+        level = results;
+        length = side_by_side;
+      }
+    } else if constexpr (std::is_same_v<T, float>) {
       for (; length >= 32; level = results) {
         const std::size_t next = (length + 7) / 8;
         for (std::size_t row = 0; row < rows; ++row)

@@ -7,6 +7,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "samebits/host/chain_machine.hpp"
 #include "samebits/host/element_loops.hpp"
 
 // From an operator, which is a type with two faces, to the record of it that backends use.
@@ -25,6 +26,12 @@ struct flush_proof {
   static constexpr bool survives_flushing = true;
 };
 
+/// An operator's instruction in a chain, if its operands are of the dtype that a lane holds.
+template <class T, class Lane = float>
+constexpr opcode opcode_for(opcode code) {
+  return std::same_as<T, Lane> ? code : opcode::none;
+}
+
 template <class Op, class Signature = typename Op::signature, class Indices = void>
 struct faces;
 
@@ -42,6 +49,8 @@ struct faces<Op, Out(Ins...), std::index_sequence<I...>> {
     } else {
       result.on_host = host_loops<Op>::all();
     }
+    if constexpr (requires { requires Op::in_chain != opcode::none; })
+      result.in_chain = {Op::in_chain, &chain_machine<>::run};
     result.opencl = [](const std::string* x) -> std::string { return Op::opencl(x[I]...); };
     if constexpr (requires { Op::opencl_quick((void(I), std::string_view())...); }) {
       result.opencl_quick = [](const std::string* x) { return Op::opencl_quick(x[I]...); };

@@ -22,6 +22,8 @@ struct product_indices {
     for (std::size_t axis = 0; axis < s.source->shape.size(); ++axis)
       coordinates.push_back(in.coordinate(s.source->shape, axis, s.at));
     if (!are_regular(in.body.space, coordinates, product)) return std::nullopt;
+    if (product.panel_lanes > 0 && !takes_whole_panels(in.body.space, coordinates, *s.source))
+      return std::nullopt;
     product_indices made{{&product}};
     made.add_variables(in.body.space, *s.source, coordinates);
     return made;
@@ -42,6 +44,22 @@ struct product_indices {
         if (space[v].derived() || std::exchange(is_used[v], 1) != 0) return false;
         if (changes_terms && (moving.size() > 1 || coordinates[axis][v] != 1)) return false;
       }
+    }
+    return true;
+  }
+
+  /// Whether the body has all columns of a packed operand, and counts them and their groups upward.
+  static bool takes_whole_panels(const index_space& space, const vector<affine>& coordinates,
+                                 const node& x) {
+    const shape& weights = x.operands[1]->shape;
+    const std::size_t first =
+        x.shape.size() + 1 - weights.size();  // A segment's axis is before it.
+    const std::size_t stop = x.shape.size() - x.as<product_node>()->stride.size();
+    for (std::size_t axis = first; axis < stop; ++axis) {
+      const affine& along = coordinates[axis];
+      if (weights[axis - first] > 1 &&
+          (along.offset != 0 || space.count_over(along.variables()) != x.shape[axis]))
+        return false;
     }
     return true;
   }

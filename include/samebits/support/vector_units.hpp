@@ -6,6 +6,8 @@
 
 #if defined(__x86_64__)
 #include <cpuid.h>
+#elif defined(__aarch64__) && defined(__linux__)
+#include <sys/auxv.h>
 #endif
 
 // Neither a user's build nor a wheel has -march=native. So the host's loops are compiled for each
@@ -33,8 +35,10 @@
 /// beneath a function that is always inline.
 #if defined(__clang__)
 #define SAMEBITS_WITHIN_VECTORS [[gnu::always_inline]]
+#define SAMEBITS_LAMBDA_WITHIN_VECTORS __attribute__((always_inline))
 #else
 #define SAMEBITS_WITHIN_VECTORS
+#define SAMEBITS_LAMBDA_WITHIN_VECTORS
 #endif
 
 /// Promises that no turn of the next loop reads what another writes.
@@ -69,6 +73,18 @@ inline bool has_half_conversions() {
   return (features & bit_F16C) != 0;
 }
 
+/// Whether narrow vectors have an instruction for dot products of four bytes: AVX-VNNI.
+inline bool has_byte_dot_products() {
+  constexpr unsigned asked = 1U << 31;
+  constexpr unsigned avx_vnni = 1U << 4;
+  static constinit std::atomic<unsigned> features = 0;
+  if (unsigned registers[4] = {}; features == 0) {
+    __get_cpuid_count(7, 1, &registers[0], &registers[1], &registers[2], &registers[3]);
+    features = registers[0] | asked;
+  }
+  return (features & avx_vnni) != 0;
+}
+
 inline vectors widest_vectors() {
   __builtin_cpu_init();
   if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") || !has_half_conversions())
@@ -79,6 +95,18 @@ inline vectors widest_vectors() {
 }
 #else
 inline constexpr bool may_have_wide_vectors = false;
+
+/// On Arm, that is `sdot`.
+inline bool has_byte_dot_products() {
+#if defined(__ARM_FEATURE_DOTPROD)
+  return true;
+#elif defined(__aarch64__) && defined(__linux__)
+  constexpr unsigned long dot_products = 1UL << 20;  // HWCAP_ASIMDDP
+  return (getauxval(AT_HWCAP) & dot_products) != 0;
+#else
+  return false;
+#endif
+}
 
 inline vectors widest_vectors() { return vectors::narrow; }
 #endif

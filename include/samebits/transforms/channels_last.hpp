@@ -6,6 +6,7 @@
 #include <optional>
 #include <span>
 #include <unordered_map>
+#include <unordered_set>
 #include <utility>
 #include <vector>
 
@@ -26,14 +27,10 @@ class channels_last {
     const flat_graph given(roots);
     if (std::none_of(given.nodes().begin(), given.nodes().end(), is_convolution)) return roots;
     const flat_graph graph(with_composites_opened(given));
-    std::unordered_map<const node*, std::int64_t> users;
-    for (const node_ptr& root : graph.roots()) ++users[root.get()];
-    for (const node* x : graph.nodes()) {
-      for (const node_ptr& operand : x->operands) ++users[operand.get()];
-    }
+    const std::unordered_set<const node*> inner = inside_epilogues(graph);
     channels_last pass;
     return graph.rebuild_over_leaves([&](const node& x, std::vector<node_ptr> operands) {
-      return pass.rewritten(x.with(std::move(operands)), users[&x] > 1);
+      return pass.rewritten(x.with(std::move(operands)), !inner.contains(&x));
     });
   }
 
@@ -44,7 +41,28 @@ class channels_last {
   struct transposed {
     node_ptr fused;  // for a map that goes on with the epilogue, if there may be one
     node_ptr stored;
+    const node* convolution;  // whose epilogue that is
   };
+
+  /// The values that need not be stored, since all their users lead through maps to one value that
+  /// is. So `x` is among them in `x * sigmoid(x)`.
+  static std::unordered_set<const node*> inside_epilogues(const flat_graph& graph) {
+    std::unordered_map<const node*, const node*> leads_to;  // null if to several
+    std::unordered_set<const node*> inner;
+    for (const node_ptr& root : graph.roots()) leads_to[root.get()] = nullptr;
+    for (auto next = graph.nodes().rbegin(); next != graph.nodes().rend(); ++next) {
+      const node* x = *next;
+      const node* const last = leads_to.at(x);
+      if (last != nullptr) inner.insert(x);
+      for (const node_ptr& operand : x->operands) {
+        const bool goes_on = x->as<map_node>() != nullptr && operand->shape == x->shape;
+        const node* const end = !goes_on ? nullptr : last != nullptr ? last : x;
+        const auto [known, is_new] = leads_to.try_emplace(operand.get(), end);
+        if (!is_new && known->second != end) known->second = nullptr;
+      }
+    }
+    return inner;
+  }
 
   /// Whether `x` is the result of a convolution, as the operator gives it.
   static bool is_convolution(const node* x) {
@@ -85,7 +103,8 @@ class channels_last {
 
   node_ptr rewritten(const node_ptr& x, bool is_shared) {
     const std::size_t rank = x->shape.size();
-    if (is_convolution(x.get())) return transposed_back(operand_for(x, rank), true, is_shared);
+    if (is_convolution(x.get()))
+      return transposed_back(operand_for(x, rank), x->operands[0].get(), is_shared);
     const auto leads = [&](const node_ptr& operand) {
       return forms_.contains(operand.get()) && (!x->as<map_node>() || operand->shape == x->shape);
     };
@@ -94,22 +113,25 @@ class channels_last {
     if (!kind) return x;
 
     std::vector<node_ptr> operands;
-    bool is_epilogue = false;
+    const node* convolution = nullptr;
     for (const node_ptr& operand : x->operands) {
-      const bool joins =
-          x->as<map_node>() && !is_epilogue && leads(operand) && forms_.at(operand.get()).fused;
-      operands.push_back(joins ? forms_.at(operand.get()).fused : operand_for(operand, rank));
-      is_epilogue |= joins;
+      const transposed* form =
+          x->as<map_node>() && leads(operand) ? &forms_.at(operand.get()) : nullptr;
+      const bool joins = form != nullptr && form->fused &&
+                         (convolution == nullptr || convolution == form->convolution);
+      operands.push_back(joins ? form->fused : operand_for(operand, rank));
+      if (joins) convolution = form->convolution;
     }
     const shape extents = layout::dense(x->shape).only(new_order(rank)).shape;
-    return transposed_back(make_node(*kind, x->type, extents, operands), is_epilogue, is_shared);
+    return transposed_back(make_node(*kind, x->type, extents, operands), convolution, is_shared);
   }
 
-  node_ptr transposed_back(const node_ptr& x, bool is_epilogue, bool is_shared) {
+  node_ptr transposed_back(const node_ptr& x, const node* convolution, bool is_shared) {
+    const bool is_epilogue = convolution != nullptr;
     const node_ptr stored = is_epilogue ? make_stored(x) : x;
     const layout back = layout::dense(x->shape).only(inverse_of(new_order(x->shape.size())));
     node_ptr plain = make_node(view_node{back}, x->type, back.shape, {stored});
-    forms_[plain.get()] = {is_epilogue && !is_shared ? x : nullptr, stored};
+    forms_[plain.get()] = {is_epilogue && !is_shared ? x : nullptr, stored, convolution};
     return plain;
   }
 

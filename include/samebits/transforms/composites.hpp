@@ -4,13 +4,15 @@
 #include <vector>
 
 #include "samebits/graph/flat_graph.hpp"
+#include "samebits/transforms/panels.hpp"
 
 namespace samebits::detail {
 
-/// The same roots, with each composite's composition in its place.
+/// The same roots, with each composite's composition in its place. Packed weights stay.
 inline std::vector<node_ptr> with_composites_opened(const flat_graph& graph) {
   return graph.rebuild_over_leaves([](const node& x, std::vector<node_ptr> operands) {
-    return x.as<composite_node>() != nullptr ? operands[0] : x.with(std::move(operands));
+    return x.as<composite_node>() != nullptr && !is_packed(x) ? operands[0]
+                                                              : x.with(std::move(operands));
   });
 }
 

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <algorithm>
+#include <cstdint>
+#include <optional>
 #include <unordered_map>
 #include <unordered_set>
 #include <utility>
@@ -21,9 +23,9 @@ struct constant_folding {
   /// Gives a tensor or a scalar with the values of a node that never changes, or that node itself.
   function_ref<node_ptr(const node_ptr&)> evaluate;
 
-  /// Whether weights that are only read, and not computed, are worth a copy in another order. They
-  /// are not if the original has to stay.
-  bool copies_tensors;
+  /// Weights that are only read, and not computed, get a copy in another order up to this size. It
+  /// is small if the original has to stay.
+  std::int64_t largest_copy;
 
   /// The same roots with that work done, and with no composites.
   std::vector<node_ptr> operator()(const std::vector<node_ptr>& roots) const {
@@ -44,14 +46,14 @@ struct constant_folding {
     const flat_graph graph(preferences.channels_last ? channels_last::of(roots) : roots);
     std::vector<node_ptr> made =
         graph.rebuild_over_leaves([&](const node& x, std::vector<node_ptr> operands) {
-          if (x.as<composite_node>() != nullptr) return operands[0];
+          if (x.as<composite_node>() != nullptr && !is_packed(x)) return operands[0];
           if (std::none_of(operands.begin(), operands.end(), varies))
             return x.with(std::move(operands));
-          if (x.as<product_node>() != nullptr && !varies(operands[1]) &&
-              is_worth_laying_out(*operands[1]))
-            operands[1] = laid_out(operands[1], preferred_order(preferences, x));
+          node_kind kind = x.kind;
+          if (x.as<product_node>() != nullptr && !varies(operands[1]))
+            std::get<product_node>(kind).panel_lanes = arrange_weights(x, operands[1]);
           fold(operands);
-          node_ptr result = x.with(std::move(operands));
+          node_ptr result = make_node(std::move(kind), x.type, x.shape, std::move(operands));
           varying.insert(result.get());
           return result;
         });
@@ -62,7 +64,35 @@ struct constant_folding {
  private:
   bool is_worth_laying_out(const node& weights) const {
     const node& source = source_of(weights);
-    return source.as<leaf_node>() != nullptr ? copies_tensors : !source.operands.empty();
+    return source.as<leaf_node>() != nullptr ? source.bytes() <= largest_copy
+                                             : !source.operands.empty();
+  }
+
+  /// Gives the weights of the product `x` their best order. Returns the lanes of their panels, or
+  /// 0.
+  std::int64_t arrange_weights(const node& x, node_ptr& weights) const {
+    const node_ptr stored = before_widening(weights);
+    const std::optional<shape> matrices = weights_as_matrices(x);
+    const std::optional<panel_format> format =
+        matrices ? panel_format::choose(*x.as<product_node>()->arithmetic, preferences.panels_for,
+                                        stored->type, *matrices)
+                 : std::nullopt;
+    node_ptr panels;
+    if (const node* below = format ? same_elements_under(*weights) : nullptr;
+        below != nullptr && is_packed(*below) && below->shape == *matrices &&
+        below->operands[1]->shape == format->packed_shape()) {
+      panels = below->operands[1];
+    } else if (!is_worth_laying_out(*weights)) {
+      return 0;
+    } else if (format) {
+      panels = evaluate(make_stored(format->packed(make_reshape(stored, *matrices))));
+    }
+    if (!panels || panels->as<leaf_node>() == nullptr) {
+      weights = laid_out(weights, preferred_order(preferences, x));
+      return 0;
+    }
+    weights = make_leaf(panels->as<leaf_node>()->data.with(layout::dense(weights->shape)));
+    return format->lanes();
   }
 
   /// Whether to keep a node that never changes, and store only its operand, because that is no

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -36,13 +37,18 @@ inline void describe(std::string& to, const array& x) {
 /// It keeps no tensor alive, and has no lock.
 class folded_constants {
  public:
-  /// The values of the one root of `formula`. If no program holds them, `compute` must give them,
-  /// densely.
-  array find_or_compute(const flat_graph& formula, function_ref<array()> compute) {
+  /// What tells formulas apart, but for their tensors.
+  static std::string name_of(const flat_graph& formula) {
     key structure = formula.structure();
     for (const std::uint64_t bits : formula.scalars()) structure << bits;
-    std::string identity = structure.bytes();
-    for (const array* tensor : formula.tensors()) describe(identity, *tensor);
+    return structure.bytes();
+  }
+
+  /// The values of the formula of that name over `tensors`. If no program holds them, `compute`
+  /// must give them, densely.
+  array find_or_compute(std::string identity, std::span<const array* const> tensors,
+                        function_ref<array()> compute) {
+    for (const array* tensor : tensors) describe(identity, *tensor);
 
     if (const auto known = entries_.find(identity);
         known != entries_.end() && !is_stale(known->second)) {
@@ -52,7 +58,7 @@ class folded_constants {
     }
     array values = compute();
     entry made{{nullptr, values.layout, values.type}, values.memory, {}};
-    for (const array* tensor : formula.tensors()) {
+    for (const array* tensor : tensors) {
       if (!is_small_on_host(*tensor)) made.sources.push_back(tensor->memory);
     }
     if (entries_.size() >= next_sweep_) {

@@ -15,7 +15,8 @@ class frozen_tensor final : public frozen_state {
   traced_function prepared(const backend& on, const traced_function& f) const override {
     const auto may_change = [](const array& x) { return !x.memory || !x.memory->frozen; };
     const auto evaluate = [&](const node_ptr& x) { return computed_once(on, x); };
-    const constant_folding work{backend_access::preferences(on), may_change, evaluate, true};
+    const constant_folding work{backend_access::preferences(on), may_change, evaluate,
+                                max_elements};
     return f.with_results(work(f.graph().roots()));
   }
 
@@ -34,7 +35,8 @@ class frozen_tensor final : public frozen_state {
     // The first of its tensors remembers the result.
     auto& first = static_cast<frozen_tensor&>(*formula.tensors()[0]->memory->frozen);
     return make_leaf(first.results_.with([&](folded_constants& known) {
-      return known.find_or_compute(formula, [&] { return on.eval_untyped({x})[0]; });
+      return known.find_or_compute(folded_constants::name_of(formula), formula.tensors(),
+                                   [&] { return on.eval_untyped({x})[0]; });
     }));
   }
 

@@ -18,16 +18,15 @@ struct weight_axes {
 };
 
 /// The order of the axes in memory that a backend likes, slowest first. The terms of a sum lie side
-/// by side, with two exceptions for floats. A device reads a matrix a little more quickly the other
+/// by side, with two exceptions. A device reads a matrix of floats a little more quickly the other
 /// way. And with channels last, the lanes of a depthwise convolution are its filters.
 inline dims preferred_order(const layout_preferences& preferences, const weight_axes& axes,
                             const shape& extents, dtype type, bool may_be_depthwise) {
   const bool is_matrix = axes.terms.size() == 1;
   const bool is_depthwise =
       may_be_depthwise && extents[static_cast<std::size_t>(axes.terms[axes.terms.size() - 1])] == 1;
-  const bool results_last =
-      size_of(type) > 1 &&
-      (is_matrix ? preferences.row_major_matrices : is_depthwise && preferences.channels_last);
+  const bool results_last = is_matrix ? size_of(type) > 1 && preferences.row_major_matrices
+                                      : is_depthwise && preferences.channels_last;
   return followed_by(axes.batch, results_last ? followed_by(axes.terms, axes.results)
                                               : followed_by(axes.results, axes.terms));
 }

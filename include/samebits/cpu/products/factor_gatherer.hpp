@@ -23,6 +23,7 @@ class factor_gatherer {
   void along_terms(std::byte* to, std::int64_t pitch, std::int64_t batch, const interval& side,
                    const interval& terms) {
     list(batch, side, terms);
+    if (x_.term_stride == 1 && unit_ != vectors::none) return copy_in_vectors(to, pitch);
     for (const share& line : lines_) {
       const bool is_whole = has_no_padding(line);
       for (const term_span& span : is_whole ? joined_ : spans_) {
@@ -67,6 +68,32 @@ class factor_gatherer {
   using term_span = strided_factor::term_span;
 
   static constexpr std::int64_t terms_ahead = 4;
+
+  /// The same as `along_terms`, for spans that are side by side. They are too short for `memcpy`.
+  SAMEBITS_NARROW_VECTORS
+  void copy_in_vectors(std::byte* to, std::int64_t pitch) const {
+    static constexpr std::byte zeros[move_bytes] = {};
+    const std::int64_t size = size_;
+    for (const share& line : lines_) {
+      const bool is_whole = has_no_padding(line);
+      for (const term_span& span : is_whole ? joined_ : spans_) {
+        // The spans ascend, so each overwrites what the last one wrote too much.
+        std::byte* const out = to + span.first * size;
+        const std::int64_t bytes = span.count * size;
+        const std::int64_t first = line.position + span.start.position;
+        if (!is_whole && !x_.is_inside(line, span.start)) {
+          for (std::int64_t at = 0; at < bytes; at += move_bytes) move_vector(out + at, zeros);
+        } else if ((x_.span.second - first) * size < bytes + move_bytes) {
+          std::memcpy(out, base_ + first * size, static_cast<std::size_t>(bytes));
+        } else {
+          const std::byte* const from = base_ + first * size;
+#pragma GCC unroll 2
+          for (std::int64_t at = 0; at < bytes; at += move_bytes) move_vector(out + at, from + at);
+        }
+      }
+      to += pitch * size;
+    }
+  }
 
   /// A term's line is too short for the processor to see it coming, and a network's weights come
   /// from main memory. Lines that are mostly gaps are left alone.

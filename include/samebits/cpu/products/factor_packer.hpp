@@ -18,7 +18,7 @@ namespace samebits::detail {
 struct factor_plan {
   /// A block has at most `lines` rows or columns, and `terms` terms.
   factor_plan(const matrix_product& product, const matrix_product::factor& x, std::int64_t lines,
-              std::int64_t terms)
+              std::int64_t terms, vectors unit)
       : of(x),
         type(product.type_of(x)),
         lies_along_terms(product.lies_along_terms(x)),
@@ -31,7 +31,7 @@ struct factor_plan {
         {product.batch, 1}, {x.side, lines}, {product.term, terms}};
     if (!lies_along_terms) std::swap(axes[1], axes[2]);
     const affine at = affine::of(axes[1].first, pitch).add(affine::of(axes[2].first));
-    computed.emplace(product, x.scope, axes, vector<store>{{x.value, at}});
+    computed.emplace(product, x.scope, axes, vector<store>{{x.value, at}}, unit);
   }
 
   matrix_product::factor of;

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "samebits/cpu/machine.hpp"
+#include "samebits/cpu/products/lanewise_product.hpp"
 #include "samebits/cpu/products/worker.hpp"
 #include "samebits/plan/products/arrange.hpp"
 #include "samebits/plan/products/passes.hpp"
@@ -47,7 +48,8 @@ inline void lower_for_cpu(const fused& body, const host_machine& on, host_stage&
       run_blocks(*program, arguments, with);
     });
   };
-  for_each_pass(body, on, add_product, [&](const fused& pass) { to.add_passes(pass, on); });
+  for_each_pass(body, on, add_product,
+                [&](const fused& pass) { to.add_passes(pass, on, lanewise_product::find); });
 }
 
 SAMEBITS_INLINE product_lowering<host_machine, host_stage> products_on_cpu() {

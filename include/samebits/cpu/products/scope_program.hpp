@@ -18,8 +18,8 @@ class scope_program {
 
   /// The sums, if the scope has them, are read from a buffer at `sums_at`.
   scope_program(const matrix_product& product, scope_id scope, const vector<block_axis>& axes,
-                vector<store> stores, const affine& sums_at = affine())
-      : body_(cut(product, scope, axes, std::move(stores), sums_at)), program_(body_, true) {}
+                vector<store> stores, vectors unit, const affine& sums_at = affine())
+      : body_(cut(product, scope, axes, std::move(stores), sums_at)), program_(body_, unit, true) {}
 
   scope_program(const scope_program&) = delete;
   scope_program& operator=(const scope_program&) = delete;

@@ -5,69 +5,12 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <optional>
 #include <utility>
 
-#include "samebits/cpu/products/factor_packer.hpp"
-#include "samebits/plan/products/blocks.hpp"
+#include "samebits/cpu/products/program.hpp"
 #include "samebits/support/interruption.hpp"
 
 namespace samebits::detail {
-
-/// A matrix product, made ready for the host's threads to compute block by block, as
-/// plan/products/blocks.hpp describes.
-struct product_program {
-  static constexpr std::int64_t memory_bytes = 3 << 20;
-  static constexpr std::int64_t lines_transposed_at_once = 16;
-
-  product_program(matrix_product of, int threads, vectors unit)
-      : product(std::move(of)),
-        loops(product.action().of->arithmetic->loops(unit, product.type_of(product.by_column))),
-        panel_lanes(loops.terms_in_word > 1 ? 64
-                                            : std::max(loops.tile_lanes, lines_transposed_at_once)),
-        blocks(blocks_for(product, {threads, panel_lanes, memory_bytes, loops.terms_in_word})),
-        terms_in_slab(blocks.depth * loops.terms_in_word),
-        pitch(blocks.columns + blocks.gap),
-        by_row(product, product.by_row, blocks.strip(), terms_in_slab),
-        by_column(product, product.by_column, lines_of_columns(), terms_in_slab),
-        results(product, 0,
-                {{product.batch, 1},
-                 {by_row.of.side, blocks.strip()},
-                 {by_column.of.side, blocks.columns}},
-                product.body.stores, place_of_sums()) {}
-
-  /// Where a sum lies in a block's buffer. A block holds one batch, so the batch adds nothing to
-  /// that. It is listed all the same, or a tile program would keep the sums of the batch before.
-  affine place_of_sums() const {
-    return affine::of(product.batch)
-        .add(affine::of(by_row.of.side, pitch))
-        .add(affine::of(by_column.of.side));
-  }
-
-  std::int64_t lines_of_columns() const {
-    if (blocks.streams) return blocks.columns;
-    return product.lies_along_terms(product.by_column) ? lines_transposed_at_once : panel_lanes;
-  }
-
-  /// Whether to give each row of a strip a line of terms, however the operand lies. That pays if
-  /// the strip is deep, and is swept across many columns.
-  bool transposes_strips() const {
-    return blocks.depth >= 256 && blocks.columns >= 64 && !blocks.streams;
-  }
-
-  const matrix_product product;
-  const product_loops& loops;
-
-  /// A power of two. A panel as narrow as a tile is read straight through, which is quickest. Bytes
-  /// are made into words more quickly in wide ones.
-  const std::int64_t panel_lanes;
-  const product_blocks blocks;
-  const std::int64_t terms_in_slab;
-  const std::int64_t pitch;  ///< Of the sums.
-  const factor_plan by_row;
-  const factor_plan by_column;
-  const scope_program results;
-};
 
 /// One thread's work on a matrix product.
 class product_worker {
@@ -78,13 +21,11 @@ class product_worker {
         loops_(program.loops),
         blocks_(program.blocks),
         size_(size_of(product_.type())),
-        flips_rows_(loops_.needs_mixed_signs && program.by_row.type == program.by_column.type),
+        flips_rows_(must_flip(program)),
         rows_packer_(product_, program.by_row, loops_, arguments, unit, flips_rows_),
-        columns_packer_(product_, program.by_column, loops_, arguments, unit, false),
+        columns_reader_(product_, loops_, blocks_, program.by_column, arguments, unit),
         results_(program.results, arguments, unit),
-        panel_pitch_(blocks_.depth * program.panel_lanes + blocks_.gap),
-        sums_offset_(blocks_.streams ? 0 : blocks_.columns / program.panel_lanes * panel_pitch_),
-        memory_(allocate_host((sums_offset_ + blocks_.levels * blocks_.level_words()) * size_)) {}
+        sums_(allocate_host(blocks_.levels * program.level_words() * size_)) {}
 
   /// Blocks are numbered by batch, then by row and then by column.
   void compute_block(std::int64_t number) {
@@ -96,6 +37,7 @@ class product_worker {
     columns_ = take(product_.columns(), blocks_.columns);
     const interval rows = take(product_.rows(), blocks_.rows);
     batch_ = number;
+    columns_reader_.start_block(batch_, columns_, blank_);
 
     const std::int64_t first = segment() * product_.length();
     const std::int64_t stop =
@@ -111,16 +53,14 @@ class product_worker {
   }
 
  private:
-  /// The columns' operand for one slab, packed or where it lies.
-  struct panels {
-    const std::byte* data;
-    std::int64_t pitch;  ///< From one term to the next, in words.
-    std::int64_t panel_pitch;
-    std::int64_t line_stride = 0;  ///< From one column to the next, if they are not side by side.
-    bool is_in_place = false;
-  };
-
-  std::byte* word(std::int64_t offset) const { return memory_->host + offset * size_; }
+  /// Whether the rows' bytes must change their signedness, for the instruction that multiplies
+  /// them.
+  static bool must_flip(const product_program& program) {
+    const bool are_equal =
+        program.by_row.type == program.product.type_of(program.product.by_column);
+    return program.loops.needs ==
+           (are_equal ? product_loops::signs::opposite : product_loops::signs::equal);
+  }
 
   std::int64_t segment() const {
     const variable_id v = product_.action().segment;
@@ -146,11 +86,13 @@ class product_worker {
              : ends_run ? std::countr_one(static_cast<std::uint64_t>(done / run_length))
                         : 0;
     if (!is_float) joins_ = top_;
-    if (terms_.count > 0) pack_columns();
-    for (std::int64_t first = 0; first < rows.count; first += blocks_.strip()) {
-      const interval strip{rows.start + first, std::min(blocks_.strip(), rows.count - first)};
+    slab_ = terms_.count > 0 ? columns_reader_.slab(terms_)
+                             : column_slab{sums_->host, 0, loops_.tile_lanes};
+    if (flips_rows_ && terms_.count > 0) find_corrections();
+    for (std::int64_t first = 0; first < rows.count; first += program_.strip) {
+      const interval strip{rows.start + first, std::min(program_.strip, rows.count - first)};
       std::byte* const sums =
-          word(sums_offset_ + (blocks_.has_one_slab ? 0 : first * program_.pitch));
+          sums_->host + (blocks_.has_one_slab ? 0 : first * program_.pitch * size_);
       add_strip(strip, sums);
       if (!is_last_) continue;
       results_[product_.batch] = {batch_, 1};
@@ -161,24 +103,11 @@ class product_worker {
     top_ = is_float ? top_ + static_cast<int>(ends_run) - joins_ : 1;
   }
 
-  void pack_columns() {
-    const std::int64_t lanes = program_.panel_lanes;
-    if (blocks_.streams) {
-      const std::optional<word_matrix> there = columns_packer_.in_place(batch_, columns_, terms_);
-      const word_matrix x = there ? *there : columns_packer_.block(batch_, columns_, terms_);
-      panels_ = {x.data, x.term_stride, lanes, x.side_stride, there.has_value()};
-    } else {
-      panels_ = {word(0), lanes, panel_pitch_};
-      columns_packer_.fill({word(0), lanes, lanes, panel_pitch_}, batch_, columns_, terms_);
-    }
-    if (flips_rows_) find_corrections();
-  }
-
   /// Inverting a byte's top bit adds to it what that makes of a zero. So the sums of a row of such
   /// zeros are what every row has too much.
   void find_corrections() {
     static constexpr std::uint32_t flipped_zeros = 0x80808080;
-    corrections_.resize(static_cast<std::size_t>(blocks_.columns));
+    corrections_.resize(static_cast<std::size_t>(round_up(blocks_.columns, 64)));
     product_tile tile{};
     tile.rows = reinterpret_cast<const std::byte*>(&flipped_zeros);
     tile.depth = divide_up(terms_.count, loops_.terms_in_word);
@@ -187,16 +116,33 @@ class product_worker {
     for (std::uint32_t& x : corrections_) x = -x;
   }
 
+  /// The place in `row_counts` of the most rows that the slab's loops can take, out of `left`.
+  std::size_t kind_for(std::int64_t left) const {
+    const std::int64_t widest =
+        divide_up(std::min(columns_.count, slab_.lanes), loops_.vector_lanes);
+    const product_loops::by_rows& loops =
+        slab_.loops != nullptr ? *slab_.loops : loops_for(widest).first;
+    // Two rows have too few sums to keep a core busy, so eight are better taken as two fours.
+    const std::int64_t most = left == 8 && loops[0] == nullptr ? 4 : left;
+    std::size_t kind = 0;
+    while (product_loops::row_counts[kind] > most || loops[kind] == nullptr) ++kind;
+    return kind;
+  }
+
+  /// The loops over the most vectors, up to so many, and their number.
+  std::pair<const product_loops::by_rows&, std::int64_t> loops_for(std::int64_t vectors) const {
+    std::size_t count = std::min(static_cast<std::size_t>(vectors), loops_.of_vectors.size());
+    while (loops_.of_vectors[count - 1].back() == nullptr) --count;
+    return {loops_.of_vectors[count - 1], static_cast<std::int64_t>(count)};
+  }
+
   void add_strip(const interval& strip, std::byte* sums) {
-    const word_matrix rows = terms_.count == 0 ? word_matrix{word(0), 0, 0}
+    const word_matrix rows = terms_.count == 0 ? word_matrix{sums_->host, 0, 0}
                              : program_.transposes_strips()
                                  ? rows_packer_.block_in_lines(batch_, strip, terms_)
                                  : rows_packer_.block(batch_, strip, terms_);
     for (std::int64_t i = 0; i < strip.count;) {
-      // Two rows have too few sums to keep a core busy, so eight are better taken as two fours.
-      const std::int64_t left = strip.count - i;
-      std::size_t kind = 0;
-      while (product_loops::row_counts[kind] > (left == 8 ? 4 : left)) ++kind;
+      const std::size_t kind = kind_for(strip.count - i);
       const word_matrix some{rows.data + i * rows.side_stride * size_, rows.side_stride,
                              rows.term_stride};
       add_rows(strip.start + i, kind, some, sums + i * program_.pitch * size_);
@@ -210,19 +156,20 @@ class product_worker {
       return divide_up(std::clamp<std::int64_t>(reach_of(row) - terms_.start, 0, terms_.count),
                        loops_.terms_in_word);
     };
-    const std::int64_t level = blocks_.level_words();
+    const std::int64_t level = program_.level_words();
     std::byte* const top = sums + top_ * level * size_;
-    product_tile tile{.rows = rows.data,
-                      .row_stride = rows.side_stride,
-                      .row_term_stride = rows.term_stride,
-                      .depth = depth_of(first),
-                      .start = resumes_ ? top : nullptr,
-                      .start_pitch = program_.pitch,
-                      .sums = top - joins_ * level * size_,
-                      .pitch = program_.pitch,
-                      .joins = joins_,
-                      .level_pitch = level,
-                      .is_final = is_last_};
+    product_tile tile = blank_;
+    tile.rows = rows.data;
+    tile.row_stride = rows.side_stride;
+    tile.row_term_stride = rows.term_stride;
+    tile.depth = depth_of(first);
+    tile.start = resumes_ ? top : nullptr;
+    tile.start_pitch = program_.pitch;
+    tile.sums = top - joins_ * level * size_;
+    tile.pitch = program_.pitch;
+    tile.joins = joins_;
+    tile.level_pitch = level;
+    tile.is_final = is_last_;
     if (flips_rows_ && terms_.count > 0) {
       tile.start = reinterpret_cast<const std::byte*>(corrections_.data());
       tile.start_pitch = 0;
@@ -246,41 +193,34 @@ class product_worker {
 
   /// Takes a few rows across all the columns, from word `skipped` of the slab on.
   void sweep(product_tile tile, std::size_t kind, std::int64_t skipped = 0) const {
-    const bool transposes = blocks_.streams && program_.by_column.lies_along_terms;
-    const std::byte* const first = panels_.data + skipped * panels_.pitch * size_;
-    for (std::int64_t j = 0; j < columns_.count;) {
-      const std::int64_t lanes = transposes ? sum_transposed_tile(tile, kind, first, j)
-                                            : sum_panel_tile(tile, kind, first, j);
-      j += lanes;
+    const std::byte* group = slab_.data + skipped * slab_.term_bytes;
+    tile.lane_term_bytes = slab_.term_bytes;
+    tile.line_bytes = slab_.line_bytes;
+    tile.bytes_ahead = slab_.bytes_ahead;
+    const auto move_on = [&](std::int64_t lanes) {
       tile.sums += lanes * size_;
       if (tile.start != nullptr) tile.start += lanes * size_;
+      if (tile.scales != nullptr) tile.scales += lanes, tile.zeros += lanes;
+    };
+    for (std::int64_t j = 0; j < columns_.count; j += slab_.lanes, group += slab_.group_bytes) {
+      tile.lanes = group;
+      tile.lines = columns_.count - j;
+      if (slab_.loops != nullptr) {
+        (*slab_.loops)[kind](tile);
+        move_on(slab_.lanes);
+        continue;
+      }
+      for (std::int64_t done = 0; done < std::min(tile.lines, slab_.lanes);) {
+        const auto [loops, vectors] =
+            loops_for(divide_up(std::min(tile.lines, slab_.lanes) - done, loops_.vector_lanes));
+        const std::int64_t lanes = vectors * loops_.vector_lanes;
+        tile.lanes = group + done * size_;
+        done += lanes;
+        tile.ends_in_half = j + done > program_.pitch;
+        loops[kind](tile);
+        move_on(lanes);
+      }
     }
-  }
-
-  // These two compute a tile from column j on, and return its width. The first reads an operand
-  // whose terms are neighbours in memory, and the second one whose columns are.
-
-  std::int64_t sum_transposed_tile(product_tile& tile, std::size_t kind, const std::byte* first,
-                                   std::int64_t j) const {
-    tile.lanes = first + j * panels_.line_stride * size_;
-    tile.line_stride = panels_.line_stride;
-    tile.lines = columns_.count - j;
-    loops_.of_transposed[kind](tile);
-    return loops_.transposed_lanes;
-  }
-
-  std::int64_t sum_panel_tile(product_tile& tile, std::size_t kind, const std::byte* first,
-                              std::int64_t j) const {
-    const std::int64_t panel =
-        j >> std::countr_zero(static_cast<std::uint64_t>(program_.panel_lanes));
-    const bool is_whole = columns_.count - j > loops_.tile_lanes - loops_.vector_lanes;
-    const std::int64_t lanes = is_whole ? loops_.tile_lanes : loops_.vector_lanes;
-    tile.lanes = first + (panel * (panels_.panel_pitch - program_.panel_lanes) + j) * size_;
-    tile.lane_term_stride = panels_.pitch;
-    if (panels_.is_in_place && !blocks_.streams_long_lines)
-      tile.ahead = blocks_.depth * panels_.pitch;
-    (is_whole ? loops_.of_tile : loops_.of_vector)[kind](tile);
-    return lanes;
   }
 
   const product_program& program_;
@@ -290,19 +230,18 @@ class product_worker {
   std::int64_t size_;  // of a word
   bool flips_rows_;
   factor_packer rows_packer_;
-  factor_packer columns_packer_;
+  column_reader columns_reader_;
   scope_program::runner results_;
-  std::int64_t panel_pitch_;
-  std::int64_t sums_offset_;
-  std::shared_ptr<storage> memory_;  // the panels, and then the levels of sums
+  std::shared_ptr<storage> sums_;  // level after level
   vector<std::uint32_t> corrections_;
 
   // The block, and the slab.
   std::int64_t batch_ = 0;
   interval columns_;
   interval terms_;
-  panels panels_{word(0), 0, 0};
-  int top_ = 0;  // The level of the sums in the making. Finished subtrees wait below it.
+  column_slab slab_;
+  product_tile blank_;  // with what all tiles of the block share
+  int top_ = 0;         // The level of the sums in the making. Finished subtrees wait below it.
   int joins_ = 0;
   bool resumes_ = false;
   bool is_last_ = false;

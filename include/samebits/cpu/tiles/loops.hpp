@@ -67,6 +67,22 @@ class tile_loops {
                   static_cast<std::size_t>(block * size));
   }
 
+  /// The operands of `call` are spoilt.
+  void run_chain(const chain_link& last, chain_call call) {
+    constexpr std::int64_t between_prefetches = 512;
+    const std::int64_t stretch = ahead.is_active() ? between_prefetches : call.count;
+    for (std::int64_t left = call.count; left > 0; left -= call.count) {
+      call.count = std::min(stretch, left);
+      ahead.advance(call.count * std::ssize(call.program) * 2);
+      last.run(call, unit_);
+      call.out += call.count * call.out_size;
+      for (std::size_t k = 0; k < call.sizes.size(); ++k) {
+        call.operands[k] = static_cast<const std::byte*>(call.operands[k]) +
+                           call.count * std::max<std::int64_t>(call.sizes[k], 0);
+      }
+    }
+  }
+
   void combine(const fold& by, std::byte* out, const std::byte* a, const std::byte* b,
                std::int64_t count) {
     const void* operands[] = {a, b};

@@ -1,15 +1,30 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
+#include <span>
 
 #include "samebits/cpu/tiles/region.hpp"
+#include "samebits/cpu/tiles/tiler.hpp"
 #include "samebits/plan/fused.hpp"
 
 // The parts of a tile program.
 namespace samebits::detail {
 
 inline constexpr std::size_t no_step = ~std::size_t{0};
+
+/// A step that reads its operands from their tensors, and computes a whole tile by itself.
+class direct_step {
+ public:
+  virtual ~direct_step() = default;
+
+  /// `reads` has the loads' tensors, by the body's step. `spare` is as large as `out`.
+  virtual void compute(const region& over, std::span<std::byte* const> reads, std::byte* out,
+                       std::byte* spare) const = 0;
+};
 
 /// One of the body's steps, or a broadcast, which repeats its operand along more of a tile's axes.
 struct tile_step {
@@ -19,6 +34,14 @@ struct tile_step {
   vector<std::size_t> operands{};
   vector<std::int64_t> operand_sizes{};
   tile_form at{};
+
+  /// If it is the last map of a chain: the program of all of them, whose operands it has.
+  vector<chain_instruction> chain{};
+
+  std::shared_ptr<const direct_step> direct{};  ///< Null for most.
+
+  /// Of a scalar: the axes along which the loops that read it need it repeated.
+  axis_set repeated_along = 0;
 
   axis_set changes = 0;
   vector<variable_id> depends_on{};  ///< All the axes and taps along which it changes.
@@ -49,6 +72,12 @@ struct tile_step {
   dtype type() const { return source->type(); }
   std::int64_t size() const { return size_of(type()); }
 
+  /// Null unless it is a map.
+  const op* function() const {
+    const auto* map = is_broadcast ? nullptr : source->as<map_step>();
+    return map != nullptr ? map->function : nullptr;
+  }
+
   /// Whether it is a load whose values are a strided tile of memory as it is.
   bool is_plain_load = false;
 };
@@ -60,13 +89,43 @@ struct tile_store {
   vector<variable_id> first_only{};  ///< Along these it does not move, so one tile writes.
 };
 
-/// A load or a store that covers a short, unbroken range of memory in each tile, and so is worth
-/// prefetching.
-struct tile_stream {
-  bool is_store;
-  std::size_t index;  ///< Among the body's steps, or its stores.
-  tile_form at;       ///< At a window's last tap, which is the one that is new to a tile.
-  std::int64_t size;
+/// A stage, made ready for the host's threads to compute tile by tile. Each step holds its values
+/// for the current tile, densely over just those of the tile's axes along which they change.
+struct tile_plan {
+  explicit tile_plan(const fused& of) : body(of) {}
+
+  const fused& body;
+  host_tiling tiles;
+  std::array<variable_id, tile_rank> axes{};
+  vector<tile_form> sources;  ///< By variable.
+  vector<tile_step> steps;    ///< Operands first.
+  vector<tile_store> stores;
+
+  std::int64_t tile_elements = 1;
+  std::int64_t segment = 1;   ///< A tile's extent along the reduced axis.
+  std::int64_t segments = 1;  ///< How many of those make up a reduction.
+  std::int64_t scratch_bytes = 0;
+  std::size_t memo_size = 0;
+
+  std::int64_t tile_bytes(const tile_step& s) const {
+    return round_up(tile_elements * s.size(), 64);
+  }
+
+  /// The place of the reduced axis among the tile's.
+  std::size_t reduced_place() const {
+    return static_cast<std::size_t>(std::find(axes.begin(), axes.end(), body.reduced[0]) -
+                                    axes.begin());
+  }
+
+  vector<std::size_t> stored_steps() const {
+    vector<std::size_t> ids;
+    for (const tile_store& s : stores) ids.push_back(s.value);
+    return ids;
+  }
 };
+
+/// Gives a product's step a `direct_step`, or null.
+using direct_finder = std::shared_ptr<const direct_step> (*)(const tile_plan&, const tile_step&,
+                                                             vectors);
 
 }  // namespace samebits::detail

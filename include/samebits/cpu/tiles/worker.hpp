@@ -77,9 +77,11 @@ class tile_worker : tile_folds<tile_worker> {
   void fill_scalars(bool are_rare) {
     for (const tile_step& s : program_.steps) {
       const auto* scalar = s.source->as<scalar_step>();
-      if (scalar != nullptr && s.is_rare == are_rare)
-        loops_.fill(s.type(), scratch(s.buffer), arguments_.scalars[scalar->slot],
-                    program_.tile_elements);
+      if (scalar == nullptr || s.is_rare != are_rare) continue;
+      std::int64_t count = 1;
+      for (std::size_t d = 0; d < tile_rank; ++d)
+        count *= has_axis(s.repeated_along, d) ? program_.tiles.size_along(program_.axes[d]) : 1;
+      loops_.fill(s.type(), scratch(s.buffer), arguments_.scalars[scalar->slot], count);
     }
   }
 
@@ -149,6 +151,10 @@ class tile_worker : tile_folds<tile_worker> {
     }
     if (s.is_broadcast) {
       copy_part(s, frame_of(s, buffer), view(s.operands[0]));
+      return x.remembered = buffer;
+    }
+    if (s.direct) {
+      s.direct->compute(region_, arguments_.reads, buffer, scratch(s.spare));
       return x.remembered = buffer;
     }
     // Most steps are maps, and a visit takes as long as a short pass.
@@ -239,7 +245,10 @@ class tile_worker : tile_folds<tile_worker> {
       const void* const operand = same < k ? operands_[first + same] : values(s.operands[k]);
       operands_.push_back(operand);
     }
-    if (s.repeats_rows) {
+    if (!s.chain.empty()) {
+      loops_.run_chain(function.in_chain, {s.chain, to, s.size(), operands_.data() + first,
+                                           s.operand_sizes, region_.elements(s.changes)});
+    } else if (s.repeats_rows) {
       apply_by_rows(s, function, to, first);
     } else {
       loops_.apply(function, to, operands_.data() + first, s.operand_sizes,

@@ -23,6 +23,10 @@ struct dot_product {
   void (*formula)(void* result, const void* a, const void* b, std::size_t count);
 
   const product_loops& (*loops)(vectors unit, dtype in_lanes);
+
+  /// Null if there is none for such a unit, operands and number of channels.
+  lanewise_loop (*lanewise)(vectors unit, dtype a, dtype b, std::int64_t channels);
+
   product_lowering<host_machine, host_stage> (*on_cpu)();
   product_lowering<device_machine, device_stage> (*on_device)();
 };
@@ -55,9 +59,14 @@ struct product_node {
   /// gives the result a new first axis, which counts them.
   std::int64_t segment = 0;
 
+  /// Only transforms set this, for `sb::cpu`. The second operand is then a tensor whose shape is as
+  /// above, but whose memory holds panels of so many lanes, as transforms/panels.hpp describes. It
+  /// may be of a 16-bit float.
+  std::int64_t panel_lanes = 0;
+
   auto fields() const {
     return std::tie(arithmetic, stride, dilation, before, is_transposed, is_causal, first_row_terms,
-                    segment);
+                    segment, panel_lanes);
   }
 };
 

@@ -30,6 +30,7 @@ struct weight_input {
   enum role : std::uint8_t {
     none,
     matrix,              ///< (batch..., terms, columns)
+    transposed_matrix,   ///< (columns, terms), where the attribute transB says so
     filters,             ///< (filters, channels, taps...)
     transposed_filters,  ///< (channels, filters, taps...)
   };
@@ -45,6 +46,7 @@ struct operator_record {
   bool is_elementary = false;    ///< It is for dtypes up to float.
   bool has_other_dtype = false;  ///< Its first output need not have an input's dtype.
   bool is_random = false;
+  bool reads_shape_alone = false;
   std::size_t dtype_input = 0;  ///< Otherwise it has this input's.
   weight_input weights{};
   std::string_view attributes{};  ///< The names of those that it may have, with spaces between.
@@ -88,6 +90,9 @@ struct procedure {
   std::vector<onnx::value_info> declared_outputs;
   std::vector<instruction> code;
   std::vector<slot> captures;  ///< What it or its own bodies read of the graphs around it.
+
+  /// Of a graph that several layers call: the weights in whose place each has its own.
+  std::vector<slot> own_weights;
 
   /// If it has random nodes, each call sets this to the run's seed, the count of earlier calls and
   /// the run's number.

@@ -72,10 +72,11 @@ inline operator_table constant_operators() {
       {"ConstantOfShape", {constant_of_shape}},
       {"EyeLike", {eye_like}},
       {"Range", {range}},
-      {"Shape", {.compute = shape_of, .has_other_dtype = true}},
+      {"Shape", {.compute = shape_of, .has_other_dtype = true, .reads_shape_alone = true}},
       {"Size",
        {.compute = [](call& c) { c.give_fixed(constant(c.in().size())); },
-        .has_other_dtype = true}},
+        .has_other_dtype = true,
+        .reads_shape_alone = true}},
   };
 }
 

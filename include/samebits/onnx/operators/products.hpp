@@ -153,7 +153,7 @@ inline operator_table product_operators() {
       {"DeformConv", {convolve_deformed}},
       {"Det", {determinant}},
       {"Einsum", {contract}},
-      {"Gemm", {general_product}},
+      {"Gemm", {.compute = general_product, .weights = {weight_input::matrix}}},
       {"MatMul",
        {.compute = [](call& c) { c.give(matmul(c.in(), c.in(1))); },
         .weights = {weight_input::matrix}}},

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <string>
 #include <unordered_map>
@@ -14,6 +15,7 @@
 #include "samebits/onnx/file/tensor_reader.hpp"
 #include "samebits/onnx/operators/helpers.hpp"
 #include "samebits/onnx/options.hpp"
+#include "samebits/onnx/run/outline.hpp"
 #include "samebits/onnx/run/trace_cache.hpp"
 #include "samebits/support/fork_safe.hpp"
 #include "samebits/support/interruption.hpp"
@@ -22,6 +24,9 @@
 // shapes follow from those of its inputs is one trace, and so one program. A trace is looked up by
 // all that it depends on: where it starts, the shapes of the tensors that vary, and the fixed
 // values.
+//
+// That is quickest to run, and slowest to make. So a graph runs so only for the first shapes that
+// it meets. For others it runs as its outline, if it has one.
 
 namespace samebits::detail::importer {
 
@@ -42,10 +47,14 @@ class interpreter {
  public:
   /// `weights` has an entry for each slot.
   interpreter(tensor_store& store, std::vector<value> weights)
-      : store_(store), weights_(std::move(weights)) {
-    for (const value& w : weights_) {
-      if (const array* x = w.tensor ? tensor_in(*w.tensor) : nullptr)
-        weight_memory_.insert(x->memory.get());
+      : store_(store), weights_(std::move(weights)), weight_tensors_(weights_.size()) {
+    for (std::size_t x = 0; x < weights_.size(); ++x) {
+      if (!weights_[x].tensor) continue;
+      const flat_graph formula({weights_[x].tensor->untyped()});
+      for (const array* tensor : formula.tensors()) {
+        weight_memory_.insert(tensor->memory.get());
+        weight_tensors_[x] = *tensor;
+      }
     }
   }
 
@@ -56,20 +65,18 @@ class interpreter {
       own[graph.draw] = value::varying(
           tensor_of(std::vector{state.options.seed, state.calls[&graph]++, state.options.number}));
     }
-    for (std::size_t at = 0; at < graph.code.size();) {
-      std::erase_if(own, [&](const auto& entry) { return !graph.needs(entry.first, at); });
-      const bool is_single = state.single_steps > 0;
-      const std::shared_ptr<const trace> next = trace_from(graph, at, is_single, own);
-      replay(*next, own, state);
-      const std::size_t first = std::exchange(at, next->stop);
-      if (next->needs_elements_of) make_fixed(own.at(*next->needs_elements_of));
-      if (next->needs_tensors) run_untraced(graph, graph.code[at++], own, state);
-      if (is_single && at > first) show(graph.code[first], own, state);
+    // A shared trace has the names of its first layer's nodes, which would mislead a report.
+    const bool reports = state.single_steps > 0 || state.timings != nullptr;
+    if (const auto parts = reports ? nullptr : outline_for(graph, own)) {
+      const auto calls_before = state.calls;
+      try {
+        return run_outline(graph, *parts, own, state);
+      } catch (const error&) {
+        state.calls = calls_before;
+      }
     }
-    std::vector<value> outputs;
-    outputs.reserve(graph.outputs.size());
-    for (const slot x : graph.outputs) outputs.push_back(read(x, own));
-    return outputs;
+    run_whole(graph, own, {}, state);
+    return outputs_of(graph, own);
   }
 
   /// Throws what a run would throw before it first needs a value. The tensors need no memory.
@@ -86,34 +93,146 @@ class interpreter {
   i64 traces_made() const { return traces_made_; }
 
  private:
-  value read(slot x, const frame& own) const {
+  /// The state of the interpreter that changes.
+  struct memory {
+    /// The tensors that one layer has for the weights of a trace.
+    struct binding {
+      std::weak_ptr<const trace> of;
+      std::shared_ptr<const std::vector<array>> tensors;
+    };
+
+    struct graph_history {
+      std::string first_shapes;
+      std::shared_ptr<const outline> parts{};  // made when others come
+    };
+
+    trace_cache traces;
+    std::unordered_map<const procedure*, graph_history> graphs;
+    std::map<std::pair<const call_site*, std::size_t>, binding> bindings;  // by the trace's start
+  };
+
+  /// A trace, and the tensors for its weights if it is shared.
+  struct bound_trace {
+    std::shared_ptr<const trace> path;
+    std::shared_ptr<const std::vector<array>> weights{};
+  };
+
+  /// `site` is the layer that calls the graph of `own`, or null.
+  value read(slot x, const frame& own, const call_site* site = nullptr) const {
     if (x == no_slot) return {};
-    const auto found = own.find(x);
-    return found != own.end() ? found->second : weights_[x];
+    if (const auto found = own.find(x); found != own.end()) return found->second;
+    for (std::size_t k = 0; site != nullptr && k < site->weights.size(); ++k) {
+      if (site->callee->own_weights[k] == x) return weights_[site->weights[k]];
+    }
+    return weights_[x];
+  }
+
+  std::vector<value> outputs_of(const procedure& graph, const frame& own) const {
+    std::vector<value> outputs;
+    outputs.reserve(graph.outputs.size());
+    for (const slot x : graph.outputs) outputs.push_back(read(x, own));
+    return outputs;
+  }
+
+  void run_whole(const procedure& graph, frame& own, const call_site* site, run_state& state) {
+    for (std::size_t at = 0; at < graph.code.size();) {
+      if (site == nullptr || at > 0)
+        std::erase_if(own, [&](const auto& entry) { return !graph.needs(entry.first, at); });
+      const bool is_single = state.single_steps > 0;
+      const bound_trace bound = trace_from(graph, at, is_single, own, site);
+      const trace& next = *bound.path;
+      replay(bound, own, state);
+      const std::size_t first = std::exchange(at, next.stop);
+      if (const auto x = next.needs_elements_of) own[*x] = fixed_copy(read(*x, own, site));
+      if (next.needs_tensors) run_untraced(graph, graph.code[at++], own, site, state);
+      if (is_single && at > first) show(graph.code[first], own, state);
+    }
+  }
+
+  // Outlines.
+
+  /// Null if the graph is to run whole. So it does if an input takes the place of a weight.
+  std::shared_ptr<const outline> outline_for(const procedure& graph, const frame& own) {
+    constexpr std::size_t fewest_nodes = 16;
+    if (graph.code.size() < fewest_nodes) return nullptr;
+    key shapes;
+    for (const auto& [x, held] : own) {
+      if (weights_[x].tensor) return nullptr;
+      if (held.tensor) shapes << x << held.tensor->shape();
+    }
+    return memory_.with([&](memory& known) -> std::shared_ptr<const outline> {
+      const auto [history, is_new] =
+          known.graphs.try_emplace(&graph, memory::graph_history{shapes.bytes()});
+      if (history->second.first_shapes == shapes.bytes()) return nullptr;
+      std::shared_ptr<const outline>& parts = history->second.parts;
+      if (!parts) parts = std::make_shared<const outline>(graph, weights_);
+      return parts->calls.empty() ? nullptr : parts;
+    });
+  }
+
+  std::vector<value> run_outline(const procedure& graph, const outline& parts, frame own,
+                                 run_state& state) {
+    frame inner;
+    for (const call_site& site : parts.calls) {
+      interruption::point();
+      const procedure& callee = *site.callee;
+      inner.clear();
+      for (std::size_t k = 0; k < site.arguments.size(); ++k)
+        inner.emplace(callee.inputs[k], read(site.arguments[k], own));
+      if (callee.draw != no_slot) inner.emplace(callee.draw, own.at(callee.draw));
+      for (const slot x : site.last_uses) own.erase(x);
+      run_whole(callee, inner, &site, state);
+      for (std::size_t k = 0; k < site.results.size(); ++k) {
+        auto result = inner.extract(callee.outputs[k]);
+        result.key() = site.results[k];
+        own.insert(std::move(result));
+      }
+    }
+    return outputs_of(graph, own);
   }
 
   // Traces.
 
-  std::shared_ptr<const trace> trace_from(const procedure& graph, std::size_t first, bool is_single,
-                                          const frame& own) {
+  bound_trace trace_from(const procedure& graph, std::size_t first, bool is_single,
+                         const frame& own, const call_site* site) {
     const std::size_t stop = is_single ? first + 1 : graph.code.size();
     key start;
     start << &graph << first << stop;
     std::string identity = start.bytes();
     for (const auto& [x, held] : own) describe_value(identity, x, held);
 
-    return traces_.with([&](trace_cache& traces) -> std::shared_ptr<const trace> {
-      if (auto known = traces.find(start.bytes(), identity)) return known;
-      tracer follower(graph, own, weights_, store_);
-      follower.follow(first, stop);
-      auto made = std::make_shared<trace>(std::move(follower).finish(traces.results));
-      for (const auto& [x, held] : own) {
-        if (held.tensor && !held.varies) made->named_by_key.push_back(held.tensor->untyped());
+    return memory_.with([&](memory& known) -> bound_trace {
+      std::shared_ptr<const trace> found = known.traces.find(start.bytes(), identity);
+      if (!found) {
+        found = make_trace(graph, first, stop, own, known.traces.results);
+        known.traces.insert(start.bytes(), identity, found, weight_memory_);
       }
-      ++traces_made_;
-      traces.insert(start.bytes(), identity, made, weight_memory_);
-      return made;
+      if (found->weights.empty()) return {found};
+
+      // What the last trace made of this layer's weights stays until the new one has looked for it.
+      memory::binding& bound = known.bindings[{site, first}];
+      if (bound.of.lock() != found) {
+        std::vector<array> weights;
+        weights.reserve(site->weights.size());
+        for (const slot x : site->weights) weights.push_back(weight_tensors_[x]);
+        bound = {found, std::make_shared<std::vector<array>>(
+                            found->weights.tensors_for(weights, store_, known.traces.results))};
+      }
+      return {found, bound.tensors};
     });
+  }
+
+  std::shared_ptr<const trace> make_trace(const procedure& graph, std::size_t first,
+                                          std::size_t stop, const frame& own,
+                                          folded_constants& results) {
+    tracer follower(graph, own, weights_, store_);
+    follower.follow(first, stop);
+    auto made = std::make_shared<trace>(std::move(follower).finish(results));
+    for (const auto& [x, held] : own) {
+      if (held.tensor && !held.varies) made->named_by_key.push_back(held.tensor->untyped());
+    }
+    ++traces_made_;
+    return made;
   }
 
   static void describe_value(std::string& to, slot x, const value& held) {
@@ -127,7 +246,8 @@ class interpreter {
     if (fixed_tensor != nullptr) describe(to, *fixed_tensor);
   }
 
-  void replay(const trace& path, frame& own, run_state& state) {
+  void replay(const bound_trace& bound, frame& own, run_state& state) {
+    const trace& path = *bound.path;
     own.insert(path.fixed.begin(), path.fixed.end());
     if (!path.program) return;
     std::vector<array> inputs;
@@ -136,6 +256,8 @@ class interpreter {
     addresses.reserve(path.parameters.size());
     for (const slot x : path.parameters)
       addresses.push_back(&inputs.emplace_back(store_.resident(*tensor_in(*own.at(x).tensor))));
+    for (std::size_t k = 0; bound.weights && k < bound.weights->size(); ++k)
+      addresses.push_back(&(*bound.weights)[k]);
     std::vector<array> outs;
     outs.reserve(path.results.size());
     for (const node_ptr& root : path.program->function.graph().roots())
@@ -151,18 +273,19 @@ class interpreter {
   }
 
   /// It is copied, since traces will keep it and it may be the caller's.
-  void make_fixed(value& x) {
-    x = {as_tensor(owned_copy(store_.on_host(x.tensor.value()).untyped()))};
+  value fixed_copy(const value& x) {
+    return {as_tensor(owned_copy(store_.on_host(x.tensor.value()).untyped()))};
   }
 
   // Nodes that are not traced.
 
-  void run_untraced(const procedure& graph, const instruction& next, frame& own, run_state& state) {
+  void run_untraced(const procedure& graph, const instruction& next, frame& own,
+                    const call_site* site, run_state& state) {
     using clock = std::chrono::steady_clock;
     const clock::time_point start = clock::now();
     std::vector<value> inputs;
     inputs.reserve(next.inputs.size());
-    for (const slot x : next.inputs) inputs.push_back(read(x, own));
+    for (const slot x : next.inputs) inputs.push_back(read(x, own, site));
     const auto draw = [&] { return own.at(graph.draw).tensor.value(); };
     const auto run_body = [&](const procedure& body, const std::vector<value>& arguments,
                               bool shapes_only) {
@@ -203,8 +326,9 @@ class interpreter {
 
   tensor_store& store_;
   const std::vector<value> weights_;
+  std::vector<array> weight_tensors_;  // the one under each weight
   trace_cache::storage_set weight_memory_;
-  fork_safe<trace_cache> traces_;
+  fork_safe<memory> memory_;
   std::atomic<i64> traces_made_ = 0;
 };
 

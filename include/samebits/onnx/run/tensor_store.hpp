@@ -92,6 +92,9 @@ class tensor_store {
     return host().eval(x);
   }
 
+  /// The same, where the backend can reach them.
+  array computed(const node_ptr& x) { return resident(eval_anywhere(as_expr(x)).untyped()); }
+
   /// The values of `x`, row-major on the host. They may be shared.
   any_tensor on_host(const any_expr& x) {
     const any_tensor values = eval_anywhere(x);

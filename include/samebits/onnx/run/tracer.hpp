@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <map>
 #include <memory>
@@ -8,7 +9,7 @@
 #include <vector>
 
 #include "samebits/onnx/operators/call.hpp"
-#include "samebits/onnx/run/tensor_store.hpp"
+#include "samebits/onnx/run/layer_weights.hpp"
 #include "samebits/transforms/constant_folding.hpp"
 
 namespace samebits::detail::importer {
@@ -26,6 +27,7 @@ struct trace {
   bool needs_tensors = false;
 
   std::vector<slot> parameters;
+  layer_weights weights;  ///< They are the parameters after those.
   std::vector<slot> results;
   std::unique_ptr<const detail::program> program;  ///< Null if there are no results.
   frame fixed;                                     ///< What else it leaves in the frame.
@@ -83,10 +85,12 @@ class tracer {
       parameters.push_back(parameter.tensor.value().untyped());
     }
     // All but the parameters is frozen. The weights were laid out as they were loaded.
+    constexpr i64 largest_copy = 1 << 20;
     const auto is_parameter = [](const array& x) { return !x.memory; };
     const auto done = [&](const node_ptr& x) { return computed_once(x, known); };
-    const constant_folding work{store_.preferences(), is_parameter, done, false};
-    traced_function function("run", std::move(parameters), work(roots));
+    const constant_folding work{store_.preferences(), is_parameter, done, largest_copy};
+    roots = trace_.weights.with_parameters(work(roots), parameters);
+    traced_function function("run", std::move(parameters), roots);
     function.runs_at_once = true;
     trace_.program = backend_access::configure(store_.on(), std::move(function));
     return std::move(trace_);
@@ -94,12 +98,12 @@ class tracer {
 
  private:
   node_ptr computed_once(const node_ptr& x, folded_constants& known) {
+    flat_graph formula({x});
+    if (trace_.weights.has_token(formula)) return trace_.weights.token_for(std::move(formula));
     if (x->count() == 1) return as_constant(store_.on_host(as_expr(x)).untyped(), x->shape);
     if (const auto* leaf = x->as<leaf_node>()) return make_leaf(store_.resident(leaf->data));
-    const auto compute = [&] {
-      return store_.resident(store_.eval_anywhere(as_expr(x)).untyped());
-    };
-    return make_leaf(known.find_or_compute(flat_graph({x}), compute));
+    return make_leaf(known.find_or_compute(folded_constants::name_of(formula), formula.tensors(),
+                                           [&] { return store_.computed(x); }));
   }
 
   void add(const instruction& next) {
@@ -118,7 +122,7 @@ class tracer {
   const value& read(slot x) {
     if (const auto made = made_.find(x); made != made_.end()) return made->second;
     const auto given = given_.find(x);
-    if (given == given_.end()) return weights_[x];
+    if (given == given_.end()) return weight(x);
     if (!given->second.tensor) throw needs_tensors();
     if (!given->second.varies) return given->second;
     value& parameter = parameters_[x];
@@ -129,12 +133,23 @@ class tracer {
     return parameter;
   }
 
+  const value& weight(slot x) {
+    const std::vector<slot>& own = graph_.own_weights;
+    const auto k = static_cast<std::size_t>(std::find(own.begin(), own.end(), x) - own.begin());
+    if (k == own.size()) return weights_[x];
+    value& token = tokens_[x];
+    if (!token.tensor)
+      token = value::varying(trace_.weights.token_for(k, weights_[x].tensor.value()));
+    return token;
+  }
+
   const procedure& graph_;
   const frame& given_;
   const std::vector<value>& weights_;
   tensor_store& store_;
 
   frame parameters_;
+  frame tokens_;
   frame made_;
   trace trace_;
 };

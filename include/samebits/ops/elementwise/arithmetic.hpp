@@ -26,18 +26,21 @@ namespace detail::ops {
 
 struct plus : std::plus<> {
   static constexpr std::string_view name = "add", symbol = "+", saturating = "add_sat";
+  static constexpr opcode of_floats = opcode::add, of_integers = opcode::add_integer;
   template <class A, class B>
   using exact = sum_t<A, B>;
 };
 
 struct minus : std::minus<> {
   static constexpr std::string_view name = "subtract", symbol = "-", saturating = "sub_sat";
+  static constexpr opcode of_floats = opcode::subtract, of_integers = opcode::subtract_integer;
   template <class A, class B>
   using exact = sum_t<A, B>;
 };
 
 struct times : std::multiplies<> {
   static constexpr std::string_view name = "multiply", symbol = "*", saturating = {};
+  static constexpr opcode of_floats = opcode::multiply, of_integers = opcode::multiply_integer;
   template <class A, class B>
   using exact = product_t<A, B>;
 };
@@ -47,6 +50,7 @@ template <class Operation, std::floating_point T>
 struct real_arithmetic : nan_blind {
   using signature = T(T, T);
   static constexpr std::string_view name = Operation::name;
+  static constexpr opcode in_chain = opcode_for<T>(Operation::of_floats);
   static std::string opencl(std::string_view a, std::string_view b) {
     return format("{} {} {}", a, Operation::symbol, b);
   }
@@ -62,6 +66,10 @@ struct integer_arithmetic {
   using signature = Out(A, B);
   using exact = typename Operation::template exact<A, B>;
   static constexpr std::string_view name = Operation::name;
+  static constexpr opcode in_chain =
+      Policy == wrap && sizeof(Out) == 4 && sizeof(A) == 4 && sizeof(B) == 4
+          ? Operation::of_integers
+          : opcode::none;
 
   static std::string opencl(std::string_view a, std::string_view b) {
     constexpr bool one_type = dtype_for<A> == dtype_for<Out> && dtype_for<B> == dtype_for<Out>;

@@ -24,21 +24,23 @@ SAMEBITS_RULE(two_scalars, x == y,
 
 namespace detail::ops {
 
-template <word Symbol, class Function>
+template <word Symbol, class Function, opcode Code>
 struct relation : Function {
   static constexpr std::string_view symbol = Symbol;
+  static constexpr opcode of_floats = Code;
 };
-using equal = relation<"==", std::equal_to<>>;
-using not_equal = relation<"!=", std::not_equal_to<>>;
-using less = relation<"<", std::less<>>;
-using less_equal = relation<"<=", std::less_equal<>>;
-using greater = relation<">", std::greater<>>;
-using greater_equal = relation<">=", std::greater_equal<>>;
+using equal = relation<"==", std::equal_to<>, opcode::equal>;
+using not_equal = relation<"!=", std::not_equal_to<>, opcode::not_equal>;
+using less = relation<"<", std::less<>, opcode::less>;
+using less_equal = relation<"<=", std::less_equal<>, opcode::less_equal>;
+using greater = relation<">", std::greater<>, opcode::greater>;
+using greater_equal = relation<">=", std::greater_equal<>, opcode::greater_equal>;
 
 template <class T, class Relation>
 struct comparison : nan_blind {
   using signature = bool(T, T);
   static constexpr std::string_view name = Relation::symbol;
+  static constexpr opcode in_chain = opcode_for<T>(Relation::of_floats);
   static std::string opencl(std::string_view a, std::string_view b) {
     return format("(uchar)({} {} {})", a, name, b);
   }
@@ -56,6 +58,7 @@ template <class T>
 struct isnan : nan_blind, flush_proof {
   using signature = bool(T);
   static constexpr std::string_view name = "isnan";
+  static constexpr opcode in_chain = opcode_for<T>(opcode::isnan);
   static std::string opencl(std::string_view x) { return format("(uchar)({0} != {0})", x); }
   static auto reference(const auto& x) { return xt::isnan(x); }
 };
@@ -74,6 +77,7 @@ template <class T>
 struct where : nan_blind, flush_proof {
   using signature = T(bool, T, T);
   static constexpr std::string_view name = "where";
+  static constexpr opcode in_chain = opcode_for<T>(opcode::where);
   static std::string opencl(std::string_view c, std::string_view a, std::string_view b) {
     return format("{} ? {} : {}", c, a, b);
   }
@@ -87,6 +91,9 @@ template <class T, word Name, class Order>
 struct extremum : nan_blind, flush_proof {
   using signature = T(T, T);
   static constexpr std::string_view name = Name;
+  static constexpr bool is_extremum = true;
+  static constexpr opcode in_chain =
+      opcode_for<T>(Order()(0, 1) ? opcode::minimum : opcode::maximum);
   static std::string opencl(std::string_view a, std::string_view b) {
     if constexpr (std::floating_point<T>) return spell::call<T>(name, a, b);
     return format("{}({}, {})", name.substr(0, 3), a, b);

@@ -25,6 +25,10 @@ struct conversion : nan_blind {
 /// What C does: from bool, to bool, and to float or double with one rounding.
 template <class Out, class In>
 struct convert : conversion<Out, In> {
+  static constexpr opcode in_chain = opcode_for<Out>(
+      (integer<In> && sizeof(In) == 1) || std::same_as<In, bool> || std::same_as<In, std::int32_t>
+          ? opcode::integer_to_float
+          : opcode::none);
   static std::string opencl(std::string_view x) {
     return std::same_as<Out, bool> ? format("(uchar)({} != 0)", x) : spell::as<Out>(x);
   }
@@ -59,6 +63,7 @@ struct small_float_conversion<half, float> : conversion<half, float> {
 
 template <class In>
 struct widen : small_float_conversion<float, In>, flush_proof {
+  static constexpr opcode in_chain = opcode::widen;
   static std::string opencl(std::string_view x) {
     return format("sb_{}_to_float({})", facts(dtype_for<In>).name, x);
   }

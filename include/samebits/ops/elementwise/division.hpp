@@ -19,6 +19,7 @@ template <std::floating_point T>
 struct divide : nan_blind, flush_proof {
   using signature = T(T, T);
   static constexpr std::string_view name = "divide";
+  static constexpr opcode in_chain = opcode_for<T>(opcode::divide);
   static constexpr int cost_in_additions = costs::division;
   static std::string opencl(std::string_view a, std::string_view b) {
     return spell::call<T>(name, a, b);

@@ -1,12 +1,13 @@
 #pragma once
 
+#include <array>
 #include <concepts>
 #include <string>
 #include <string_view>
 #include <type_traits>
 
 #include "samebits/host/elementary.hpp"
-#include "samebits/host/exp.hpp"
+#include "samebits/host/first_tries.hpp"
 #include "samebits/ops/elementwise/cast.hpp"
 
 // Correctly rounded on float, for every input. On half and bfloat16: the float result, rounded.
@@ -41,9 +42,20 @@ struct elementary : nan_blind, flush_proof {
   static constexpr auto slow = Slow;
 
 #if defined(__x86_64__)
-  template <op::host_loop Usual>
-  requires std::same_as<elementary, elementary<"exp", math::exp_quick, math::exp_slow>>
-  using first_try = exp_in_float<Usual>;
+  static constexpr bool may_have_first_tries = true;
+
+  /// Its loops, given the usual ones.
+  template <op::host_loop Narrow, op::host_loop Wide>
+  static constexpr std::array<op::host_loop, 2> with_first_tries() {
+    if constexpr (name == "exp") {
+      return {&narrow_lanes::first_try<narrow_lanes::exp_in_float, Narrow>::loop,
+              &wide_lanes::first_try<wide_lanes::exp_in_float, Wide>::loop};
+    } else if constexpr (name == "erf") {
+      return {Narrow, &wide_lanes::first_try<wide_lanes::erf_in_float, Wide>::loop};
+    } else {
+      return {Narrow, Wide};
+    }
+  }
 #endif
 };
 

@@ -19,6 +19,9 @@ template <class Q>
 struct quantize : nan_blind, flush_proof {
   using signature = Q(float, Q);
   static constexpr std::string_view name = "quantize";
+  static constexpr opcode in_chain = sizeof(Q) > 1 ? opcode::none
+                                     : has_sign<Q> ? opcode::quantize_signed
+                                                   : opcode::quantize_unsigned;
 
   static std::string opencl(std::string_view x, std::string_view zero) {
     const std::string inside =
@@ -40,6 +43,7 @@ template <class Q>
 struct dequantize : nan_blind {
   using signature = float(Q, float, Q);
   static constexpr std::string_view name = "dequantize";
+  static constexpr opcode in_chain = sizeof(Q) == 1 ? opcode::dequantize : opcode::none;
 
   static std::string opencl(std::string_view q, std::string_view scale, std::string_view zero) {
     return format("(float)({} - {}) * {}", q, zero, scale);

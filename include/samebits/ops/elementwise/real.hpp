@@ -63,6 +63,7 @@ template <class T>
 struct fma : nan_blind, flush_proof {
   using signature = T(T, T, T);
   static constexpr std::string_view name = "fma";
+  static constexpr opcode in_chain = opcode_for<T>(opcode::fma);
   static std::string opencl(std::string_view a, std::string_view b, std::string_view c) {
     return spell::call<T>(name, a, b, c);
   }

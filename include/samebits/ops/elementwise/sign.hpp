@@ -19,6 +19,7 @@ template <class T, class Policy>
 struct negate : nan_blind {
   using signature = T(T);
   static constexpr std::string_view name = "negate";
+  static constexpr opcode in_chain = opcode_for<T>(opcode::negate);
   static std::string opencl(std::string_view x) {
     if constexpr (integer<T>) {
       return integer_arithmetic<minus, T, T, T, Policy::value>::opencl(spell::literal<T>(0), x);
@@ -39,6 +40,7 @@ template <class T, class Policy>
 struct abs : nan_blind {
   using signature = T(T);
   static constexpr std::string_view name = "abs";
+  static constexpr opcode in_chain = opcode_for<T>(opcode::abs);
   static std::string opencl(std::string_view x) {
     if constexpr (integer<T>) {
       return spell::fit<T, Policy::value, bits_t<T>>(spell::call<T>("distance", x, "0"));

@@ -75,6 +75,7 @@ struct dot_product_of {
                                      folds::sum<Sum>::value,
                                      &dot_formula<Sum, A, B>,
                                      &product_loops_of<looped_as<Sum>, looped_as<A>>::choose,
+                                     &product_loops_of<looped_as<Sum>, looped_as<A>>::lanewise,
                                      &products_on_cpu,
                                      &products_on_devices};
 };

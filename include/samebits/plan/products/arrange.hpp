@@ -39,6 +39,7 @@ inline std::vector<node_ptr> copied_operands(const node& x, const matrix_product
   std::vector<node_ptr> operands = x.operands;
   for (const matrix_product::factor& side : {alone.by_row, alone.by_column}) {
     node_ptr& operand = operands[side.operand];
+    if (side.operand == 1 && alone.is_packed()) continue;
     if (operand->bytes() > on.largest_buffer || !advice.wants_copy(alone, side)) continue;
     if (operand->count() > alone.main_load(side)->source->count()) continue;  // It is broadcast.
     operand = make_stored(operand);

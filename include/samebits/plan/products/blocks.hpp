@@ -13,23 +13,26 @@
 // cache. It then goes down the block in *strips* of rows: it packs a strip's operand, and sweeps it
 // across the panels, a few rows of sums at a time, in registers.
 //
-// With few rows, all the time goes to reading the columns' operand, so that is not packed: it
+// Weights that never change may have been packed into panels once, and are then read where they
+// lie. With few rows, all the time goes to reading the columns' operand, so that is not packed: it
 // *streams* through the registers the way that it lies.
 
 namespace samebits::detail {
 
 /// What the sizes of blocks depend on.
 struct core_limits {
-  std::int64_t cores;
-  std::int64_t panel_lanes;
-  std::int64_t memory_bytes;       ///< For one core's panels, strip and sums.
+  std::int64_t cores = 1;
+  std::int64_t panel_lanes = 0;
+  std::int64_t memory_bytes = 0;   ///< For one core's panels, strip and sums.
   std::int64_t terms_in_word = 1;  ///< A word is as wide as a sum.
+  bool transposes_bytes = false;   ///< It can stream bytes that lie along the terms.
 };
 
 struct product_blocks {
-  static constexpr std::int64_t rows_in_registers = product_loops::row_counts[0];
+  static constexpr std::int64_t rows_in_registers = 6;
   static constexpr std::int64_t tallest_strip = 48;
   static constexpr std::int64_t streamed_lanes = 16;
+  static constexpr std::int64_t transposed_lanes = 32;
   static constexpr std::int64_t streamed_terms = 8;  ///< Memory is slower with more lines at once.
   static constexpr std::int64_t widest = 2048;
 
@@ -62,36 +65,51 @@ struct product_blocks {
   }
 };
 
-/// Bytes that lie along the terms are transposed by packing them.
-inline bool streams_columns(const matrix_product& product, std::int64_t terms_in_word = 1) {
-  return product.rows() <= product_blocks::rows_in_registers &&
-         (terms_in_word == 1 || !product.lies_along_terms(product.by_column));
+inline bool streams_columns(const matrix_product& product, const core_limits& limits = {}) {
+  return product.rows() <= product_blocks::rows_in_registers && !product.is_packed() &&
+         (limits.terms_in_word == 1 || limits.transposes_bytes ||
+          !product.lies_along_terms(product.by_column));
 }
 
-/// When the last core finishes, in multiply-adds.
-inline double time_with(const product_blocks& blocks, const matrix_product& product,
-                        const core_limits& limits) {
-  constexpr double packing = 12;      // The time to pack a word.
-  constexpr double starting = 2e4;    // The time to start a block.
-  constexpr double straggling = 0.1;  // Cores differ in speed, by this share of a block.
-  constexpr double short_line = 256;  // A stream loses so many columns' time with each line.
-  const bool hops = blocks.streams && !product.lies_along_terms(product.by_column);
-  const auto rows = static_cast<double>(blocks.rows);
-  const auto columns = static_cast<double>(blocks.columns) + (hops ? short_line : 0);
-  const auto words = static_cast<double>(divide_up(product.length(), limits.terms_in_word));
-  const auto turns = static_cast<double>(divide_up(blocks.count(product), limits.cores));
-  return (starting + words * (rows * columns + packing * (rows + columns))) *
-         (turns + (limits.cores > 1 ? straggling : 0));
-}
+/// Estimates when the last core finishes, in multiply-adds.
+class block_timer {
+ public:
+  block_timer(const matrix_product& product, const core_limits& limits, bool streams)
+      : cores_(limits.cores),
+        words_(static_cast<double>(divide_up(product.length(), limits.terms_in_word))),
+        lost_columns_(streams && !product.lies_along_terms(product.by_column) ? short_line : 0),
+        for_a_column_(product.is_packed() ? packing / 2 : packing) {}
 
-/// The heights of blocks that are worth trying. Each gives about an eighth more blocks than the
-/// last.
-inline vector<std::int64_t> block_heights(std::int64_t rows) {
-  constexpr std::int64_t least = product_blocks::rows_in_registers;
-  vector<std::int64_t> heights{round_up(rows, least)};
-  for (std::int64_t parts = 2; heights.back() > least; parts += 1 + parts / 8)
-    heights.push_back(round_up(divide_up(rows, parts), least));
-  return heights;
+  double time_with(const product_blocks& blocks, std::int64_t count) const {
+    const auto rows = static_cast<double>(blocks.rows);
+    const auto columns = static_cast<double>(blocks.columns) + lost_columns_;
+    const auto turns = static_cast<double>(divide_up(count, cores_));
+    return (starting + words_ * (rows * columns + packing * rows + for_a_column_ * columns)) *
+           (turns + (cores_ > 1 ? straggling : 0));
+  }
+
+ private:
+  static constexpr double packing = 12;      // The time to pack a word.
+  static constexpr double starting = 2e4;    // The time to start a block.
+  static constexpr double straggling = 0.1;  // Cores differ in speed, by this share of a block.
+  static constexpr double short_line = 256;  // A stream loses so many columns' time with each line.
+
+  std::int64_t cores_;
+  double words_;
+  double lost_columns_;
+  double for_a_column_;
+};
+
+/// The sizes of blocks along an axis that are worth trying, as multiples of `unit` from `most`
+/// down. Each gives about an eighth more blocks than the last.
+inline vector<std::int64_t> block_sizes(std::int64_t extent, std::int64_t unit, std::int64_t most) {
+  vector<std::int64_t> sizes;
+  for (std::int64_t parts = divide_up(extent, std::max(most / unit, std::int64_t{1}) * unit);
+       sizes.empty() || sizes.back() > unit; parts += 1 + parts / 8) {
+    const std::int64_t size = round_up(divide_up(extent, parts), unit);
+    if (sizes.empty() || size < sizes.back()) sizes.push_back(size);
+  }
+  return sizes;
 }
 
 /// The quickest blocks of at most this depth, if any fit.
@@ -104,23 +122,35 @@ inline std::optional<product_blocks> blocks_of_depth(const matrix_product& produ
   blocks.levels += product.most_waiting_subtrees();
   blocks.has_one_slab = words <= depth;
   blocks.depth = blocks.has_one_slab ? round_up(words, std::min<std::int64_t>(depth, 64)) : depth;
-  blocks.streams = streams_columns(product, limits.terms_in_word);
+  blocks.streams = streams_columns(product, limits);
   // A stream is quickest if it stays with a few lines of memory to their ends.
   const bool keeps_lines = blocks.streams && product.lies_along_terms(product.by_column);
-  const std::int64_t most_slab_bytes = keeps_lines ? 32 << 10 : 512 << 10;
-  const std::int64_t lanes = blocks.streams ? blocks.streamed_lanes : limits.panel_lanes;
+  const bool reads_once = product.is_packed() && product.rows() <= blocks.rows_in_registers;
+  const std::int64_t most_slab_bytes = keeps_lines && !blocks.has_one_slab ? 64 << 10
+                                       : reads_once                        ? 2 << 20
+                                                                           : 512 << 10;
+  const std::int64_t lanes = !blocks.streams ? limits.panel_lanes
+                             : keeps_lines   ? blocks.transposed_lanes
+                                             : blocks.streamed_lanes;
   const std::int64_t most_columns =
-      std::clamp(most_slab_bytes / (blocks.depth * size), lanes,
-                 std::min(round_up(product.columns(), lanes), blocks.widest));
-  const vector<std::int64_t> heights = block_heights(product.rows());
+      std::min(most_slab_bytes / (blocks.depth * size), blocks.widest);
+  const std::int64_t rows = product.rows();
+  const vector<std::int64_t> heights =
+      block_sizes(rows, blocks.rows_in_registers, rows + blocks.rows_in_registers);
+  const block_timer timer(product, limits, blocks.streams);
 
   std::optional<product_blocks> best;
-  for (blocks.columns = lanes; blocks.columns <= most_columns; blocks.columns += lanes) {
+  double least_time = 0;
+  for (const std::int64_t width : block_sizes(product.columns(), lanes, most_columns)) {
+    const std::int64_t across = product.batches() * divide_up(product.columns(), width);
     for (const std::int64_t height : heights) {
+      blocks.columns = width;
       blocks.rows = height;
       if (blocks.words() * size > limits.memory_bytes) continue;
-      if (!best || time_with(blocks, product, limits) < time_with(*best, product, limits))
-        best = blocks;
+      const double time = timer.time_with(blocks, across * divide_up(rows, height));
+      if (best && time >= least_time) continue;
+      best = blocks;
+      least_time = time;
     }
   }
   constexpr std::int64_t page_bytes = 4096;
@@ -134,8 +164,7 @@ inline product_blocks blocks_for(const matrix_product& product, const core_limit
   constexpr std::int64_t least_depth = 16;
   constexpr std::int64_t streamed_words = 16 << 10;  // in a slab, while the next is prefetched
   std::int64_t depth = run_length;
-  if (streams_columns(product, limits.terms_in_word) &&
-      !product.lies_along_terms(product.by_column))
+  if (streams_columns(product, limits) && !product.lies_along_terms(product.by_column))
     depth = std::clamp(streamed_words / power_of_two_from(product.columns()),
                        product_blocks::streamed_terms, depth);
   do {

@@ -58,6 +58,9 @@ class matrix_product {
   dtype type() const { return body.steps[id].type(); }
   dtype type_of(const factor& x) const { return body.steps[x.value].type(); }
 
+  /// Whether the columns' operand lies in panels.
+  bool is_packed() const { return action().of->panel_lanes > 0; }
+
   std::int64_t batches() const { return body.extent(batch); }
   std::int64_t rows() const { return body.extent(by_row.side); }
   std::int64_t columns() const { return body.extent(by_column.side); }
@@ -83,6 +86,7 @@ class matrix_product {
     constexpr std::int64_t narrow = 4;
     constexpr std::int64_t small = 16;
     constexpr std::int64_t few_terms = 32;
+    if (is_packed()) return false;
     // A tiny product takes the tiled kernel, whose program is likely to be built already.
     constexpr double tiny_work = 1 << 14;
     if (static_cast<double>(body.points()) * static_cast<double>(length()) < tiny_work)
@@ -210,6 +214,7 @@ class matrix_product {
       return output_stride(a) > output_stride(b);
     });
     axis_lists sorted;
+    if (is_packed()) return axes_by_panels(axes);
     for (const variable_id v : axes) {
       const bool is_row =
           action().reach != no_variable ? follows(action().reach, v) : !moves(by_column, v);
@@ -222,9 +227,25 @@ class matrix_product {
     return sorted;
   }
 
+  /// The columns of panels keep their order, whatever the output's is.
+  axis_lists axes_by_panels(const vector<variable_id>& axes) const {
+    const step& panels = body.steps[by_column.value];
+    const shape& weights = panels.source->shape;
+    const std::int64_t in_a_group =
+        action().of->stride.empty() ? weights.count() : weights.count() / weights[1];
+    axis_lists sorted;
+    for (const variable_id v : axes) {
+      const bool is_batch = follows(action().segment, v) || panels.at[v] >= in_a_group;
+      (is_batch ? sorted.batch : panels.at[v] == 0 ? sorted.rows : sorted.columns).push_back(v);
+    }
+    std::stable_sort(sorted.columns.begin(), sorted.columns.end(),
+                     [&](variable_id a, variable_id b) { return panels.at[a] > panels.at[b]; });
+    return sorted;
+  }
+
   bool are_better_swapped(const axis_lists& sorted) const {
     constexpr std::int64_t narrow = 16;
-    if (action().reach != no_variable) return false;
+    if (action().reach != no_variable || is_packed()) return false;
     const std::int64_t row_count = body.space.count_over(sorted.rows);
     const std::int64_t column_count = body.space.count_over(sorted.columns);
     if (std::min(row_count, column_count) < narrow)

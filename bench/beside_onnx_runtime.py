@@ -1,0 +1,141 @@
+"""Times public models on sb.cpu beside ONNX Runtime, in one process and on the same cores.
+
+Usage: beside_onnx_runtime.py FOLDER [PATTERN]
+
+Models are downloaded or exported into FOLDER. The rows warm/THREADS/MODEL repeat one shape. The
+rows lengths/THREADS/MODEL meet each length once. PATTERN picks among them. Each result is first
+compared with ONNX Runtime's.
+"""
+
+import os
+import re
+import statistics
+import sys
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnxruntime
+import public_models as models
+import samebits as sb
+from public_models import Inputs
+
+
+def sessions(path: Path, threads: int) -> tuple[Any, Any]:
+    """Ours and theirs. Theirs must not go on spinning while ours has its turn."""
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.log_severity_level = 3
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    ours = sb.onnx.InferenceSession(path, backend=sb.cpu(threads=threads))
+    return ours, onnxruntime.InferenceSession(path, options)
+
+
+def require_close(name: str, ours: np.ndarray, theirs: np.ndarray, tolerance: float) -> None:
+    error = np.linalg.norm(ours - theirs) / max(float(np.linalg.norm(theirs)), 1e-3)
+    if not error < tolerance:
+        sys.exit(f"{name}: the relative error is {error}")
+
+
+def timed(session: Any, inputs: Inputs) -> tuple[float, list[np.ndarray]]:
+    start = time.perf_counter()
+    outputs = session.run(None, inputs)
+    return time.perf_counter() - start, outputs
+
+
+def warm_seconds(session: Any, inputs: Inputs) -> float:
+    times: list[float] = []
+    while len(times) < 3 or sum(times) < 0.1:
+        times.append(timed(session, inputs)[0])
+    return statistics.median(times)
+
+
+def verdict(share: float, target: int) -> str:
+    return f"{share:.0f}% of its speed, {target}% {'met' if round(share) >= target else 'MISSED'}"
+
+
+def report(row: str, ours: float, theirs: float, target: int, more: str = "") -> float:
+    share = 100 * theirs / ours
+    times = f"{1e3 * ours:9.3f} ms; ONNX Runtime {1e3 * theirs:.3f}"
+    print(f"{row:26}{times}; {verdict(share, target)}{more}", flush=True)
+    return share
+
+
+def warm(row: str, model: models.Model, folder: Path, threads: int) -> float:
+    """Shared machines change speed, so the sides take turns, and the median ratio counts."""
+    both = sessions(model.fetch(folder), threads)
+    first, wanted = (session.run(None, model.inputs)[0] for session in both)
+    require_close(row, first, wanted, model.tolerance)
+    turns = [[warm_seconds(session, model.inputs) for session in both] for _ in range(7)]
+    ours, theirs = sorted(turns, key=lambda turn: turn[1] / turn[0])[len(turns) // 2]
+    return report(row, ours, theirs, 70)
+
+
+def resident_bytes() -> int:
+    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+
+
+def sentences(session: Any) -> Iterator[tuple[float, np.ndarray]]:
+    for length in np.random.default_rng(0).permutation(np.arange(8, 130)):
+        seconds, outputs = timed(session, models.sentence(length))
+        yield seconds, outputs[0]
+
+
+def tokens(session: Any) -> Iterator[tuple[float, np.ndarray]]:
+    """A prompt of 16 tokens, and then 201 more, one by one."""
+    caches = [x for x in session.get_inputs() if x.name.startswith("past")]
+    past = [np.zeros((1, x.shape[1], 0, x.shape[3]), np.float32) for x in caches]
+    text = models.sentence(217)["input_ids"]
+    for stop in range(16, text.size + 1):
+        start = past[0].shape[2]
+        inputs = {
+            "input_ids": text[:, start:stop],
+            "attention_mask": np.ones((1, stop), np.int64),
+            "position_ids": np.arange(start, stop)[None],
+        }
+        seconds, (logits, *past) = timed(
+            session, inputs | dict(zip((x.name for x in caches), past))
+        )
+        yield seconds, logits
+
+
+def lengths(row: str, path: Path, threads: int, calls: Callable, tolerance: float) -> None:
+    """The mean of all calls but the first two, which lay out the weights and take their memory."""
+    seconds, first, grown = [], [], []
+    for session in sessions(path, threads):
+        series = calls(session)
+        first.append(next(series)[1])
+        next(series)
+        before = resident_bytes()
+        seconds.append(statistics.mean(taken for taken, _ in series))
+        grown.append(resident_bytes() - before)
+    require_close(row, first[0], first[1], tolerance)
+    report(row, seconds[0], seconds[1], 80, f"; {grown[0] / 1e6:.0f} MB more")
+
+
+CHANGING = {
+    "minilm": (models.minilm, sentences, 1e-3),
+    "minilm-int8": (models.minilm_int8, sentences, models.QUANTIZED),
+    "smollm2": (models.smollm2, tokens, 1e-3),
+    "smollm2-int8": (models.smollm2_int8, tokens, 2 * models.QUANTIZED),
+}
+
+
+def main(folder: str, pattern: str = "") -> None:
+    for threads in sorted({1, len(os.sched_getaffinity(0))}):
+        shares = [
+            warm(row, model, Path(folder), threads)
+            for name, model in models.TEN.items()
+            if re.search(pattern, row := f"warm/{threads}/{name}")
+        ]
+        if len(shares) == len(models.TEN):
+            print(f"{'The geometric mean':26}{verdict(statistics.geometric_mean(shares), 100)}")
+        for name, (fetch, calls, tolerance) in CHANGING.items():
+            if re.search(pattern, row := f"lengths/{threads}/{name}"):
+                lengths(row, fetch(Path(folder)), threads, calls, tolerance)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

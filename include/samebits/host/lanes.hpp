@@ -1,0 +1,266 @@
+#pragma once
+
+#include <bit>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <type_traits>
+
+#include "samebits/core/dtype.hpp"
+#include "samebits/support/vector_units.hpp"
+
+// Vectors of 32-bit lanes, and the instructions on them that the compilers' vector syntax lacks.
+// Both namespaces have the same names. A loop that uses them is written once, in an .inc file, and
+// included in each namespace with SAMEBITS_LANES set to that unit's attributes. A template cannot
+// do that, since attributes cannot depend on its arguments.
+
+namespace samebits::detail {
+
+namespace narrow_lanes {
+
+inline constexpr std::size_t lanes = may_have_wide_vectors ? 8 : 4;
+using floats = vector_of<float, lanes>::type;
+using ints = vector_of<std::int32_t, lanes>::type;
+using words = vector_of<std::uint32_t, lanes>::type;
+
+#if defined(__x86_64__)
+
+SAMEBITS_NARROW_FLOAT_VECTORS
+inline floats fma(floats a, floats b, floats c) { return __builtin_ia32_vfmaddps256(a, b, c); }
+
+/// These two give `b` if either is NaN, or if both are zeros.
+SAMEBITS_NARROW_FLOAT_VECTORS
+inline floats lesser(floats a, floats b) { return __builtin_ia32_minps256(a, b); }
+SAMEBITS_NARROW_FLOAT_VECTORS
+inline floats greater(floats a, floats b) { return __builtin_ia32_maxps256(a, b); }
+
+/// The entries of a table of `lanes` that the low bits of `k` name.
+SAMEBITS_NARROW_FLOAT_VECTORS
+inline floats entries(floats table, words k) {
+  return __builtin_ia32_permvarsf256(table, reinterpret_cast<ints>(k));
+}
+
+SAMEBITS_NARROW_FLOAT_VECTORS
+inline bool are_equal(floats a, floats b) {
+  return __builtin_ia32_movmskps256(reinterpret_cast<floats>(a == b)) == 0xff;
+}
+
+template <bool IsSigned>
+SAMEBITS_NARROW_FLOAT_VECTORS ints load_bytes(const std::byte* from) {
+  const auto& bytes = *reinterpret_cast<const std::byte(*)[lanes]>(from);
+  ints x;
+  if constexpr (IsSigned) __asm__("vpmovsxbd {%1, %0|%0, %1}" : "=x"(x) : "m"(bytes));
+  if constexpr (!IsSigned) __asm__("vpmovzxbd {%1, %0|%0, %1}" : "=x"(x) : "m"(bytes));
+  return x;
+}
+
+SAMEBITS_NARROW_FLOAT_VECTORS
+inline words load_shorts(const std::byte* from) {
+  words x;
+  __asm__("vpmovzxwd {%1, %0|%0, %1}"
+          : "=x"(x)
+          : "m"(*reinterpret_cast<const std::byte(*)[2 * lanes]>(from)));
+  return x;
+}
+
+SAMEBITS_NARROW_FLOAT_VECTORS
+inline floats load_halves(const std::byte* from) {
+  vector_of<short, lanes>::type halves;
+  std::memcpy(&halves, from, sizeof halves);
+  return __builtin_ia32_vcvtph2ps256(halves);
+}
+
+/// Each lane holds a half, with zeros above it.
+SAMEBITS_NARROW_FLOAT_VECTORS
+inline floats widened_halves(words x) {
+  const auto with_sign = reinterpret_cast<ints>(x);
+  const auto twice = __builtin_ia32_packusdw256(with_sign, with_sign);
+  return __builtin_ia32_vcvtph2ps256(
+      __builtin_shufflevector(twice, twice, 0, 1, 2, 3, 8, 9, 10, 11));
+}
+
+/// Each lane gets two bytes, as two 16-bit integers.
+template <bool IsSigned>
+SAMEBITS_NARROW_FLOAT_VECTORS words load_byte_pairs(const std::byte* from) {
+  const auto& bytes = *reinterpret_cast<const std::byte(*)[2 * lanes]>(from);
+  words x;
+  if constexpr (IsSigned) __asm__("vpmovsxbw {%1, %0|%0, %1}" : "=x"(x) : "m"(bytes));
+  if constexpr (!IsSigned) __asm__("vpmovzxbw {%1, %0|%0, %1}" : "=x"(x) : "m"(bytes));
+  return x;
+}
+
+/// The low byte of each lane.
+SAMEBITS_NARROW_FLOAT_VECTORS
+inline void store_bytes(std::byte* to, ints x) {
+  using bytes = vector_of<char, sizeof x>::type;
+  constexpr int low_bytes = 0x0c080400;
+  const auto halves = reinterpret_cast<ints>(__builtin_ia32_pshufb256(
+      reinterpret_cast<bytes>(x), reinterpret_cast<bytes>(ints{} + low_bytes)));
+  const ints joined = __builtin_shufflevector(halves, halves, 0, 4, 0, 4, 0, 4, 0, 4);
+  std::memcpy(to, &joined, lanes);
+}
+
+#else
+
+inline floats fma(floats a, floats b, floats c) {
+  for (std::size_t l = 0; l < lanes; ++l) c[l] = std::fma(a[l], b[l], c[l]);
+  return c;
+}
+
+inline floats lesser(floats a, floats b) { return a < b ? a : b; }
+inline floats greater(floats a, floats b) { return a > b ? a : b; }
+
+template <bool IsSigned>
+ints load_bytes(const std::byte* from) {
+  typename vector_of<std::conditional_t<IsSigned, std::int8_t, std::uint8_t>, lanes>::type bytes;
+  std::memcpy(&bytes, from, lanes);
+  return __builtin_convertvector(bytes, ints);
+}
+
+inline words load_shorts(const std::byte* from) {
+  vector_of<std::uint16_t, lanes>::type shorts;
+  std::memcpy(&shorts, from, sizeof shorts);
+  return __builtin_convertvector(shorts, words);
+}
+
+inline floats widened_halves(words x) {
+  const auto halves = __builtin_convertvector(x, vector_of<std::uint16_t, lanes>::type);
+  floats y;
+#if defined(__aarch64__)
+  __asm__("fcvtl %0.4s, %1.4h" : "=w"(y) : "w"(halves));
+#else
+  for (std::size_t l = 0; l < lanes; ++l)
+    y[l] = static_cast<float>(std::bit_cast<half>(std::uint16_t{halves[l]}));
+#endif
+  return y;
+}
+
+inline floats load_halves(const std::byte* from) { return widened_halves(load_shorts(from)); }
+
+template <bool IsSigned>
+words load_byte_pairs(const std::byte* from) {
+  typename vector_of<std::conditional_t<IsSigned, std::int8_t, std::uint8_t>, 2 * lanes>::type
+      bytes;
+  std::memcpy(&bytes, from, sizeof bytes);
+  return reinterpret_cast<words>(
+      __builtin_convertvector(bytes, typename vector_of<std::int16_t, 2 * lanes>::type));
+}
+
+inline void store_bytes(std::byte* to, ints x) {
+  const auto bytes = __builtin_convertvector(x, vector_of<std::uint8_t, lanes>::type);
+  std::memcpy(to, &bytes, lanes);
+}
+
+#endif
+
+#define SAMEBITS_LANES SAMEBITS_NARROW_FLOAT_VECTORS
+#include "samebits/host/lanes.inc"
+#undef SAMEBITS_LANES
+
+}  // namespace narrow_lanes
+
+#if defined(__x86_64__)
+namespace wide_lanes {
+
+inline constexpr std::size_t lanes = 16;
+using floats = vector_of<float, lanes>::type;
+using ints = vector_of<std::int32_t, lanes>::type;
+using words = vector_of<std::uint32_t, lanes>::type;
+
+inline constexpr std::uint16_t all_lanes = 0xffff;
+inline constexpr int current_rounding = 4;
+
+SAMEBITS_WIDE_VECTORS
+inline floats fma(floats a, floats b, floats c) {
+  return __builtin_ia32_vfmaddps512_mask(a, b, c, all_lanes, current_rounding);
+}
+
+// For the rest, the two compilers' built-in functions differ, so these are assembly.
+
+SAMEBITS_WIDE_VECTORS
+inline floats lesser(floats a, floats b) {
+  floats x;
+  __asm__("vminps {%2, %1, %0|%0, %1, %2}" : "=v"(x) : "v"(a), "v"(b));
+  return x;
+}
+
+SAMEBITS_WIDE_VECTORS
+inline floats greater(floats a, floats b) {
+  floats x;
+  __asm__("vmaxps {%2, %1, %0|%0, %1, %2}" : "=v"(x) : "v"(a), "v"(b));
+  return x;
+}
+
+SAMEBITS_WIDE_VECTORS
+inline floats entries(floats table, words k) {
+  floats x;
+  __asm__("vpermps {%2, %1, %0|%0, %1, %2}" : "=v"(x) : "v"(k), "v"(table));
+  return x;
+}
+
+/// The same for a table of twice the size.
+SAMEBITS_WIDE_VECTORS
+inline floats entries(floats low, floats high, words k) {
+  __asm__("vpermt2ps {%2, %1, %0|%0, %1, %2}" : "+v"(low) : "v"(k), "v"(high));
+  return low;
+}
+
+SAMEBITS_WIDE_VECTORS
+inline bool are_equal(floats a, floats b) {
+  std::uint16_t equal;  // NOLINT(*-init-variables)
+  __asm__("vcmpeqps {%2, %1, %0|%0, %1, %2}" : "=k"(equal) : "v"(a), "v"(b));
+  return equal == 0xffff;
+}
+
+template <bool IsSigned>
+SAMEBITS_WIDE_VECTORS ints load_bytes(const std::byte* from) {
+  const auto& bytes = *reinterpret_cast<const std::byte(*)[lanes]>(from);
+  ints x;
+  if constexpr (IsSigned) __asm__("vpmovsxbd {%1, %0|%0, %1}" : "=v"(x) : "m"(bytes));
+  if constexpr (!IsSigned) __asm__("vpmovzxbd {%1, %0|%0, %1}" : "=v"(x) : "m"(bytes));
+  return x;
+}
+
+SAMEBITS_WIDE_VECTORS
+inline words load_shorts(const std::byte* from) {
+  words x;
+  __asm__("vpmovzxwd {%1, %0|%0, %1}"
+          : "=v"(x)
+          : "m"(*reinterpret_cast<const std::byte(*)[2 * lanes]>(from)));
+  return x;
+}
+
+SAMEBITS_WIDE_VECTORS
+inline floats load_halves(const std::byte* from) {
+  floats x;
+  __asm__("vcvtph2ps {%1, %0|%0, %1}"
+          : "=v"(x)
+          : "m"(*reinterpret_cast<const std::byte(*)[2 * lanes]>(from)));
+  return x;
+}
+
+SAMEBITS_WIDE_VECTORS
+inline floats widened_halves(words x) {
+  floats y;
+  __asm__("vcvtph2ps {%1, %0|%0, %1}"
+          : "=v"(y)
+          : "v"(__builtin_convertvector(x, vector_of<std::uint16_t, lanes>::type)));
+  return y;
+}
+
+SAMEBITS_WIDE_VECTORS
+inline void store_bytes(std::byte* to, ints x) {
+  vector_of<std::uint32_t, lanes / 4>::type bytes;
+  __asm__("vpmovdb {%1, %0|%0, %1}" : "=v"(bytes) : "v"(x));
+  std::memcpy(to, &bytes, lanes);
+}
+
+#define SAMEBITS_LANES SAMEBITS_WIDE_VECTORS
+#include "samebits/host/lanes.inc"
+#undef SAMEBITS_LANES
+
+}  // namespace wide_lanes
+#endif
+
+}  // namespace samebits::detail
