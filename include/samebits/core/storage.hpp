@@ -86,6 +86,14 @@ inline void prefer_huge_pages([[maybe_unused]] void* data, [[maybe_unused]] std:
 #endif
 }
 
+struct heap_storage : storage {
+  struct release {
+    void operator()(void* block) const { ::operator delete(block); }
+  };
+
+  std::unique_ptr<void, release> owner;
+};
+
 /// The memory starts at a cache line. It is aligned here, since glibc's aligned allocations cannot
 /// take the place of freed ones of the same size, and so make the heap grow.
 inline std::shared_ptr<storage> allocate_host(std::int64_t bytes) {
@@ -95,14 +103,18 @@ inline std::shared_ptr<storage> allocate_host(std::int64_t bytes) {
   std::size_t room = size + cache_line - 1;
   void* data = ::operator new(room, std::nothrow);
   if (data == nullptr) fail("allocate", "the host has no room for {} bytes", bytes);
-  std::shared_ptr<void> owner(data, [](void* p) { ::operator delete(p); });
+  std::unique_ptr<void, heap_storage::release> owner(data);
   std::align(cache_line, size, data, room);
 #if defined(__SANITIZE_ADDRESS__)
   // The spare bytes would otherwise hide a loop that goes past the end.
   __asan_poison_memory_region(static_cast<std::byte*>(data) + size, room - size);
 #endif
   prefer_huge_pages(data, bytes);
-  return borrow_host(data, std::move(owner));
+  auto memory = std::make_shared<heap_storage>();
+  memory->host = static_cast<std::byte*>(data);
+  memory->origin = address_of(data);
+  memory->owner = std::move(owner);
+  return memory;
 }
 
 /// A tensor whose dtype is a run-time value.

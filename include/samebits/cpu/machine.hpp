@@ -38,7 +38,8 @@ class host_machine final : public machine {
              .lanes = 1024,
              .overlaps_work = false,
              .shares_taps = false,
-             .computes_patches = false};
+             .computes_patches = false,
+             .divides_indices = false};
     largest_buffer = max_elements * 8;  // So there is one arena.
     limits = {.arguments = 512, .steps = 256};
     short_reduction = threads_ > 1 ? shortest_segment * 2 : max_elements;

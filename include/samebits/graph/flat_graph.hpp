@@ -1,15 +1,14 @@
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <span>
-#include <unordered_map>
 #include <utility>
 #include <vector>
 
 #include "samebits/graph/key.hpp"
 #include "samebits/graph/make.hpp"
+#include "samebits/support/vector.hpp"
 
 namespace samebits::detail {
 
@@ -17,23 +16,32 @@ namespace samebits::detail {
 class flat_graph {
  public:
   explicit flat_graph(std::vector<node_ptr> roots) : roots_(std::move(roots)) {
-    std::vector<std::pair<const node*, std::size_t>> path;  // a node and its next operand
-    path.reserve(16);
-    nodes_.reserve(few);
+    struct visit {
+      const node* x;
+      std::size_t next_operand;
+    };
+    vector<visit> path;
+    vector<std::uint32_t> waiting;  // the numbers of the operands of the nodes on the path
+    const auto enter = [&](const node* x) {
+      const std::uint32_t known = place_of(x).number;
+      known != 0 ? void(waiting.push_back(known - 1)) : void(path.push_back({x, 0}));
+    };
+    nodes_.reserve(16);
     for (const node_ptr& root : roots_) {
-      if (index_of(root.get()) < 0) path.emplace_back(root.get(), 0);
-      while (!path.empty()) {
-        const node* x = path.back().first;
-        if (const std::size_t next = path.back().second++; next == x->operands.size()) {
-          add(x);
-          path.pop_back();
-        } else if (index_of(x->operands[next].get()) < 0) {
-          path.emplace_back(x->operands[next].get(), 0);
+      for (enter(root.get()); !path.empty();) {
+        const node* x = path.back().x;
+        if (const std::size_t next = path.back().next_operand++; next < x->operands.size()) {
+          enter(x->operands[next].get());
+          continue;
         }
+        links_.append(waiting.end() - x->operands.size(), waiting.end());
+        waiting.resize(waiting.size() - x->operands.size());
+        waiting.push_back(add(x));
+        path.pop_back();
       }
     }
-    structure_ << -1;
-    for (const node_ptr& root : roots_) structure_ << index_of(root.get());
+    links_.append(waiting);
+    table_ = {};
   }
 
   const std::vector<node_ptr>& roots() const { return roots_; }
@@ -44,12 +52,18 @@ class flat_graph {
   const std::vector<std::uint64_t>& scalars() const { return scalars_; }
 
   /// Equal for graphs that differ in their tensors and scalars alone.
-  const key& structure() const { return structure_; }
+  key structure() const {
+    key all;
+    for (const node* x : nodes_) all << *x;
+    all << -1;
+    for (const std::uint32_t number : links_) all << number;
+    return all;
+  }
 
   /// About how much memory a plan of this graph takes.
   std::size_t plan_bytes() const {
     constexpr std::size_t least = 8 << 10;
-    constexpr std::size_t for_a_node = 1 << 10;
+    constexpr std::size_t for_a_node = 2 << 10;
     return least + nodes_.size() * for_a_node;
   }
 
@@ -57,12 +71,12 @@ class flat_graph {
   template <class Make>
   std::vector<node_ptr> rebuild(Make make) const {
     std::vector<node_ptr> made;
+    made.reserve(nodes_.size());
+    const std::uint32_t* link = links_.begin();
     const auto replaced = [&](const std::vector<node_ptr>& old) {
       std::vector<node_ptr> result;
       result.reserve(old.size());
-      for (const node_ptr& x : old) {
-        result.push_back(made[static_cast<std::size_t>(index_of(x.get()))]);
-      }
+      while (result.size() < old.size()) result.push_back(made[*link++]);
       return result;
     };
     for (const node* x : nodes_) {
@@ -97,32 +111,38 @@ class flat_graph {
   }
 
  private:
-  static constexpr std::size_t few = 16;  // searched faster than hashed
+  struct entry {
+    const node* x;
+    std::uint32_t number;  // from 1
+  };
 
-  std::int64_t index_of(const node* x) const {
-    for (std::size_t i = 0; i < std::min(nodes_.size(), few); ++i) {
-      if (nodes_[i] == x) return static_cast<std::int64_t>(i);
-    }
-    const auto found = later_.find(x);
-    return found == later_.end() ? -1 : found->second;
+  /// Where `x` is in the hash table, or else where it would go.
+  entry& place_of(const node* x) {
+    std::size_t at = reinterpret_cast<std::uintptr_t>(x) * 0x9e3779b1U >> 12;
+    while (table_[at &= table_.size() - 1].number != 0 && table_[at].x != x) ++at;
+    return table_[at];
   }
 
-  void add(const node* x) {
+  std::uint32_t add(const node* x) {
     interruption::sparse_point();
-    if (nodes_.size() >= few) later_.emplace(x, std::ssize(nodes_));
     nodes_.push_back(x);
-    structure_ << *x;
-    for (const node_ptr& operand : x->operands) structure_ << index_of(operand.get());
+    const auto count = static_cast<std::uint32_t>(nodes_.size());
+    place_of(x) = {x, count};
+    if (2 * nodes_.size() > table_.size()) {
+      table_ = vector<entry>(4 * table_.size());
+      for (std::uint32_t i = 0; i < count; ++i) place_of(nodes_[i]) = {nodes_[i], i + 1};
+    }
     if (const auto* leaf = x->as<leaf_node>()) tensors_.push_back(&leaf->data);
     if (const auto* constant = x->as<constant_node>()) scalars_.push_back(constant->bits);
+    return count - 1;
   }
 
   std::vector<node_ptr> roots_;
   std::vector<const node*> nodes_;
-  std::unordered_map<const node*, std::int64_t> later_;
+  vector<std::uint32_t> links_;  // the numbers of each node's operands, and then of the roots
+  vector<entry> table_ = vector<entry>(32);  // only while it is made
   std::vector<const array*> tensors_;
   std::vector<std::uint64_t> scalars_;
-  key structure_;
 };
 
 /// Outputs without memory, as `eval` would make them.

@@ -22,6 +22,7 @@
 #include "samebits/graph/kinds/window.hpp"
 #include "samebits/support/interruption.hpp"
 #include "samebits/support/match.hpp"
+#include "samebits/support/vector.hpp"
 
 namespace samebits::detail {
 
@@ -34,7 +35,7 @@ using node_kind = std::variant<leaf_node, constant_node, index_node, view_node, 
                                check_node, routine_node, composite_node>;
 
 /// One immutable operation of an expression.
-struct node {
+struct node : std::enable_shared_from_this<node> {
   node_kind kind;
   dtype type;
   samebits::shape shape;
@@ -94,6 +95,7 @@ struct node {
 
   /// This node over other operands of the same shapes.
   node_ptr with(std::vector<node_ptr> others) const {
+    if (others == operands) return shared_from_this();
     return std::make_shared<const node>(kind, type, shape, std::move(others));
   }
 };
@@ -105,7 +107,7 @@ inline node_ptr make_node(node_kind kind, dtype type, const shape& shape,
 
 /// Gives an origin to those new nodes under `top` that have none, and that compute something.
 inline void note_origin(const node& top, std::uint32_t origin) {
-  for (std::vector<const node*> open{&top}; !open.empty();) {
+  for (vector<const node*> open{&top}; !open.empty();) {
     const node* x = open.back();
     open.pop_back();
     if (x->origin != 0 || x->operands.empty()) continue;

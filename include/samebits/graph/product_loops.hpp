@@ -13,14 +13,21 @@
 
 namespace samebits::detail {
 
+/// Some of a row's words, which lie side by side.
+struct row_piece {
+  std::int64_t offset;
+  std::int64_t count;
+};
+
 /// The sums of a few rows of lanes, over `depth` words each. Strides count words, unless they are
 /// named for bytes.
 struct product_tile {
   const std::byte* rows = nullptr;  ///< Each of these words is broadcast along the lanes.
   std::int64_t row_stride = 0;
   std::int64_t row_term_stride = 0;
-  const std::byte* lanes = nullptr;  ///< These lie side by side, and serve every row.
-  std::int64_t lane_term_bytes = 0;  ///< From one word of the depth to the next.
+  std::span<const row_piece> pieces{};  ///< If there are any, they make up the depth of each row.
+  const std::byte* lanes = nullptr;     ///< These lie side by side, and serve every row.
+  std::int64_t lane_term_bytes = 0;     ///< From one word of the depth to the next.
   std::int64_t depth = 0;
   std::int64_t bytes_ahead =
       0;  ///< If not 0, the lanes that lie so much further on are prefetched.

@@ -24,9 +24,10 @@ class first_try {
     for (std::size_t i = 0; i < count; i += lanes) {
       const typename Try::reduced now = next;
       Try::reduce(next, load(in + std::min(i + lanes, count - lanes)));
-      if (Try::finish(out + i, now)) continue;
+      // A branch here would be mispredicted for each open vector.
       store(kept.data() + open * lanes, now.x);
-      places[open++] = i;
+      places[open] = i;
+      open += Try::finish(out + i, now) ? 0 : 1;
     }
     if (open == 0) return;
     std::fill_n(kept.data() + open * lanes, vector_block, 0.F);

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <span>
 
 #include "samebits/core/shape.hpp"
 #include "samebits/graph/product_loops.hpp"
@@ -134,13 +135,17 @@ class tile_of_sums {
       }
       add_term<Vectors>(sums, 0, rows + k * row_term_stride, row_stride, b);
     };
-    const std::int64_t depth = tile.depth;
     if (ahead != 0) {
-      for (std::int64_t k = 0; k < depth; ++k) add_next(k, true);
+      for (std::int64_t k = 0, depth = tile.depth; k < depth; ++k) add_next(k, true);
       return;
     }
+    const row_piece whole{0, tile.depth};
+    for (const row_piece piece : tile.pieces.empty() ? std::span(&whole, 1) : tile.pieces) {
+      rows = reinterpret_cast<const word*>(tile.rows) + piece.offset;
 #pragma GCC unroll 2
-    for (std::int64_t k = 0; k < depth; ++k) add_next(k, false);
+      for (std::int64_t k = 0; k < piece.count; ++k) add_next(k, false);
+      line += piece.count * term_bytes;
+    }
   }
 
   /// The depth is a multiple of the format's `parts`.

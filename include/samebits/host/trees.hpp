@@ -4,11 +4,28 @@
 #include <array>
 #include <cstddef>
 #include <cstring>
+#include <limits>
 #include <type_traits>
+#include <utility>
 
 #include "samebits/host/element_loops.hpp"
+#include "samebits/host/lanes.hpp"
 
 namespace samebits::detail {
+
+namespace narrow_lanes {
+#define SAMEBITS_LANES SAMEBITS_NARROW_FLOAT_VECTORS
+#include "samebits/host/trees.inc"
+#undef SAMEBITS_LANES
+}  // namespace narrow_lanes
+
+#if defined(__x86_64__)
+namespace wide_lanes {
+#define SAMEBITS_LANES SAMEBITS_WIDE_VECTORS
+#include "samebits/host/trees.inc"
+#undef SAMEBITS_LANES
+}  // namespace wide_lanes
+#endif
 
 /// The pairwise trees of a binary operator on T, a level at a time.
 template <class Op, class T>
@@ -21,11 +38,21 @@ struct tree_loops {
 
   SAMEBITS_NARROW_VECTORS
   static void narrow(void* out, const void* in, std::size_t rows, std::size_t length) {
+    if constexpr (has_lanes) {
+      if (length > narrow_lanes::lanes / 2)
+        return narrow_lanes::trees<Op::in_chain>::run(out, in, rows, length);
+    }
     all_levels(out, in, rows, length);
   }
 
   SAMEBITS_WIDE_VECTORS
   static void wide(void* out, const void* in, std::size_t rows, std::size_t length) {
+#if defined(__x86_64__)
+    if constexpr (has_lanes) {
+      if (length > wide_lanes::lanes / 2)
+        return wide_lanes::trees<Op::in_chain>::run(out, in, rows, length);
+    }
+#endif
     all_levels(out, in, rows, length);
   }
 
@@ -38,48 +65,15 @@ struct tree_loops {
   }
 
  private:
-  static constexpr bool is_extremum = requires { requires Op::is_extremum; };
-  static constexpr std::size_t side_by_side = 64 / sizeof(held);
-
-  /// Leaves one vector of a row, for an operator that minds neither order nor repeats.
-  SAMEBITS_WITHIN_VECTORS
-  static void in_any_order(held* out, const held* in, std::size_t length) {
-    using lanes = std::array<held, side_by_side>;
-    const auto add = [](lanes& to, const held* next) SAMEBITS_LAMBDA_WITHIN_VECTORS {
-      SAMEBITS_INDEPENDENT_TURNS
-      for (std::size_t l = 0; l < side_by_side; ++l) to[l] = join(to[l], next[l]);
-    };
-    lanes even;  // NOLINT(*-member-init)
-    lanes odd;   // NOLINT(*-member-init)
-    std::memcpy(even.data(), in + length - 2 * side_by_side, sizeof even);
-    std::memcpy(odd.data(), in + length - side_by_side, sizeof odd);
-    for (std::size_t at = 0; at + 2 * side_by_side < length; at += 2 * side_by_side) {
-      add(even, in + at);
-      add(odd, in + at + side_by_side);
-    }
-    add(even, odd.data());
-    std::memcpy(out, even.data(), sizeof even);
-  }
+  static constexpr bool has_lanes = requires {
+    requires Op::in_chain == opcode::add || Op::in_chain == opcode::minimum ||
+        Op::in_chain == opcode::maximum;
+  };
 
   SAMEBITS_WITHIN_VECTORS
   static void all_levels(void* out, const void* in, std::size_t rows, std::size_t length) {
     auto* const results = static_cast<held*>(out);
     const auto* level = static_cast<const held*>(in);
-    if constexpr (is_extremum) {
-      if (length >= 2 * side_by_side) {
-        for (std::size_t row = 0; row < rows; ++row)
-          in_any_order(results + row * side_by_side, level + row * length, length);
-        level = results;
-        length = side_by_side;
-      }
-    } else if constexpr (std::is_same_v<T, float>) {
-      for (; length >= 32; level = results) {
-        const std::size_t next = (length + 7) / 8;
-        for (std::size_t row = 0; row < rows; ++row)
-          three_levels(results + row * next, level + row * length, length);
-        length = next;
-      }
-    }
     for (; length > 1; level = results) {
       // Rows of an even length pair up as one long row. An odd one out moves up as it is.
       const bool is_even = length % 2 == 0;
@@ -101,33 +95,6 @@ struct tree_loops {
       const auto left = flat_tile<T>(&a, 1);
       const auto right = flat_tile<T>(&b, 1);
       return static_cast<held>(Op::reference(left, right).data_element(0));
-    }
-  }
-
-  /// The tree of each eight floats of a row. Shuffles that cross the halves of a vector are slow,
-  /// so the halves of four vectors are folded apart, and joined last.
-  SAMEBITS_WITHIN_VECTORS
-  static void three_levels(float* out, const float* in, std::size_t length) {
-    using eight = typename vector_of<float, 8>::type;
-    const auto pair_into = [](eight& a, const eight& b) {
-      const eight left = __builtin_shufflevector(a, b, 0, 2, 8, 10, 4, 6, 12, 14);
-      const eight right = __builtin_shufflevector(a, b, 1, 3, 9, 11, 5, 7, 13, 15);
-      for (int i = 0; i < 8; ++i) a[i] = join(left[i], right[i]);
-    };
-    for (; length >= 32; length -= 32, in += 32, out += 4) {
-      eight a, b, c, d;
-      std::memcpy(&a, in, sizeof a);
-      std::memcpy(&b, in + 8, sizeof b);
-      std::memcpy(&c, in + 16, sizeof c);
-      std::memcpy(&d, in + 24, sizeof d);
-      pair_into(a, b);
-      pair_into(c, d);
-      pair_into(a, c);
-      for (int i = 0; i < 4; ++i) out[i] = join(a[i], a[4 + i]);
-    }
-    for (int level = 0; level < 3; ++level, in = out, length -= length / 2) {
-      for (std::size_t i = 0; i < length / 2; ++i) out[i] = join(in[2 * i], in[2 * i + 1]);
-      if (length % 2 == 1) out[length / 2] = in[length - 1];
     }
   }
 

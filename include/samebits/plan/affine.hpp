@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 
@@ -25,10 +24,13 @@ class affine {
   std::int64_t operator[](variable_id v) const { return v < terms_.size() ? terms_[v] : 0; }
 
   void set(variable_id v, std::int64_t coefficient) {
-    terms_.resize(std::max(terms_.size(), v + 1));
+    if (v >= terms_.size() && coefficient == 0) return;
+    while (terms_.size() <= v) terms_.push_back(0);
     terms_[v] = coefficient;
-    while (!terms_.empty() && terms_.back() == 0) terms_.pop_back();
+    drop_last_zeros();
   }
+
+  bool is_constant() const { return terms_.empty(); }
 
   /// Those with a coefficient other than 0.
   vector<variable_id> variables() const {
@@ -42,7 +44,10 @@ class affine {
   /// Adds factor * other.
   affine& add(const affine& other, std::int64_t factor = 1) {
     offset += factor * other.offset;
-    for (variable_id v = 0; v < other.terms_.size(); ++v) set(v, (*this)[v] + factor * other[v]);
+    if (factor == 0) return *this;
+    while (terms_.size() < other.terms_.size()) terms_.push_back(0);
+    for (variable_id v = 0; v < other.terms_.size(); ++v) terms_[v] += factor * other.terms_[v];
+    drop_last_zeros();
     return *this;
   }
 
@@ -51,6 +56,10 @@ class affine {
   std::int64_t offset;
 
  private:
+  void drop_last_zeros() {
+    while (!terms_.empty() && terms_.back() == 0) terms_.pop_back();
+  }
+
   vector<std::int64_t> terms_;
 };
 

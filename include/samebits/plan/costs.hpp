@@ -18,6 +18,9 @@ struct machine_costs {
 
   /// An image can be computed as its padded patches are gathered, with no loss in the gathering.
   bool computes_patches = true;
+
+  /// An index may be divided within a reduction's loop at little cost.
+  bool divides_indices = true;
 };
 
 /// What the stage in the making asks of a node.

@@ -28,6 +28,8 @@ struct draft {
 
   bool takes_product = true;  ///< It has none yet, and all its stores have the same shape.
 
+  bool reduces_several_axes = true;  ///< Those may be axes of the results too.
+
   struct gathered_variable {
     variable_id id;
     step_id positions;     ///< It has the variable's values.
@@ -72,6 +74,7 @@ struct draft {
       return !facts[s.scope].under_window && (s.scope != 0 || unused.empty());
     if (s.scope != 0) return false;
     if (body.reduced.empty() && unused.empty()) return true;
+    if (unused.size() > 1 && !reduces_several_axes) return false;
     const std::int64_t length = fold.operands[0]->count() / fold.count();
     return body.space.count_over(unused) == length &&
            (body.reduced.empty() || unused == body.reduced);

@@ -89,6 +89,12 @@ class fuser {
       : targets_(targets), limits_(limits), context_(context) {
     for (const std::int64_t extent : extents)
       body_.axes.push_back(space().add({role::axis, extent}));
+    // An axis was split because some index does not run on along it.
+    const shape& results = targets.front().value->shape;
+    draft_.reduces_several_axes =
+        context == nullptr || context->costs.divides_indices ||
+        std::ssize(extents) ==
+            std::count_if(results.begin(), results.end(), [](std::int64_t n) { return n > 1; });
     open_scope({}, {});
     const affine index = space().index_over(body_.axes);
     for (const target& t : targets) {

@@ -55,6 +55,7 @@ struct index_space {
 
   /// Whether `form` changes with `on`, other than by way of `except`.
   bool depends(const affine& form, variable_id on, variable_id except = no_variable) const {
+    if (form[on] != 0 || form.is_constant()) return form[on] != 0;
     vector<char> seen(variables.size());
     for (vector<variable_id> open = form.variables(); !open.empty();) {
       const variable_id v = open.back();

@@ -108,8 +108,10 @@ class partitioner {
       if (together == outcome::made) continue;
       if (together != outcome::too_large || next.targets.size() == 1) return false;
       for (std::size_t k = 0; k < next.targets.size(); ++k) {
-        if (make({.targets = {next.targets[k]}, .writes = {next.writes[k]}}) != outcome::made)
-          return false;
+        stage alone;
+        alone.targets = {next.targets[k]};
+        alone.writes = {next.writes[k]};
+        if (make(std::move(alone)) != outcome::made) return false;
       }
     }
     return true;

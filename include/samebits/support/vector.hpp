@@ -15,6 +15,9 @@ namespace samebits::detail {
 /// libstdc++ instantiates over a hundred functions for each type, which took a fifth of a user's
 /// build. This one instantiates about ten, and keeps the long ones out of line. Moving an element
 /// must not throw.
+///
+/// A few small, plain elements lie within the object, since a plan has thousands of short lists.
+/// So pointers to elements do not survive a move of the vector.
 template <class T>
 class vector {
  public:
@@ -25,7 +28,13 @@ class vector {
   vector(std::size_t count, const T& value) : vector() { resize(count, value); }
   vector(const T* first, const T* last) : vector() { append(first, last); }
   vector(std::initializer_list<T> values) : vector(values.begin(), values.end()) {}
-  vector(const vector& other) : vector(other.begin(), other.end()) {}
+  vector(const vector& other) : vector() {
+    if (other.is_on_heap()) {
+      append(other);
+    } else {
+      copy_within(other);
+    }
+  }
   vector(vector&& other) noexcept { take(other); }
   vector& operator=(vector other) noexcept {
     release();
@@ -33,7 +42,7 @@ class vector {
     return *this;
   }
   ~vector() {
-    if (data_ != nullptr) release();
+    if (is_on_heap()) release();
   }
 
   std::size_t size() const { return size_; }
@@ -119,7 +128,6 @@ class vector {
   [[gnu::noinline]] void reserve(std::size_t count) {
     static_assert(alignof(T) <= __STDCPP_DEFAULT_NEW_ALIGNMENT__);
     if (count <= capacity_) return;
-    constexpr std::size_t size_of_one = sizeof(T);  // NOLINT(bugprone-sizeof-expression)
     if (count > ~std::size_t{0} / 2 / size_of_one) throw std::bad_alloc();
     T* const moved = static_cast<T*>(::operator new(count* size_of_one));
     if constexpr (std::is_trivially_copyable_v<T>) {
@@ -146,24 +154,38 @@ class vector {
   }
 
  private:
-  void take(vector& other) noexcept {
-    data_ = other.data_;
+  static constexpr std::size_t size_of_one = sizeof(T);  // NOLINT(bugprone-sizeof-expression)
+  static constexpr bool is_small = std::is_trivially_copyable_v<T> && size_of_one <= 16;
+  static constexpr std::size_t room_within = is_small ? 64 / size_of_one : 0;
+
+  T* within() { return is_small ? reinterpret_cast<T*>(within_) : nullptr; }
+  bool is_on_heap() const { return capacity_ > room_within; }
+
+  void copy_within(const vector& other) {
+    if constexpr (is_small) std::memcpy(within_, other.within_, sizeof within_);
     size_ = other.size_;
+  }
+
+  void take(vector& other) noexcept {
+    copy_within(other);
+    data_ = other.is_on_heap() ? other.data_ : within();
     capacity_ = other.capacity_;
-    other.data_ = nullptr;
-    other.size_ = other.capacity_ = 0;
+    other.data_ = other.within();
+    other.size_ = 0;
+    other.capacity_ = room_within;
   }
   void release() noexcept {
     if constexpr (!std::is_trivially_destructible_v<T>) destroy_elements();
-    ::operator delete(data_);
+    if (is_on_heap()) ::operator delete(data_);
   }
   [[gnu::noinline]] void destroy_elements() noexcept {
     for (std::size_t i = 0; i < size_; ++i) data_[i].~T();
   }
 
-  T* data_ = nullptr;
+  T* data_ = is_small ? reinterpret_cast<T*>(within_) : nullptr;
   std::size_t size_ = 0;
-  std::size_t capacity_ = 0;
+  std::size_t capacity_ = room_within;
+  alignas(is_small ? alignof(T) : 1) std::byte within_[is_small ? 64 : 1] = {};
 };
 
 }  // namespace samebits::detail

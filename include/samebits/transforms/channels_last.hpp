@@ -101,10 +101,21 @@ class channels_last {
     return window;
   }
 
+  /// A parameter that lies so already counts as the result of a convolution.
+  void note_if_channels_last(const node_ptr& x) {
+    const auto* leaf = x->as<leaf_node>();
+    if (leaf == nullptr || leaf->data.memory || x->shape.size() < 3 || leaf->data.layout.is_dense())
+      return;
+    const dims order = new_order(x->shape.size());
+    if (leaf->data.layout.only(order).is_dense())
+      forms_.try_emplace(x.get(), transposed{nullptr, make_transpose(x, order), nullptr});
+  }
+
   node_ptr rewritten(const node_ptr& x, bool is_shared) {
     const std::size_t rank = x->shape.size();
     if (is_convolution(x.get()))
       return transposed_back(operand_for(x, rank), x->operands[0].get(), is_shared);
+    for (const node_ptr& operand : x->operands) note_if_channels_last(operand);
     const auto leads = [&](const node_ptr& operand) {
       return forms_.contains(operand.get()) && (!x->as<map_node>() || operand->shape == x->shape);
     };

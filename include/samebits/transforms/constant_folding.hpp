@@ -47,14 +47,13 @@ struct constant_folding {
     std::vector<node_ptr> made =
         graph.rebuild_over_leaves([&](const node& x, std::vector<node_ptr> operands) {
           if (x.as<composite_node>() != nullptr && !is_packed(x)) return operands[0];
-          if (std::none_of(operands.begin(), operands.end(), varies))
-            return x.with(std::move(operands));
-          node_kind kind = x.kind;
-          if (x.as<product_node>() != nullptr && !varies(operands[1]))
-            std::get<product_node>(kind).panel_lanes = arrange_weights(x, operands[1]);
-          fold(operands);
-          node_ptr result = make_node(std::move(kind), x.type, x.shape, std::move(operands));
-          varying.insert(result.get());
+          const bool is_fixed = std::none_of(operands.begin(), operands.end(), varies);
+          const bool has_weights = x.as<product_node>() != nullptr && !varies(operands[1]);
+          const std::int64_t lanes = has_weights ? arrange_weights(x, operands[1], is_fixed) : 0;
+          if (!is_fixed) fold(operands);
+          node_ptr result =
+              lanes > 0 ? with_panels(x, lanes, std::move(operands)) : x.with(std::move(operands));
+          if (!is_fixed) varying.insert(result.get());
           return result;
         });
     fold(made);
@@ -68,9 +67,15 @@ struct constant_folding {
                                              : !source.operands.empty();
   }
 
+  static node_ptr with_panels(const node& x, std::int64_t lanes, std::vector<node_ptr> operands) {
+    product_node product = *x.as<product_node>();
+    product.panel_lanes = lanes;
+    return make_node(product, x.type, x.shape, std::move(operands));
+  }
+
   /// Gives the weights of the product `x` their best order. Returns the lanes of their panels, or
   /// 0.
-  std::int64_t arrange_weights(const node& x, node_ptr& weights) const {
+  std::int64_t arrange_weights(const node& x, node_ptr& weights, bool runs_once) const {
     const node_ptr stored = before_widening(weights);
     const std::optional<shape> matrices = weights_as_matrices(x);
     const std::optional<panel_format> format =
@@ -82,7 +87,7 @@ struct constant_folding {
         below != nullptr && is_packed(*below) && below->shape == *matrices &&
         below->operands[1]->shape == format->packed_shape()) {
       panels = below->operands[1];
-    } else if (!is_worth_laying_out(*weights)) {
+    } else if (runs_once || !is_worth_laying_out(*weights)) {
       return 0;
     } else if (format) {
       panels = evaluate(make_stored(format->packed(make_reshape(stored, *matrices))));

@@ -17,19 +17,20 @@ namespace samebits::detail {
 /// A tensor of up to this many elements on the host is told from others by its values.
 inline constexpr std::int64_t most_kept_on_host = 4096;
 
-inline bool is_small_on_host(const array& x) {
-  return x.memory && !x.on_device() && x.shape().count() <= most_kept_on_host &&
-         x.layout.is_dense();
+inline bool is_small_on_host(const array& x, std::int64_t most = most_kept_on_host) {
+  return x.memory && !x.on_device() && x.shape().count() <= most && x.layout.is_dense();
 }
 
 /// Appends a cache key for `x`: its values if it is small and on the host, and otherwise its
 /// address and layout. A key that holds an address is valid only while the tensor lives.
-inline void describe(std::string& to, const array& x) {
+inline void describe(std::string& to, const array& x,
+                     std::int64_t most_by_value = most_kept_on_host) {
+  const bool by_value = is_small_on_host(x, most_by_value);
   key facts;
-  facts << x.type << x.shape() << is_small_on_host(x);
-  if (!is_small_on_host(x)) facts << x.memory.get() << x.layout.strides << x.layout.offset;
+  facts << x.type << x.shape() << by_value;
+  if (!by_value) facts << x.memory.get() << x.layout.strides << x.layout.offset;
   to += facts.bytes();
-  if (is_small_on_host(x) && x.bytes() > 0)
+  if (by_value && x.bytes() > 0)
     to.append(reinterpret_cast<const char*>(x.data()), static_cast<std::size_t>(x.bytes()));
 }
 
@@ -48,7 +49,7 @@ class folded_constants {
   /// must give them, densely.
   array find_or_compute(std::string identity, std::span<const array* const> tensors,
                         function_ref<array()> compute) {
-    for (const array* tensor : tensors) describe(identity, *tensor);
+    for (const array* tensor : tensors) describe(identity, *tensor, most_by_value);
 
     if (const auto known = entries_.find(identity);
         known != entries_.end() && !is_stale(known->second)) {
@@ -59,7 +60,7 @@ class folded_constants {
     array values = compute();
     entry made{{nullptr, values.layout, values.type}, values.memory, {}};
     for (const array* tensor : tensors) {
-      if (!is_small_on_host(*tensor)) made.sources.push_back(tensor->memory);
+      if (!is_small_on_host(*tensor, most_by_value)) made.sources.push_back(tensor->memory);
     }
     if (entries_.size() >= next_sweep_) {
       std::erase_if(entries_, [](const auto& other) { return is_stale(other.second); });
@@ -70,6 +71,9 @@ class folded_constants {
   }
 
  private:
+  /// Shapes are computed anew for each trace, and weights are not.
+  static constexpr std::int64_t most_by_value = 64;
+
   struct entry {
     array values;  // without their memory
     std::weak_ptr<storage> memory;

@@ -5,9 +5,11 @@
 #include <cstdint>
 #include <cstring>
 #include <limits>
+#include <span>
 
 #include "samebits/cpu/products/panel_moves.hpp"
 #include "samebits/cpu/products/strided_factor.hpp"
+#include "samebits/cpu/tiles/copy.hpp"
 #include "samebits/host/strided_copy.hpp"
 
 namespace samebits::detail {
@@ -23,7 +25,7 @@ class factor_gatherer {
   void along_terms(std::byte* to, std::int64_t pitch, std::int64_t batch, const interval& side,
                    const interval& terms) {
     list(batch, side, terms);
-    if (x_.term_stride == 1 && unit_ != vectors::none) return copy_in_vectors(to, pitch);
+    if (x_.term_stride == 1 && unit_ != vectors::none) return copy_in_vectors(to, pitch, lines_);
     for (const share& line : lines_) {
       const bool is_whole = has_no_padding(line);
       for (const term_span& span : is_whole ? joined_ : spans_) {
@@ -63,6 +65,43 @@ class factor_gatherer {
     }
   }
 
+  // A patch need not be copied unless it has padding: a product can read its pieces where they lie.
+
+  /// Prepares `patches` for a block. Returns the pieces of a patch, in words of `terms_in_word`
+  /// elements, or none if they would be too short to pay.
+  std::span<const row_piece> list_patches(std::int64_t batch, const interval& side,
+                                          const interval& terms, std::int64_t terms_in_word) {
+    constexpr std::int64_t shortest_piece = 8;
+    list(batch, side, terms);
+    pieces_.clear();
+    if (terms.count < shortest_piece * terms_in_word * std::ssize(joined_)) return {};
+    for (const term_span& span : joined_) {
+      const std::int64_t offset = span.start.position - joined_[0].start.position;
+      if (offset % terms_in_word != 0 || span.count % terms_in_word != 0) return {};
+      pieces_.push_back({offset / terms_in_word, span.count / terms_in_word});
+    }
+    return pieces_;
+  }
+
+  /// The first piece of the listed line `first`, if the next `count` are evenly spaced and have no
+  /// padding. Otherwise it is null.
+  const std::byte* patches(std::int64_t first, std::int64_t count) const {
+    const share* const lines = lines_.data() + first;
+    for (std::int64_t i = 0; i < count; ++i) {
+      if (lines[i].position != lines[0].position + i * x_.side_stride) return nullptr;
+    }
+    if (x_.has_padding() &&
+        !std::all_of(lines, lines + count, [&](const share& line) { return has_no_padding(line); }))
+      return nullptr;
+    return base_ + (lines[0].position + joined_[0].start.position) * size_;
+  }
+
+  /// `along_terms` for some of the listed lines.
+  void copy_patches(std::byte* to, std::int64_t pitch, std::int64_t first,
+                    std::int64_t count) const {
+    copy_in_vectors(to, pitch, {lines_.data() + first, static_cast<std::size_t>(count)});
+  }
+
  private:
   using share = strided_factor::share;
   using term_span = strided_factor::term_span;
@@ -71,10 +110,10 @@ class factor_gatherer {
 
   /// The same as `along_terms`, for spans that are side by side. They are too short for `memcpy`.
   SAMEBITS_NARROW_VECTORS
-  void copy_in_vectors(std::byte* to, std::int64_t pitch) const {
+  void copy_in_vectors(std::byte* to, std::int64_t pitch, std::span<const share> lines) const {
     static constexpr std::byte zeros[move_bytes] = {};
     const std::int64_t size = size_;
-    for (const share& line : lines_) {
+    for (const share& line : lines) {
       const bool is_whole = has_no_padding(line);
       for (const term_span& span : is_whole ? joined_ : spans_) {
         // The spans ascend, so each overwrites what the last one wrote too much.
@@ -206,7 +245,8 @@ class factor_gatherer {
   interval listed_terms_{0, 0};
   vector<term_span> spans_;
   vector<term_span> joined_;  // The same, for lines that no padding breaks.
-  share least_;               // of the terms' places
+  vector<row_piece> pieces_;
+  share least_;  // of the terms' places
   share greatest_;
 
   vector<masked_move> moves_;

@@ -6,6 +6,7 @@
 #include <cstring>
 #include <memory>
 #include <optional>
+#include <span>
 
 #include "samebits/cpu/products/factor_gatherer.hpp"
 #include "samebits/cpu/products/scope_program.hpp"
@@ -49,6 +50,7 @@ struct word_matrix {
   const std::byte* data;
   std::int64_t side_stride;
   std::int64_t term_stride;
+  std::span<const row_piece> pieces{};
 };
 
 /// One thread's work on an operand. It gives blocks of it as the words that `product_loops` take.
@@ -72,10 +74,11 @@ class factor_packer {
   /// read in whole vectors, which must end within the tensor.
   std::optional<word_matrix> in_place(std::int64_t batch, const interval& side,
                                       const interval& terms) const {
-    if (!plan_.strided || loops_.to_words != nullptr) return std::nullopt;
+    if (!plan_.strided || (loops_.to_words != nullptr && !has_words())) return std::nullopt;
     const strided_factor& x = *plan_.strided;
     if (!x.is_matrix(side, terms) || (plan_.lies_along_terms ? x.term_stride : x.side_stride) != 1)
       return std::nullopt;
+    if (terms.count % loops_.terms_in_word != 0) return std::nullopt;
     const std::int64_t first =
         x.line_of(batch, side.start).position + x.term_of(terms.start).position;
     const std::int64_t last_line =
@@ -83,7 +86,8 @@ class factor_packer {
     if (!plan_.lies_along_terms &&
         last_line + round_up(side.count, loops_.vector_lanes) > x.span.second)
       return std::nullopt;
-    return word_matrix{tensor_ + first * size_, x.side_stride, x.term_stride};
+    return word_matrix{tensor_ + first * size_, x.side_stride / loops_.terms_in_word,
+                       x.term_stride};
   }
 
   /// A block of at most `most_lines`, the way that the operand lies.
@@ -92,13 +96,7 @@ class factor_packer {
     if (along_terms) {
       if (const auto as_it_is = in_place(batch, side, terms)) return *as_it_is;
     }
-    if (!held_) {
-      // Idle lanes are computed too, and what happened to lie there could be subnormal, and slow.
-      const std::int64_t bytes = plan_.elements * size_ * (loops_.to_words != nullptr ? 3 : 1);
-      held_ = allocate_host(bytes);
-      if (!along_terms) std::memset(held_->host, 0, static_cast<std::size_t>(bytes));
-    }
-    std::byte* const elements = held_->host;
+    std::byte* const elements = held();
     if (runner_) {
       compute(elements, batch, side, terms);
     } else if (along_terms) {
@@ -110,7 +108,23 @@ class factor_packer {
     return {elements, along_terms ? plan_.pitch : 1, along_terms ? 1 : plan_.pitch};
   }
 
-  /// The same with a line of terms for each row, where that is quick to make. A few rows that lie
+  /// Prepares `patches` for a block that is not a matrix in memory, if that can be read by pieces.
+  bool list_patches(std::int64_t batch, const interval& side, const interval& terms) {
+    if (!has_words() || unit_ == vectors::none || plan_.strided->is_matrix(side, terms))
+      return false;
+    pieces_ = gatherer_->list_patches(batch, side, terms, loops_.terms_in_word);
+    return !pieces_.empty();
+  }
+
+  /// Some lines of that block. They are copied if they are at the image's edge.
+  word_matrix patches(std::int64_t first, std::int64_t count) {
+    if (const std::byte* there = gatherer_->patches(first, count))
+      return {there, plan_.strided->side_stride / loops_.terms_in_word, 1, pieces_};
+    gatherer_->copy_patches(held(), plan_.pitch, first, count);
+    return {held(), plan_.pitch / loops_.terms_in_word, 1};
+  }
+
+  /// `block` with a line of terms for each row, where that is quick to make. A few rows that lie
   /// side by side use a part of a cache line for each term, and so crowd the first-level cache.
   word_matrix block_in_lines(std::int64_t batch, const interval& side, const interval& terms) {
     const word_matrix x = block(batch, side, terms);
@@ -143,6 +157,22 @@ class factor_packer {
   }
 
  private:
+  /// Whether the tensor holds the very words that the loops take, along its terms.
+  bool has_words() const {
+    return plan_.strided && plan_.lies_along_terms && plan_.strided->term_stride == 1 && !flips_ &&
+           loops_.terms_in_word * size_ == word_size_ &&
+           plan_.strided->side_stride % loops_.terms_in_word == 0;
+  }
+
+  std::byte* held() {
+    if (held_) return held_->host;
+    // Idle lanes are computed too, and what happened to lie there could be subnormal, and slow.
+    const std::int64_t bytes = plan_.elements * size_ * (loops_.to_words != nullptr ? 3 : 1);
+    held_ = allocate_host(bytes);
+    if (!plan_.lies_along_terms) std::memset(held_->host, 0, static_cast<std::size_t>(bytes));
+    return held_->host;
+  }
+
   void compute(std::byte* to, std::int64_t batch, const interval& side, const interval& terms) {
     const std::int64_t lines = plan_.lies_along_terms ? side.count : terms.count;
     if (!product_.body.scopes[plan_.of.scope].guards.empty())
@@ -200,6 +230,7 @@ class factor_packer {
   std::optional<scope_program::runner> runner_;
   std::shared_ptr<storage> held_;  // a block's elements and then, of bytes, its words
   std::shared_ptr<storage> transposed_;
+  std::span<const row_piece> pieces_;
 };
 
 }  // namespace samebits::detail

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <atomic>
+#include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <span>
 
 #include "samebits/cpu/machine.hpp"
 #include "samebits/cpu/products/lanewise_product.hpp"
@@ -31,6 +33,14 @@ inline void run_blocks(const product_program& program, const stage_arguments& ar
 }
 
 inline node_ptr arrange_for_cpu(const node_ptr& x, const host_machine& on) {
+  // Most products of a network need neither copies nor segments, and planning them takes time.
+  constexpr std::int64_t longest_left_whole = 4 * run_length;
+  const product_node& product = *x->as<product_node>();
+  const shape& weights = x->operands[1]->shape;
+  const std::size_t first_term = weights.size() - 1 - product.stride.size();
+  if (product.panel_lanes > 0 &&
+      shape(std::span(weights).subspan(first_term)).count() <= longest_left_whole)
+    return x;
   const auto segment_for = [&](const matrix_product& alone) {
     return segment_for_cores(alone, on.resources.threads());
   };

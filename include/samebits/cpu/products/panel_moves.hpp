@@ -35,15 +35,6 @@ struct masked_move {
 
 using eight_words = vector_of<std::uint32_t, 8>::type;
 
-/// The empty statement keeps a loop of these from becoming a call of `memcpy`.
-SAMEBITS_NARROW_VECTORS
-inline void move_vector(std::byte* to, const std::byte* from) {
-  eight_words x;
-  std::memcpy(&x, from, sizeof x);
-  std::memcpy(to, &x, sizeof x);
-  __asm__ volatile("");
-}
-
 /// `from` is a number, since it may lie outside its tensor until an offset is added.
 SAMEBITS_NARROW_VECTORS
 inline void move_masked(std::byte* to, std::uintptr_t from, const std::byte* masks,

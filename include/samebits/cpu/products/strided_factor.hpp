@@ -83,11 +83,13 @@ class strided_factor {
   share term_of(std::int64_t k) const { return share_of(term_, k); }
 
   void list_lines(std::int64_t batch, const interval& side, vector<share>& lines) const {
-    lines.clear();
+    lines.resize(static_cast<std::size_t>(side.count));
+    share* next = lines.data();
+    const share step = side_step_;
     for (std::int64_t i = side.start; i < side.stop();) {
       share line = line_of(batch, i);
       const std::int64_t stop = std::min(side.stop(), i + stretch_from(i, side_stretch_));
-      for (; i < stop; ++i, line.add(side_step_)) lines.push_back(line);
+      for (; i < stop; ++i, line.add(step)) *next++ = line;
     }
   }
 
@@ -130,7 +132,7 @@ class strided_factor {
 
   share share_of(variable_id axis, std::int64_t i) const {
     share own;
-    for (variable_id v = 0; i > 0 && v < space_->variables.size(); ++v) {
+    for (variable_id v = axis; i > 0 && v < space_->variables.size(); ++v) {
       const variable& x = (*space_)[v];
       if (v != axis && (x.is != variable::role::digit || x.source[axis] == 0)) continue;
       const std::int64_t value = v == axis ? i : i / x.divisor % x.extent;

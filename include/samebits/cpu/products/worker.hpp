@@ -86,6 +86,7 @@ class product_worker {
              : ends_run ? std::countr_one(static_cast<std::uint64_t>(done / run_length))
                         : 0;
     if (!is_float) joins_ = top_;
+    depth_ = divide_up(terms_.count, loops_.terms_in_word);
     slab_ = terms_.count > 0 ? columns_reader_.slab(terms_)
                              : column_slab{sums_->host, 0, loops_.tile_lanes};
     if (flips_rows_ && terms_.count > 0) find_corrections();
@@ -110,7 +111,7 @@ class product_worker {
     corrections_.resize(static_cast<std::size_t>(round_up(blocks_.columns, 64)));
     product_tile tile{};
     tile.rows = reinterpret_cast<const std::byte*>(&flipped_zeros);
-    tile.depth = divide_up(terms_.count, loops_.terms_in_word);
+    tile.depth = depth_;
     tile.sums = reinterpret_cast<std::byte*>(corrections_.data());
     sweep(tile, product_loops::row_counts.size() - 1);
     for (std::uint32_t& x : corrections_) x = -x;
@@ -118,8 +119,7 @@ class product_worker {
 
   /// The place in `row_counts` of the most rows that the slab's loops can take, out of `left`.
   std::size_t kind_for(std::int64_t left) const {
-    const std::int64_t widest =
-        divide_up(std::min(columns_.count, slab_.lanes), loops_.vector_lanes);
+    const std::int64_t widest = vectors_for(std::min(columns_.count, slab_.lanes));
     const product_loops::by_rows& loops =
         slab_.loops != nullptr ? *slab_.loops : loops_for(widest).first;
     // Two rows have too few sums to keep a core busy, so eight are better taken as two fours.
@@ -127,6 +127,10 @@ class product_worker {
     std::size_t kind = 0;
     while (product_loops::row_counts[kind] > most || loops[kind] == nullptr) ++kind;
     return kind;
+  }
+
+  std::int64_t vectors_for(std::int64_t lanes) const {
+    return ((lanes - 1) >> std::countr_zero(static_cast<std::uint64_t>(loops_.vector_lanes))) + 1;
   }
 
   /// The loops over the most vectors, up to so many, and their number.
@@ -137,14 +141,19 @@ class product_worker {
   }
 
   void add_strip(const interval& strip, std::byte* sums) {
-    const word_matrix rows = terms_.count == 0 ? word_matrix{sums_->host, 0, 0}
+    // Only the plainest loops take their rows in pieces.
+    const bool by_patches = terms_.count > 0 && slab_.loops == nullptr && slab_.bytes_ahead == 0 &&
+                            product_.action().reach == no_variable &&
+                            rows_packer_.list_patches(batch_, strip, terms_);
+    const word_matrix rows = terms_.count == 0 || by_patches ? word_matrix{sums_->host, 0, 0}
                              : program_.transposes_strips()
                                  ? rows_packer_.block_in_lines(batch_, strip, terms_)
                                  : rows_packer_.block(batch_, strip, terms_);
     for (std::int64_t i = 0; i < strip.count;) {
       const std::size_t kind = kind_for(strip.count - i);
-      const word_matrix some{rows.data + i * rows.side_stride * size_, rows.side_stride,
-                             rows.term_stride};
+      const word_matrix some = by_patches ? rows_packer_.patches(i, product_loops::row_counts[kind])
+                                          : word_matrix{rows.data + i * rows.side_stride * size_,
+                                                        rows.side_stride, rows.term_stride};
       add_rows(strip.start + i, kind, some, sums + i * program_.pitch * size_);
       i += product_loops::row_counts[kind];
     }
@@ -153,6 +162,7 @@ class product_worker {
   /// Rows that differ in their terms add those that they share, and then each its own.
   void add_rows(std::int64_t first, std::size_t kind, const word_matrix& rows, std::byte* sums) {
     const auto depth_of = [&](std::int64_t row) {
+      if (product_.action().reach == no_variable) return depth_;
       return divide_up(std::clamp<std::int64_t>(reach_of(row) - terms_.start, 0, terms_.count),
                        loops_.terms_in_word);
     };
@@ -162,6 +172,7 @@ class product_worker {
     tile.rows = rows.data;
     tile.row_stride = rows.side_stride;
     tile.row_term_stride = rows.term_stride;
+    tile.pieces = rows.pieces;
     tile.depth = depth_of(first);
     tile.start = resumes_ ? top : nullptr;
     tile.start_pitch = program_.pitch;
@@ -212,7 +223,7 @@ class product_worker {
       }
       for (std::int64_t done = 0; done < std::min(tile.lines, slab_.lanes);) {
         const auto [loops, vectors] =
-            loops_for(divide_up(std::min(tile.lines, slab_.lanes) - done, loops_.vector_lanes));
+            loops_for(vectors_for(std::min(tile.lines, slab_.lanes) - done));
         const std::int64_t lanes = vectors * loops_.vector_lanes;
         tile.lanes = group + done * size_;
         done += lanes;
@@ -239,6 +250,7 @@ class product_worker {
   std::int64_t batch_ = 0;
   interval columns_;
   interval terms_;
+  std::int64_t depth_ = 0;  // their words
   column_slab slab_;
   product_tile blank_;  // with what all tiles of the block share
   int top_ = 0;         // The level of the sums in the making. Finished subtrees wait below it.

@@ -15,6 +15,15 @@
 
 namespace samebits::detail {
 
+/// Copies 32 bytes. The empty statement keeps a loop of these from becoming a call of `memcpy`.
+SAMEBITS_NARROW_VECTORS
+inline void move_vector(std::byte* to, const std::byte* from) {
+  vector_of<std::uint32_t, 8>::type x;
+  std::memcpy(&x, from, sizeof x);
+  std::memcpy(to, &x, sizeof x);
+  __asm__ volatile("");
+}
+
 /// Repeats the element at `value` through `bytes` bytes, which are at least 32.
 SAMEBITS_NARROW_VECTORS
 inline void fill_in_vectors(std::byte* to, const std::byte* value, std::int64_t size,
@@ -27,6 +36,33 @@ inline void fill_in_vectors(std::byte* to, const std::byte* value, std::int64_t 
 #pragma GCC unroll 4
   for (std::int64_t at = 0; at < bytes - 32; at += 32) std::memcpy(to + at, &words, 32);
   std::memcpy(to + bytes - 32, &words, 32);
+}
+
+/// Fills each row with one word of four bytes.
+SAMEBITS_NARROW_VECTORS
+inline void fill_rows_in_vectors(const rows_of_bytes& part) {
+  const rows_of_bytes own = part;
+  for (std::int64_t i = 0; i < own.rows; ++i) {
+    std::uint32_t word = 0;
+    std::memcpy(&word, own.from + i * own.from_pitch, sizeof word);
+    const auto words = vector_of<std::uint32_t, 8>::type{} + word;
+    std::byte* const to = own.to + i * own.to_pitch;
+#pragma GCC unroll 4
+    for (std::int64_t at = 0; at < own.bytes - 32; at += 32) std::memcpy(to + at, &words, 32);
+    std::memcpy(to + own.bytes - 32, &words, 32);
+  }
+}
+
+/// Rows of at least 32 bytes that are too short to be worth a call of `memcpy` each.
+SAMEBITS_NARROW_VECTORS
+inline void copy_rows_in_vectors(const rows_of_bytes& part) {
+  const rows_of_bytes own = part;
+  for (std::int64_t i = 0; i < own.rows; ++i) {
+    std::byte* const to = own.to + i * own.to_pitch;
+    const std::byte* const from = own.from + i * own.from_pitch;
+    for (std::int64_t at = 0; at < own.bytes - 32; at += 32) move_vector(to + at, from + at);
+    move_vector(to + own.bytes - 32, from + own.bytes - 32);
+  }
 }
 
 /// A copy between two tiles of any strides, by the quickest loop that fits them.
@@ -109,7 +145,9 @@ class tile_copy {
     if (row.from == 2) return shuffles<2>::gather(part);
     if (row.from == 3) return shuffles<3>::gather(part);
     if (row.from == 4) return shuffles<4>::gather(part);
+    if (row.from == 1 && part.bytes <= 256) return copy_rows_in_vectors(part);
     if (row.from != 0) return copy_rows(part, count);
+    if (size_ == 4) return fill_rows_in_vectors(part);
     for (std::int64_t i = 0; i < part.rows; ++i)
       fill_in_vectors(part.to + i * part.to_pitch, part.from + i * part.from_pitch, size_,
                       part.bytes);

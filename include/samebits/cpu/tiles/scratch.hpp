@@ -124,9 +124,7 @@ class scratch_layout {
     const auto within = [&](std::int64_t bytes) {
       return bytes * planes / std::max<std::int64_t>(busy_bytes, 1);
     };
-    const bool shares =
-        std::any_of(steps_.begin(), steps_.end(), [](const tile_step& s) { return s.is_fresh; });
-    const std::int64_t least = shares ? std::min(long_pass * planes, within(outer_cache_bytes)) : 0;
+    const std::int64_t least = std::min(long_pass * planes, within(outer_cache_bytes));
     const std::int64_t fitting =
         std::min(std::max(within(cache_bytes), least), most_tile_bytes / all_bytes);
     return std::clamp(power_of_two_within(fitting), least_capacity, most_capacity);

@@ -91,7 +91,8 @@ struct procedure {
   std::vector<instruction> code;
   std::vector<slot> captures;  ///< What it or its own bodies read of the graphs around it.
 
-  /// Of a graph that several layers call: the weights in whose place each has its own.
+  /// It is a region of another graph. Each layer that calls it has its own weights for these.
+  bool is_region = false;
   std::vector<slot> own_weights;
 
   /// If it has random nodes, each call sets this to the run's seed, the count of earlier calls and

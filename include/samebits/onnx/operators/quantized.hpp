@@ -11,7 +11,8 @@
 //
 // Those multiply the bytes as they are, since that is what processors have instructions for. The
 // zero points come in afterwards, exactly: over n terms, the sum of (a - p) * (b - q) is
-// sum(a * b) - q * sum(a) - p * (sum(b) - n * q).
+// sum(a * b) - q * sum(a) - p * (sum(b) - n * q). The sums of weights are products by ones, since
+// only a product reads packed weights quickly.
 
 namespace samebits::detail::importer {
 
@@ -99,7 +100,7 @@ inline any_expr integer_matmul(const call& c, const quantized_inputs& at) {
   const any_expr a = given_a.rank() == 1 ? expand_dims(given_a, 0) : given_a;
   const any_expr b = given_b.rank() == 1 ? expand_dims(given_b, 1) : given_b;
   any_expr sums = matmul(a, b, sum_dtype);
-  any_expr of_b = sum_of_bytes(b, {-2});
+  any_expr of_b = matmul(ones({1, extent_of(b, -2)}, a.dtype()), b, sum_dtype);
   if (const auto q = zero_point(c, at.b_zero)) {
     sums -= cast(*q, sum_dtype) * sum_of_bytes(a, {-1});
     of_b -= cast(*q, sum_dtype) * extent_of(b, -2);
@@ -121,11 +122,12 @@ inline any_expr integer_conv(const call& c, const quantized_inputs& at) {
   }
   any_expr sums = conv(x, w, sum_dtype, options);
   const auto by_filter = [&](const any_expr& y) { return along_axis(y, 1, x.rank()); };
-  any_expr of_w = by_filter(sum_of_bytes(w, axes_from(1, w.rank())));
+  any_expr of_w = conv(ones(w.shape().with(0, 1).with(1, x.shape()[1]), x.dtype()), w, sum_dtype,
+                       {.groups = options.groups});
   if (const auto given = zero_point(c, at.b_zero)) {
     const any_expr q = by_filter(cast(*given, sum_dtype));
-    const any_expr ones = full(w.shape().with(0, options.groups), 1, w.dtype());
-    const any_expr of_x = conv(x, ones, sum_dtype, options);
+    const any_expr units = full(w.shape().with(0, options.groups), 1, w.dtype());
+    const any_expr of_x = conv(x, units, sum_dtype, options);
     sums -= q * (options.groups == 1 ? of_x : repeat(of_x, w.shape()[0] / options.groups, 1));
     of_w -= q * extents_of(w, 1).count();
   }

@@ -7,6 +7,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <span>
 #include <string>
 #include <unordered_map>
 #include <utility>
@@ -65,13 +66,13 @@ class interpreter {
       own[graph.draw] = value::varying(
           tensor_of(std::vector{state.options.seed, state.calls[&graph]++, state.options.number}));
     }
-    // A shared trace has the names of its first layer's nodes, which would mislead a report.
-    const bool reports = state.single_steps > 0 || state.timings != nullptr;
-    if (const auto parts = reports ? nullptr : outline_for(graph, own)) {
+    if (const auto parts = state.single_steps > 0 ? nullptr : outline_for(graph, own)) {
       const auto calls_before = state.calls;
       try {
         return run_outline(graph, *parts, own, state);
       } catch (const error&) {
+        // The message would name a node of the first layer, so the whole graph is to find the
+        // fault.
         state.calls = calls_before;
       }
     }
@@ -181,7 +182,9 @@ class interpreter {
         inner.emplace(callee.inputs[k], read(site.arguments[k], own));
       if (callee.draw != no_slot) inner.emplace(callee.draw, own.at(callee.draw));
       for (const slot x : site.last_uses) own.erase(x);
+      const std::size_t timed = state.timings != nullptr ? state.timings->size() : 0;
       run_whole(callee, inner, &site, state);
+      if (state.timings != nullptr) site.renumber(std::span(*state.timings).subspan(timed));
       for (std::size_t k = 0; k < site.results.size(); ++k) {
         auto result = inner.extract(callee.outputs[k]);
         result.key() = site.results[k];
@@ -269,7 +272,7 @@ class interpreter {
       path.program->run(outs, addresses, {});
     }
     for (std::size_t i = 0; i < outs.size(); ++i)
-      own[path.results[i]] = value::varying(as_tensor(outs[i]));
+      own[path.results[i]] = value::varying(as_tensor(outs[i].with(path.views[i])));
   }
 
   /// It is copied, since traces will keep it and it may be the caller's.

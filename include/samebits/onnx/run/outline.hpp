@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
+#include <span>
 #include <string>
 #include <unordered_map>
 #include <utility>
@@ -23,8 +24,20 @@ struct call_site {
   const procedure* callee = nullptr;
   std::vector<slot> arguments;
   std::vector<slot> results;
-  std::vector<slot> weights;    ///< They take the places of the callee's `own_weights`.
-  std::vector<slot> last_uses;  ///< No later region reads these.
+  std::vector<slot> weights;           ///< They take the places of the callee's `own_weights`.
+  std::vector<std::uint32_t> numbers;  ///< Of its nodes.
+  std::vector<slot> last_uses;         ///< No later region reads these.
+
+  /// Puts this layer's nodes in the place of the callee's.
+  void renumber(std::span<kernel_timing> timings) const {
+    for (kernel_timing& timing : timings) {
+      for (std::uint32_t& origin : timing.origins) {
+        const auto found = std::ranges::find(callee->code, origin, &instruction::number);
+        if (found != callee->code.end())
+          origin = numbers[static_cast<std::size_t>(found - callee->code.begin())];
+      }
+    }
+  }
 };
 
 class outline {
@@ -73,6 +86,7 @@ class outline {
       facts << node->type.size() << node->opset << (is_unique ? node : nullptr)
             << node->attributes.size() << node->inputs.size() << node->outputs.size();
       text += node->type;
+      site.numbers.push_back(node->number);
       for (const auto& [name, attribute] : node->attributes)
         describe_attribute(text, name, *attribute);
       for (const slot x : reads_of(*node)) {
@@ -150,6 +164,7 @@ class outline {
     }
     for (const slot x : first.results) callee.last_use[x] = callee.code.size();
     if (callee.draw != no_slot) callee.last_use[callee.draw] = callee.code.size();
+    callee.is_region = true;
     callee.inputs = first.arguments;
     callee.outputs = first.results;
     callee.own_weights = weights[0];

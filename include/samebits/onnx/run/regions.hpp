@@ -80,7 +80,7 @@ class region_finder {
 
   bool has_weights(const instruction& node, const std::vector<value>& weights) const {
     const weight_input& read = node.op->weights;
-    if (read.are != weight_input::matrix || read.index >= node.inputs.size()) return false;
+    if (read.are == weight_input::none || read.index >= node.inputs.size()) return false;
     const slot x = node.inputs[read.index];
     const auto maker = makers_.find(x);
     return x != no_slot && (maker != makers_.end() ? facts_[maker->second].is_of_weights

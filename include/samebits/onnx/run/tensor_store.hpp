@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "samebits/dynamic.hpp"
+#include "samebits/onnx/run/small_values.hpp"
 #include "samebits/support/bounded_cache.hpp"
 #include "samebits/support/fork_safe.hpp"
 #include "samebits/transforms/folded_constants.hpp"
@@ -86,6 +87,7 @@ class tensor_store {
   any_tensor eval_anywhere(const any_expr& x) {
     if (const array* tensor = tensor_in(x); tensor && tensor->layout.is_dense())
       return as_tensor(*tensor);
+    if (auto values = small_values::of(*x.untyped())) return as_tensor(std::move(*values));
     const flat_graph graph({x.untyped()});
     const auto is_on_device = [](const array* y) { return y->on_device(); };
     if (std::any_of(graph.tensors().begin(), graph.tensors().end(), is_on_device)) return eval(x);

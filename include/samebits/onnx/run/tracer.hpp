@@ -29,6 +29,7 @@ struct trace {
   std::vector<slot> parameters;
   layer_weights weights;  ///< They are the parameters after those.
   std::vector<slot> results;
+  std::vector<layout> views;  ///< Each result is the program's output, seen through one of these.
   std::unique_ptr<const detail::program> program;  ///< Null if there are no results.
   frame fixed;                                     ///< What else it leaves in the frame.
 
@@ -90,6 +91,7 @@ class tracer {
     const auto done = [&](const node_ptr& x) { return computed_once(x, known); };
     const constant_folding work{store_.preferences(), is_parameter, done, largest_copy};
     roots = trace_.weights.with_parameters(work(roots), parameters);
+    for (node_ptr& root : roots) trace_.views.push_back(take_view_off(root));
     traced_function function("run", std::move(parameters), roots);
     function.runs_at_once = true;
     trace_.program = backend_access::configure(store_.on(), std::move(function));
@@ -97,6 +99,17 @@ class tracer {
   }
 
  private:
+  /// A region leaves transposing and repeating to those that read its results, as one plan would.
+  layout take_view_off(node_ptr& root) const {
+    const auto* view = root->as<view_node>();
+    if (!graph_.is_region || view == nullptr || view->is_copied || view->layout.offset != 0 ||
+        root->operands[0]->count() > root->count() || root->operands[0]->operands.empty())
+      return layout::dense(root->shape);
+    const layout seen = view->layout;
+    root = node_ptr(root->operands[0]);
+    return seen;
+  }
+
   node_ptr computed_once(const node_ptr& x, folded_constants& known) {
     flat_graph formula({x});
     if (trace_.weights.has_token(formula)) return trace_.weights.token_for(std::move(formula));
@@ -128,7 +141,9 @@ class tracer {
     value& parameter = parameters_[x];
     if (!parameter.tensor) {
       const any_expr& like = *given->second.tensor;
-      parameter = value::varying(as_expr(make_parameter(like.dtype().untyped(), like.shape(), {})));
+      const array* const tensor = graph_.is_region ? tensor_in(like) : nullptr;
+      parameter = value::varying(as_expr(make_parameter(like.dtype().untyped(), like.shape(),
+                                                        tensor ? tensor->layout.strides : dims())));
     }
     return parameter;
   }

@@ -91,7 +91,6 @@ template <class T, word Name, class Order>
 struct extremum : nan_blind, flush_proof {
   using signature = T(T, T);
   static constexpr std::string_view name = Name;
-  static constexpr bool is_extremum = true;
   static constexpr opcode in_chain =
       opcode_for<T>(Order()(0, 1) ? opcode::minimum : opcode::maximum);
   static std::string opencl(std::string_view a, std::string_view b) {

@@ -85,7 +85,10 @@ class matrix_product {
   bool is_better_untiled(std::int64_t most_terms) const {
     constexpr std::int64_t narrow = 4;
     constexpr std::int64_t small = 16;
-    constexpr std::int64_t few_terms = 32;
+    // A core would gather the terms one by one, if they lie side by side.
+    const bool are_gathered =
+        most_terms < max_elements && lies_along_terms(rows() > columns() ? by_row : by_column);
+    const std::int64_t few_terms = are_gathered ? 8 : 32;
     if (is_packed()) return false;
     // A tiny product takes the tiled kernel, whose program is likely to be built already.
     constexpr double tiny_work = 1 << 14;
@@ -266,6 +269,14 @@ class matrix_product {
         extents.push_back(body.extent(v));
         strides.push_back(form[v]);
         form.set(v, 0);
+      }
+      // Most forms run on from each axis into the next, or have none of them.
+      bool runs_on = true;
+      for (std::size_t k = 1; k < inner.size(); ++k)
+        runs_on &= strides[k - 1] == strides[k] * extents[k];
+      if (runs_on) {
+        if (body.extent(all) > 1) form.set(all, strides[inner.size() - 1]);
+        return form;
       }
       return form.add(body.space.through({extents, strides}, affine::of(all)));
     };

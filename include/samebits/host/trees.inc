@@ -1,0 +1,88 @@
+// The trees of trees.hpp for a sum, a minimum or a maximum of floats, for one vector unit.
+
+/// A row is cut into groups of one vector each, of which the last is filled up with the identity.
+/// The trees of `lanes` groups, of any rows, are computed together and give one vector.
+template <opcode Code>
+class trees {
+ public:
+  [[gnu::noinline]] SAMEBITS_LANES static void run(void* out, const void* in, std::size_t rows, std::size_t length) {
+    auto* const results = static_cast<float*>(out);
+    for (const auto* level = static_cast<const float*>(in); length > 1; level = results) {
+      if (length % lanes == 0) {
+        of_groups(results, level, rows * length / lanes);
+      } else {
+        of_rows(results, level, rows, length);
+      }
+      length = (length + lanes - 1) / lanes;
+    }
+  }
+
+ private:
+  static constexpr float infinity = std::numeric_limits<float>::infinity();
+  static constexpr float identity = Code == opcode::add       ? -0.F
+                                    : Code == opcode::minimum ? infinity
+                                                              : -infinity;
+
+  SAMEBITS_LANES static floats join(floats a, floats b) {
+    return Code == opcode::add ? a + b : Code == opcode::minimum ? minimum(a, b) : maximum(a, b);
+  }
+
+  /// Joins neighbours: those within each four lanes, which is the cheaper shuffle, or else
+  /// neighbouring fours.
+  template <bool AreFours, std::size_t... L>
+  SAMEBITS_LANES static floats pairs(floats a, floats b, std::index_sequence<L...> /*lanes*/) {
+    constexpr auto left = [](std::size_t l) {
+      return static_cast<int>(AreFours ? l / 4 * 8 + l % 4 : l % 4 / 2 * lanes + l / 4 * 4 + l % 2 * 2);
+    };
+    return join(__builtin_shufflevector(a, b, left(L)...),
+                __builtin_shufflevector(a, b, (left(L) + (AreFours ? 4 : 1))...));
+  }
+
+  template <std::size_t Count = lanes>
+  SAMEBITS_LANES static floats tree_of(const float* groups) {
+    if constexpr (Count == 1) {
+      return load(groups);
+    } else {
+      return pairs<(Count > 4)>(tree_of<Count / 2>(groups), tree_of<Count / 2>(groups + Count / 2 * lanes),
+                                std::make_index_sequence<lanes>());
+    }
+  }
+
+  SAMEBITS_LANES static floats finished(const float* groups) {
+    const floats x = tree_of(groups);
+    return x == x ? x : canonical(std::numeric_limits<float>::quiet_NaN());
+  }
+
+  SAMEBITS_LANES static void of_groups(float* out, const float* in, std::size_t groups) {
+    std::size_t done = 0;
+    for (; done + lanes <= groups; done += lanes) store(out + done, finished(in + done * lanes));
+    if (done < groups) of_rows(out + done, in + done * lanes, groups - done, lanes);
+  }
+
+  [[gnu::noinline]] SAMEBITS_LANES static void of_rows(float* out, const float* in, std::size_t rows, std::size_t length) {
+    alignas(64) float groups[lanes * lanes] = {};
+    ints places;
+    for (std::size_t l = 0; l < lanes; ++l) places[l] = static_cast<int>(l);
+    const float* const stop = in + rows * length;
+    std::size_t count = 0;
+    for (std::size_t left = length; in < stop;) {
+      floats x = all(identity);
+      if (stop - in >= std::ptrdiff_t{lanes}) {
+        x = load(in);
+      } else {
+        std::memcpy(&x, in, static_cast<std::size_t>(stop - in) * sizeof(float));
+      }
+      const std::size_t taken = std::min(left, lanes);
+      store(groups + count++ * lanes, places < static_cast<int>(taken) ? x : identity);
+      in += taken;
+      left = left > taken ? left - taken : length;
+      if (count == lanes) {
+        store(out, finished(groups));
+        out += std::exchange(count, 0);
+      }
+    }
+    if (count == 0) return;
+    const floats last = finished(groups);
+    std::memcpy(out, &last, count * sizeof(float));
+  }
+};
