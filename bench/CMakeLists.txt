@@ -26,6 +26,11 @@ add_executable(samebits-planned-calls planned_calls.cpp)
 target_compile_options(samebits-planned-calls PRIVATE -O2)
 target_link_libraries(samebits-planned-calls PRIVATE samebits_backends benchmark::benchmark)
 
+if(TARGET samebits_compiled)
+  add_executable(samebits-decode decode.cpp)
+  target_link_libraries(samebits-decode PRIVATE samebits::compiled)
+endif()
+
 if(TARGET MPI::MPI_CXX)
   add_executable(samebits-mpi-sums mpi_sums.cpp)
   target_compile_options(samebits-mpi-sums PRIVATE -O2)

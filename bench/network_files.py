@@ -29,6 +29,21 @@ class Encoder(torch.nn.Module):
         return self.bert(tokens).last_hidden_state
 
 
+class Hearer(torch.nn.Module):
+    """The encoder of Whisper's base model."""
+
+    def __init__(self, attention: str) -> None:
+        super().__init__()
+        sizes = {"d_model": 512, "encoder_attention_heads": 8, "encoder_ffn_dim": 2048}
+        config = transformers.WhisperConfig(
+            encoder_layers=6, decoder_attention_heads=8, attn_implementation=attention, **sizes
+        )
+        self.encoder = transformers.WhisperModel(config).encoder
+
+    def forward(self, spectrogram: torch.Tensor) -> torch.Tensor:
+        return self.encoder(spectrogram).last_hidden_state
+
+
 @dataclass
 class Network:
     module: torch.nn.Module
@@ -42,17 +57,20 @@ class Network:
 
 def seeded(name: str, attention: str) -> torch.nn.Module:
     torch.manual_seed(0)
-    module = Encoder(attention) if name == "minilm" else getattr(torchvision.models, name)()
+    own = {"minilm": Encoder, "whisper": Hearer}
+    module = own[name](attention) if name in own else getattr(torchvision.models, name)()
     return module.eval()
 
 
 def exported(name: str, batch: int, folder: Path) -> Network:
     """PyTorch is timed with its fused attention, which has no form in the file."""
     module = seeded(name, "sdpa")
-    x = torch.randint(30000, (batch, 128)) if name == "minilm" else torch.randn(batch, 3, 224, 224)
+    shape = (batch, 80, 3000) if name == "whisper" else (batch, 3, 224, 224)
+    x = torch.randint(30000, (batch, 128)) if name == "minilm" else torch.randn(shape)
     network = Network(module, x, folder / f"{name}_{batch}.onnx")
     np.save(network.input_file, x.numpy())
     if not network.file.exists():
+        torch.backends.mha.set_fastpath_enabled(False)
         torch.onnx.export(
             seeded(name, "eager"), (x,), network.file, input_names=["x"], dynamo=False
         )

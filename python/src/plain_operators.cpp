@@ -126,21 +126,29 @@ void bind_layers(nb::module_& m) {
       "If `dtype` names the result's, any integers mix, and so do the floats up to float32.");
   m.def(
       "attention",
-      [](value q, value k, value v, const optional<any_expr>& mask, optional<float> scale,
-         bool causal, float softcap) {
-        const attention_options options{scale, causal, softcap};
+      [](value q, value k, value v, const optional<any_expr>& mask,
+         const optional<any_expr>& key_counts, optional<float> scale, bool causal, float softcap,
+         std::int64_t window) {
+        attention_options options{scale, causal, softcap, window};
+        if (key_counts) {
+          detail::require<detail::rules::indices>("attention", key_counts->dtype());
+          options.key_counts = cast<std::int32_t>(*key_counts, saturate).as<std::int32_t>();
+        }
         // A long sequence has many slices.
         return without_gil([&] {
           return mask ? attention(q, k, v, *mask, options) : attention(q, k, v, options);
         });
       },
-      "q"_a, "k"_a, "v"_a, "mask"_a = nb::none(), nb::kw_only(), "scale"_a = nb::none(),
-      "causal"_a = false, "softcap"_a = 0.F,
+      "q"_a, "k"_a, "v"_a, "mask"_a = nb::none(), "key_counts"_a = nb::none(), nb::kw_only(),
+      "scale"_a = nb::none(), "causal"_a = false, "softcap"_a = 0.F, "window"_a = 0,
       "(e @ v) / sum(e), with e = exp(s - max(s)) and s = (q @ k.mT) * scale.\n\n"
       "`scale` is 1 / sqrt(q.shape[-1]) by default. A positive `softcap` makes s tanh(s / softcap) "
       "* softcap. A float mask is then added to s, and s is -inf where a bool mask is false. With "
       "`causal`, query i of Lq has the keys up to i + Lk - Lq, so a sequence gives the same bits "
-      "token by token as all at once. A query with no key gives 0.");
+      "token by token as all at once. A query with no key gives 0.\n\n"
+      "k and v may have fewer heads than q, which then share them in groups. `key_counts` has, for "
+      "each sequence, how many of the first keys there are, in place of Lk. With a positive "
+      "`window`, a query has no key that is so many or more before its own place.");
   m.def(
       "rotary_embedding",
       [](value x, value cos, value sin, bool interleaved) {

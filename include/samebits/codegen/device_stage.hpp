@@ -7,6 +7,7 @@
 #include <variant>
 
 #include "samebits/codegen/writers/kernel_text.hpp"
+#include "samebits/plan/routine_body.hpp"
 
 namespace samebits::detail {
 
@@ -43,6 +44,18 @@ class device_stage {
   routine_buffer operand(std::size_t k) const {
     const step& load = stage_.body.steps[k];
     return buffer(stage_.reads.at(k), *load.source, load.at.offset);
+  }
+
+  /// Of each operand, for a routine that takes any.
+  vector<dims> strides() const { return strides_of_operands(value, stage_.body); }
+
+  /// Whether the result takes the place of the first operand.
+  bool is_in_place() const {
+    const buffer_id& first = stage_.reads.at(0);
+    if (first.is != buffer_id::role::input) return false;
+    const sharing& shared = context.where.inputs[first.index].shared;
+    return shared.how == overlap::aligned &&
+           stage_.writes[0] == buffer_id{buffer_id::role::output, shared.output};
   }
 
   routine_buffer result() const { return buffer(stage_.writes[0], value, 0); }

@@ -25,6 +25,7 @@ class host_executable {
       host_stage& made = programs_.emplace_back();
       if (s.routine() != nullptr) {
         made.routine = s.routine()->on_host(*s.targets[0].value);
+        made.strides = strides_of_operands(*s.targets[0].value, s.body);
       } else if (s.body.product()) {
         s.body.product_action().of->arithmetic->on_cpu().lower(s.body, processors, made);
       } else {
@@ -50,8 +51,7 @@ class host_executable {
         for (const auto& pass : programs_[i].by_tile)
           run_tiles(pass->program, whole_axes(pass->body), arguments, on);
         for (const auto& product : programs_[i].products) product(arguments, on);
-        if (programs_[i].routine)
-          run_routine(programs_[i].routine, plan_.stages[i].body, arguments, on);
+        if (programs_[i].routine) run_routine(programs_[i], plan_.stages[i].body, arguments, on);
       });
       if (timings == nullptr) continue;
       const std::chrono::duration<double> taken = clock::now() - start;
@@ -148,7 +148,7 @@ class host_executable {
     });
   }
 
-  static void run_routine(const host_routine& routine, const fused& loads,
+  static void run_routine(const host_stage& of, const fused& loads,
                           const stage_arguments& arguments, const host_resources& on) {
     vector<std::byte*> operands;
     operands.reserve(loads.steps.size());
@@ -165,7 +165,7 @@ class host_executable {
       share(count, additions, on, [&](const auto& take_runs) { take_runs(with_checks); });
     };
     try {
-      routine({operands, arguments.writes[0], on.unit, on.threads(), share_work});
+      of.routine({operands, of.strides, arguments.writes[0], on.unit, on.threads(), share_work});
     } catch (const std::bad_alloc&) {
       fail("cpu", "the host has no room for an operator's working memory");
     }

@@ -45,6 +45,7 @@ class host_machine final : public machine {
     short_reduction = threads_ > 1 ? shortest_segment * 2 : max_elements;
     longest_untiled_product = longest_untiled_on_cores;
     lifts_padding = true;
+    prefers_routines = true;
   }
 
   const host_resources resources;
@@ -89,6 +90,7 @@ struct host_stage {
   vector<std::unique_ptr<tile_pass>> by_tile;
   vector<std::function<void(const stage_arguments&, const host_resources&)>> products;
   host_routine routine;
+  vector<dims> strides;  ///< Of its operands.
 
   /// Adds the passes of a body with no matrix product.
   void add_passes(const fused& body, const host_machine& on, direct_finder find_direct = nullptr) {

@@ -32,6 +32,7 @@ struct backend_access;
 struct layout_preferences {
   bool channels_last = false;
   bool row_major_matrices = false;
+  bool routines = false;               ///< It takes the routine of a composite that has one.
   vectors panels_for = vectors::none;  ///< The unit for which weights are packed, if any.
 };
 

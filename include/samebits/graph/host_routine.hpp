@@ -5,6 +5,7 @@
 #include <functional>
 #include <span>
 
+#include "samebits/core/shape.hpp"
 #include "samebits/support/function_ref.hpp"
 #include "samebits/support/vector_units.hpp"
 
@@ -18,6 +19,7 @@ struct routine_call {
   using work = function_ref<void(std::int64_t first, std::int64_t stop)>;
 
   std::span<std::byte* const> operands;
+  std::span<const dims> strides;  ///< Of each operand, for a routine that takes any.
   std::byte* result;
   vectors unit;
   int threads;

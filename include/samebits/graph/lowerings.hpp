@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "samebits/graph/host_routine.hpp"
 #include "samebits/support/linkage.hpp"
 
 // How `sb::cpu` and devices run a product or a routine. No backend calls these functions by name.
@@ -35,5 +36,8 @@ SAMEBITS_INLINE void write_histogram(device_stage& of);
 SAMEBITS_INLINE void write_fourier(device_stage& of);
 SAMEBITS_INLINE void write_suppression(device_stage& of);
 SAMEBITS_INLINE void write_regions(device_stage& of);
+SAMEBITS_INLINE void write_attention(device_stage& of);
+
+SAMEBITS_INLINE host_routine attention_on_cpu(const node& x);
 
 }  // namespace samebits::detail

@@ -67,6 +67,25 @@ inline node_ptr make_composite(const composite_node& named, const node_ptr& comp
   return make_node(named, composition->type, composition->shape, std::move(inputs));
 }
 
+/// What takes the place of the composite `x`, out of these operands.
+inline const node_ptr& opened(const node& x, const std::vector<node_ptr>& operands,
+                              bool is_for_cpu) {
+  return is_for_cpu && x.as<composite_node>()->has_routine ? operands.back() : operands[0];
+}
+
+/// Whether `x` only makes floats of 16-bit floats.
+inline bool widens_floats(const node& x) {
+  return x.as<map_node>() != nullptr && x.function()->in_chain.code == opcode::widen;
+}
+
+/// The values of `x` as the 16-bit floats that they were widened from, or else `x` itself.
+inline node_ptr before_widening(const node_ptr& x) {
+  if (widens_floats(*x)) return x->operands[0];
+  if (x->as<view_node>() == nullptr) return x;
+  const node_ptr narrow = before_widening(x->operands[0]);
+  return narrow == x->operands[0] ? x : make_node(x->kind, narrow->type, x->shape, {narrow});
+}
+
 /// Joins checked, non-empty pieces. A node takes at most four, so that one always fits a kernel.
 inline node_ptr make_concat(std::size_t axis, std::vector<node_ptr> pieces) {
   constexpr std::size_t most = 4;

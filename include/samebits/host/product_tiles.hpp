@@ -83,9 +83,9 @@ class tile_of_sums {
   }
 
   /// Adds one term to `Count` vectors of each row, from `first` on. Its rows' words are
-  /// `row_stride` apart.
+  /// `row_stride` bytes apart.
   template <int Count>
-  SAMEBITS_WITHIN_VECTORS static void add_term(registers& sums, int first, const word* rows,
+  SAMEBITS_WITHIN_VECTORS static void add_term(registers& sums, int first, const std::byte* rows,
                                                std::int64_t row_stride, const vector* b) {
 #pragma GCC unroll 8
     for (int r = 0; r < Rows; ++r) {
@@ -113,10 +113,10 @@ class tile_of_sums {
     constexpr int terms = size / sizeof(typename Unit::part);
     constexpr int vector_bytes = lanes * Format::element_bytes * (is_packed ? terms : 1);
     constexpr int lines_in_word = is_packed ? 1 : terms;
-    const auto* rows = reinterpret_cast<const word*>(tile.rows);
+    const std::byte* rows = tile.rows;
     const std::byte* line = tile.lanes;
-    const std::int64_t row_stride = tile.row_stride;
-    const std::int64_t row_term_stride = tile.row_term_stride;
+    const std::int64_t row_stride = tile.row_stride * size;
+    const std::int64_t row_term_stride = tile.row_term_stride * size;
     const std::int64_t term_bytes = tile.lane_term_bytes;
     const std::int64_t ahead = tile.bytes_ahead;
     const auto add_next = [&](std::int64_t k, bool prefetches) SAMEBITS_LAMBDA_WITHIN_VECTORS {
@@ -141,7 +141,7 @@ class tile_of_sums {
     }
     const row_piece whole{0, tile.depth};
     for (const row_piece piece : tile.pieces.empty() ? std::span(&whole, 1) : tile.pieces) {
-      rows = reinterpret_cast<const word*>(tile.rows) + piece.offset;
+      rows = tile.rows + piece.offset * size;
 #pragma GCC unroll 2
       for (std::int64_t k = 0; k < piece.count; ++k) add_next(k, false);
       line += piece.count * term_bytes;
@@ -155,9 +155,9 @@ class tile_of_sums {
     using stored_word = bits_t<word>;
     using stored = typename vector_of<stored_word, lanes>::type;
     constexpr int together = transposed_terms<word>;
-    const auto* rows = reinterpret_cast<const word*>(tile.rows);
-    const std::int64_t row_stride = tile.row_stride;
-    const std::int64_t row_term_stride = tile.row_term_stride;
+    const std::byte* rows = tile.rows;
+    const std::int64_t row_stride = tile.row_stride * size;
+    const std::int64_t row_term_stride = tile.row_term_stride * size;
     const std::int64_t depth = tile.depth / Format::parts;
     const std::int64_t ahead = tile.bytes_ahead;
     const auto add_parts = [&](int v, std::int64_t k,

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -10,6 +9,7 @@
 #include <vector>
 
 #include "samebits/graph/node.hpp"
+#include "samebits/oracle/attention.hpp"
 #include "samebits/oracle/boxes.hpp"
 #include "samebits/oracle/fourier.hpp"
 #include "samebits/oracle/indexing.hpp"
@@ -62,18 +62,6 @@ inline array viewed(const array& x, layout seen) {
 inline array mapped(const op& function, const shape& extents, std::vector<array> operands) {
   for (array& x : operands) x = dense(x.with(x.layout.broadcast("oracle", extents)));
   return elementwise(function, extents, operands);
-}
-
-/// tree(x[0..n)) = tree(x[0..p)) + tree(x[p..n)), where p is the largest power of two below n. Each
-/// x[i] is a row of `width` elements, and the result takes the place of the first.
-inline void fold_tree(const op& function, std::byte* rows, std::int64_t n, std::int64_t width) {
-  if (n == 1) return;
-  const auto p = static_cast<std::int64_t>(std::bit_floor(as_size(n - 1)));
-  std::byte* const rest = rows + p * width * size_of(function.result);
-  fold_tree(function, rows, p, width);
-  fold_tree(function, rest, n - p, width);
-  const void* const halves[] = {rows, rest};
-  function.on_host.plain(rows, halves, as_size(width));
 }
 
 inline array reduced(const reduce_node& reduce, const shape& extents, const array& x) {
@@ -142,6 +130,7 @@ inline array routine_value(const routine_node& routine, const shape& extents,
       [&](const histogram_job& job) { return counted(job.rule, x[0]); },
       [&](const fourier_job& job) { return transformed(job, extents, x[0]); },
       [&](const suppression_job&) { return unsuppressed(extents, x); },
+      [&](const attention_job& job) { return attended(job, extents, x); },
       [&](const region_job& job) { return pooled_regions(job, extents, x); });
 }
 

@@ -95,7 +95,7 @@ inline std::vector<node_ptr> normalized(const flat_graph& graph, std::span<const
                                             : make_leaf({nullptr, where.layout, x.type}, slot));
       return leaves.back();
     }
-    if (x.as<composite_node>()) return operands[0];
+    if (x.as<composite_node>()) return opened(x, operands, on.prefers_routines);
     key identity;
     identity << x;
     for (const node_ptr& operand : operands) identity << operand.get();

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "samebits/plan/in_place.hpp"
 #include "samebits/plan/normalize.hpp"
 #include "samebits/plan/order.hpp"
 #include "samebits/plan/routine_body.hpp"
@@ -54,6 +55,8 @@ class partitioner {
     for (std::size_t i = 0; i < roots_.size(); ++i) {
       if (roots_[i]->count() == 0) continue;
       in_turn.emplace(outputs_overlap_ ? -static_cast<std::int64_t>(i) : -roots_[i]->count(), i);
+      if (overlaps_ && !outputs_overlap_ && is_scatter_in_place(graph, where, i))
+        in_place_.push_back(i);
       if (can_read_back(i)) usage_.readable_outputs.insert(roots_[i].get());
       if (outputs_overlap_) store(roots_[i].get());
     }
@@ -63,7 +66,8 @@ class partitioner {
   /// Whether an output can serve as the dense buffer of its value.
   bool can_read_back(std::size_t output) const {
     const placement& out = where_.outputs[output];
-    return !overlaps_ && out.readable && out.layout.is_dense() && out.layout.offset == 0;
+    return (!overlaps_ || in_place_.contains(output)) && out.readable && out.layout.is_dense() &&
+           out.layout.offset == 0;
   }
 
   bool make_output_stages() {
@@ -265,6 +269,7 @@ class partitioner {
   bool outputs_overlap_;  // each other
   bool overlaps_;         // anything
 
+  vector<std::size_t> in_place_;                      // outputs
   vector<std::size_t> waiting_;                       // outputs without a stage
   std::multimap<std::int64_t, const node*> pending_;  // stored nodes without one, deepest first
   std::unordered_map<const node*, buffer_id> home_of_;

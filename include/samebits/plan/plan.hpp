@@ -102,6 +102,9 @@ class machine {
   /// So is one for the padding of its windows.
   bool lifts_padding = false;
 
+  /// It takes the routine of a composite that has one.
+  bool prefers_routines = false;
+
   /// Whether it gains by a shortcut on rows of this length.
   virtual bool takes_shortcut(std::int64_t length) const = 0;
 

@@ -44,9 +44,13 @@ class piece {
 [[gnu::noinline]] inline std::string fill(std::string_view pattern,
                                           std::initializer_list<piece> pieces) {
   std::string text;
+  text.reserve(pattern.size() + 16 * pieces.size());
   std::size_t next = 0;
   for (std::size_t at = 0; at < pattern.size(); ++at) {
-    const std::string_view rest = pattern.substr(at);
+    const std::size_t brace = pattern.find('{', at);
+    text += pattern.substr(at, brace - at);
+    if (brace == pattern.npos) break;
+    const std::string_view rest = pattern.substr(at = brace);
     const bool numbered =
         rest.size() > 2 && rest[0] == '{' && rest[1] >= '0' && rest[1] <= '9' && rest[2] == '}';
     const std::size_t which = numbered ? static_cast<std::size_t>(rest[1] - '0') : next;

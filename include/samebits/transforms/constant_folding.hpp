@@ -46,7 +46,8 @@ struct constant_folding {
     const flat_graph graph(preferences.channels_last ? channels_last::of(roots) : roots);
     std::vector<node_ptr> made =
         graph.rebuild_over_leaves([&](const node& x, std::vector<node_ptr> operands) {
-          if (x.as<composite_node>() != nullptr && !is_packed(x)) return operands[0];
+          if (x.as<composite_node>() != nullptr && !is_packed(x))
+            return opened(x, operands, preferences.routines);
           const bool is_fixed = std::none_of(operands.begin(), operands.end(), varies);
           const bool has_weights = x.as<product_node>() != nullptr && !varies(operands[1]);
           const std::int64_t lanes = has_weights ? arrange_weights(x, operands[1], is_fixed) : 0;
@@ -63,7 +64,7 @@ struct constant_folding {
  private:
   bool is_worth_laying_out(const node& weights) const {
     const node& source = source_of(weights);
-    return source.as<leaf_node>() != nullptr ? source.bytes() <= largest_copy
+    return source.as<leaf_node>() != nullptr ? weights.bytes() <= largest_copy
                                              : !source.operands.empty();
   }
 

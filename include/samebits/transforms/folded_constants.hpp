@@ -38,6 +38,10 @@ inline void describe(std::string& to, const array& x,
 /// It keeps no tensor alive, and has no lock.
 class folded_constants {
  public:
+  /// Tensors of up to so many elements count by their values, since shapes are computed anew for
+  /// each trace, and weights are not.
+  static constexpr std::int64_t most_by_value = 64;
+
   /// What tells formulas apart, but for their tensors.
   static std::string name_of(const flat_graph& formula) {
     key structure = formula.structure();
@@ -71,9 +75,6 @@ class folded_constants {
   }
 
  private:
-  /// Shapes are computed anew for each trace, and weights are not.
-  static constexpr std::int64_t most_by_value = 64;
-
   struct entry {
     array values;  // without their memory
     std::weak_ptr<storage> memory;

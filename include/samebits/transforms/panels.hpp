@@ -99,11 +99,6 @@ inline std::optional<shape> weights_as_matrices(const node& x) {
   return shape{groups, weights[along_columns], terms};
 }
 
-/// Whether `x` only makes floats of 16-bit floats.
-inline bool widens_floats(const node& x) {
-  return x.as<map_node>() != nullptr && x.function()->in_chain.code == opcode::widen;
-}
-
 /// The first node under `x` that is neither a view nor such a widening, if `x` has its elements in
 /// their order. Otherwise it is null.
 inline const node* same_elements_under(const node& x) {
@@ -124,14 +119,6 @@ inline const node* same_elements_under(const node& x) {
     seen = reshaped->only(inverse_of(order));
   }
   return seen.is_dense() && seen.offset == 0 && below->count() == x.count() ? below : nullptr;
-}
-
-/// The values of `x` as the 16-bit floats that they were widened from, or else `x` itself.
-inline node_ptr before_widening(const node_ptr& x) {
-  if (widens_floats(*x)) return x->operands[0];
-  if (x->as<view_node>() == nullptr) return x;
-  const node_ptr narrow = before_widening(x->operands[0]);
-  return narrow == x->operands[0] ? x : make_node(x->kind, narrow->type, x->shape, {narrow});
 }
 
 }  // namespace samebits::detail

@@ -47,7 +47,7 @@ __attribute__((noinline)) float sb_atan2(float y, float x) { return sb_fixed_ata
 }  // namespace elementary_text
 
 /// Adds the elementary functions, over the quick path's wide type and over fixed point.
-inline void add_elementary_functions(linker& library, bool use_double, bool gpu) {
+inline void add_elementary_functions(linker& library, bool use_double, bool gpu, bool ptx) {
   const auto add = [&](std::string_view text) { add_inlined(library, text); };
   add(kernels::elementary_constants);
   if (gpu) add(kernels::gpu_tables);
@@ -61,7 +61,10 @@ inline void add_elementary_functions(linker& library, bool use_double, bool gpu)
   const auto functions = {kernels::elementary_functions, kernels::elementary_angles,
                           kernels::elementary_hyperbolic};
   for (const std::string_view text : functions) add(text);
-  add_in_fixed(kernels::wide_fixed);
+  // NVIDIA's compiler takes a second for each kernel whose slow path has all its products inline.
+  const std::string product = " sb_wide sb_wide_mul(";
+  add_in_fixed(replace_all(std::string(kernels::wide_fixed), "static inline" + product,
+                           (ptx ? "__attribute__((noinline))" : "static inline") + product));
   add_in_fixed(kernels::wide_fixed_series);
   for (const std::string_view text : functions) add_in_fixed(text);
   if (gpu && use_double) {

@@ -68,7 +68,7 @@ inline linker make_library(const library_options& options) {
   } else if (options.ptx) {
     add_inlined(library, kernels::ptx_builtins);
   }
-  add_elementary_functions(library, options.double_functions, options.gpu);
+  add_elementary_functions(library, options.double_functions, options.gpu, options.ptx);
   for (const std::string_view type : {"uchar", "ushort", "uint", "ulong"}) {
     add_for(kernels::integer, type, type);
     add_for(kernels::integer, type.substr(1), type);

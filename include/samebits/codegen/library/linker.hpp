@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <functional>
 #include <map>
@@ -13,16 +14,25 @@ namespace samebits::detail {
 inline constexpr std::string_view identifier_letters =
     "abcdefghijklmnopqrstuvwxyz_0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ";
 
+constexpr bool is_in_identifier(char c) {
+  return (c >= 'a' && c <= 'z') || c == '_' || (c >= '0' && c <= '9') || (c >= 'A' && c <= 'Z');
+}
+
 /// The identifiers that start with `prefix`, outside line comments.
 inline vector<std::string_view> names_in(std::string_view code, std::string_view prefix = "sb_") {
   vector<std::string_view> names;
   for (std::size_t at = 0; at < code.size();) {
-    const bool comment = code.substr(at, 2) == "//";
-    const std::size_t end =
-        comment ? code.find('\n', at) : code.find_first_not_of(identifier_letters, at);
-    const std::string_view word = code.substr(at, end - at);
-    if (word.starts_with(prefix)) names.push_back(word);
-    at += word.empty() ? 1 : word.size();
+    if (code[at] == '/' && code.substr(at, 2) == "//") {
+      at = std::min(code.find('\n', at), code.size());
+      continue;
+    }
+    const std::size_t start = at;
+    while (at < code.size() && is_in_identifier(code[at])) ++at;
+    if (at == start) {
+      ++at;
+    } else if (code[start] == prefix[0] && code.substr(start, at - start).starts_with(prefix)) {
+      names.push_back(code.substr(start, at - start));
+    }
   }
   return names;
 }

@@ -66,6 +66,16 @@ class routine_kernel {
     return *this;
   }
 
+  routine_kernel& word(std::uint32_t bits) {
+    const std::string name = source.name("word");
+    source.add_parameter("uint " + name,
+                         number_argument{{reinterpret_cast<const char*>(&bits), sizeof bits}},
+                         sizeof bits);
+    return passes(name);
+  }
+
+  std::string arguments() const { return join(arguments_, ", "); }
+
   routine_kernel& checks(const index_rule& rule) {
     source.add_rule(rule);
     return passes("faults, fault");
@@ -80,13 +90,13 @@ class routine_kernel {
   /// Calls `function` in each item of so many work groups.
   void call_in_groups(std::string_view function, std::int64_t groups, std::int64_t group) {
     define("GROUP", group);
-    run_in_groups(format("{}({});\n", function, join(arguments_, ", ")), groups, group);
+    run_in_groups(format("{}({});\n", function, arguments()), groups, group);
   }
 
   /// Calls `function` once with each number below `count` before its other arguments. Each call
   /// works on about so many `elements`.
   void call_for_each(std::string_view function, std::int64_t count, std::int64_t elements = 1) {
-    run_for_each(format("{}(item, {});\n", function, join(arguments_, ", ")), count, elements);
+    run_for_each(format("{}(item, {});\n", function, arguments()), count, elements);
   }
 
   void run_in_groups(const std::string& code, std::int64_t groups, std::int64_t group) {

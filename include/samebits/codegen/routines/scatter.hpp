@@ -22,13 +22,15 @@ SAMEBITS_INLINE void write_scatter(device_stage& of) {
   const routine_buffer y = typed(of.result());
 
   const std::int64_t lanes = chunk_bytes / size_of(y.type);
-  routine_kernel(of, elements)
-      .define_type("ELEMENT", y.as_bits().type)
-      .define("IS_ALIGNED", of.operand(0).is_aligned && y.is_aligned)
-      .reads(of.operand(0).as_bits())
-      .writes(y.as_bits())
-      .numbers(elements)
-      .call_for_each("sb_scatter_copy", divide_up(elements, lanes), lanes);
+  if (!of.is_in_place()) {
+    routine_kernel(of, elements)
+        .define_type("ELEMENT", y.as_bits().type)
+        .define("IS_ALIGNED", of.operand(0).is_aligned && y.is_aligned)
+        .reads(of.operand(0).as_bits())
+        .writes(y.as_bits())
+        .numbers(elements)
+        .call_for_each("sb_scatter_copy", divide_up(elements, lanes), lanes);
+  }
 
   const auto over = [&](const routine_buffer& places, const routine_buffer& values) {
     routine_kernel k(of, std::max(elements, count));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string_view>
 #include <tuple>
 
@@ -14,10 +15,14 @@ namespace samebits::detail {
 /// lets a transform find the operator and treat it as a whole.
 struct composite_node {
   std::string_view name;
-  dims axes{};          ///< Those that it works along, ascending.
-  float parameter = 0;  ///< Such as `eps`, a slope or a scale.
-  float cap = 0;        ///< The `softcap` of `attention`.
-  bool flag = false;    ///< `causal` of `attention`, and `interleaved` of `rotary_embedding`.
+  dims axes{};              ///< Those that it works along, ascending.
+  float parameter = 0;      ///< Such as `eps`, a slope or a scale.
+  float cap = 0;            ///< The `softcap` of `attention`.
+  bool flag = false;        ///< `causal` of `attention`, and `interleaved` of `rotary_embedding`.
+  std::int64_t window = 0;  ///< Of `attention`, whose last input may be its int32 counts of keys.
+
+  /// After the inputs comes a routine with the same values, which `sb::cpu` takes instead.
+  bool has_routine = false;
 
   /// None: the composition says all that a plan depends on.
   static std::tuple<> fields() { return {}; }

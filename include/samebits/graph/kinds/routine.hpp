@@ -1,15 +1,18 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <tuple>
+#include <utility>
 #include <variant>
 
 #include "samebits/graph/host_routine.hpp"
 #include "samebits/graph/kinds/check.hpp"
+#include "samebits/graph/kinds/product.hpp"
 #include "samebits/graph/lowerings.hpp"
 #include "samebits/graph/op.hpp"
 
-// Work in which a result cannot be computed by itself at any fair cost. A routine reads dense
+// Work in which a result cannot be computed by itself at any fair cost. A routine reads its
 // operands from memory and writes its whole result, so nothing fuses into it.
 namespace samebits::detail {
 
@@ -99,9 +102,49 @@ struct region_job {
   auto fields() const { return std::tie(takes_maximum); }
 };
 
+/// The operators of attention's formula, for floats.
+struct attention_arithmetic {
+  const dot_product* dot;
+  const op* subtract;
+  const op* multiply;
+  const op* divide;
+  const op* exp;
+  const op* tanh;
+  fold max;
+};
+
+/// Attention in which each query has its own range of keys. The operands are the queries,
+/// (B, H, Lq, E) floats; the keys and the values, (B, G, Lk, E) and (B, G, Lk, V), of any floats up
+/// to `float`, where G divides H; the counts of keys, (B, G, 1) int32 from 0 to Lk; and perhaps a
+/// mask, (B, H, Lq, Lk) floats or bools. The result is (B, H, Lq, V) floats.
+struct attention_job {
+  static constexpr std::int64_t widest = 2 * 512;  ///< The limit of E: two runs.
+
+  const attention_arithmetic* arithmetic;
+  std::uint32_t scale;  ///< The bits of a float.
+  std::uint32_t cap;    ///< Likewise. It is 0 for none.
+  bool is_causal;
+  std::int64_t window;  ///< 0 for none.
+
+  /// Query i of `queries` has the keys from `first` up to `stop`, which may be none.
+  std::pair<std::int64_t, std::int64_t> keys_of(std::int64_t i, std::int64_t queries,
+                                                std::int64_t count) const {
+    const std::int64_t up_to_own = std::max<std::int64_t>(i + count - queries + 1, 0);
+    return {window > 0 ? std::max<std::int64_t>(up_to_own - window, 0) : 0,
+            is_causal ? up_to_own : count};
+  }
+
+  /// The most keys that a query can have, out of so many.
+  std::int64_t most_keys(std::int64_t keys) const {
+    return is_causal && window > 0 ? std::min(window, keys) : keys;
+  }
+
+  auto fields() const { return std::tie(scale, cap, is_causal, window); }
+};
+
 struct routine_node {
   using job = std::variant<scan_job, order_job, scatter_job, histogram_job, fourier_job,
-                           suppression_job, region_job>;
+                           suppression_job, region_job, attention_job>;
 
   job does;
 
@@ -110,6 +153,10 @@ struct routine_node {
 
   /// Stands for its arithmetic, and names it in messages. It is null if there is none.
   const op* function = nullptr;
+
+  /// Whether its operands may have any strides but for the last, which is 1. Otherwise they are
+  /// dense.
+  bool takes_strides() const { return std::holds_alternative<attention_job>(does); }
 
   auto fields() const { return std::tie(does); }
 };

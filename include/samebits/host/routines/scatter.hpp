@@ -21,10 +21,11 @@ template <class T, class Op>
 host_routine host_scatter(const node& x) {
   return [bytes = x.bytes(), count = x.operands[1]->count(),
           are_long = x.operands[1]->type == dtype::s64](const routine_call& call) {
-    call.share(bytes, 1, [&](std::int64_t first, std::int64_t stop) {
-      std::memcpy(call.result + first, call.operands[0] + first,
-                  static_cast<std::size_t>(stop - first));
-    });
+    call.share(call.result == call.operands[0] ? 0 : bytes, 1,
+               [&](std::int64_t first, std::int64_t stop) {
+                 std::memcpy(call.result + first, call.operands[0] + first,
+                             static_cast<std::size_t>(stop - first));
+               });
     const auto apply_all = [&](const auto* positions) {
       T* const y = call.result_as<T>();
       const T* const updates = call.operand<T>(2);

@@ -13,7 +13,7 @@
 
 #include "samebits/onnx/link/code.hpp"
 #include "samebits/onnx/operators/tensor_sequence.hpp"
-#include "samebits/onnx/run/tensor_store.hpp"
+#include "samebits/onnx/run/kept_programs.hpp"
 
 // All that an operator sees of a model and of a run.
 //
@@ -65,12 +65,13 @@ class call {
 
   /// `draw` gives the value of the graph's `procedure::draw`.
   call(const instruction& node, std::vector<value> inputs, std::function<any_expr()> draw,
-       tensor_store& store, graph_runner runner = {})
+       tensor_store& store, graph_runner runner = {}, kept_programs* programs = nullptr)
       : node_(node),
         inputs_(std::move(inputs)),
         draw_(std::move(draw)),
         store_(store),
-        runner_(std::move(runner)) {}
+        runner_(std::move(runner)),
+        programs_(programs) {}
 
   /// Runs the operator, and returns a value for each of the node's outputs.
   std::vector<value> results() && {
@@ -217,6 +218,13 @@ class call {
     return store_;
   }
 
+  /// The results of `f`, by a program that is kept for this node and this `part` of its work.
+  std::vector<any_tensor> run_kept(i64 part, const std::vector<kept_programs::input>& inputs,
+                                   kept_programs::function f) const {
+    wait();
+    return programs_->run(key() << &node_ << part, inputs, f, store_);
+  }
+
   const tensor_sequence& items(std::size_t i = 0) const {
     if (!any_input(i).items) reject("its input {} is not a sequence", i);
     return *inputs_[i].items;
@@ -298,6 +306,7 @@ class call {
   std::function<any_expr()> draw_;
   tensor_store& store_;
   graph_runner runner_;
+  kept_programs* programs_;
   std::vector<value> outputs_;
   bool draws_ = false;
 };

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -49,103 +50,125 @@ inline std::vector<activation> named_activations(const call& c) {
   return all;
 }
 
+/// A few steps are traced like any node. More go in stretches, whose lengths are powers of two and
+/// whose programs are kept, so that a new length needs few plans or none.
 class recurrent_node {
  public:
   recurrent_node(call& c, cell kind)
       : c_(c),
-        store_(c.store()),
         kind_(kind),
         batch_first_(c.flag("layout")),
         way_(c.choice<direction>("direction", {{"forward", direction::forward},
                                                {"reverse", direction::reverse},
                                                {"bidirectional", direction::bidirectional}})),
         directions_(way_ == direction::bidirectional ? 2 : 1),
-        x_(store_.eval(time_first(widened(c.with_rank(0, 3, 3))))),
+        x_(time_first(widened(c.with_rank(0, 3, 3)))),
         activations_(named_activations(c)) {}
 
   void give_all() const {
     const shape states{x_.shape()[1], c_.with_rank(2, 3, 3).shape()[2]};
     if (const i64 named = c_.integer("hidden_size", states[1]); named != states[1])
       reject("its attribute hidden_size is {}, but its weights have {}", named, states[1]);
-    const any_tensor y =
-        store_.on().empty(float_dtype, followed_by({x_.shape()[0], directions_}, states));
-    sequence hs;
-    sequence cs;
+    std::array<sequence, 3> results;  // the outputs and both states, by direction
     for (i64 d = 0; d < directions_; ++d) {
-      const recurrent_options<any_expr> last = run(d, slice(y, 1, d, d + 1));
-      hs.push_back(last.initial_h.value());
-      cs.push_back(last.initial_c.value_or(hs.back()));
+      const sequence own =
+          x_.shape()[0] <= most_traced_steps ? steps_of(d, inputs_of(d)) : in_stretches(d, states);
+      for (std::size_t k = 0; k < results.size(); ++k)
+        results[k].push_back(own[std::min(k, own.size() - 1)]);
     }
+    const any_expr y = concatenate(1, results[0]);
     c_.give_rounded(batch_first_ ? transpose(y, {2, 0, 1, 3}) : y);
-    c_.give_rounded(time_first(concatenate(0, hs)));
-    c_.give_rounded(time_first(concatenate(0, cs)));
+    c_.give_rounded(time_first(concatenate(0, results[1])));
+    c_.give_rounded(time_first(concatenate(0, results[2])));
   }
 
  private:
+  static constexpr i64 most_traced_steps = 4;
   static constexpr i64 most_steps = 32;
 
-  any_expr time_first(const any_expr& x) const {
-    return batch_first_ ? transpose(x, {1, 0, 2}) : x;
+  /// The places of the node's inputs.
+  enum input : std::uint8_t { x, w, r, bias, lengths, initial_h, initial_c, peepholes };
+  using inputs = std::array<std::optional<any_expr>, peepholes + 1>;
+
+  any_expr time_first(const any_expr& values) const {
+    return batch_first_ ? transpose(values, {1, 0, 2}) : values;
   }
 
-  /// Direction d of an input, as a tensor.
-  std::optional<any_expr> part(std::size_t i, i64 d, bool is_state = false) const {
-    if (!c_.has(i)) return std::nullopt;
-    const any_expr all = is_state ? time_first(c_.wide(i)) : c_.wide(i);
-    if (extent_of(all, 0) != directions_)
-      reject("its input {} has shape {}, for {} directions", i, all.shape().str(), directions_);
-    const any_tensor there = as_tensor(store_.resident(store_.eval_anywhere(all).untyped()));
-    return slice(there, 0, d, d + 1);
+  bool is_reversed(i64 d) const { return d == 1 || way_ == direction::reverse; }
+
+  /// Those of direction d, with the steps first.
+  inputs inputs_of(i64 d) const {
+    inputs own{x_};
+    for (const input i : {w, r, bias, initial_h, initial_c, peepholes}) {
+      if (i > r && !c_.has(i)) continue;
+      const any_expr all = i == initial_h || i == initial_c ? time_first(c_.wide(i)) : c_.wide(i);
+      if (extent_of(all, 0) != directions_)
+        reject("its input {} has shape {}, for {} directions", +i, all.shape().str(), directions_);
+      own[i] = slice(all, 0, d, d + 1);
+    }
+    if (c_.has(lengths)) own[lengths] = cast<std::int32_t>(c_.in(lengths));
+    return own;
   }
 
-  recurrent_options<any_expr> options_of(i64 d) const {
+  /// The outputs of direction d, and its last one or two states.
+  sequence steps_of(i64 d, const inputs& given) const {
     const i64 each = kind_ == cell::rnn ? 1 : static_cast<i64>(kind_) - 1;
     if (!activations_.empty() && std::ssize(activations_) < directions_ * each)
       reject("it names {} activations, and needs {}", activations_.size(), directions_ * each);
     const auto own = activations_.begin() + (activations_.empty() ? 0 : d * each);
-    return {
-        .bias = part(3, d),
-        .initial_h = part(5, d, true),
-        .initial_c = part(6, d, true),
-        .peepholes = part(7, d),
-        .direction = d == 1 || way_ == direction::reverse ? direction::reverse : direction::forward,
+    const recurrent_options<any_expr> options{
+        .bias = given[bias],
+        .initial_h = given[initial_h],
+        .initial_c = given[initial_c],
+        .peepholes = given[peepholes],
+        .lengths =
+            given[lengths] ? std::optional(given[lengths]->as<std::int32_t>()) : std::nullopt,
+        .direction = is_reversed(d) ? direction::reverse : direction::forward,
         .activations = {own, own + (activations_.empty() ? 0 : each)},
         .clip = c_.attribute("clip") != nullptr ? std::optional(c_.real("clip")) : std::nullopt,
         .linear_before_reset = c_.flag("linear_before_reset"),
         .input_forget = c_.flag("input_forget")};
+    const auto [outputs, h, cell_state] =
+        detail::recurrent(kind_, given[x].value(), given[w].value(), given[r].value(), options);
+    return kind_ == cell::lstm ? sequence{outputs, h, cell_state} : sequence{outputs, h};
   }
 
-  /// Writes one direction's outputs to `y`, and returns its options with the last state in them.
-  /// The steps go in stretches whose lengths are powers of two.
-  recurrent_options<any_expr> run(i64 d, const any_tensor& y) const {
-    recurrent_options<any_expr> options = options_of(d);
-    const any_expr w = part(1, d).value_or(any_expr());
-    const any_expr r = part(2, d).value_or(any_expr());
+  sequence in_stretches(i64 d, const shape& states) const {
+    tensor_store& store = c_.store();
     const i64 steps = x_.shape()[0];
-    i64 done = 0;
-    do {
-      const i64 count = steps == 0 ? 0 : std::min(power_of_two_within(steps - done), most_steps);
-      const i64 first = options.direction == direction::reverse ? steps - done - count : done;
-      if (c_.has(4)) options.lengths = (cast<std::int32_t>(c_.in(4)) - first).as<std::int32_t>();
-      const any_expr inputs = slice(x_, 0, first, first + count);
-      const auto [outputs, h, cell_state] = detail::recurrent(kind_, inputs, w, r, options);
-      const std::vector<any_tensor> results = store_.eval(
-          kind_ == cell::lstm ? sequence{outputs, h, cell_state} : sequence{outputs, h});
-      store_.on().assign(slice(y, 0, first, first + count), results[0]);
-      options.initial_h = results[1];
-      if (kind_ == cell::lstm) options.initial_c = results[2];
-      done += count;
-    } while (done < steps);
-    return options;
+    const any_tensor y = store.on().empty(float_dtype, followed_by({steps, 1}, states));
+    const any_tensor all_x = as_tensor(store.computed(x_.untyped()));
+    const inputs whole = inputs_of(d);
+    inputs now = whole;
+    std::vector<any_tensor> results;
+    for (i64 done = 0, count = 0; done < steps; done += count) {
+      count = std::min(power_of_two_within(steps - done), most_steps);
+      const i64 first = is_reversed(d) ? steps - done - count : done;
+      now[x] = slice(all_x, 0, first, first + count);
+      if (whole[lengths]) now[lengths] = *whole[lengths] - first;
+      std::vector<kept_programs::input> given;
+      for (std::size_t i = 0; i < now.size(); ++i)
+        given.push_back({now[i], (i == w || i == r || i == bias || i == peepholes) && c_.has(i) &&
+                                     c_.is_fixed(i)});
+      results = c_.run_kept(d, given, [&](const std::vector<std::optional<any_expr>>& stand_ins) {
+        inputs own;
+        std::ranges::copy(stand_ins, own.begin());
+        return steps_of(d, own);
+      });
+      store.on().assign(slice(y, 0, first, first + count), results[0]);
+      now[initial_h] = results[1];
+      if (kind_ == cell::lstm) now[initial_c] = results[2];
+    }
+    results[0] = y;
+    return {results.begin(), results.end()};
   }
 
   call& c_;
-  tensor_store& store_;
   cell kind_;
   bool batch_first_;
   direction way_;
   i64 directions_;
-  any_tensor x_;  // (steps, batch, inputs)
+  any_expr x_;  // (steps, batch, inputs)
   std::vector<activation> activations_;
 };
 

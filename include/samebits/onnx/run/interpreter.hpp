@@ -304,7 +304,8 @@ class interpreter {
         return std::vector<value>();  // A graph that does not run need not be able to.
       }
     };
-    std::vector<value> outputs = call(next, std::move(inputs), draw, store_, run_body).results();
+    std::vector<value> outputs =
+        call(next, std::move(inputs), draw, store_, run_body, &programs_).results();
     for (std::size_t i = 0; i < outputs.size(); ++i) {
       if (next.outputs[i] == no_slot) continue;
       value& x = own[next.outputs[i]] = std::move(outputs[i]);
@@ -332,6 +333,7 @@ class interpreter {
   std::vector<array> weight_tensors_;  // the one under each weight
   trace_cache::storage_set weight_memory_;
   fork_safe<memory> memory_;
+  kept_programs programs_;
   std::atomic<i64> traces_made_ = 0;
 };
 

@@ -91,7 +91,7 @@ class trace_cache {
   }
 
   std::unordered_map<std::string, newest_trace> places_;
-  bounded_cache<shared_trace> older_{32 << 20};
+  bounded_cache<shared_trace> older_{48 << 20};
 };
 
 }  // namespace samebits::detail::importer

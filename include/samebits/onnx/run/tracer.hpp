@@ -10,7 +10,6 @@
 
 #include "samebits/onnx/operators/call.hpp"
 #include "samebits/onnx/run/layer_weights.hpp"
-#include "samebits/transforms/constant_folding.hpp"
 
 namespace samebits::detail::importer {
 
@@ -85,16 +84,15 @@ class tracer {
       trace_.parameters.push_back(x);
       parameters.push_back(parameter.tensor.value().untyped());
     }
-    // All but the parameters is frozen. The weights were laid out as they were loaded.
-    constexpr i64 largest_copy = 1 << 20;
-    const auto is_parameter = [](const array& x) { return !x.memory; };
-    const auto done = [&](const node_ptr& x) { return computed_once(x, known); };
-    const constant_folding work{store_.preferences(), is_parameter, done, largest_copy};
-    roots = trace_.weights.with_parameters(work(roots), parameters);
+    const auto evaluate = [&](const node_ptr& x) {
+      flat_graph formula({x});
+      return trace_.weights.has_token(formula) ? trace_.weights.token_for(std::move(formula))
+                                               : computed_once(formula, store_, known);
+    };
+    roots =
+        trace_.weights.with_parameters(with_constants_folded(roots, store_, evaluate), parameters);
     for (node_ptr& root : roots) trace_.views.push_back(take_view_off(root));
-    traced_function function("run", std::move(parameters), roots);
-    function.runs_at_once = true;
-    trace_.program = backend_access::configure(store_.on(), std::move(function));
+    trace_.program = program_of(std::move(parameters), std::move(roots), store_);
     return std::move(trace_);
   }
 
@@ -108,15 +106,6 @@ class tracer {
     const layout seen = view->layout;
     root = node_ptr(root->operands[0]);
     return seen;
-  }
-
-  node_ptr computed_once(const node_ptr& x, folded_constants& known) {
-    flat_graph formula({x});
-    if (trace_.weights.has_token(formula)) return trace_.weights.token_for(std::move(formula));
-    if (x->count() == 1) return as_constant(store_.on_host(as_expr(x)).untyped(), x->shape);
-    if (const auto* leaf = x->as<leaf_node>()) return make_leaf(store_.resident(leaf->data));
-    return make_leaf(known.find_or_compute(folded_constants::name_of(formula), formula.tensors(),
-                                           [&] { return store_.computed(x); }));
   }
 
   void add(const instruction& next) {

@@ -1,0 +1,99 @@
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <span>
+#include <vector>
+
+#include "samebits/graph/node.hpp"
+#include "samebits/oracle/tree.hpp"
+
+// Attention over each query's own keys, as docs/products.md states it.
+
+namespace samebits::detail::oracle_parts {
+
+inline float real_at(const array& x, const dims& index) {
+  const std::byte* const at = x.with(x.layout.element("oracle", index)).data();
+  if (x.type == dtype::f16) return static_cast<float>(*reinterpret_cast<const half*>(at));
+  if (x.type == dtype::bf16) return static_cast<float>(*reinterpret_cast<const bfloat16*>(at));
+  return *reinterpret_cast<const float*>(at);
+}
+
+template <class... Floats>
+float applied(const op& function, Floats... xs) {
+  const void* const operands[] = {&xs...};
+  float y = 0;
+  function.on_host.plain(&y, operands, 1);
+  return y;
+}
+
+inline float tree_of(const op& function, std::vector<float> xs) {
+  fold_tree(function, reinterpret_cast<std::byte*>(xs.data()), std::ssize(xs), 1);
+  return xs[0];
+}
+
+/// Writes the results of query (b, h, i).
+inline void attend(const attention_job& job, std::span<const array> x, std::int64_t b,
+                   std::int64_t h, std::int64_t i, std::span<float> results) {
+  const attention_arithmetic& by = *job.arithmetic;
+  const op& add = *by.dot->sum.function;
+  const shape& queries = x[0].shape();
+  const std::int64_t group = h / (queries[1] / x[1].shape()[1]);
+  const std::int64_t count = *reinterpret_cast<const std::int32_t*>(
+      x[3].with(x[3].layout.element("oracle", {b, group, 0})).data());
+  const std::int64_t place = i + count - queries[2];
+  const auto dot = [&](const std::vector<float>& a, const auto& other) {
+    std::vector<float> terms(a.size());
+    for (std::size_t k = 0; k < a.size(); ++k) terms[k] = other(k);
+    float sum = 0;
+    by.dot->formula(&sum, a.data(), terms.data(), a.size());
+    return sum;
+  };
+
+  std::vector<float> query;
+  for (std::int64_t e = 0; e < queries[3]; ++e) query.push_back(real_at(x[0], {b, h, i, e}));
+  std::vector<std::int64_t> keys;
+  std::vector<float> scores;
+  for (std::int64_t j = 0; j < count; ++j) {
+    if ((job.is_causal && j > place) || (job.window > 0 && place - j >= job.window)) continue;
+    float s = dot(query, [&](std::size_t e) { return real_at(x[1], {b, group, j, e}); });
+    s = applied(*by.multiply, s, std::bit_cast<float>(job.scale));
+    if (const auto cap = std::bit_cast<float>(job.cap); cap > 0)
+      s = applied(*by.multiply, applied(*by.tanh, applied(*by.divide, s, cap)), cap);
+    if (x.size() > 4 && x[4].type == dtype::f32) s = applied(add, s, real_at(x[4], {b, h, i, j}));
+    if (x.size() > 4 && x[4].type == dtype::b8 &&
+        *x[4].with(x[4].layout.element("oracle", {b, h, i, j})).data() == std::byte{0})
+      s = -std::numeric_limits<float>::infinity();
+    keys.push_back(j);
+    scores.push_back(s);
+  }
+  std::fill(results.begin(), results.end(), 0.F);
+  if (keys.empty()) return;
+
+  const float most = applied(*by.max.function, tree_of(*by.max.function, scores),
+                             std::numeric_limits<float>::lowest());
+  for (float& s : scores) s = applied(*by.exp, applied(*by.subtract, s, most));
+  const float total = tree_of(add, scores);
+  for (std::size_t v = 0; total != 0 && v < results.size(); ++v) {
+    const float sum = dot(scores, [&](std::size_t k) {
+      return real_at(x[2], {b, group, keys[k], v});
+    });
+    results[v] = applied(*by.divide, sum, total);
+  }
+}
+
+inline array attended(const attention_job& job, const shape& extents, std::span<const array> x) {
+  array result = allocate_dense(dtype::f32, extents);
+  auto* const results = reinterpret_cast<float*>(result.data());
+  for (std::int64_t row = 0; row < extents.count() / extents[3]; ++row) {
+    interruption::point();
+    attend(job, x, row / extents[2] / extents[1], row / extents[2] % extents[1], row % extents[2],
+           {results + row * extents[3], as_size(extents[3])});
+  }
+  return result;
+}
+
+}  // namespace samebits::detail::oracle_parts
