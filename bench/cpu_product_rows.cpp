@@ -1,5 +1,6 @@
 // Products on a CPU. The baseline of each row is OpenBLAS or oneDNN, on the same inputs and cores.
 #include <cstring>
+#include <memory>
 
 #include "measure.hpp"
 #include "products.hpp"
@@ -123,10 +124,29 @@ activity onednn_conv(const layer& l, inputs& in, const array& out) {
   return work;
 }
 
+/// With frozen weights, neither side rearranges anything as it runs.
+contest frozen_conv(const layer& l) {
+  const sb::cpu& on = all_cores();
+  inputs ours(on, 0);
+  const sb::tensor<float> x = l.image(ours);
+  const auto w = on.freeze(l.weights(ours));
+  const auto f = std::make_shared<sb::backend::configured<float, float>>(on.configure(
+      [&](auto image) { return l.product_of(image, w); }, sb::info<float>{x.shape(), x.strides()}));
+  const auto y = on.empty<float>(f->shape(0));
+  f->run(y, x);
+  require_same_bits(on, y, l.product_of(x, w));
+  inputs same(on, 0);
+  const auto out = on.empty<float>(y.shape());
+  const activity theirs = onednn_conv(l, same, out.untyped());
+  return {{[=] { f->run(y, x); }}, theirs, 0, {{"operations", l.operations()}}, true};
+}
+
 void add_conv(const layer& l) {
   add_rows(
       "conv/" + l.name(), l.operations(), 80, 60, [=](inputs& in) { return l.product(in); },
       [=](inputs& in, const array& out) { return onednn_conv(l, in, out); });
+  if (l.channels_last)
+    add_contest("cpu/conv/" + l.name() + "/frozen", 80, [=] { return frozen_conv(l); });
 }
 
 void add_bytes(const matrices& m) {

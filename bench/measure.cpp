@@ -150,7 +150,10 @@ void require_same_bits(const sb::backend& on, const results& got, const results&
   }
 }
 
-void require_right(const sb::backend& on, const results& x) { compare(on, x, all_cores()); }
+void require_right(const sb::backend& on, const results& x) {
+  if (dynamic_cast<const sb::cpu*>(&on) != nullptr) return compare(on, x, sb::oracle());
+  compare(on, x, all_cores());
+}
 
 s64 large_bytes() { return device_is_gpu() ? 1 << 28 : 1 << 26; }
 
@@ -231,6 +234,7 @@ int main(int argc, char** argv) try {
   add_camera_rows();
   add_flushing_rows();
   add_frozen_rows();
+  add_decoder_rows();
   add_planner_rows();
   add_runtime_rows();
   add_cpu_peer_rows();

@@ -49,7 +49,7 @@ const sb::cpu& all_cores();
 /// Throws unless `got` has the bits of `wanted`, or checks are turned off.
 void require_same_bits(const sb::backend& on, const results& got, const results& wanted);
 
-/// Throws unless `on` gives the bits of `sb::cpu`, or checks are turned off.
+/// Throws unless `on` gives the bits of `sb::cpu`, or that of the oracle, or checks are turned off.
 void require_right(const sb::backend& on, const results& x);
 
 /// Makes a row's inputs on the device, and compares its results with those of `sb::cpu`.
@@ -69,6 +69,7 @@ activity device_copy(s64 bytes);
 activity host_copy(s64 bytes, int threads);
 
 void add_camera_rows();
+void add_decoder_rows();
 void add_flushing_rows();
 void add_frozen_rows();
 void add_indexing_rows();

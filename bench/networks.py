@@ -1,11 +1,12 @@
 """Times whole networks in samebits-run beside a peer, on the same files and in the same run.
 
-Usage: networks.py RUN_PROGRAM FOLDER [PATTERN]
+Usage: networks.py RUN_PROGRAM DECODE_PROGRAM FOLDER [PATTERN]
 
 The networks are exported from PyTorch into FOLDER. The row `digests` runs a trained one on each
 device, in samebits and in PyTorch. The others have seeded weights. Their peer is PyTorch on an
-NVIDIA GPU, where there is one, and otherwise ONNX Runtime on this machine's cores. Then memory and
-the time to a first result are measured too. PATTERN picks among rows such as memory/minilm/32.
+NVIDIA GPU, where there is one, and otherwise ONNX Runtime on this machine's cores. The time to a first
+result is measured too, and on the CPU memory. The row `decoder` meets a new length at each token on
+the GPU. PATTERN picks among rows such as memory/minilm/32.
 """
 
 import copy
@@ -24,6 +25,7 @@ from typing import Any
 import numpy as np
 import onnx
 import torch
+from decoder_model import exported_decoder
 from network_files import Network, exported, trained_resnet18
 from torch_modes import allow_tf32
 
@@ -174,33 +176,53 @@ def memory(program: str, network: Network) -> str:
 
 
 def first_result(program: str, network: Network) -> str:
-    """On PoCL, whose own cache is empty both times."""
+    """The whole process, with the driver's own cache empty both times."""
+    device = "NVIDIA" if torch.cuda.is_available() else "Portable"
     seconds = []
     with tempfile.TemporaryDirectory() as folder:
         for turn in "cold", "warm":
-            caches = {"SAMEBITS_CACHE_DIR": folder, "POCL_CACHE_DIR": f"{folder}/{turn}"}
-            command = [program, str(network.file), "--device", "Portable"]
+            caches = dict.fromkeys(("POCL_CACHE_DIR", "CUDA_CACHE_PATH"), f"{folder}/{turn}")
+            environment = {**os.environ, **caches, "SAMEBITS_CACHE_DIR": folder}
+            command = [program, str(network.file), str(network.input_file), "--device", device]
             start = time.perf_counter()
-            subprocess.run(command, env={**os.environ, **caches}, capture_output=True, check=True)
+            subprocess.run(command, env=environment, capture_output=True, check=True)
             seconds.append(time.perf_counter() - start)
     return "{:8.1f} s to a first result, and {:.1f} s with the disk cache".format(*seconds)
+
+
+def decoding(program: str, folder: Path) -> str:
+    command = [program, str(exported_decoder(folder))]
+    report = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
+    new, seen, stalls = map(float, report.split())
+    return (
+        f"{new:8.2f} ms a token, {new / seen:.2f}x of {seen:.2f} once seen; "
+        f"1.5x {'met' if new <= 1.5 * seen else 'MISSED'}; "
+        f"{stalls:.0f} stalls to build; 3 {'met' if stalls <= 3 else 'MISSED'}"
+    )
 
 
 def verdict(share: float, target: int) -> str:
     return f"{share:.0f}% of its speed, {target}% {'met' if round(share) >= target else 'MISSED'}"
 
 
-def main(program: str, folder: str, pattern: str = "") -> None:
+def main(program: str, decode_program: str, folder: str, pattern: str = "") -> None:
     warnings.simplefilter("ignore")
     torch.set_grad_enabled(False)
     allow_tf32(False)
     Path(folder).mkdir(parents=True, exist_ok=True)
     if re.search(pattern, "digests"):
         print_digests(program, Path(folder))
-    on_gpu = [(beside_pytorch, 1), (beside_pytorch, 32)]
-    on_cpu = [(beside_onnx_runtime, 1), (first_result, 1), (memory, 1), (memory, 32)]
-    for measure, batch in on_gpu if torch.cuda.is_available() else on_cpu:
-        for name in "resnet18", "resnet50", "minilm":
+    if torch.cuda.is_available() and re.search(pattern, "decoder"):
+        print(f"{'decoder':12}{decoding(decode_program, Path(folder))}", flush=True)
+    usual, varied = (
+        ("resnet18", "resnet50", "minilm"),
+        ("mobilenet_v3_large", "vit_b_16", "whisper"),
+    )
+    on_gpu = [(beside_pytorch, 1, usual), (beside_pytorch, 32, usual), (first_result, 1, varied)]
+    on_cpu = [(beside_onnx_runtime, 1, usual), (first_result, 1, usual)]
+    on_cpu += [(memory, 1, usual), (memory, 32, usual)]
+    for measure, batch, names in on_gpu if torch.cuda.is_available() else on_cpu:
+        for name in names:
             if re.search(pattern, f"{measure.__name__}/{name}/{batch}"):
                 figures = measure(program, exported(name, batch, Path(folder)))
                 print(f"{f'{name}/{batch}':12}{figures}", flush=True)

@@ -77,13 +77,16 @@ struct layer {
     return planes(in, filters, channels / groups, taps);
   }
 
-  results product(inputs& in) const {
-    const sb::tensor<float> x = image(in);
+  sb::expr<float> product_of(const sb::expr<float>& x, const sb::expr<float>& w) const {
     const sb::dims pad{padding(), padding()};
     const auto y =
-        sb::conv(x, weights(in),
-                 {.stride = {stride, stride}, .before = pad, .after = pad, .groups = groups});
+        sb::conv(x, w, {.stride = {stride, stride}, .before = pad, .after = pad, .groups = groups});
     return channels_last ? sb::transpose(y, {0, 2, 3, 1}) : y;
+  }
+
+  results product(inputs& in) const {
+    const sb::tensor<float> x = image(in);
+    return product_of(x, weights(in));
   }
 };
 

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <numeric>
 #include <span>
 #include <vector>
 
@@ -15,8 +16,14 @@
 
 namespace samebits::detail::oracle_parts {
 
+inline const std::byte* element_at(const array& x, const dims& index) {
+  const std::int64_t position =
+      std::inner_product(index.begin(), index.end(), x.layout.strides.begin(), std::int64_t{0});
+  return x.data() + position * size_of(x.type);
+}
+
 inline float real_at(const array& x, const dims& index) {
-  const std::byte* const at = x.with(x.layout.element("oracle", index)).data();
+  const std::byte* const at = element_at(x, index);
   if (x.type == dtype::f16) return static_cast<float>(*reinterpret_cast<const half*>(at));
   if (x.type == dtype::bf16) return static_cast<float>(*reinterpret_cast<const bfloat16*>(at));
   return *reinterpret_cast<const float*>(at);
@@ -42,8 +49,8 @@ inline void attend(const attention_job& job, std::span<const array> x, std::int6
   const op& add = *by.dot->sum.function;
   const shape& queries = x[0].shape();
   const std::int64_t group = h / (queries[1] / x[1].shape()[1]);
-  const std::int64_t count = *reinterpret_cast<const std::int32_t*>(
-      x[3].with(x[3].layout.element("oracle", {b, group, 0})).data());
+  const std::int64_t count =
+      *reinterpret_cast<const std::int32_t*>(element_at(x[3], {b, group, 0}));
   const std::int64_t place = i + count - queries[2];
   const auto dot = [&](const std::vector<float>& a, const auto& other) {
     std::vector<float> terms(a.size());
@@ -64,8 +71,7 @@ inline void attend(const attention_job& job, std::span<const array> x, std::int6
     if (const auto cap = std::bit_cast<float>(job.cap); cap > 0)
       s = applied(*by.multiply, applied(*by.tanh, applied(*by.divide, s, cap)), cap);
     if (x.size() > 4 && x[4].type == dtype::f32) s = applied(add, s, real_at(x[4], {b, h, i, j}));
-    if (x.size() > 4 && x[4].type == dtype::b8 &&
-        *x[4].with(x[4].layout.element("oracle", {b, h, i, j})).data() == std::byte{0})
+    if (x.size() > 4 && x[4].type == dtype::b8 && *element_at(x[4], {b, h, i, j}) == std::byte{0})
       s = -std::numeric_limits<float>::infinity();
     keys.push_back(j);
     scores.push_back(s);

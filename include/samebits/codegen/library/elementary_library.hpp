@@ -44,6 +44,15 @@ static inline float sb_atan2_quick(float y, float x) { return sb_wide_atan2(y, x
 __attribute__((noinline)) float sb_atan2(float y, float x) { return sb_fixed_atan2(y, x); }
 )cl";
 
+// NVIDIA's compiler takes a second for each kernel whose slow path has all its products inline. But
+// the calls cost a kernel that fills the device up to a fifth of its speed.
+inline constexpr std::string_view ptx_product = R"cl(#ifdef FILLS_DEVICE
+static inline sb_wide sb_wide_mul(
+#else
+__attribute__((noinline)) sb_wide sb_wide_mul(
+#endif
+    )cl";
+
 }  // namespace elementary_text
 
 /// Adds the elementary functions, over the quick path's wide type and over fixed point.
@@ -61,10 +70,9 @@ inline void add_elementary_functions(linker& library, bool use_double, bool gpu,
   const auto functions = {kernels::elementary_functions, kernels::elementary_angles,
                           kernels::elementary_hyperbolic};
   for (const std::string_view text : functions) add(text);
-  // NVIDIA's compiler takes a second for each kernel whose slow path has all its products inline.
-  const std::string product = " sb_wide sb_wide_mul(";
-  add_in_fixed(replace_all(std::string(kernels::wide_fixed), "static inline" + product,
-                           (ptx ? "__attribute__((noinline))" : "static inline") + product));
+  add_in_fixed(ptx ? replace_all(std::string(kernels::wide_fixed),
+                                 "static inline sb_wide sb_wide_mul(", elementary_text::ptx_product)
+                   : kernels::wide_fixed);
   add_in_fixed(kernels::wide_fixed_series);
   for (const std::string_view text : functions) add_in_fixed(text);
   if (gpu && use_double) {

@@ -118,7 +118,8 @@ class gpu_product_tiler {
     constexpr std::int64_t fewest_columns = 16;
     const bool has_pixels =
         product_.has_taps(product_.by_column) && !product_.lies_along_terms(product_.by_column);
-    return product_.rows() <= (has_pixels ? 8 : 4) && product_.columns() >= fewest_columns;
+    return product_.is_launch_bound() ||
+           (product_.rows() <= (has_pixels ? 8 : 4) && product_.columns() >= fewest_columns);
   }
 
   bool uses_tensor_cores() const {
@@ -207,7 +208,7 @@ class gpu_product_tiler {
               .buffers = 1};
     }
     // An image, or few terms, take short slabs. One is quickest if it lies within one tap.
-    if (product_.has_taps(b) || product_.terms() < 64) {
+    if (product_.has_taps(b) || (product_.terms() < 64 && !product_.is_launch_bound())) {
       const std::int64_t channels = product_.linear_length(b, product_.term);
       return in_registers(128, rows.each > 4 ? 2 : 4,
                           std::clamp<std::int64_t>(channels & -channels, 4, 8));

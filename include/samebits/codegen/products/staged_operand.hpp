@@ -137,7 +137,9 @@ class staged_operand {
     const std::int64_t slow = along_terms_ ? side_.size() : tiles_.depth;
     std::int64_t lanes =
         std::clamp<std::int64_t>(fast * slow / group, 1, std::min<std::int64_t>(fast, 4));
-    if (lanes > 1 && !product.has_chunks(x_, along_terms_ ? product.term : x_.side, lanes))
+    const bool may_change_length = product.is_launch_bound() && x_.side == product.by_row.side;
+    if (lanes > 1 && (may_change_length ||
+                      !product.has_chunks(x_, along_terms_ ? product.term : x_.side, lanes)))
       lanes = 1;
     const std::int64_t widest =
         is_transposed() ? std::max<std::int64_t>(8, group / slow * lanes) : fast;

@@ -135,7 +135,8 @@ class gpu_tiler final : public tiler {
   /// A work item has elements (r * team + member) * lanes + l, so a team reads whole cache lines.
   void tile_rows() override {
     const variable_id j = body.reduced[0];
-    const std::int64_t elements = tiled_length({32, 128, 512}, along::rows);
+    const std::int64_t elements = is_tiny() ? tiled_length({longest_tiny}, along::rows)
+                                            : tiled_length({32, 128, 512}, along::rows);
     out.lane_axis = out.row_axis = j;
     out.lanes = lanes_along_rows(natural_lanes(j, elements));
     const std::int64_t chunks = divide_up(elements, out.lanes);
@@ -155,6 +156,7 @@ class gpu_tiler final : public tiler {
   /// Lengths that share programs have just two: one for rows that are all aligned, one for the
   /// rest.
   std::int64_t lanes_along_rows(std::int64_t natural) const {
+    if (is_tiny()) return 1;
     const variable_id j = body.reduced[0];
     std::int64_t lanes = aligned_lanes(first_output(), j, natural);
     if (!shares_lengths()) return lanes;

@@ -77,6 +77,16 @@ class tiler {
            std::none_of(body.steps.begin(), body.steps.end(), is_segment);
   }
 
+  /// Whether it has so few rows that its launch takes longer than any tiling does. One program then
+  /// serves all short lengths, aligned or not.
+  bool is_tiny() const {
+    constexpr std::int64_t fewest_rows = 64;
+    return shares_lengths() && body.space.count_over(body.axes) <= fewest_rows &&
+           length() <= longest_tiny;
+  }
+
+  static constexpr std::int64_t longest_tiny = 1024;
+
   /// The length for which to tile: the first of `classes` that holds it, if lengths share programs.
   /// Powers of two follow the last class.
   std::int64_t tiled_length(std::initializer_list<std::int64_t> classes, along way) const {

@@ -41,29 +41,20 @@ inline std::string kernel_function(const launch_shape& launch, const std::string
                 launch.work_group, kernel_name, parameters, indented(body));
 }
 
-/// Each `__constant` variable counts against a device's limit on such arguments.
-inline std::int64_t count_constant_tables(std::string_view code) {
-  std::int64_t count = 0;
-  for (std::size_t at = 0; (at = code.find("\n__constant ", at)) != code.npos; ++at) ++count;
-  return count;
-}
-
 /// The program of `macros`, of what they and `code` need from the library, and of `code`.
 inline kernel linked_kernel(const kernel_context& context, kernel_source source,
                             const launch_shape& launch, const std::string& macros,
                             const std::string& code) {
-  const linker& library = context.libraries.for_indices(source.has_long_indices());
-  linker own(&library);
-  for (const std::string_view text : source.texts) add_inlined(own, text);
+  const linked_definitions linked =
+      context.libraries.definitions_for(macros, code, source.texts, source.has_long_indices());
   kernel made = std::move(source).finish();
   made.source = "#pragma OPENCL FP_CONTRACT OFF\n";
   if (context.device.has_double) made.source += "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n";
   if (!context.device.gpu())
     made.source += format("#define VECTOR_LANES {}\n", launch.vector_lanes);
-  std::string definitions = own.definitions_for(macros + code);
-  definitions.insert(0, library.definitions_for(macros + definitions + code));
-  made.source += macros + '\n' + definitions + code;
-  made.constant_tables = count_constant_tables(definitions);
+  if (linked.asks_for_size && launch.work_items >= 1 << 17) made.source += "#define FILLS_DEVICE\n";
+  made.source.append(macros).append("\n").append(linked.text).append(code);
+  made.constant_tables = linked.constant_tables;
   if (!std::in_range<std::size_t>(launch.work_items))
     fail("plan", "{} work items are too many for a 32-bit host", launch.work_items);
   made.work_items = static_cast<std::size_t>(launch.work_items);

@@ -74,6 +74,16 @@ class matrix_product {
     return std::bit_width(static_cast<std::uint64_t>((length() - 1) / run_length));
   }
 
+  /// Its multiplications, in one pass.
+  double work() const { return static_cast<double>(body.points()) * static_cast<double>(length()); }
+
+  /// Whether a GPU takes longer to start it than to compute it, as for a decoder's one query. Such
+  /// products share as few programs as they can, since their lengths change at every token.
+  bool is_launch_bound() const {
+    constexpr double little_work = 1 << 20;
+    return rows() <= 4 && batches() * columns() <= 1 << 14 && work() <= little_work;
+  }
+
   /// The terms of one tap, which for `matmul` are all of them.
   std::int64_t channels() const {
     const shape& image = body.steps[id].source->operands[0]->shape;
@@ -90,11 +100,12 @@ class matrix_product {
         most_terms < max_elements && lies_along_terms(rows() > columns() ? by_row : by_column);
     const std::int64_t few_terms = are_gathered ? 8 : 32;
     if (is_packed()) return false;
+    const bool is_depthwise = channels() == 1;
     // A tiny product takes the tiled kernel, whose program is likely to be built already.
     constexpr double tiny_work = 1 << 14;
-    if (static_cast<double>(body.points()) * static_cast<double>(length()) < tiny_work)
+    if (work() < tiny_work ||
+        (is_launch_bound() && most_terms == max_elements && action().of->stride.empty()))
       return false;
-    const bool is_depthwise = channels() == 1;
     return (std::max(rows(), columns()) < small && (terms() <= most_terms || is_depthwise)) ||
            (std::min(rows(), columns()) <= narrow && (terms() <= few_terms || is_depthwise));
   }
