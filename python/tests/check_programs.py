@@ -334,6 +334,23 @@ def _(draw):
     yield sb.attention(q, k, v, scale=0.03, causal=True)
 
 
+@program("half attention over a cache")
+def _(draw):
+    q, k, v = (draw.moderate(f16, 2, *axes, 24) for axes in ((4, 3), (2, 600), (2, 600)))
+    yield sb.attention(q, k, v, None, s32([70, 570]), scale=0.03, causal=True, window=530)
+
+
+@program("frozen weights")
+def _(draw):
+    x, halves = draw.moderate(f32, 11, 530), draw.moderate(f16, 530, 70)
+    octets, codes = draw.any(s8, 530, 70), draw.any(u8, 11, 530)
+    image, filters = draw.moderate(f32, 1, 6, 9, 20), draw.moderate(f32, 20, 1, 3, 3)
+    floats, sums = sb.gelu(sb.matmul(x, halves, f32) * 0.01), sb.matmul(codes, octets, s32)
+    yield floats + floats[:1]
+    yield sums + sums[:1]
+    yield sb.conv(image.transpose(0, 3, 1, 2), filters, before=1, groups=20)
+
+
 # Indexing and signals.
 
 

@@ -63,6 +63,15 @@ def test_attention_with_a_mask():
     assert_close(sb.attention(q, k, v, mask), e @ v / e.sum(-1, keepdims=True))
 
 
+def test_attention_with_groups_a_window_and_counts():
+    q, k, v, counts = floats(2, 4, 1, 8), floats(2, 2, 9, 8), floats(2, 2, 9, 3), [4, 7]
+    got = sb.attention(q, k, v, key_counts=np.array(counts), causal=True, window=3)
+    for b, count in enumerate(counts):
+        keys, values = (np.repeat(x[b, :, count - 3 : count], 2, 0) for x in (k, v))
+        e = np.exp(q[b] @ keys.transpose(0, 2, 1) / np.sqrt(8))
+        assert_close(got[b], e @ values / e.sum(-1, keepdims=True))
+
+
 RESIZINGS = [
     ({"scales": (0.6, 1.5), "coordinates": "asymmetric"}, {}),
     ({"size": (4, 20), "mode": "nearest", "nearest": "ceil"}, {"nearest_mode": "ceil"}),

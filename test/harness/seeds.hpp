@@ -1,8 +1,11 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstdlib>
+#include <random>
 #include <sstream>
+#include <vector>
 
 #include "harness/harness.hpp"
 
@@ -19,6 +22,18 @@ void for_each_seed(unsigned count, F f) {
     INFO("seed " << seed);
     CHECK_NOTHROW(f(seed));
   }
+}
+
+/// Lengths on both sides of a power of two, where alignment, tiles and runs change, then two others
+/// up to `most`, and the first again.
+inline std::vector<s64> changing_lengths(unsigned seed, s64 most) {
+  std::mt19937_64 random(seed);
+  const auto up_to = [&](s64 n) { return 1 + static_cast<s64>(random() % static_cast<u64>(n)); };
+  const s64 edge = s64{1} << up_to(std::bit_width(static_cast<u64>(most - 1)) - 1);
+  std::vector<s64> lengths{edge - 1, edge, edge + 1, up_to(edge), up_to(most)};
+  std::swap(lengths[0], lengths[static_cast<std::size_t>(up_to(3) - 1)]);
+  lengths.push_back(lengths[0]);
+  return lengths;
 }
 
 /// The host with each kind of vector, and with few and many threads.

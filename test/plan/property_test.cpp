@@ -8,8 +8,8 @@ using namespace test;
 using sb::detail::array;
 
 /// What a program writes: the whole buffer round its output, or the results of one `eval`.
-std::vector<array> outcome(const sb::backend& on, unsigned seed, int most_depth) {
-  random_program program(on, seed);
+std::vector<array> outcome(const sb::backend& on, unsigned seed, int most_depth, s64 length) {
+  random_program program(on, seed, length);
   return program.with_a_dtype([&]<class T>(T) {
     const auto grow = [&](const sb::shape& shape) {
       return program.grow<T>(shape, 1 + static_cast<int>(program.below(most_depth))).untyped();
@@ -31,9 +31,11 @@ std::vector<array> outcome(const sb::backend& on, unsigned seed, int most_depth)
   });
 }
 
-void check_outcome(const std::string& what, const sb::backend& on, unsigned seed, int most_depth) {
-  const std::vector<array> got = outcome(on, seed, most_depth);
-  const std::vector<array> wanted = outcome(oracle(), seed, most_depth);
+void check_outcome(const std::string& what, const sb::backend& on, unsigned seed, int most_depth,
+                   s64 length = 0) {
+  CAPTURE(length);
+  const std::vector<array> got = outcome(on, seed, most_depth, length);
+  const std::vector<array> wanted = outcome(oracle(), seed, most_depth, length);
   for (std::size_t i = 0; i < wanted.size(); ++i) check_same_bits(what, got.at(i), wanted[i]);
 }
 
@@ -50,5 +52,21 @@ TEST_CASE("random programs give the oracle's bits on sb::cpu, and write only the
   const auto hosts = varied_hosts();
   for_each_seed(3000, [&](unsigned seed) {
     check_outcome(sb::format("host {}", seed % 4), hosts.at(seed % 4), seed, 8);
+  });
+}
+
+TEST_CASE("one random program at changing lengths gives the oracle's bits on a device") {
+  for_each_seed(10, [](unsigned seed) {
+    const style how = seed % 2 == 0 ? style::standard : style::gpu;
+    for (const s64 length : changing_lengths(seed, 1100))
+      check_outcome(describe(how), *backends({how}).back(), seed, 3, length);
+  });
+}
+
+TEST_CASE("one random program at changing lengths gives the oracle's bits on sb::cpu") {
+  const auto hosts = varied_hosts();
+  for_each_seed(500, [&](unsigned seed) {
+    for (const s64 length : changing_lengths(seed, 4100))
+      check_outcome(sb::format("host {}", seed % 4), hosts.at(seed % 4), seed, 6, length);
   });
 }

@@ -11,9 +11,13 @@
 namespace test {
 
 /// Grows random expressions over random views. One seed gives one program on every backend.
+///
+/// If a `length` is given, a third of the extents are that one. Another length then gives much the
+/// same program, with other extents.
 class random_program {
  public:
-  random_program(const sb::backend& on, unsigned seed) : on_(on), random_(seed) {}
+  random_program(const sb::backend& on, unsigned seed, s64 length = 0)
+      : on_(on), random_(seed), values_(~seed), length_(length) {}
 
   /// Calls f with a value of one of the dtypes that programs use.
   template <class F>
@@ -261,7 +265,7 @@ class random_program {
   /// Special values are rare, so that most long sums stay finite.
   template <class T>
   T some_value() {
-    const u64 bits = random_();
+    const u64 bits = values_();
     if (!sb::floating<T> || bits % 20'000 == 0) {
       return std::bit_cast<T>(static_cast<sb::detail::bits_t<T>>(bits >> 3));
     }
@@ -269,6 +273,7 @@ class random_program {
   }
 
   s64 some_extent() {
+    if (length_ > 0 && below(3) == 0) return length_;
     constexpr std::array usual{1, 2, 3, 3, 4, 5, 7, 8, 16, 17, 32, 33, 64, 96, 130, 256, 1024};
     return below(4) == 0 ? 1 + below(300) : usual.at(static_cast<std::size_t>(below(usual.size())));
   }
@@ -295,6 +300,8 @@ class random_program {
 
   const sb::backend& on_;
   std::mt19937_64 random_;
+  std::mt19937_64 values_;  // Their number must not change the program.
+  s64 length_;
   s64 most_elements_ = below(4) == 0 ? 60'000 : 6000;  // A larger shape grows no further.
   std::vector<sb::detail::node_ptr> made_;
 };

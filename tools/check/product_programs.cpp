@@ -55,6 +55,36 @@ outputs causal_attention(inputs& in) {
       attention(q, k, in.moderate<float>({2, 37, 16}), {.scale = 0.03F, .causal = true}));
 }
 
+outputs attention_over_a_cache(inputs& in) {
+  const auto q = in.moderate<half>({2, 4, 3, 24});
+  const auto k = in.moderate<half>({2, 2, 600, 24});
+  const auto counts = arange<std::int32_t>(2) * 500 + 70;
+  return outputs_of(
+      attention(q, k, in.moderate<half>({2, 2, 600, 24}),
+                {.scale = 0.03F, .causal = true, .window = 530, .key_counts = counts}));
+}
+
+/// One row and many take different loops.
+outputs frozen_weights(inputs& in) {
+  const auto x = in.moderate<float>({11, 530});
+  const auto row = slice(x, 0, 0, 1);
+  const auto halves = in.moderate<half>({530, 70});
+  const auto bytes = in.any<std::int8_t>({530, 70});
+  const auto codes = in.any<std::uint8_t>({11, 530});
+  const auto image = in.moderate<float>({1, 6, 9, 20});
+  const auto filters = in.moderate<float>({20, 1, 3, 3});
+  const auto in_float = [](auto a, auto w) { return gelu(matmul<float>(a, w) * 0.01F); };
+  const auto in_bytes = [](auto a, auto w) { return matmul<std::int32_t>(a, w); };
+  const auto depthwise = [](auto a, auto w) {
+    return conv(transpose(a, {0, 3, 1, 2}), w, {.before = {1, 1}, .groups = 20});
+  };
+  const auto from_halves = in.with_frozen(x, halves, in_float);
+  const auto from_bytes = in.with_frozen(codes, bytes, in_bytes);
+  return outputs_of(from_halves + in.with_frozen(row, halves, in_float),
+                    from_bytes + in.with_frozen(slice(codes, 0, 0, 1), bytes, in_bytes),
+                    in.with_frozen(image, filters, depthwise));
+}
+
 }  // namespace
 
 programs product_programs() {
@@ -68,6 +98,8 @@ programs product_programs() {
       {"half depthwise conv", depthwise_convolution, 0xdbdd53ac090160b1},
       {"float conv_transpose", transposed_convolution, 0xcaeaf0d7457ae4fd},
       {"float causal attention", causal_attention, 0x6118574856414e0e},
+      {"half attention over a cache", attention_over_a_cache, 0x625142c63f0c0044},
+      {"frozen weights", frozen_weights, 0x958f4f59e8e55078},
   };
 }
 

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <samebits/cpu.hpp>
+#include <samebits/transforms/frozen.hpp>
 #include <string_view>
 #include <vector>
 
@@ -33,6 +34,17 @@ class inputs {
       const std::uint64_t exponent = bias - 8 + next() % 12;
       return (next() & (ones(fraction_bits<T>) | ~ones(width - 1))) | exponent << fraction_bits<T>;
     });
+  }
+
+  /// The result of `layer(x, weights)`, by a configured function that has the weights frozen.
+  template <class X, class W>
+  auto with_frozen(const expr<X>& x, const expr<W>& weights, auto layer) const {
+    const auto frozen = backend_->freeze(weights);
+    const auto f =
+        backend_->configure([&](auto given) { return layer(given, frozen); }, info<X>{x.shape()});
+    auto y = backend_->empty<dtype_of<decltype(layer(x, frozen))>>(f.shape(0));
+    f.run(y, backend_->eval(x));
+    return expr(y);
   }
 
  private:

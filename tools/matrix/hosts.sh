@@ -23,6 +23,13 @@ leg_optimized() {
   in_every_mode ./check
 }
 
+# Processors that have AVX2 with no VNNI, and no AVX at all.
+leg_older_x86() {
+  build_reference g++ -O2
+  qemu-x86_64 -cpu Haswell-noTSX ./check --no-speed
+  qemu-x86_64 -cpu Nehalem ./check --no-speed
+}
+
 # Some warnings come only from the optimiser.
 leg_bench() {
   SAMEBITS_BUILD_DIR=$PWD "$root/dev" bench --benchmark_filter=device/size/2.10/
@@ -38,6 +45,7 @@ leg_clang() {
 leg_aarch64() {
   build_reference aarch64-linux-gnu-g++ -O2 -static -idirafter /usr/include
   in_every_mode qemu-aarch64 ./check
+  qemu-aarch64 -cpu cortex-a53 ./check --no-speed # It has no sdot.
 }
 
 # Here there is no __int128, a pointer has 32 bits, and the C library works out each fma. g++ notes

@@ -19,7 +19,7 @@ source "$root/tools/matrix/python.sh"
 # The longest first, so that the cores finish together.
 ci_legs=(pocl python release aarch64 clang onnx unused oracle fast_math kinds)
 other_legs=(sanitizers newest slow wheel models torch intel oclgrind headers packaging
-  rusticl arm32 optimized fuzz threads amd bench)
+  rusticl arm32 older_x86 optimized fuzz threads amd bench)
 
 # The Debian packages of each leg, beyond the library's own.
 declare -A leg_packages=(
@@ -31,6 +31,7 @@ declare -A leg_packages=(
   [onnx]=python3-venv [models]=python3-venv [fuzz]="clang libclang-rt-dev libonnx-testdata"
   [amd]="clang-15 rocm-device-libs" [arm32]="g++-arm-linux-gnueabihf qemu-user"
   [python]="python3-dev python3-venv" [wheel]="git python3-dev python3-venv"
+  [older_x86]=qemu-user
 )
 
 warnings=(-Wall -Wextra -Wpedantic -Werror)
