@@ -41,7 +41,8 @@ enum class opcode : std::uint8_t {
   abs,
   isnan,
   integer_to_float,
-  widen,  ///< From a 16-bit float. Loading it has done that.
+  round_to_byte,  ///< To the nearest unsigned one.
+  widen,          ///< From a 16-bit float. Loading it has done that.
 
   fma,       ///< x * m + n
   fma_onto,  ///< m * n + x

@@ -64,6 +64,7 @@ SAMEBITS_LANES void run_chain(const chain_instruction* program, const chain_plac
       SAMEBITS_CASE(abs, magnitude(x));
       SAMEBITS_CASE(isnan, (x != x) & 1);
       SAMEBITS_CASE(integer_to_float, as_float(bits_of(x)));
+      SAMEBITS_CASE(round_to_byte, quantized(x, floats{}, 0));
       SAMEBITS_CASE_OF_THREE(fma, fma(x, load(m), load(n)))
       SAMEBITS_CASE_OF_THREE(fma_onto, fma(load(m), load(n), x))
       SAMEBITS_CASE_OF_THREE(where, bits_of(x) != 0 ? load(m) : load(n))

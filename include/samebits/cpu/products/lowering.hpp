@@ -32,22 +32,33 @@ inline void run_blocks(const product_program& program, const stage_arguments& ar
   });
 }
 
+/// The first layer of a quantized network. Its planes would be gathered byte by byte.
+inline bool is_picture_of_bytes(const node& image, const product_node& product) {
+  const std::int64_t channels = image.shape[image.shape.size() - 1];
+  return !product.stride.empty() && size_of(image.type) == 1 && channels > 1 && channels <= 4;
+}
+
 inline node_ptr arrange_for_cpu(const node_ptr& x, const host_machine& on) {
-  // Most products of a network need neither copies nor segments, and planning them takes time.
-  constexpr std::int64_t longest_left_whole = 4 * run_length;
-  const product_node& product = *x->as<product_node>();
-  const shape& weights = x->operands[1]->shape;
-  const std::size_t first_term = weights.size() - 1 - product.stride.size();
-  if (product.panel_lanes > 0 &&
-      shape(std::span(weights).subspan(first_term)).count() <= longest_left_whole)
-    return x;
   const auto segment_for = [&](const matrix_product& alone) {
     return segment_for_cores(alone, on.resources.threads());
   };
   const auto wants_copy = [](const matrix_product& alone, const matrix_product::factor& side) {
     return cores_want_copy(alone, side);
   };
-  return with_product_arranged(x, on, {segment_for, wants_copy});
+  const product_advice advice{segment_for, wants_copy};
+
+  // Most products of a network need neither copies nor segments, and planning them takes time.
+  constexpr std::int64_t longest_left_whole = 4 * run_length;
+  const product_node& product = *x->as<product_node>();
+  const shape& weights = x->operands[1]->shape;
+  const std::size_t first_term = weights.size() - 1 - product.stride.size();
+  if (product.panel_lanes > 0 && is_picture_of_bytes(*x->operands[0], product))
+    return with_product_arranged(x->with({make_stored(x->operands[0]), x->operands[1]}), on,
+                                 advice);
+  if (product.panel_lanes > 0 &&
+      shape(std::span(weights).subspan(first_term)).count() <= longest_left_whole)
+    return x;
+  return with_product_arranged(x, on, advice);
 }
 
 inline void lower_for_cpu(const fused& body, const host_machine& on, host_stage& to) {

@@ -34,10 +34,12 @@ class chain_writer {
   void replace_members() && {
     tile_step& last = steps_[members_.back()];
     last.operand_sizes.clear();
+    for (const std::size_t id : members_) last.goes_by_rows |= steps_[id].goes_by_rows;
+    const axis_set at_once = last.goes_by_rows ? 1U << (tile_rank - 1) : ~0U;
     for (std::size_t& id : operands_) {
       const tile_step& x = steps_[id];
       if (x.is_broadcast && steps_[x.operands[0]].changes == 0) id = x.operands[0];
-      last.operand_sizes.push_back(steps_[id].changes == 0 ? -x.size() : x.size());
+      last.operand_sizes.push_back((steps_[id].changes & at_once) == 0 ? -x.size() : x.size());
     }
     for (const std::size_t id : members_) steps_[id].operands.clear();
     last.operands = std::move(operands_);
@@ -125,7 +127,7 @@ inline void form_chains(std::span<tile_step> steps, std::span<const std::size_t>
   constexpr std::size_t several = no_step - 1;
   const auto can_join = [](const tile_step& s) {
     return s.function() != nullptr && s.function()->in_chain.code != opcode::none &&
-           !s.picks_by_tile && !s.repeats_rows;
+           !s.picks_by_tile;
   };
   vector<std::size_t> chain_of(steps.size(), no_step);  // by its last step
   vector<std::size_t> length(steps.size());
@@ -145,7 +147,7 @@ inline void form_chains(std::span<tile_step> steps, std::span<const std::size_t>
   }
   vector<std::size_t> members;
   for (std::size_t last = 0; last < steps.size(); ++last) {
-    if (length[last] < 2) continue;
+    if (length[last] < (steps[last].goes_by_rows && can_join(steps[last]) ? 1 : 2)) continue;
     members.clear();
     for (std::size_t id = 0; id <= last; ++id) {
       if (chain_of[id] == last) members.push_back(id);

@@ -21,7 +21,7 @@ class tile_program : public tile_plan {
   /// again, with other memory, so its steps do not share buffers.
   tile_program(const fused& whole, vectors unit, bool is_partial = false,
                direct_finder find_direct = nullptr)
-      : tile_plan(whole), unused_(whole.space.variables.size()) {
+      : tile_plan(whole), unused_(whole.space.variables.size()), is_partial_(is_partial) {
     const host_tiler tiler(body);
     tiles = tiler.tiles_of(scratch_layout::least_capacity);
     axes = tiles.tile_axes(unused_);
@@ -97,10 +97,11 @@ class tile_program : public tile_plan {
     if ((s.as<map_step>() && !made.picks_by_tile) || s.as<check_step>() || has_taps ||
         reduce != nullptr) {
       for (std::size_t& operand : made.operands) {
-        const bool repeats_row = s.as<map_step>() && tiles.has_planes &&
-                                 steps[operand].changes == last_axis && made.changes != last_axis;
-        made.repeats_rows |= repeats_row;
-        if (!repeats_row) operand = broadcast(operand, made.changes);
+        if (takes_by_rows(made, steps[operand], unit)) {
+          made.goes_by_rows = true;
+        } else {
+          operand = broadcast(operand, made.changes);
+        }
       }
     }
     if (reduce != nullptr) {
@@ -112,6 +113,16 @@ class tile_program : public tile_plan {
     }
     step_of_.push_back(steps.size());
     steps.push_back(std::move(made));
+  }
+
+  /// Whether the step `s` reads `operand` as it is, and not broadcast. That pays in long rows.
+  bool takes_by_rows(const tile_step& s, const tile_step& operand, vectors unit) const {
+    if (s.function() == nullptr || operand.changes == s.changes || operand.changes == 0 ||
+        !has_axis(s.changes, tile_rank - 1))
+      return false;
+    const bool is_link = unit != vectors::none && s.function()->in_chain.code != opcode::none;
+    if (tiles.has_planes) return is_link || operand.changes == last_axis;
+    return is_link && !is_partial_ && body.extent(axes.back()) >= 256 && tiles.sizes.back() >= 128;
   }
 
   /// Whether `s` is a shortcut that applies to whole rows, which a tile has.
@@ -194,6 +205,7 @@ class tile_program : public tile_plan {
   }
 
   variable_id unused_;
+  bool is_partial_;
   vector<std::size_t> step_of_;  // by the body's step
   small_map<std::pair<std::size_t, axis_set>, std::size_t> broadcasts_;
 };

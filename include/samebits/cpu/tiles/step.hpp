@@ -56,8 +56,9 @@ struct tile_step {
   /// It holds every segment of a long reduction's row, since a later pass needs them again.
   bool holds_row = false;
 
-  /// It is a map that takes an operand of one row as it is, and not broadcast.
-  bool repeats_rows = false;
+  /// It is a map that is computed row by row, so that an operand need not be broadcast. Only a
+  /// chain can take one that is the same all along a row.
+  bool goes_by_rows = false;
 
   /// It is a shortcut, which picks one of its operands for the whole tile.
   bool picks_by_tile = false;

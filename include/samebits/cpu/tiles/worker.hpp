@@ -245,33 +245,43 @@ class tile_worker : tile_folds<tile_worker> {
       const void* const operand = same < k ? operands_[first + same] : values(s.operands[k]);
       operands_.push_back(operand);
     }
-    if (!s.chain.empty()) {
-      loops_.run_chain(function.in_chain, {s.chain, to, s.size(), operands_.data() + first,
-                                           s.operand_sizes, region_.elements(s.changes)});
-    } else if (s.repeats_rows) {
+    if (s.goes_by_rows) {
       apply_by_rows(s, function, to, first);
     } else {
-      loops_.apply(function, to, operands_.data() + first, s.operand_sizes,
-                   region_.elements(s.changes));
+      apply(s, function, to, first, region_.elements(s.changes));
     }
     operands_.resize(first);
     return to;
   }
 
-  /// A map some of whose operands have just one row, which serves all of the tile's. The operands
-  /// are on the stack from `first` on.
+  /// The operands are on the stack from `first` on.
+  void apply(const tile_step& s, const op& function, std::byte* to, std::size_t first,
+             std::int64_t count) {
+    const void** const operands = operands_.data() + first;
+    if (s.chain.empty()) return loops_.apply(function, to, operands, s.operand_sizes, count);
+    loops_.run_chain(function.in_chain, {s.chain, to, s.size(), operands, s.operand_sizes, count});
+  }
+
   void apply_by_rows(const tile_step& s, const op& function, std::byte* to, std::size_t first) {
     const std::size_t count = s.operands.size();
-    const std::int64_t length = region_.along(tile_rank - 1).count;
+    const tile_numbers counts = region_.counts(s.changes);
     operands_.resize(first + 2 * count);
-    for (std::int64_t start = 0; start < region_.elements(s.changes); start += length) {
-      for (std::size_t k = 0; k < count; ++k) {
-        const bool has_rows = program_.steps[s.operands[k]].changes == s.changes;
-        operands_[first + count + k] = static_cast<const std::byte*>(operands_[first + k]) +
-                                       (has_rows ? start * s.operand_sizes[k] : 0);
+    // Operand k is dense over its own axes.
+    const auto row_of = [&](std::size_t k, const tile_numbers& i) {
+      const tile_step& x = program_.steps[s.operands[k]];
+      std::int64_t place = 0;
+      for (std::size_t d = 0; d < tile_rank; ++d)
+        place = has_axis(x.changes, d) ? place * counts[d] + i[d] : place;
+      return static_cast<const std::byte*>(operands_[first + k]) + place * x.size();
+    };
+    tile_numbers i{};
+    for (i[0] = 0; i[0] < counts[0]; ++i[0]) {
+      for (i[1] = 0; i[1] < counts[1]; ++i[1]) {
+        for (i[2] = 0; i[2] < counts[2]; ++i[2], to += counts[3] * s.size()) {
+          for (std::size_t k = 0; k < count; ++k) operands_[first + count + k] = row_of(k, i);
+          apply(s, function, to, first + count, counts[3]);
+        }
       }
-      loops_.apply(function, to + start * s.size(), operands_.data() + first + count,
-                   s.operand_sizes, length);
     }
   }
 

@@ -105,6 +105,8 @@ struct round_saturating : conversion<Out, In> {
   /// The highest Out that is also an In.
   static constexpr int lost = std::max(digits<Out> - std::numeric_limits<In>::digits, 0);
   static constexpr Out top = highest<Out> >> lost << lost;
+  static constexpr opcode in_chain = opcode_for<Out(In), std::uint8_t(float)>(
+      Mode == nearest_even ? opcode::round_to_byte : opcode::none);
 
   static std::string opencl(std::string_view x) {
     return spell_number(has_sign<Out> ? format("{0} == {0} ? {0} : 0", x) : std::string(x), x);
