@@ -8,7 +8,8 @@ inline constexpr std::string_view attention = R"cl(// Attention in which each qu
 //
 // A *row* is one query of one head. The rows that share their keys are counted by query and then by
 // head, and cut into tiles of ROWS. A row's scores and its runs are counted from its own first key.
-// A work group may have a single item, as on a CPU.
+// A work group may have a single item, as on a CPU. A larger one with no keys still passes every
+// barrier, since PoCL miscompiles a return before them.
 
 // What a tile's rows are. `number` counts the tiles whose scores are in memory.
 typedef struct {
@@ -103,13 +104,14 @@ static inline void sb_find_scores(
   const sb_index part = get_group_id(0) % parts;
   const sb_index start = sb_first_key(t, 0) + part * KEYS;
   const sb_index stop = sb_stop_key(t, ROWS - 1);
-  if (start >= stop) return;
+  if (GROUP == 1 && start >= stop) return;
+  const sb_index terms = start < stop ? width : 0;
   k += t->batch * k_by_batch + t->group * k_by_group;
 
   float sums[EACH * ROWS];
   float first_run[EACH * ROWS];
   sb_taps(i, EACH * ROWS) sums[i] = first_run[i] = 0;
-  sb_rolled for (sb_index term = 0; term < width; term += TERMS) {
+  sb_rolled for (sb_index term = 0; term < terms; term += TERMS) {
     if (HAS_TWO_RUNS && term == 512) sb_taps(i, EACH * ROWS) {
         first_run[i] = sums[i];
         sums[i] = 0;
@@ -227,7 +229,7 @@ static inline void sb_add_values(const sb_tile* t, __global const ELEMENT* v, sb
     if (stops[r] > firsts[r]) stop = stops[r];
     shared_stop = min(shared_stop, stops[r]);
   }
-  if (stop == 0) return;
+  if (GROUP == 1 && stop == 0) return;
   const sb_index start = firsts[0];
 
   const sb_index used = (sb_stop_key(t, ROWS - 1) - sb_first_key(t, 0) - 1) / keys_in_part + 1;
