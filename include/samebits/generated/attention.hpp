@@ -90,15 +90,34 @@ static inline float sb_tanh_of(float x) {
   return as_uint(quick) == 0xffffffff ? sb_tanh(x) : quick;
 }
 
+// An item's share of a cache line of each of its group's keys, from `term` on.
+static inline void sb_read_keys(uint4* chunks, __global const ELEMENT* k, sb_index k_by_key,
+                                sb_index start, sb_index stop, sb_index term, sb_index width) {
+  sb_each(turn, 8 * EACH) {
+    const int i = turn * GROUP + get_local_id(0);
+    __global const ELEMENT* line = k + min(start + i / 8, stop - 1) * k_by_key;
+    const sb_index at = term + i % 8 * (int)(16 / sizeof(ELEMENT));
+    chunks[turn] = 0;
+    if (IS_ALIGNED && at < width) chunks[turn] = *(__global const uint4*)(line + at);
+    if (!IS_ALIGNED) {
+      uint words[4];
+      sb_gather_words(words, 4, line, at, width);
+      chunks[turn] = vload4(0, words);
+    }
+  }
+}
+
 // A group takes a tile's rows and GROUP * EACH keys, of which it also leaves each row's greatest
-// score. The keys go through local memory, a cache line of each at a time.
-static inline void sb_find_scores(
-    const sb_tile* t, __global const float* q, sb_index q_by_batch, sb_index q_by_head,
-    sb_index q_by_query, __global const ELEMENT* k, sb_index k_by_batch, sb_index k_by_group,
-    sb_index k_by_key, __global const MASK* mask, sb_index mask_by_batch, sb_index mask_by_head,
-    sb_index mask_by_query, __global float* scores, __global float* maxima, sb_index width,
-    sb_index pitch, sb_index parts, uint scale, uint cap, __local uint* lines,
-    __local float* queries) {
+// score. The keys go through local memory, a cache line of each at a time, while the next is read.
+static inline void sb_find_scores(const sb_tile* t, __global const float* q, sb_index q_by_batch,
+                                  sb_index q_by_head, sb_index q_by_query,
+                                  __global const ELEMENT* k, sb_index k_by_batch,
+                                  sb_index k_by_group, sb_index k_by_key, __global const MASK* mask,
+                                  sb_index mask_by_batch, sb_index mask_by_head,
+                                  sb_index mask_by_query, __global float* scores,
+                                  __global float* maxima, sb_index width, sb_index pitch,
+                                  sb_index parts, uint scale, uint cap, __local uint* lines,
+                                  __local float* queries) {
   enum { KEYS = GROUP * EACH, CHUNK = 16 / sizeof(ELEMENT), TERMS = 8 * CHUNK, PITCH = 9 };
   const int item = get_local_id(0);
   const sb_index part = get_group_id(0) % parts;
@@ -111,33 +130,27 @@ static inline void sb_find_scores(
   float sums[EACH * ROWS];
   float first_run[EACH * ROWS];
   sb_taps(i, EACH * ROWS) sums[i] = first_run[i] = 0;
+  uint4 chunks[8 * EACH];
+  if (terms > 0) sb_read_keys(chunks, k, k_by_key, start, stop, 0, width);
   sb_rolled for (sb_index term = 0; term < terms; term += TERMS) {
     if (HAS_TWO_RUNS && term == 512) sb_taps(i, EACH * ROWS) {
         first_run[i] = sums[i];
         sums[i] = 0;
       }
     barrier(CLK_LOCAL_MEM_FENCE);
-    sb_each(turn, 8 * EACH) {
-      const int i = turn * GROUP + item;
-      __global const ELEMENT* line = k + min(start + i / 8, stop - 1) * k_by_key;
-      const sb_index at = term + i % 8 * CHUNK;
-      uint4 chunk = 0;
-      if (IS_ALIGNED && at < width) chunk = *(__global const uint4*)(line + at);
-      if (!IS_ALIGNED) {
-        uint words[4];
-        sb_gather_words(words, 4, line, at, width);
-        chunk = vload4(0, words);
-      }
-      ((__local uint4*)lines)[i / 8 * PITCH + i % 8] = chunk;
-    }
     for (int i = item; i < ROWS * TERMS; i += GROUP) {
       const int row = i / TERMS;
       const sb_index at = t->batch * q_by_batch + sb_head_of(t, row) * q_by_head +
                           sb_query_of(t, row) * q_by_query + term + i % TERMS;
       queries[i % TERMS * ROWS + row] = term + i % TERMS < width ? q[at] : 0;
     }
+    sb_each(turn, 8 * EACH) {
+      const int i = turn * GROUP + item;
+      ((__local uint4*)lines)[i / 8 * PITCH + i % 8] = chunks[turn];
+    }
     barrier(CLK_LOCAL_MEM_FENCE);
-    sb_rolled for (int c = 0; c < 8; ++c) {
+    if (term + TERMS < terms) sb_read_keys(chunks, k, k_by_key, start, stop, term + TERMS, width);
+    sb_each(c, 8) {
       uint words[4 * EACH];
       sb_taps(e, EACH) vstore4(((__local uint4*)lines)[(e * GROUP + item) * PITCH + c], e, words);
       sb_taps(i, CHUNK) sb_taps(e, EACH) {
@@ -290,22 +303,34 @@ static inline void sb_add_values(const sb_tile* t, __global const ELEMENT* v, sb
   }
 }
 
-// The tree of `count` floats that lie `stride` apart. Zeros fill up the last subtree, which can
-// change only the sign of a zero.
-static inline float sb_join_runs(__global const float* x, sb_index stride, sb_index count) {
-  float waiting[32];
+static inline float2 sb_add_pairs(float2 a, float2 b) {
+  return (float2)(sb_add_float(a.x, b.x), sb_add_float(a.y, b.y));
+}
+
+// The trees of `count` floats that lie `stride` apart, from `x` on and from `y` on. Zeros fill up
+// the last subtree, which can change only the sign of a zero.
+static inline float2 sb_join_runs(__global const float* x, __global const float* y, sb_index stride,
+                                  sb_index count) {
+  float2 waiting[32];
   int top = 0;
-  sb_rolled for (sb_index done = 0; done * 16 < count; ++done) {
-    float some[32];
-    sb_taps(j, 16) some[j] = done * 16 + j < count ? x[(done * 16 + j) * stride] : 0;
-    float sum = sb_tree_of(some, 16);
-    sb_rolled for (int joins = sb_joins(done + 1); joins > 0; --joins) sum =
-        sb_add_float(waiting[--top], sum);
-    waiting[top++] = sum;
+  sb_rolled for (sb_index done = 0; done * 32 < count; ++done) {
+    float xs[32];
+    float ys[32];
+    // With no branch between them, the loads all wait for memory together.
+    sb_taps(j, 32) {
+      const sb_index at = min(done * 32 + j, count - 1) * stride;
+      xs[j] = x[at];
+      ys[j] = y[at];
+    }
+    sb_taps(j, 32) if (done * 32 + j >= count) xs[j] = ys[j] = 0;
+    float2 sums = (float2)(sb_tree_of(xs, 32), sb_tree_of(ys, 32));
+    sb_rolled for (int joins = sb_joins(done + 1); joins > 0; --joins) sums =
+        sb_add_pairs(waiting[--top], sums);
+    waiting[top++] = sums;
   }
-  float sum = 0;
-  sb_rolled while (top > 0) sum = sb_add_float(waiting[--top], sum);
-  return sum;
+  float2 sums = 0;
+  sb_rolled while (top > 0) sums = sb_add_pairs(waiting[--top], sums);
+  return sums;
 }
 
 // An item takes one result.
@@ -316,11 +341,14 @@ static inline void sb_finish_attention(const sb_tile* t, sb_index item,
   if (row >= t->count) return;
   const sb_index used = (sb_stop_key(t, row) - sb_first_key(t, row) + 511) / 512;
   partial += (t->number * ROWS + row) * runs * (width + 1);
-  const float total = sb_join_runs(partial + width, width + 1, used);
-  const float sum = sb_join_runs(partial + item % width, width + 1, used);
+  const float2 both = sb_join_runs(partial + width, partial + item % width, width + 1, used);
+  const float total = both.x;
+  const float sum = both.y;
   const sb_index head = t->batch * groups * t->heads + sb_head_of(t, row);
   y[(head * t->queries + sb_query_of(t, row)) * width + item % width] =
-      total == 0 ? 0 : sb_canonical_float(sb_divide_float(as_uint(sum) == 0x80000000u ? 0 : sum, total));
+      total == 0
+          ? 0
+          : sb_canonical_float(sb_divide_float(as_uint(sum) == 0x80000000u ? 0 : sum, total));
 }
 )cl";
 }  // namespace samebits::kernels

@@ -180,14 +180,16 @@ struct neon_dot : vectors_of_16<std::uint32_t> {
   using bytes = narrow_lanes::byte_quads;
   static constexpr signs needs = signs::equal;
 
-  /// The assembler is told of the extension here, since the compiler need not know.
+  /// `sdot` or `udot`. An assembler for Armv8.0 refuses both, so they are encoded here, from the
+  /// numbers in the registers' names.
   SAMEBITS_WITHIN_VECTORS
   static void multiply_add(vector& sum, const vector& a, const vector& b) {
-    if constexpr (LanesAreSigned) {
-      __asm__(".arch_extension dotprod\n\tsdot %0.4s, %1.16b, %2.16b" : "+w"(sum) : "w"(a), "w"(b));
-    } else {
-      __asm__(".arch_extension dotprod\n\tudot %0.4s, %1.16b, %2.16b" : "+w"(sum) : "w"(a), "w"(b));
-    }
+    __asm__(
+        ".irp n,0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,"
+        "31\n.set .Lsb_v\\n,\\n\n.endr\n"
+        ".inst %c3 | .Lsb_%0 | (.Lsb_%1 << 5) | (.Lsb_%2 << 16)"
+        : "+w"(sum)
+        : "w"(a), "w"(b), "i"(LanesAreSigned ? 0x4e809400 : 0x6e809400));
   }
 };
 
