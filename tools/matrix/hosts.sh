@@ -36,6 +36,8 @@ leg_bench() {
 }
 
 leg_clang() {
+  clang++ -std=c++20 -O2 -I "$root/include" "$root/test/process/slow_paths.cpp" -o slow_paths
+  ./slow_paths
   build_reference clang++ -O2 -march=native -ffp-contract=fast
   in_every_mode ./check
 }

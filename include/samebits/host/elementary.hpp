@@ -49,6 +49,10 @@ inline double fma(double a, double b, double c) {
 
 }  // namespace in_double
 
+// Clang 14 and 15 miscompile a loop that passes a struct to a call, so they get no calls.
+#if defined(__clang__)
+#pragma clang attribute push([[gnu::always_inline]], apply_to = function)
+#endif
 namespace in_fixed {
 
 #include "samebits/generated/wide_fixed.inc"
@@ -60,6 +64,10 @@ namespace in_fixed {
 #include "samebits/generated/elementary_hyperbolic.inc"
 
 }  // namespace in_fixed
+#if defined(__clang__)
+#pragma clang attribute pop
+#endif
+
 }  // namespace cl
 
 /// Whether a quick function gave up on this result. Its bits are then 0xffffffff.
