@@ -20,21 +20,21 @@ SAMEBITS_LANES void run_chain(const chain_instruction* program, const chain_plac
   const chain_instruction* next = program;
 
 // Runs a statement on each register x, whose operands are at m and n.
-#define SAMEBITS_ON_EACH(...)                                                  \
-  _Pragma("GCC unroll 8") for (int r = 0; r < Registers; ++r, m += m_step) {   \
-    floats& x = accumulator[r];                                                \
-    __VA_ARGS__;                                                               \
+#define SAMEBITS_ON_EACH(...)                                                \
+  _Pragma("GCC unroll 8") for (int r = 0; r < Registers; ++r, m += m_step) { \
+    floats& x = accumulator[r];                                              \
+    __VA_ARGS__;                                                             \
   }
-#define SAMEBITS_CASE(name, value)                                             \
-  case opcode::name:                                                           \
-    SAMEBITS_ON_EACH(x = with_bits(value))                                     \
+#define SAMEBITS_CASE(name, value)         \
+  case opcode::name:                       \
+    SAMEBITS_ON_EACH(x = with_bits(value)) \
     continue
-#define SAMEBITS_CASE_OF_THREE(name, value)                                    \
-  case opcode::name: {                                                         \
-    const chain_place& other = places[next++->place];                          \
-    const std::byte* n = other.data + first * other.size;                      \
-    SAMEBITS_ON_EACH(x = (value), n += other.step)                             \
-    continue;                                                                  \
+#define SAMEBITS_CASE_OF_THREE(name, value)               \
+  case opcode::name: {                                    \
+    const chain_place& other = places[next++->place];     \
+    const std::byte* n = other.data + first * other.size; \
+    SAMEBITS_ON_EACH(x = (value), n += other.step)        \
+    continue;                                             \
   }
 
   while (true) {

@@ -39,20 +39,20 @@ class first_try {
 
 inline constexpr double ln2 = 0x1.62e42fefa39efp-1;
 
-  /// 2^(j / lanes) = head[j] e^excess[j].
-  struct powers_of_two {
-    std::array<float, lanes> head{};
-    std::array<float, lanes> excess{};
+/// 2^(j / lanes) = head[j] e^excess[j].
+struct powers_of_two {
+  std::array<float, lanes> head{};
+  std::array<float, lanes> excess{};
 
-    constexpr powers_of_two() {
-      for (std::size_t j = 0; j < lanes; ++j) {
-        double power = 1;
-        for (int n = 20; n > 0; --n) power = 1 + power * ln2 * static_cast<double>(j) / lanes / n;
-        head[j] = static_cast<float>(power);
-        excess[j] = static_cast<float>((power - head[j]) / head[j]);
-      }
+  constexpr powers_of_two() {
+    for (std::size_t j = 0; j < lanes; ++j) {
+      double power = 1;
+      for (int n = 20; n > 0; --n) power = 1 + power * ln2 * static_cast<double>(j) / lanes / n;
+      head[j] = static_cast<float>(power);
+      excess[j] = static_cast<float>((power - head[j]) / head[j]);
     }
-  };
+  }
+};
 
 /// e^x = 2^(k / lanes) e^r, with |r| < 0.347 / lanes. Results that are subnormal, huge or NaN stay
 /// open.

@@ -5,7 +5,8 @@
 template <opcode Code>
 class trees {
  public:
-  [[gnu::noinline]] SAMEBITS_LANES static void run(void* out, const void* in, std::size_t rows, std::size_t length) {
+  [[gnu::noinline]] SAMEBITS_LANES static void run(void* out, const void* in, std::size_t rows,
+                                                   std::size_t length) {
     auto* const results = static_cast<float*>(out);
     for (const auto* level = static_cast<const float*>(in); length > 1; level = results) {
       if (length % lanes == 0) {
@@ -32,7 +33,8 @@ class trees {
   template <bool AreFours, std::size_t... L>
   SAMEBITS_LANES static floats pairs(floats a, floats b, std::index_sequence<L...> /*lanes*/) {
     constexpr auto left = [](std::size_t l) {
-      return static_cast<int>(AreFours ? l / 4 * 8 + l % 4 : l % 4 / 2 * lanes + l / 4 * 4 + l % 2 * 2);
+      return static_cast<int>(AreFours ? l / 4 * 8 + l % 4
+                                       : l % 4 / 2 * lanes + l / 4 * 4 + l % 2 * 2);
     };
     return join(__builtin_shufflevector(a, b, left(L)...),
                 __builtin_shufflevector(a, b, (left(L) + (AreFours ? 4 : 1))...));
@@ -43,7 +45,8 @@ class trees {
     if constexpr (Count == 1) {
       return load(groups);
     } else {
-      return pairs<(Count > 4)>(tree_of<Count / 2>(groups), tree_of<Count / 2>(groups + Count / 2 * lanes),
+      return pairs<(Count > 4)>(tree_of<Count / 2>(groups),
+                                tree_of<Count / 2>(groups + Count / 2 * lanes),
                                 std::make_index_sequence<lanes>());
     }
   }
@@ -59,7 +62,8 @@ class trees {
     if (done < groups) of_rows(out + done, in + done * lanes, groups - done, lanes);
   }
 
-  [[gnu::noinline]] SAMEBITS_LANES static void of_rows(float* out, const float* in, std::size_t rows, std::size_t length) {
+  [[gnu::noinline]] SAMEBITS_LANES static void of_rows(float* out, const float* in,
+                                                       std::size_t rows, std::size_t length) {
     alignas(64) float groups[lanes * lanes] = {};
     ints places;
     for (std::size_t l = 0; l < lanes; ++l) places[l] = static_cast<int>(l);
