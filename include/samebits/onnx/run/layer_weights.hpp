@@ -36,7 +36,7 @@ class layer_weights {
 
   /// Stands for the result of a formula that has tokens.
   node_ptr token_for(flat_graph formula) {
-    const node_ptr root = formula.roots()[0];
+    node_ptr root = formula.roots()[0];
     if (root->as<leaf_node>() != nullptr) return root;
     std::string name = folded_constants::name_of(formula);
     return add(
