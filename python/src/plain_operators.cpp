@@ -128,10 +128,11 @@ void bind_layers(nb::module_& m) {
       "attention",
       [](value q, value k, value v, const optional<any_expr>& mask,
          const optional<any_expr>& key_counts, optional<float> scale, bool causal, float softcap,
-         std::int64_t window) {
-        attention_options options{scale, causal, softcap, window};
+         optional<std::int64_t> window) {
+        attention_options options{scale, causal, softcap, window.value_or(0)};
         if (key_counts) {
-          detail::require<detail::rules::indices>("attention", key_counts->dtype());
+          if (!key_counts->dtype().is_integer())
+            detail::fail("attention", "key_counts must be integers; sum() a mask to get them");
           options.key_counts = cast<std::int32_t>(*key_counts, saturate).as<std::int32_t>();
         }
         // A long sequence has many slices.
@@ -140,7 +141,7 @@ void bind_layers(nb::module_& m) {
         });
       },
       "q"_a, "k"_a, "v"_a, "mask"_a = nb::none(), "key_counts"_a = nb::none(), nb::kw_only(),
-      "scale"_a = nb::none(), "causal"_a = false, "softcap"_a = 0.F, "window"_a = 0,
+      "scale"_a = nb::none(), "causal"_a = false, "softcap"_a = 0.F, "window"_a = nb::none(),
       "(e @ v) / sum(e), with e = exp(s - max(s)) and s = (q @ k.mT) * scale.\n\n"
       "`scale` is 1 / sqrt(q.shape[-1]) by default. A positive `softcap` makes s tanh(s / softcap) "
       "* softcap. A float mask is then added to s, and s is -inf where a bool mask is false. With "

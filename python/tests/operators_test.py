@@ -70,6 +70,9 @@ def test_attention_with_groups_a_window_and_counts():
         keys, values = (np.repeat(x[b, :, count - 3 : count], 2, 0) for x in (k, v))
         e = np.exp(q[b] @ keys.transpose(0, 2, 1) / np.sqrt(8))
         assert_close(got[b], e @ values / e.sum(-1, keepdims=True))
+    assert sb.digest(sb.attention(q, k, v, window=None)) == sb.digest(sb.attention(q, k, v))
+    with pytest.raises(sb.error, match="key_counts must be integers"):
+        sb.attention(q, k, v, key_counts=np.array([True, False]))
 
 
 RESIZINGS = [

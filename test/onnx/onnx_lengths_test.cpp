@@ -72,6 +72,16 @@ TEST_CASE("a new length takes as many plans for forty layers as for ten") {
   CHECK(plans_for_a_length(40) == plans_for_a_length(10));
 }
 
+TEST_CASE("a length that keeps coming gets one plan of the whole graph") {
+  const auto net = load(picking_layers(10));
+  net.run(picking_inputs(1, 10));
+  const auto inputs = picking_inputs(2, 10);
+  const auto wanted = net.run(inputs);
+  const s64 before = net.plans_made();
+  for (int run = 0; run < 50; ++run) check_outputs(cpu(), net.run(inputs), wanted);
+  CHECK(net.plans_made() == before + 1);
+}
+
 TEST_CASE("where layers share a plan, a profile and an error still name each layer's own nodes") {
   const auto net = load(picking_layers(10));
   net.run(picking_inputs(1, 10));

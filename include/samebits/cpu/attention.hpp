@@ -61,7 +61,7 @@ class host_attention {
   /// Keys or values are taken so many at a time.
   static constexpr std::int64_t lines = 64;
 
-  /// One thread's means.
+  /// One thread's loops and scratch memory.
   struct worker {
     tile_loops passes;
     std::shared_ptr<storage> memory;

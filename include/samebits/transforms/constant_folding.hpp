@@ -97,6 +97,7 @@ struct constant_folding {
       weights = laid_out(weights, preferred_order(preferences, x));
       return 0;
     }
+    // Only the shape of this layout holds. The count of lanes says where the elements lie.
     weights = make_leaf(panels->as<leaf_node>()->data.with(layout::dense(weights->shape)));
     return format->lanes();
   }

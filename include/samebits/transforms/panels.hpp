@@ -99,8 +99,8 @@ inline std::optional<shape> weights_as_matrices(const node& x) {
   return shape{groups, weights[along_columns], terms};
 }
 
-/// The first node under `x` that is neither a view nor such a widening, if `x` has its elements in
-/// their order. Otherwise it is null.
+/// The first node under `x` that is neither a view nor a widening of floats, if `x` has its
+/// elements in their order. Otherwise it is null.
 inline const node* same_elements_under(const node& x) {
   layout seen = layout::dense(x.shape);
   const node* below = &x;

@@ -168,6 +168,13 @@ TEST_CASE("a count of keys that the cache cannot have is an error") {
                                                           {.key_counts = b->upload({1, count})}))),
                         mentions("a count of keys is negative, or more than there are keys"));
     }
+    const auto with_no_keys = [&](s32 count) {
+      const auto none = sb::slice(there, 1, 0, 0);
+      return b->eval(sb::attention(there, none, none, {.key_counts = b->upload({0, count})}));
+    };
+    CHECK(sb::digest(b->download(with_no_keys(0))) ==
+          sb::digest(cpu().eval(sb::zeros<float>({2, 3, 4}))));
+    CHECK_THROWS_WITH(b->download(with_no_keys(1)), mentions("more than there are keys"));
   }
   CHECK_THROWS_WITH(sb::attention(x, x, x, {.key_counts = sb::arange<s32>(3)}),
                     mentions("the counts of keys have shape (3)"));

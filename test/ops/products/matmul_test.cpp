@@ -114,7 +114,16 @@ TEST_CASE("no layout of the operands changes a bit") {
   const auto backwards = [](const sb::tensor<float>& x, int axis) {
     return sb::flip(cpu().eval(sb::flip(x, axis)), axis);
   };
-  check({{"nt", sb::matmul(a, by_columns(b)), wanted},
+  // Along this axis of two digits, the address jumps whenever the second digit wraps.
+  const auto in_digits = [](const sb::tensor<float>& x, const sb::shape& digits,
+                            const sb::dims& swap) {
+    const auto stored = cpu().eval(sb::transpose(sb::reshape(x, digits), swap));
+    return sb::reshape(sb::expr<float>(sb::transpose(stored, swap)), x.shape());
+  };
+  check({{"a's rows jump", sb::matmul(in_digits(a, {5, 7, 530}, {1, 0, 2}), b), wanted},
+         {"a's terms jump", sb::matmul(in_digits(a, {35, 10, 53}, {0, 2, 1}), b), wanted},
+         {"b's terms jump", sb::matmul(a, in_digits(b, {10, 53, 37}, {1, 0, 2})), wanted},
+         {"nt", sb::matmul(a, by_columns(b)), wanted},
          {"tn", sb::matmul(by_columns(a), b), wanted},
          {"backwards", sb::matmul(backwards(a, 1), backwards(b, 1)), wanted},
          {"transposed", sb::transpose(sb::matmul(sb::transpose(b), sb::transpose(a))), wanted}},

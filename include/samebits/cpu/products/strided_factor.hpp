@@ -132,7 +132,7 @@ class strided_factor {
 
   share share_of(variable_id axis, std::int64_t i) const {
     share own;
-    for (variable_id v = axis; i > 0 && v < space_->variables.size(); ++v) {
+    for (variable_id v = 0; i > 0 && v < space_->variables.size(); ++v) {
       const variable& x = (*space_)[v];
       if (v != axis && (x.is != variable::role::digit || x.source[axis] == 0)) continue;
       const std::int64_t value = v == axis ? i : i / x.divisor % x.extent;

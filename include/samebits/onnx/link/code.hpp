@@ -47,6 +47,7 @@ struct operator_record {
   bool has_other_dtype = false;  ///< Its first output need not have an input's dtype.
   bool is_random = false;
   bool reads_shape_alone = false;
+  bool is_recurrent = false;
   std::size_t dtype_input = 0;  ///< Otherwise it has this input's.
   weight_input weights{};
   std::string_view attributes{};  ///< The names of those that it may have, with spaces between.

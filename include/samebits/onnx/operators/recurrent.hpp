@@ -179,9 +179,12 @@ void recurrent_layer_of(call& c) {
 
 inline operator_table recurrent_operators() {
   return {
-      {"GRU", {.compute = recurrent_layer_of<cell::gru>, .is_elementary = true}},
-      {"LSTM", {.compute = recurrent_layer_of<cell::lstm>, .is_elementary = true}},
-      {"RNN", {.compute = recurrent_layer_of<cell::rnn>, .is_elementary = true}},
+      {"GRU",
+       {.compute = recurrent_layer_of<cell::gru>, .is_elementary = true, .is_recurrent = true}},
+      {"LSTM",
+       {.compute = recurrent_layer_of<cell::lstm>, .is_elementary = true, .is_recurrent = true}},
+      {"RNN",
+       {.compute = recurrent_layer_of<cell::rnn>, .is_elementary = true, .is_recurrent = true}},
   };
 }
 

@@ -16,7 +16,7 @@
 #include "samebits/onnx/file/tensor_reader.hpp"
 #include "samebits/onnx/operators/helpers.hpp"
 #include "samebits/onnx/options.hpp"
-#include "samebits/onnx/run/outline.hpp"
+#include "samebits/onnx/run/outline_choice.hpp"
 #include "samebits/onnx/run/trace_cache.hpp"
 #include "samebits/support/fork_safe.hpp"
 #include "samebits/support/interruption.hpp"
@@ -26,8 +26,8 @@
 // all that it depends on: where it starts, the shapes of the tensors that vary, and the fixed
 // values.
 //
-// That is quickest to run, and slowest to make. So a graph runs so only for the first shapes that
-// it meets. For others it runs as its outline, if it has one.
+// That is quickest to run, and slowest to make. So a graph runs whole only for its first shapes, or
+// for shapes that keep coming. For others it runs as its outline, if it has one.
 
 namespace samebits::detail::importer {
 
@@ -41,6 +41,8 @@ struct run_state {
 
   std::vector<kernel_timing>* timings = nullptr;
   std::unordered_map<const procedure*, std::uint64_t> calls{};
+
+  std::size_t timed() const { return timings != nullptr ? timings->size() : 0; }
 };
 
 /// Runs the graphs of one model on one backend. Any thread may call it.
@@ -66,17 +68,21 @@ class interpreter {
       own[graph.draw] = value::varying(
           tensor_of(std::vector{state.options.seed, state.calls[&graph]++, state.options.number}));
     }
-    if (const auto parts = state.single_steps > 0 ? nullptr : outline_for(graph, own)) {
+    const auto parts = state.single_steps > 0 ? nullptr : outline_for(graph, own);
+    if (parts) {
       const auto calls_before = state.calls;
+      const std::size_t timed = state.timed();
       try {
         return run_outline(graph, *parts, own, state);
       } catch (const error&) {
-        // The message would name a node of the first layer, so the whole graph is to find the
-        // fault.
+        // The message would name a node of the first layer, so the whole graph finds the fault.
         state.calls = calls_before;
+        if (state.timings != nullptr) state.timings->resize(timed);
       }
     }
     run_whole(graph, own, {}, state);
+    // The outline alone failed, as when an operator needs a fixed value that differs by layer.
+    if (parts) memory_.with([&](memory& known) { known.graphs[&graph].give_up_outline(); });
     return outputs_of(graph, own);
   }
 
@@ -102,13 +108,8 @@ class interpreter {
       std::shared_ptr<const std::vector<array>> tensors;
     };
 
-    struct graph_history {
-      std::string first_shapes;
-      std::shared_ptr<const outline> parts{};  // made when others come
-    };
-
     trace_cache traces;
-    std::unordered_map<const procedure*, graph_history> graphs;
+    std::unordered_map<const procedure*, outline_choice> graphs;
     std::map<std::pair<const call_site*, std::size_t>, binding> bindings;  // by the trace's start
   };
 
@@ -152,7 +153,7 @@ class interpreter {
 
   // Outlines.
 
-  /// Null if the graph is to run whole. So it does if an input takes the place of a weight.
+  /// Null if the graph must run whole, as when an input overrides a weight.
   std::shared_ptr<const outline> outline_for(const procedure& graph, const frame& own) {
     constexpr std::size_t fewest_nodes = 16;
     if (graph.code.size() < fewest_nodes) return nullptr;
@@ -161,13 +162,8 @@ class interpreter {
       if (weights_[x].tensor) return nullptr;
       if (held.tensor) shapes << x << held.tensor->shape();
     }
-    return memory_.with([&](memory& known) -> std::shared_ptr<const outline> {
-      const auto [history, is_new] =
-          known.graphs.try_emplace(&graph, memory::graph_history{shapes.bytes()});
-      if (history->second.first_shapes == shapes.bytes()) return nullptr;
-      std::shared_ptr<const outline>& parts = history->second.parts;
-      if (!parts) parts = std::make_shared<const outline>(graph, weights_);
-      return parts->calls.empty() ? nullptr : parts;
+    return memory_.with([&](memory& known) {
+      return known.graphs[&graph].for_run(shapes.bytes(), graph, weights_);
     });
   }
 
@@ -182,7 +178,7 @@ class interpreter {
         inner.emplace(callee.inputs[k], read(site.arguments[k], own));
       if (callee.draw != no_slot) inner.emplace(callee.draw, own.at(callee.draw));
       for (const slot x : site.last_uses) own.erase(x);
-      const std::size_t timed = state.timings != nullptr ? state.timings->size() : 0;
+      const std::size_t timed = state.timed();
       run_whole(callee, inner, &site, state);
       if (state.timings != nullptr) site.renumber(std::span(*state.timings).subspan(timed));
       for (std::size_t k = 0; k < site.results.size(); ++k) {
@@ -212,7 +208,7 @@ class interpreter {
       }
       if (found->weights.empty()) return {found};
 
-      // What the last trace made of this layer's weights stays until the new one has looked for it.
+      // The old binding lives until the new one is made, so that folded weights are reused.
       memory::binding& bound = known.bindings[{site, first}];
       if (bound.of.lock() != found) {
         std::vector<array> weights;
@@ -238,6 +234,7 @@ class interpreter {
     return made;
   }
 
+  /// Strides are left out, since a program takes an input in any layout.
   static void describe_value(std::string& to, slot x, const value& held) {
     const array* fixed_tensor = held.tensor && !held.varies ? tensor_in(*held.tensor) : nullptr;
     key facts;

@@ -5,6 +5,8 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <unordered_map>
+#include <unordered_set>
 #include <utility>
 #include <vector>
 
@@ -72,7 +74,8 @@ class kept_programs {
     const std::shared_ptr<const program> planned = memory_.with([&](memory& known) {
       if (const entry* found = known.programs.find(identity)) return found->planned;
       const entry made{plan(inputs, f, store, known.results), inputs_kept(inputs)};
-      return known.programs.insert(identity, made, made.planned->function.plan_bytes()).planned;
+      const std::size_t bytes = bytes_of(made.planned->function, known.weights[name.bytes()]);
+      return known.programs.insert(identity, made, bytes).planned;
     });
     std::vector<const array*> addresses;
     addresses.reserve(tensors.size());
@@ -87,15 +90,29 @@ class kept_programs {
   }
 
  private:
+  using storage_set = std::unordered_set<const storage*>;
+
   struct entry {
     std::shared_ptr<const program> planned;
-    std::vector<any_expr> named_by_key;
+    std::vector<any_expr> named_by_key;  // kept alive, since the key holds their addresses
   };
 
   struct memory {
     bounded_cache<entry> programs;
     folded_constants results;
+    std::unordered_map<std::string, storage_set> weights;  // by name
   };
+
+  /// The tensors of the first program of a name are its `weights`, which no program is charged for.
+  static std::size_t bytes_of(const traced_function& function, storage_set& weights) {
+    const bool is_first = weights.empty();
+    std::size_t bytes = function.plan_bytes();
+    for (const array* tensor : function.graph().tensors()) {
+      if (is_first) weights.insert(tensor->memory.get());
+      if (tensor->memory && !weights.contains(tensor->memory.get())) bytes += tensor->bytes();
+    }
+    return bytes;
+  }
 
   static std::vector<any_expr> inputs_kept(const std::vector<input>& inputs) {
     std::vector<any_expr> fixed;

@@ -19,7 +19,7 @@ namespace samebits::detail::importer {
 /// a parameter, for which each layer has its own tensor.
 class layer_weights {
  public:
-  /// Stands for `like`, which is weight k of the first layer. That has one tensor.
+  /// Stands for `like`, which is weight k of the first layer. It must read one tensor.
   any_expr token_for(std::size_t k, const any_expr& like) {
     return as_expr(
         flat_graph({like.untyped()}).rebuild([&](const node& x, std::vector<node_ptr> below) {

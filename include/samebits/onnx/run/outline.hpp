@@ -82,7 +82,8 @@ class outline {
     key facts;
     std::unordered_map<slot, std::size_t> local{{no_slot, 0}};
     for (const instruction* node : nodes) {
-      const bool is_unique = !node->bodies.empty() || node->op->is_random;
+      // A recurrent node packs its weights itself, so they must be fixed values.
+      const bool is_unique = !node->bodies.empty() || node->op->is_random || node->op->is_recurrent;
       facts << node->type.size() << node->opset << (is_unique ? node : nullptr)
             << node->attributes.size() << node->inputs.size() << node->outputs.size();
       text += node->type;

@@ -39,10 +39,10 @@ class region_finder {
 
  private:
   struct node_facts {
-    std::vector<std::size_t> operands;  // the nodes whose outputs it reads
-    std::vector<std::size_t> measures;  // the nodes that read just the shape of an output of its
-    bool is_of_weights = true;          // and of nothing else
-    bool follows_product = false;       // or is one
+    std::vector<std::size_t> operands;       // the nodes whose outputs it reads
+    std::vector<std::size_t> shape_readers;  // the nodes that read only the shape of its output
+    bool is_constant = true;                 // It depends on weights alone.
+    bool follows_product = false;            // It is a product with weights, or depends on one.
     bool starts_region = false;
     std::size_t region = 0;
   };
@@ -56,23 +56,23 @@ class region_finder {
       for (const slot x : reads_of(node)) {
         if (const auto maker = makers_.find(x); maker != makers_.end()) {
           own.operands.push_back(maker->second);
-          own.is_of_weights &= facts_[maker->second].is_of_weights;
+          own.is_constant &= facts_[maker->second].is_constant;
           own.follows_product |= facts_[maker->second].follows_product;
         } else if (!weights[x].tensor) {
           reads_input = true;
         }
       }
-      own.is_of_weights &= !reads_input && !node.op->is_random;
-      const bool is_product = !own.is_of_weights && has_weights(node, weights);
+      own.is_constant &= !reads_input && !node.op->is_random;
+      const bool is_product = !own.is_constant && has_weights(node, weights);
       own.starts_region = is_product || (reads_input && own.follows_product);
       own.follows_product |= is_product;
       // A shape is known without its tensor. So it is taken where that is made.
       if (node.op->reads_shape_alone && own.operands.size() == 1) {
-        facts_[own.operands[0]].measures.push_back(i);
+        facts_[own.operands[0]].shape_readers.push_back(i);
         own.follows_product = false;
       }
       std::stable_partition(own.operands.begin(), own.operands.end(),
-                            [&](std::size_t k) { return !facts_[k].is_of_weights; });
+                            [&](std::size_t k) { return !facts_[k].is_constant; });
       for (const slot x : node.outputs) makers_[x] = i;
     }
     makers_.erase(no_slot);
@@ -83,11 +83,11 @@ class region_finder {
     if (read.are == weight_input::none || read.index >= node.inputs.size()) return false;
     const slot x = node.inputs[read.index];
     const auto maker = makers_.find(x);
-    return x != no_slot && (maker != makers_.end() ? facts_[maker->second].is_of_weights
+    return x != no_slot && (maker != makers_.end() ? facts_[maker->second].is_constant
                                                    : weights[x].tensor.has_value());
   }
 
-  /// Depth first. Nodes that no output needs come last, since they may still be at fault.
+  /// Depth first. Nodes that no output needs come last, since they may still raise errors.
   void order_by_need() {
     std::vector<char> is_seen(facts_.size());
     std::vector<std::pair<std::size_t, std::size_t>> path;  // a node, and its next operand
@@ -107,7 +107,7 @@ class region_finder {
           continue;
         }
         place(i);
-        for (const std::size_t measure : facts_[i].measures) place(measure);
+        for (const std::size_t reader : facts_[i].shape_readers) place(reader);
         path.pop_back();
       }
     };
@@ -122,7 +122,7 @@ class region_finder {
     std::size_t placed = 0;
     for (std::size_t k = 0; k < order_.size(); ++k) {
       const node_facts& own = facts_[order_[k]];
-      if (own.is_of_weights && k + 1 < order_.size()) continue;
+      if (own.is_constant && k + 1 < order_.size()) continue;
       last_region_ += own.starts_region ? 1 : 0;
       for (; placed <= k; ++placed) facts_[order_[placed]].region = last_region_;
     }
@@ -144,7 +144,7 @@ class region_finder {
       }
     }
     for (const std::size_t i : order_) {
-      for (const std::size_t measure : facts_[i].measures) is_shared[measure] = is_shared[i];
+      for (const std::size_t reader : facts_[i].shape_readers) is_shared[reader] = is_shared[i];
     }
     std::vector<region> regions(2 * (last_region_ + 1));
     for (const std::size_t i : order_)

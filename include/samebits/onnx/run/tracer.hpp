@@ -32,7 +32,7 @@ struct trace {
   std::unique_ptr<const detail::program> program;  ///< Null if there are no results.
   frame fixed;                                     ///< What else it leaves in the frame.
 
-  std::vector<node_ptr> named_by_key;
+  std::vector<node_ptr> named_by_key;  ///< Kept alive, since the key holds their addresses.
 };
 
 /// Calls operators on stand-ins for the tensors that vary, until one needs more than that.

@@ -41,7 +41,7 @@ class weight_loader {
   struct reading {
     weight_input::role as = weight_input::none;  // for the first of them
     i64 groups = 1;
-    bool is_only_way = true;
+    bool all_readers_agree = true;
 
     friend bool operator==(const reading&, const reading&) = default;
   };
@@ -64,7 +64,7 @@ class weight_loader {
         const auto [first, is_new] = readers_.try_emplace(user.inputs[i], now);
         if (is_new || first->second == now) continue;
         first->second.as = first->second.as != weight_input::none ? first->second.as : now.as;
-        first->second.is_only_way = false;
+        first->second.all_readers_agree = false;
       }
       for (const procedure& body : user.bodies) find_readers(body);
     }
@@ -111,7 +111,7 @@ class weight_loader {
     const bool are_filters = read.as == weight_input::filters && in_file.rank() > 2;
     const bool is_matrix = read.as == weight_input::matrix;
     const dot_product* const by = arithmetic_for(in_file.dtype());
-    if (!read.is_only_way || by == nullptr || in_file.size() <= most_kept_on_host ||
+    if (!read.all_readers_agree || by == nullptr || in_file.size() <= most_kept_on_host ||
         !(are_filters ||
           ((is_matrix || read.as == weight_input::transposed_matrix) && in_file.rank() == 2)) ||
         read.groups != 1)

@@ -64,7 +64,7 @@ class attention_operands {
     return has_own_ranges() || (queries() == 1 && keys() >= long_cache && suits_routine());
   }
 
-  /// They would not stay in a CPU's caches.
+  /// Whether the scores would overflow a CPU's caches.
   bool has_many_scores() const {
     constexpr double many = 1 << 21;
     return static_cast<double>(batch_.count()) * static_cast<double>(queries() * keys()) >= many &&
@@ -88,7 +88,12 @@ class attention_operands {
   }
 
   node_ptr by_routine() const {
-    if (result().count() == 0 || keys() == 0) return make_constant(dtype::f32, 0, result());
+    if (result().count() == 0) return make_constant(dtype::f32, 0, result());
+    // With no keys the result is 0, and so is any count that passes its check.
+    if (keys() == 0) {
+      const expr<deferred<std::int32_t, W>> counts(checked_counts(result().size()));
+      return make_broadcast(who, cast<W>(counts).untyped(), result());
+    }
     const shape all = batch_.empty() ? shape{1} : batch_;
     const std::size_t last = all.size() - 1;
     const std::int64_t heads = all[last];
@@ -146,7 +151,7 @@ class attention_operands {
   }
   bool fits_routine() const { return width() <= attention_job::widest && keys() < most_in_int32; }
 
-  /// It would copy keys and values that are transposed, and a mask that is the same for all keys.
+  /// False if the routine would have to copy k, v or the mask, to give them dense rows.
   bool suits_routine() const {
     const auto has_rows = [&](const node_ptr& x) {
       const node_ptr stored = before_widening(x);
@@ -176,7 +181,7 @@ class attention_operands {
          counts.str(), batch_.str());
   }
 
-  /// With so many axes.
+  /// The counts, with their range checked, and padded to `axes` axes.
   node_ptr checked_counts(std::size_t axes) const {
     dims extents;
     const shape own = options_.key_counts ? options_.key_counts->shape() : shape();
