@@ -105,7 +105,9 @@ constexpr product_loops::in_place loops_in_place() {
   return loops;
 }
 
-template <class Unit>
+/// `Transposing` is the unit for words that lie along the terms. Sixteen lines at a time would not
+/// fit in one set of the first-level cache, where lines of 1024 floats all fall.
+template <class Unit, class Transposing>
 constexpr product_loops loops_of_unit() {
   using word = typename Unit::word;
   constexpr std::int64_t lanes = sizeof(typename Unit::vector) / sizeof(word);
@@ -128,7 +130,7 @@ constexpr product_loops loops_of_unit() {
     loops.to_words = &Unit::template run<word_maker<typename Unit::part>>;
     loops.needs = Unit::needs;
   } else {
-    loops.of_own = loops_in_place<Unit, whole_words<Unit>, 6>();
+    loops.of_own = loops_in_place<Transposing, whole_words<Transposing>, 6>();
   }
   if constexpr (std::same_as<word, float> && requires { typename Unit::formats; }) {
     loops.of_halves = loops_in_place<Unit, typename Unit::formats::halves>();
@@ -138,8 +140,8 @@ constexpr product_loops loops_of_unit() {
   return loops;
 }
 
-template <class Unit>
-inline constexpr product_loops loops_of = loops_of_unit<Unit>();
+template <class Unit, class Transposing = Unit>
+inline constexpr product_loops loops_of = loops_of_unit<Unit, Transposing>();
 
 template <bool LanesAreSigned>
 const product_loops& loops_of_bytes([[maybe_unused]] vectors unit) {
@@ -171,7 +173,7 @@ const product_loops& product_loops_of<Sum, Element>::choose([[maybe_unused]] vec
     return in_lanes == dtype::s8 ? loops_of_bytes<true>(unit) : loops_of_bytes<false>(unit);
   } else {
 #if defined(__x86_64__)
-    if (unit == vectors::wide) return loops_of<avx512<Sum>>;
+    if (unit == vectors::wide) return loops_of<avx512<Sum>, avx2<Sum>>;
     if (unit == vectors::narrow) return loops_of<avx2<Sum>>;
 #endif
     return loops_of<portable<Sum>>;

@@ -235,7 +235,7 @@ class column_reader {
             group_bytes,
             &loops.transposed,
             line_bytes,
-            line_bytes <= page_bytes ? group_bytes : 0};
+            line_bytes < page_bytes ? group_bytes : 0};
   }
 
   column_slab streamed(const interval& terms) {
