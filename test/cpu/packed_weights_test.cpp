@@ -43,18 +43,22 @@ class random_layer {
   template <class X, class W>
   void check_conv() {
     const bool is_depthwise = one_of({0, 0, 1}) == 1;
-    const s64 groups = is_depthwise ? near({4, 16, 32}) : one_of({1, 1, 2});
+    const s64 groups = is_depthwise ? near({4, 8, 16, 32}) : one_of({1, 1, 2});
     const s64 channels = is_depthwise ? 1 : near({2, 16, 64});
     const s64 filters = is_depthwise ? 1 : near({8, 24, 48});
-    const s64 taps = one_of({1, 3, 3, 5});
+    const s64 taps = is_depthwise ? one_of({1, 2, 3, 3, 5, 5, 7}) : one_of({1, 3, 3, 5});
     const s64 stride = one_of({1, 1, 2});
-    const s64 margin = one_of({0, taps / 2});
-    const sb::shape image{one_of({1, 2}), near({6}), near({6, 16}), groups * channels};
-    INFO(sb::format("{} by {} filters of {} taps in {} groups, stride {}, padding {}", image.str(),
-                    filters, taps, groups, stride, margin));
+    const s64 margin = one_of({0, taps / 2, taps});
+    const s64 dilation = one_of({1, 1, 1, 2});
+    const s64 span = (taps - 1) * dilation;
+    const sb::shape image{one_of({1, 2}), span + near({2}), span + near({2, 8, 17}),
+                          groups * channels};
+    INFO(sb::format("{} by {} filters of {} taps in {} groups, stride {}, dilation {}, padding {}",
+                    image.str(), filters, taps, groups, stride, dilation, margin));
     const sb::conv_options options{.stride = {stride, stride},
                                    .before = {margin, margin},
                                    .after = {margin, margin},
+                                   .dilation = {dilation, dilation},
                                    .groups = groups};
     check<X, W>(image, {groups * filters, channels, taps, taps}, [&](auto x, auto w) {
       return sb::transpose(sb::conv<sum<X>>(sb::transpose(x, {0, 3, 1, 2}), w, options),

@@ -57,10 +57,18 @@ struct fold {
   /// are the first `rows` elements of `out`, which has room for all elements of `in`.
   using tree_loop = void (*)(void* out, const void* in, std::size_t rows, std::size_t length);
 
+  /// The same down the columns of one matrix, in vectors.
+  using column_loop = void (*)(void* out, const void* in, std::int64_t length, std::int64_t width);
+
+  struct loops {
+    by_vectors<tree_loop> of_rows;
+    by_vectors<column_loop> of_columns{};  ///< Most folds have none.
+  };
+
   const op* function;
   std::uint64_t identity;
   bool any_order;  ///< Every order of folding gives the same bits.
-  const by_vectors<tree_loop>* trees;
+  const loops* trees;
   bool is_sum = false;
 };
 

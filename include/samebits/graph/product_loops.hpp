@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <span>
 
 #include "samebits/core/dtype.hpp"
@@ -17,6 +18,20 @@ namespace samebits::detail {
 struct row_piece {
   std::int64_t offset;
   std::int64_t count;
+};
+
+/// What most often follows the sums of a matrix of floats, so that a loop can do it in registers:
+///
+///     out = minimum(maximum(sum + bias + residual, lowest), highest)
+struct sum_epilogue {
+  const float* bias = nullptr;      ///< Null, or one for each column.
+  const float* residual = nullptr;  ///< Null, or one for each sum.
+  std::int64_t residual_pitch = 0;
+  float lowest = -std::numeric_limits<float>::infinity();  ///< If it is NaN, `highest` must be too.
+  float highest = std::numeric_limits<float>::infinity();
+  float* out = nullptr;
+  std::int64_t pitch = 0;
+  std::int64_t columns = 0;
 };
 
 /// The sums of a few rows of lanes, over `depth` words each. Strides count words, unless they are
@@ -53,21 +68,39 @@ struct product_tile {
 
   bool ends_in_half = false;  ///< Only half of each row's last vector is stored.
   bool is_final = false;      ///< Zeros lose their sign, and NaNs are made canonical.
+
+  const sum_epilogue* epilogue = nullptr;  ///< If there is one, it takes the results instead.
+
+  // The tile's place in that, and among `zeros` and `scales`.
+  std::int64_t row = 0;
+  std::int64_t column = 0;
+};
+
+/// The terms of a `lanewise_row` come in rows of `count` taps. Those of pixel p read the inputs
+/// from p * `stride` on.
+struct lanewise_taps {
+  std::int64_t count = 1;
+  std::int64_t stride = 1;
+
+  friend bool operator==(const lanewise_taps&, const lanewise_taps&) = default;
 };
 
 /// Dot products that each have their own lane in both operands, as in a depthwise convolution:
-/// those of a row of pixels, whose channels lie side by side. The pixels share the second operand.
+/// those of a row of pixels, whose channels lie side by side. The pixels share the weights.
 struct lanewise_row {
-  struct term {
-    const std::byte* a;
-    std::int64_t pixel_bytes;  ///< From one pixel's `a` to the next.
-    const std::byte* b;
-  };
+  static constexpr int pixels_together = 8;
 
-  std::span<const term> terms;
-  std::int64_t pixels;
-  std::int64_t channels;
-  std::byte* sums;  ///< They are dense.
+  /// For each row of taps, `pitch` addresses of an input's channels. They must serve a whole number
+  /// of `pixels_together`.
+  const std::byte* const* inputs = nullptr;
+  std::int64_t pitch = 0;
+  std::span<const std::byte* const> weights{};  ///< By term.
+  std::int64_t pixels = 0;
+  std::int64_t channels = 0;
+  std::byte* sums = nullptr;  ///< Of integers. They are dense.
+  std::int64_t bytes_ahead =
+      0;                    ///< If not 0, the inputs that lie so much further on are prefetched.
+  sum_epilogue epilogue{};  ///< Of floats, with a row for each pixel.
 };
 
 using lanewise_loop = void (*)(const lanewise_row&);
@@ -107,6 +140,7 @@ struct product_loops {
   std::int64_t vector_lanes;
   std::int64_t tile_lanes;  ///< Those of the most vectors that six rows have registers for.
   std::array<by_rows, 4> of_vectors{};  ///< For operands of words, by the number of vectors less 1.
+  bool has_epilogue = false;            ///< Those loops can take a `sum_epilogue`.
 
   in_place of_own{};  ///< For the dtype of the operands.
   in_place of_halves{};

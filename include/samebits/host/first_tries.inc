@@ -11,29 +11,36 @@ class first_try {
   }
 
  private:
-  static constexpr std::size_t batch = 1024;
+  static constexpr std::size_t most_vectors = 64;
+  static constexpr std::size_t batch = most_vectors * lanes;
 
-  /// `out` may be `in`, so the vectors that stay open are kept apart.
+  /// `out` may be `in`, so the operands are kept apart.
   SAMEBITS_LANES static void one_batch(float* out, const float* in, std::size_t count) {
     alignas(64) std::array<float, batch + vector_block> kept;  // NOLINT(*-member-init)
-    std::array<std::size_t, batch / lanes> places;             // NOLINT(*-member-init)
-    std::size_t open = 0;
+    // A bit for each vector. A branch would be mispredicted for each open one, and a store whose
+    // address depends on them would hold up all later loads.
+    std::uint64_t open = 0;
     // Each vector is reduced a turn early, so that a processor has two chains of work at hand.
     typename Try::reduced next{};
     Try::reduce(next, load(in));
     for (std::size_t i = 0; i < count; i += lanes) {
       const typename Try::reduced now = next;
       Try::reduce(next, load(in + std::min(i + lanes, count - lanes)));
-      // A branch here would be mispredicted for each open vector.
-      store(kept.data() + open * lanes, now.x);
-      places[open] = i;
-      open += Try::finish(out + i, now) ? 0 : 1;
+      store(kept.data() + i, now.x);
+      open |= std::uint64_t{!Try::finish(out + i, now)} << i / lanes;
     }
     if (open == 0) return;
-    std::fill_n(kept.data() + open * lanes, vector_block, 0.F);
+    const auto place_of = [](std::uint64_t bits) {
+      return static_cast<std::size_t>(std::countr_zero(bits)) * lanes;
+    };
+    std::size_t taken = 0;
+    for (std::uint64_t left = open; left != 0; left &= left - 1, taken += lanes)
+      store(kept.data() + taken, load(kept.data() + place_of(left)));
+    std::fill_n(kept.data() + taken, vector_block, 0.F);
     const void* const operand = kept.data();
-    Usual(kept.data(), &operand, (open * lanes + vector_block - 1) / vector_block * vector_block);
-    for (std::size_t i = 0; i < open; ++i) store(out + places[i], load(kept.data() + i * lanes));
+    Usual(kept.data(), &operand, (taken + vector_block - 1) / vector_block * vector_block);
+    for (const float* from = kept.data(); open != 0; open &= open - 1, from += lanes)
+      store(out + place_of(open), load(from));
   }
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <cstddef>
@@ -34,6 +35,22 @@ SAMEBITS_NARROW_FLOAT_VECTORS
 inline floats lesser(floats a, floats b) { return __builtin_ia32_minps256(a, b); }
 SAMEBITS_NARROW_FLOAT_VECTORS
 inline floats greater(floats a, floats b) { return __builtin_ia32_maxps256(a, b); }
+
+/// These two touch only the first `count` floats, or a whole vector if there are more.
+SAMEBITS_NARROW_FLOAT_VECTORS
+inline floats load_first(const float* from, std::int64_t count) {
+  const auto taken = static_cast<int>(std::min<std::int64_t>(count, lanes));
+  return __builtin_ia32_maskloadps256(reinterpret_cast<const floats*>(from),
+                                      ints{0, 1, 2, 3, 4, 5, 6, 7} < taken);
+}
+
+SAMEBITS_NARROW_FLOAT_VECTORS
+inline void store_first(float* to, floats x, std::int64_t count) {
+  // AMD's processors are slow at masked stores.
+  if (count >= std::int64_t{lanes}) return void(std::memcpy(to, &x, sizeof x));
+  __builtin_ia32_maskstoreps256(reinterpret_cast<floats*>(to),
+                                ints{0, 1, 2, 3, 4, 5, 6, 7} < static_cast<int>(count), x);
+}
 
 /// The entries of a table of `lanes` that the low bits of `k` name.
 SAMEBITS_NARROW_FLOAT_VECTORS
@@ -111,6 +128,21 @@ inline floats fma(floats a, floats b, floats c) {
 inline floats lesser(floats a, floats b) { return a < b ? a : b; }
 inline floats greater(floats a, floats b) { return a > b ? a : b; }
 
+inline floats load_first(const float* from, std::int64_t count) {
+  if (count < std::int64_t{lanes})
+    return floats{from[0], count > 1 ? from[1] : 0, count > 2 ? from[2] : 0, 0};
+  floats x;
+  std::memcpy(&x, from, sizeof x);
+  return x;
+}
+
+inline void store_first(float* to, floats x, std::int64_t count) {
+  if (count >= std::int64_t{lanes}) return void(std::memcpy(to, &x, sizeof x));
+  to[0] = x[0];
+  if (count > 1) to[1] = x[1];
+  if (count > 2) to[2] = x[2];
+}
+
 template <bool IsSigned>
 ints load_bytes(const std::byte* from) {
   typename vector_of<std::conditional_t<IsSigned, std::int8_t, std::uint8_t>, lanes>::type bytes;
@@ -174,6 +206,20 @@ inline constexpr int current_rounding = 4;
 SAMEBITS_WIDE_VECTORS
 inline floats fma(floats a, floats b, floats c) {
   return __builtin_ia32_vfmaddps512_mask(a, b, c, all_lanes, current_rounding);
+}
+
+inline std::uint16_t first_lanes(std::int64_t count) {
+  return static_cast<std::uint16_t>((1U << std::min<std::int64_t>(count, lanes)) - 1);
+}
+
+SAMEBITS_WIDE_VECTORS
+inline floats load_first(const float* from, std::int64_t count) {
+  return __builtin_ia32_loadups512_mask(from, floats{}, first_lanes(count));
+}
+
+SAMEBITS_WIDE_VECTORS
+inline void store_first(float* to, floats x, std::int64_t count) {
+  __builtin_ia32_storeups512_mask(to, x, first_lanes(count));
 }
 
 // For the rest, the two compilers' built-in functions differ, so these are assembly.

@@ -1,33 +1,29 @@
 #pragma once
 
 #include <algorithm>
-#include <cmath>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
-#include <limits>
 
-#include "samebits/graph/product_loops.hpp"
-#include "samebits/host/lanes.hpp"
+#include "samebits/host/epilogue.hpp"
 
 // The loops of a `lanewise_row`, for floats and for bytes.
 
 namespace samebits::detail {
 
-/// For fewer channels than a vector has lanes.
+/// For a tile with fewer channels than a vector has lanes.
 template <class A, class B>
-void lanewise_one_by_one(const lanewise_row& row) {
-  using sum_type = std::conditional_t<std::same_as<A, float>, float, std::uint32_t>;
+void lanewise_bytes_one_by_one(const lanewise_row& row, const lanewise_taps& taps) {
   for (std::int64_t i = 0; i < row.pixels * row.channels; ++i) {
-    sum_type sum = 0;
-    for (const lanewise_row::term& t : row.terms) {
-      const A a =
-          reinterpret_cast<const A*>(t.a + i / row.channels * t.pixel_bytes)[i % row.channels];
-      const B b = reinterpret_cast<const B*>(t.b)[i % row.channels];
-      if constexpr (std::same_as<A, float>) sum = std::fma(a, b, sum);
-      if constexpr (!std::same_as<A, float>) sum += static_cast<sum_type>(a * b);
+    const std::byte* const* const inputs = row.inputs + i / row.channels * taps.stride;
+    std::uint32_t sum = 0;
+    for (std::int64_t t = 0; t < std::ssize(row.weights); ++t) {
+      const std::byte* const a = inputs[t / taps.count * row.pitch + t % taps.count];
+      const std::byte* const b = row.weights[static_cast<std::size_t>(t)];
+      sum += static_cast<std::uint32_t>(reinterpret_cast<const A*>(a)[i % row.channels] *
+                                        reinterpret_cast<const B*>(b)[i % row.channels]);
     }
-    reinterpret_cast<sum_type*>(row.sums)[i] = sum == 0 ? 0 : canonical(sum);
+    reinterpret_cast<std::uint32_t*>(row.sums)[i] = sum;
   }
 }
 
@@ -45,15 +41,15 @@ namespace wide_lanes {
 }  // namespace wide_lanes
 #endif
 
-/// Null if no vector would be full.
+/// Null if there is none for such taps, or if no vector would be full.
 template <class A, class B>
-lanewise_loop lanewise_loop_for(vectors unit, std::int64_t channels) {
+lanewise_loop lanewise_loop_for(vectors unit, const lanewise_taps& taps, std::int64_t channels) {
 #if defined(__x86_64__)
   if (unit == vectors::wide && channels >= std::int64_t{wide_lanes::lanes})
-    return &wide_lanes::lanewise<A, B>::run;
+    return wide_lanes::lanewise_loop_for<A, B>(taps);
 #endif
   if (unit == vectors::none || channels < std::int64_t{narrow_lanes::lanes}) return nullptr;
-  return &narrow_lanes::lanewise<A, B>::run;
+  return narrow_lanes::lanewise_loop_for<A, B>(taps);
 }
 
 }  // namespace samebits::detail

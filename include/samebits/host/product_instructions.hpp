@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "samebits/core/dtype.hpp"
+#include "samebits/host/epilogue.hpp"
 #include "samebits/host/weight_formats.hpp"
 #include "samebits/support/vector_units.hpp"
 
@@ -58,6 +59,7 @@ struct portable : Base {
   using vector = typename Base::vector;
 #if !defined(__x86_64__)
   using formats = narrow_lanes::formats;
+  using epilogue = narrow_lanes::epilogue;
 #endif
 
   SAMEBITS_WITHIN_VECTORS
@@ -102,6 +104,7 @@ struct portable_bytes : vectors_of_16<std::uint32_t> {
   struct name : base<Word> {                                                             \
     using vector = typename base<Word>::vector;                                          \
     using formats = lanes::formats;                                                      \
+    using epilogue = lanes::epilogue;                                                    \
                                                                                          \
     attributes static void multiply_add(vector& sum, const vector& a, const vector& b) { \
       vector x = sum;                                                                    \

@@ -32,6 +32,11 @@ struct whole_words {
   void part(auto& x, const auto& stored, int /*k*/) const { std::memcpy(&x, &stored, sizeof x); }
 };
 
+template <class Unit>
+concept takes_epilogue = std::same_as<typename Unit::word, float> && requires {
+  typename Unit::epilogue;
+};
+
 /// How the lanes' operand lies. See `product_loops::in_place`.
 enum class lanes_lie : std::uint8_t { packed, side_by_side, transposed };
 
@@ -46,7 +51,8 @@ class tile_of_sums {
     start(sums, tile);
     Format formats[Vectors];
 #pragma GCC unroll 4
-    for (int v = 0; v < Vectors; ++v) formats[v].start(tile, v * lanes);
+    for (int v = 0; v < Vectors; ++v)
+      formats[v].start(tile, static_cast<int>(tile.column) + v * lanes);
     if constexpr (Lie == lanes_lie::transposed) {
       add_transposed_terms(sums, tile, formats);
     } else {
@@ -54,6 +60,11 @@ class tile_of_sums {
     }
     for (int level = tile.joins; level-- > 0;)
       add(sums, reinterpret_cast<const word*>(tile.sums) + level * tile.level_pitch, tile.pitch);
+    if constexpr (takes_epilogue<Unit> && std::same_as<Format, whole_words<Unit>> &&
+                  Lie == lanes_lie::packed) {
+      if (tile.epilogue != nullptr)
+        return Unit::epilogue::store_tile(sums, *tile.epilogue, tile.row, tile.column);
+    }
     store(sums, tile);
   }
 

@@ -116,6 +116,7 @@ constexpr product_loops loops_of_unit() {
   product_loops loops{lanes, lanes * widest};
   loops.of_vectors[widest - 1] = loops_by_rows<Unit, 6, widest>();
   loops.of_vectors[0] = loops_by_rows<Unit, 8, 1>();
+  loops.has_epilogue = takes_epilogue<Unit>;
   // Networks have many layers of 24 to 48 channels.
   if constexpr (lanes == 16) {
     if constexpr (has_bytes || std::same_as<word, float>) {
@@ -162,7 +163,8 @@ const product_loops& loops_of_bytes([[maybe_unused]] vectors unit) {
 template <class Sum, class Element>
 struct product_loops_of {
   static const product_loops& choose(vectors unit, dtype in_lanes);
-  static lanewise_loop lanewise(vectors unit, dtype a, dtype b, std::int64_t channels);
+  static lanewise_loop lanewise(vectors unit, dtype a, dtype b, const lanewise_taps& taps,
+                                std::int64_t channels);
 };
 
 template <class Sum, class Element>
@@ -184,15 +186,16 @@ template <class Sum, class Element>
 lanewise_loop product_loops_of<Sum, Element>::lanewise([[maybe_unused]] vectors unit,
                                                        [[maybe_unused]] dtype a,
                                                        [[maybe_unused]] dtype b,
+                                                       [[maybe_unused]] const lanewise_taps& taps,
                                                        [[maybe_unused]] std::int64_t channels) {
   using u8 = std::uint8_t;
   using s8 = std::int8_t;
   if constexpr (std::same_as<Element, float>) {
-    return lanewise_loop_for<float, float>(unit, channels);
+    return lanewise_loop_for<float, float>(unit, taps, channels);
   } else if constexpr (sizeof(Element) == 1) {
     if (a == dtype::s8)
-      return (b == a ? lanewise_loop_for<s8, s8> : lanewise_loop_for<s8, u8>)(unit, channels);
-    return (b == a ? lanewise_loop_for<u8, u8> : lanewise_loop_for<u8, s8>)(unit, channels);
+      return (b == a ? lanewise_loop_for<s8, s8> : lanewise_loop_for<s8, u8>)(unit, taps, channels);
+    return (b == a ? lanewise_loop_for<u8, u8> : lanewise_loop_for<u8, s8>)(unit, taps, channels);
   } else {
     return nullptr;
   }

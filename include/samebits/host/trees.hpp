@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
+#include <cstdint>
 #include <cstring>
 #include <limits>
 #include <type_traits>
@@ -56,12 +57,13 @@ struct tree_loops {
     all_levels(out, in, rows, length);
   }
 
-  static constexpr by_vectors<fold::tree_loop> all() {
-    if constexpr (host_loops<Op>::is_float_operator && may_have_wide_vectors) {
-      return {&plain, &narrow, &wide};
-    } else {
-      return {&plain, &narrow};
-    }
+  static constexpr fold::loops all() {
+    fold::loops loops{{&plain, &narrow}};
+    if constexpr (host_loops<Op>::is_float_operator && may_have_wide_vectors)
+      loops.of_rows = {&plain, &narrow, &wide};
+    if constexpr (has_lanes)
+      loops.of_columns = {nullptr, &narrow_lanes::trees<Op::in_chain>::of_columns};
+    return loops;
   }
 
  private:
@@ -116,9 +118,9 @@ struct tree_loops {
 /// It is defined outside its class, so that ops/compiled/common.inc can leave it to a library.
 template <class Op, class T>
 struct trees_of {
-  static const by_vectors<fold::tree_loop> value;
+  static const fold::loops value;
 };
 template <class Op, class T>
-constinit const by_vectors<fold::tree_loop> trees_of<Op, T>::value = tree_loops<Op, T>::all();
+constinit const fold::loops trees_of<Op, T>::value = tree_loops<Op, T>::all();
 
 }  // namespace samebits::detail

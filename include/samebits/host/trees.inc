@@ -18,7 +18,30 @@ class trees {
     }
   }
 
+  /// Each pass joins eight rows, or the identity for those that are missing.
+  SAMEBITS_LANES static void of_columns(void* out, const void* in, std::int64_t length,
+                                        std::int64_t width) {
+    auto* const results = static_cast<float*>(out);
+    for (const auto* level = static_cast<const float*>(in); length > 1; level = results) {
+      for (std::int64_t first = 0; first < length; first += 8) {
+        for (std::int64_t j = 0; j < width; j += std::int64_t{lanes}) {
+          floats x[8];
+#pragma GCC unroll 8
+          for (int i = 0; i < 8; ++i) {
+            x[i] = first + i < length ? load_first(level + (first + i) * width + j, width - j)
+                                      : all(identity);
+          }
+          const floats y = join(join(join(x[0], x[1]), join(x[2], x[3])),
+                                join(join(x[4], x[5]), join(x[6], x[7])));
+          store_first(results + first / 8 * width + j, y == y ? y : nan, width - j);
+        }
+      }
+      length = (length + 7) / 8;
+    }
+  }
+
  private:
+  static constexpr float nan = canonical(std::numeric_limits<float>::quiet_NaN());
   static constexpr float infinity = std::numeric_limits<float>::infinity();
   static constexpr float identity = Code == opcode::add       ? -0.F
                                     : Code == opcode::minimum ? infinity
@@ -53,7 +76,7 @@ class trees {
 
   SAMEBITS_LANES static floats finished(const float* groups) {
     const floats x = tree_of(groups);
-    return x == x ? x : canonical(std::numeric_limits<float>::quiet_NaN());
+    return x == x ? x : nan;
   }
 
   SAMEBITS_LANES static void of_groups(float* out, const float* in, std::size_t groups) {

@@ -72,7 +72,10 @@ class factor_gatherer {
   std::span<const row_piece> list_patches(std::int64_t batch, const interval& side,
                                           const interval& terms, std::int64_t terms_in_word) {
     constexpr std::int64_t shortest_piece = 8;
-    list(batch, side, terms);
+    batch_ = batch;
+    side_ = side;
+    stretch_ = {0, 0};
+    list_terms(terms);
     pieces_.clear();
     if (terms.count < shortest_piece * terms_in_word * std::ssize(joined_)) return {};
     for (const term_span& span : joined_) {
@@ -83,23 +86,22 @@ class factor_gatherer {
     return pieces_;
   }
 
-  /// The first piece of the listed line `first`, if the next `count` are evenly spaced and have no
+  /// The first piece of the block's line `first`, if the next `count` are evenly spaced and have no
   /// padding. Otherwise it is null.
-  const std::byte* patches(std::int64_t first, std::int64_t count) const {
-    const share* const lines = lines_.data() + first;
-    for (std::int64_t i = 0; i < count; ++i) {
-      if (lines[i].position != lines[0].position + i * x_.side_stride) return nullptr;
-    }
-    if (x_.has_padding() &&
-        !std::all_of(lines, lines + count, [&](const share& line) { return has_no_padding(line); }))
-      return nullptr;
-    return base_ + (lines[0].position + joined_[0].start.position) * size_;
+  const std::byte* patches(std::int64_t first, std::int64_t count) {
+    move_to(first);
+    if (first < unpadded_.start || first + count > unpadded_.stop()) return nullptr;
+    return base_ + (line_at(first).position + joined_[0].start.position) * size_;
   }
 
-  /// `along_terms` for some of the listed lines.
-  void copy_patches(std::byte* to, std::int64_t pitch, std::int64_t first,
-                    std::int64_t count) const {
-    copy_in_vectors(to, pitch, {lines_.data() + first, static_cast<std::size_t>(count)});
+  /// `along_terms` for some of the block's lines.
+  void copy_patches(std::byte* to, std::int64_t pitch, std::int64_t first, std::int64_t count) {
+    lines_.resize(static_cast<std::size_t>(count));
+    for (share& line : lines_) {
+      move_to(first);
+      line = line_at(first++);
+    }
+    copy_in_vectors(to, pitch, lines_);
   }
 
  private:
@@ -143,8 +145,25 @@ class factor_gatherer {
       __builtin_prefetch(reinterpret_cast<const void*>(line + static_cast<std::uintptr_t>(at)));
   }
 
+  /// Finds the stretch of the block's line i. Lines are asked for in ascending order.
+  void move_to(std::int64_t i) {
+    if (i < stretch_.stop()) return;
+    stretch_ = {i, std::min(x_.lines_in_step(side_.start + i), side_.count - i)};
+    stretch_start_ = x_.line_of(batch_, side_.start + i);
+    std::int64_t stop = stretch_.stop();
+    while (i < stop && !has_no_padding(line_at(i))) ++i;
+    while (i < stop && !has_no_padding(line_at(stop - 1))) --stop;
+    unpadded_ = {i, stop - i};
+  }
+
+  share line_at(std::int64_t i) const { return x_.line_after(stretch_start_, i - stretch_.start); }
+
   void list(std::int64_t batch, const interval& side, const interval& terms) {
     x_.list_lines(batch, side, lines_);
+    list_terms(terms);
+  }
+
+  void list_terms(const interval& terms) {
     if (terms == listed_terms_) return;
     listed_terms_ = terms;
     x_.list_spans(terms, spans_);
@@ -248,6 +267,13 @@ class factor_gatherer {
   vector<row_piece> pieces_;
   share least_;  // of the terms' places
   share greatest_;
+
+  // The block of `list_patches`, and some of its lines that are evenly spaced.
+  std::int64_t batch_ = 0;
+  interval side_;
+  interval stretch_;
+  share stretch_start_;
+  interval unpadded_;  // within those
 
   vector<masked_move> moves_;
   std::int64_t lowest_ = 0;  // The moves read from this position up to `highest_`, plus a term's.

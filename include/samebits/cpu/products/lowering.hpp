@@ -35,7 +35,7 @@ inline void run_blocks(const product_program& program, const stage_arguments& ar
 /// The first layer of a quantized network. Its planes would be gathered byte by byte.
 inline bool is_picture_of_bytes(const node& image, const product_node& product) {
   const std::int64_t channels = image.shape[image.shape.size() - 1];
-  return !product.stride.empty() && size_of(image.type) == 1 && channels > 1 && channels <= 4;
+  return !product.stride.empty() && channels > 1 && channels <= 4;
 }
 
 inline node_ptr arrange_for_cpu(const node_ptr& x, const host_machine& on) {

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "samebits/cpu/products/column_reader.hpp"
+#include "samebits/cpu/products/epilogue_steps.hpp"
 #include "samebits/plan/products/blocks.hpp"
 
 namespace samebits::detail {
@@ -26,12 +27,28 @@ struct product_program {
         strip(rows_in_a_strip()),
         by_row(product, product.by_row, strip, terms_in_slab, unit),
         by_column(product, loops, direct, blocks, column_plan::panel_lanes_for(product, loops),
-                  unit),
-        results(product, 0,
-                {{product.batch, 1},
-                 {product.by_row.side, strip},
-                 {product.by_column.side, std::min(blocks.columns, product.columns())}},
-                product.body.stores, unit, place_of_sums()) {}
+                  unit) {
+    const fused& body = product.body;
+    if (takes_epilogue()) epilogue.emplace(body, axes());
+    if (epilogue && body.stores.size() == 1 && body.stores[0].value == epilogue->last() &&
+        axes().fit(body.stores[0].at))
+      return;
+    const vector<scope_program::block_axis> block{
+        {product.batch, 1},
+        {product.by_row.side, strip},
+        {product.by_column.side, std::min(blocks.columns, product.columns())}};
+    results.emplace(product, 0, block, body.stores, unit, epilogue ? epilogue->last() : product.id,
+                    place_of_sums());
+  }
+
+  matrix_axes axes() const { return {product.batch, product.by_row.side, product.by_column.side}; }
+
+  /// Few rows have loops of their own, unless they read whole words from panels.
+  bool takes_epilogue() const {
+    const bool has_words = product.is_packed() && product.type_of(product.by_column) == dtype::f32;
+    return loops.has_epilogue && (has_words || product.rows() > blocks.rows_in_registers) &&
+           product.action().reach == no_variable && product.body.scopes[0].guards.empty();
+  }
 
   /// What follows the sums is quickest if they are dense. Loops for few rows write whole tiles.
   std::int64_t pitch_of_sums() const {
@@ -77,7 +94,8 @@ struct product_program {
   const std::int64_t strip;  ///< Its rows.
   const factor_plan by_row;
   const column_plan by_column;
-  const scope_program results;
+  std::optional<epilogue_steps> epilogue;
+  std::optional<scope_program> results;  ///< All else that follows the sums, if anything does.
 };
 
 }  // namespace samebits::detail

@@ -16,10 +16,13 @@ class scope_program {
   /// An axis, and the most of it that one block has.
   using block_axis = std::pair<variable_id, std::int64_t>;
 
-  /// The sums, if the scope has them, are read from a buffer at `sums_at`.
+  /// If the scope has the sums, the values of step `sums` are read from a buffer at `sums_at`. That
+  /// is the product, or the last step of its epilogue.
   scope_program(const matrix_product& product, scope_id scope, const vector<block_axis>& axes,
-                vector<store> stores, vectors unit, const affine& sums_at = affine())
-      : body_(cut(product, scope, axes, std::move(stores), sums_at)), program_(body_, unit, true) {}
+                vector<store> stores, vectors unit, step_id sums = no_step,
+                const affine& sums_at = affine())
+      : body_(cut(product, scope, axes, std::move(stores), sums, sums_at)),
+        program_(body_, unit, true) {}
 
   scope_program(const scope_program&) = delete;
   scope_program& operator=(const scope_program&) = delete;
@@ -74,7 +77,7 @@ class scope_program {
 
  private:
   fused cut(const matrix_product& product, scope_id scope, const vector<block_axis>& axes,
-            vector<store> stores, const affine& sums_at) {
+            vector<store> stores, step_id sums, const affine& sums_at) {
     fused own{product.body.space, {}, {}, {product.body.scopes[scope]}, {}, std::move(stores)};
     for (const auto& [v, extent] : axes) {
       own.axes.push_back(v);
@@ -84,10 +87,8 @@ class scope_program {
     for (step_id id = 0; id < moved_to.size(); ++id) {
       step s = product.body.steps[id];
       if (s.scope != scope && !s.as<scalar_step>()) continue;
-      if (id == product.id) {
-        s = {s.source, 0, sums_at};
-        sums_ = own.steps.size();
-      }
+      if (id == product.id || id == sums) s = {s.source, 0, sums_at};
+      if (id == sums) sums_ = own.steps.size();
       s.scope = 0;
       for (step_id& operand : s.operands) operand = moved_to[operand];
       moved_to[id] = own.steps.size();

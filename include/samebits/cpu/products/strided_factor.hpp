@@ -80,6 +80,14 @@ class strided_factor {
     return all.add(share_of(batch_, batch)).add(share_of(side_, i));
   }
 
+  /// How many lines from i on are evenly spaced.
+  std::int64_t lines_in_step(std::int64_t i) const { return stretch_from(i, side_stretch_); }
+
+  share line_after(const share& line, std::int64_t steps) const {
+    const auto place = [&](std::size_t g) { return line.places[g] + steps * side_step_.places[g]; };
+    return {line.position + steps * side_stride, {place(0), place(1), place(2)}};
+  }
+
   share term_of(std::int64_t k) const { return share_of(term_, k); }
 
   void list_lines(std::int64_t batch, const interval& side, vector<share>& lines) const {
@@ -88,7 +96,7 @@ class strided_factor {
     const share step = side_step_;
     for (std::int64_t i = side.start; i < side.stop();) {
       share line = line_of(batch, i);
-      const std::int64_t stop = std::min(side.stop(), i + stretch_from(i, side_stretch_));
+      const std::int64_t stop = std::min(side.stop(), i + lines_in_step(i));
       for (; i < stop; ++i, line.add(step)) *next++ = line;
     }
   }

@@ -98,13 +98,20 @@ class tile_loops {
     const std::int64_t pitch = width * size_of(by.function->result);
     if (width == 1) {
       ahead.advance(rows * length * pitch);
-      (*by.trees)[unit_](work, in, static_cast<std::size_t>(rows),
-                         static_cast<std::size_t>(length));
+      by.trees->of_rows[unit_](work, in, static_cast<std::size_t>(rows),
+                               static_cast<std::size_t>(length));
       return work;
     }
     for (std::int64_t row = 0; row < rows; ++row) {
       std::byte* const out = work + row * pitch;
       const std::byte* level = in + row * length * pitch;
+      // A call of an operator's loop takes as long as a narrow row does.
+      if (const fold::column_loop loop = by.trees->of_columns[unit_];
+          loop != nullptr && width <= 256) {
+        ahead.advance(length * pitch);
+        loop(out, level, length, width);
+        continue;
+      }
       for (std::int64_t n = length; n > 1; n -= n / 2, level = out) {
         for (std::int64_t i = 0; i < n / 2; ++i)
           combine(by, out + i * pitch, level + 2 * i * pitch, level + (2 * i + 1) * pitch, width);

@@ -62,6 +62,10 @@ class tile_program : public tile_plan {
   }
 
   void add_step(const step& s, vectors unit, direct_finder find_direct) {
+    if (direct_ != no_step && steps[direct_].direct->last() == step_of_.size()) {
+      step_of_.push_back(direct_);
+      return;
+    }
     tile_step made{.source = &s, .id = step_of_.size(), .at = form_of(s.at)};
     affine all = s.at;
     for (const step_id operand : s.operands) {
@@ -90,7 +94,10 @@ class tile_program : public tile_plan {
     made.picks_by_tile = can_pick_by_tile(made);
     if (s.as<product_step>() && find_direct != nullptr)
       made.direct = find_direct(*this, made, unit);
-    if (made.direct) made.operands.clear();
+    if (made.direct) {
+      made.operands.clear();
+      direct_ = steps.size();
+    }
 
     // The loops of these take operands of their own shape.
     const bool has_taps = s.as<window_step>() || s.as<product_step>();
@@ -206,6 +213,7 @@ class tile_program : public tile_plan {
 
   variable_id unused_;
   bool is_partial_;
+  std::size_t direct_ = no_step;
   vector<std::size_t> step_of_;  // by the body's step
   small_map<std::pair<std::size_t, axis_set>, std::size_t> broadcasts_;
 };

@@ -124,7 +124,11 @@ class scratch_layout {
     const auto within = [&](std::int64_t bytes) {
       return bytes * planes / std::max<std::int64_t>(busy_bytes, 1);
     };
-    const std::int64_t least = std::min(long_pass * planes, within(outer_cache_bytes));
+    const auto is_direct = [](const tile_step& s) { return s.direct != nullptr; };
+    const std::int64_t wanted = std::any_of(steps_.begin(), steps_.end(), is_direct)
+                                    ? std::max(long_pass, 32 * plan_.body.extent(plan_.axes.back()))
+                                    : long_pass;
+    const std::int64_t least = std::min(wanted * planes, within(outer_cache_bytes));
     const std::int64_t fitting =
         std::min(std::max(within(cache_bytes), least), most_tile_bytes / all_bytes);
     return std::clamp(power_of_two_within(fitting), least_capacity, most_capacity);

@@ -16,13 +16,23 @@ namespace samebits::detail {
 
 inline constexpr std::size_t no_step = ~std::size_t{0};
 
+/// What one run of a stage works on.
+struct stage_arguments {
+  std::span<std::byte* const> reads;   ///< By step of the body: where a load's position 0 is.
+  std::span<std::byte* const> writes;  ///< The same, by store.
+  std::span<const std::uint64_t> scalars;
+};
+
 /// A step that reads its operands from their tensors, and computes a whole tile by itself.
 class direct_step {
  public:
   virtual ~direct_step() = default;
 
-  /// `reads` has the loads' tensors, by the body's step. `spare` is as large as `out`.
-  virtual void compute(const region& over, std::span<std::byte* const> reads, std::byte* out,
+  /// The body's step whose values it gives. That may be a map which follows its own.
+  virtual step_id last() const = 0;
+
+  /// `spare` is as large as `out`.
+  virtual void compute(const region& over, const stage_arguments& arguments, std::byte* out,
                        std::byte* spare) const = 0;
 };
 

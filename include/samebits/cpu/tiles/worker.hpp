@@ -13,13 +13,6 @@
 
 namespace samebits::detail {
 
-/// What one run of a stage works on.
-struct stage_arguments {
-  std::span<std::byte* const> reads;   ///< By step of the body: where a load's position 0 is.
-  std::span<std::byte* const> writes;  ///< The same, by store.
-  std::span<const std::uint64_t> scalars;
-};
-
 /// One thread's work on a stage. It computes a tile from the stores down: each step asks for its
 /// operands over the current region, which a concatenation or a window narrows for its own.
 class tile_worker : tile_folds<tile_worker> {
@@ -153,12 +146,12 @@ class tile_worker : tile_folds<tile_worker> {
       copy_part(s, frame_of(s, buffer), view(s.operands[0]));
       return x.remembered = buffer;
     }
+    std::byte* const out = to != nullptr && !s.is_remembered ? to : buffer;
     if (s.direct) {
-      s.direct->compute(region_, arguments_.reads, buffer, scratch(s.spare));
-      return x.remembered = buffer;
+      s.direct->compute(region_, arguments_, out, scratch(s.spare));
+      return x.remembered = out;
     }
     // Most steps are maps, and a visit takes as long as a short pass.
-    std::byte* const out = to != nullptr && !s.is_remembered ? to : buffer;
     if (s.picks_by_tile) return x.remembered = computed_into(s.operands[x.picked], out);
     if (const auto* map = s.source->as<map_step>())
       return x.remembered = mapped(s, *map->function, out);

@@ -25,7 +25,8 @@ struct dot_product {
   const product_loops& (*loops)(vectors unit, dtype in_lanes);
 
   /// Null if there is none for such a unit, operands and number of channels.
-  lanewise_loop (*lanewise)(vectors unit, dtype a, dtype b, std::int64_t channels);
+  lanewise_loop (*lanewise)(vectors unit, dtype a, dtype b, const lanewise_taps& taps,
+                            std::int64_t channels);
 
   product_lowering<host_machine, host_stage> (*on_cpu)();
   product_lowering<device_machine, device_stage> (*on_device)();

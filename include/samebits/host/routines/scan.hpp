@@ -26,7 +26,7 @@ class host_scan {
     for_each_segment(
         call, entries_,
         [&](T* x, std::int64_t line, std::int64_t k) {
-          (*job_.by.trees)[call.unit](x, x, 1, static_cast<std::size_t>(segment_));
+          job_.by.trees->of_rows[call.unit](x, x, 1, static_cast<std::size_t>(segment_));
           totals_of(line)[k] = x[0];
         },
         false);
