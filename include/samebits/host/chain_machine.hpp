@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <cstring>
 #include <limits>
+#include <utility>
 
 #include "samebits/core/dtype.hpp"
 #include "samebits/graph/chain.hpp"
@@ -87,6 +88,8 @@ class chain_machine {
   void run(chain_loop of_blocks, chain_loop of_vectors) {
     const std::int64_t in_vectors = call_.count & -lanes_;
     const std::int64_t in_blocks = call_.count & -(Registers * lanes_);
+    if (in_blocks > 0 && call_.count > in_blocks + lanes_)
+      return run_with_last_block(of_blocks, in_blocks);
     if (in_blocks > 0) of_blocks(call_.program.data(), places_, 0, in_blocks);
     if (in_vectors > in_blocks) of_vectors(call_.program.data(), places_, in_blocks, in_vectors);
     if (in_vectors == call_.count) return;
@@ -105,6 +108,19 @@ class chain_machine {
     out().data = single_[call_.sizes.size()];
     of_vectors(call_.program.data(), places_, 0, lanes_);
     std::memcpy(call_.out + in_vectors * call_.out_size, out().data, bytes_left(out()));
+  }
+
+  /// The rest is computed as the last whole block: first and apart, since the result may overwrite
+  /// an operand.
+  void run_with_last_block(chain_loop of_blocks, std::int64_t in_blocks) {
+    alignas(widest) std::byte last[Registers * widest];
+    const std::int64_t first = call_.count - Registers * lanes_;
+    const chain_place whole = std::exchange(out(), {last, 0, out().step});
+    of_blocks(call_.program.data(), places_, first, call_.count);
+    out() = whole;
+    of_blocks(call_.program.data(), places_, 0, in_blocks);
+    std::memcpy(whole.data + first * whole.size, last,
+                static_cast<std::size_t>(Registers * whole.step));
   }
 
   alignas(widest) std::byte single_[chain_call::most_operands + 1][widest];

@@ -74,14 +74,15 @@ class trees {
     }
   }
 
-  SAMEBITS_LANES static floats finished(const float* groups) {
+  [[gnu::noinline]] SAMEBITS_LANES static void finish(float* out, const float* groups,
+                                                      std::size_t count = lanes) {
     const floats x = tree_of(groups);
-    return x == x ? x : nan;
+    store_first(out, x == x ? x : nan, static_cast<std::int64_t>(count));
   }
 
   SAMEBITS_LANES static void of_groups(float* out, const float* in, std::size_t groups) {
     std::size_t done = 0;
-    for (; done + lanes <= groups; done += lanes) store(out + done, finished(in + done * lanes));
+    for (; done + lanes <= groups; done += lanes) finish(out + done, in + done * lanes);
     if (done < groups) of_rows(out + done, in + done * lanes, groups - done, lanes);
   }
 
@@ -90,26 +91,33 @@ class trees {
     alignas(64) float groups[lanes * lanes] = {};
     ints places;
     for (std::size_t l = 0; l < lanes; ++l) places[l] = static_cast<int>(l);
-    const float* const stop = in + rows * length;
+    const auto ragged = static_cast<std::int64_t>(length % lanes);
+    const ints is_inside = places < static_cast<int>(ragged);
     std::size_t count = 0;
-    for (std::size_t left = length; in < stop;) {
-      floats x = all(identity);
-      if (stop - in >= std::ptrdiff_t{lanes}) {
-        x = load(in);
-      } else {
-        std::memcpy(&x, in, static_cast<std::size_t>(stop - in) * sizeof(float));
+    for (const float* const stop = in + rows * length; in < stop; in += ragged) {
+      for (const float* const whole = in + length / lanes * lanes; in < whole;) {
+        if (count == 0 && whole - in >= std::ptrdiff_t{lanes * lanes}) {
+          finish(out, in);
+          out += lanes;
+          in += lanes * lanes;
+        } else {
+          add_group(groups, count, load(in), out);
+          in += lanes;
+        }
       }
-      const std::size_t taken = std::min(left, lanes);
-      store(groups + count++ * lanes, places < static_cast<int>(taken) ? x : identity);
-      in += taken;
-      left = left > taken ? left - taken : length;
-      if (count == lanes) {
-        store(out, finished(groups));
+      if (ragged > 0) add_group(groups, count, is_inside ? load_first(in, ragged) : identity, out);
+      // Starting afresh lets the next long row be read where it lies.
+      if (count > 0 && (length >= 2 * lanes * lanes || in + ragged == stop)) {
+        finish(out, groups, count);
         out += std::exchange(count, 0);
       }
     }
-    if (count == 0) return;
-    const floats last = finished(groups);
-    std::memcpy(out, &last, count * sizeof(float));
+  }
+
+  SAMEBITS_LANES static void add_group(float* groups, std::size_t& count, floats x, float*& out) {
+    store(groups + count * lanes, x);
+    if (++count < lanes) return;
+    finish(out, groups);
+    out += std::exchange(count, 0);
   }
 };
