@@ -26,16 +26,17 @@ class random_epilogue {
     return x;
   }
 
-  /// Checks some steps after `sums`, of which the output may be the residual itself.
-  void check(const sb::expr<float>& sums) {
+  /// Checks some steps after `product(x, w)`, also in place of the residual and with frozen
+  /// weights.
+  void check(const sb::tensor<float>& x, const sb::tensor<float>& w, auto product) {
+    const sb::expr<float> sums = product(x, w);
     const auto bias = values({sums.shape()[sums.rank() - 1]});
     const auto residual = values(sums.shape());
     const auto lowest = values({});
     const float highest = *values({}).data();
     const auto steps = static_cast<unsigned>(random_() % 64);
     CAPTURE(steps, *lowest.data(), highest);
-    const auto layer = [&](const sb::expr<float>& added) {
-      sb::expr<float> y = sums;
+    const auto layer = [&](sb::expr<float> y, const sb::expr<float>& added) {
       if ((steps & 1) != 0) y = y + bias;
       if ((steps & 2) != 0) y = added + y;
       const sb::expr<float> unclamped = y;
@@ -45,12 +46,18 @@ class random_epilogue {
       if (steps >> 4 == 3) y = y * unclamped;
       return y;
     };
-    const auto wanted = oracle().eval(layer(residual));
+    const auto wanted = oracle().eval(layer(sums, residual));
     for (const sb::cpu& on : hosts()) {
-      check_same_bits("new", on.eval(layer(residual)), wanted);
+      check_same_bits("new", on.eval(layer(sums, residual)), wanted);
       const auto out = on.eval(sb::flip(sb::flip(residual, 0), 0));
-      on.assign(out, layer(out));
+      on.assign(out, layer(sums, out));
       check_same_bits("in place", out, wanted);
+      const auto f =
+          on.configure([&](auto given) { return layer(product(given, on.freeze(w)), residual); },
+                       sb::info<float>{x.shape()});
+      const auto y = on.empty<float>(sums.shape());
+      f.run(y, x);
+      check_same_bits("frozen", y, wanted);
     }
   }
 
@@ -69,11 +76,14 @@ TEST_CASE("what follows a matrix product keeps signed zeros, infinities and NaN"
   for_each_seed(1000, [](unsigned seed) {
     random_epilogue random(seed);
     const s64 terms = random.one_of({1, 2, 5, 513});
-    const s64 rows = random.one_of({7, 8, 17, 50});
+    const s64 rows = random.one_of({1, 3, 7, 8, 17, 50});
     const s64 columns = random.one_of({16, 17, 24, 39, 58, 64, 131});
     CAPTURE(rows, terms, columns);
+    const bool is_batch = random.one_of({0, 1}) == 1;
     const auto a = random.values({2, rows, terms}, true);
-    random.check(sb::matmul(a, random.values({random.one_of({1, 2}), terms, columns}, true)));
+    const auto b =
+        random.values(is_batch ? sb::shape{2, terms, columns} : sb::shape{terms, columns}, true);
+    random.check(a, b, [](const auto& x, const auto& w) { return sb::matmul(x, w); });
   });
 }
 
@@ -82,12 +92,16 @@ TEST_CASE("so does what follows a depthwise convolution") {
     random_epilogue random(seed);
     const s64 channels = random.one_of({8, 16, 20, 33, 2100});
     const s64 width = random.one_of({1, 2, 9, 15});
-    const s64 height = random.one_of({1, 2});
+    // Less work than this would be done as a matrix product.
+    const s64 height = random.one_of({1, 2}) + 2000 / (channels * width);
     CAPTURE(channels, height, width);
-    const auto image =
-        sb::transpose(random.values({1, height, width, channels}, true), {0, 3, 1, 2});
-    const auto filters = sb::transpose(random.values({1, 3, 3, channels}, true), {3, 0, 1, 2});
+    const auto image = random.values({1, height, width, channels}, true);
+    const auto filters = random.values({1, 3, 3, channels}, true);
     const sb::conv_options options{.before = {1, 1}, .after = {1, 1}, .groups = channels};
-    random.check(sb::transpose(sb::conv(image, filters, options), {0, 2, 3, 1}));
+    random.check(image, filters, [&](const auto& x, const auto& w) {
+      const auto y =
+          sb::conv(sb::transpose(x, {0, 3, 1, 2}), sb::transpose(w, {3, 0, 1, 2}), options);
+      return sb::transpose(y, {0, 2, 3, 1});
+    });
   });
 }

@@ -97,10 +97,12 @@ struct lanewise_row {
   std::span<const std::byte* const> weights{};  ///< By term.
   std::int64_t pixels = 0;
   std::int64_t channels = 0;
-  std::byte* sums = nullptr;  ///< Of integers. They are dense.
-  std::int64_t bytes_ahead =
-      0;                    ///< If not 0, the inputs that lie so much further on are prefetched.
-  sum_epilogue epilogue{};  ///< Of floats, with a row for each pixel.
+  std::byte* sums = nullptr;  ///< They are dense.
+
+  /// If not 0, the inputs that lie so much further on are prefetched.
+  std::int64_t bytes_ahead = 0;
+
+  sum_epilogue epilogue{};  ///< It takes floats to `sums`, with a row for each pixel.
 };
 
 using lanewise_loop = void (*)(const lanewise_row&);

@@ -2,7 +2,7 @@
 
 struct epilogue {
   /// Stores a tile whose first sum is at this row and column. Its last vector may be ragged, and
-  /// it may lack some rows if it has no residual.
+  /// it may lack some rows if they all have the same residual.
   template <int Rows, int Vectors>
   SAMEBITS_LANES static void store_tile(floats (&sums)[Rows][Vectors], const sum_epilogue& with,
                                         std::int64_t row, std::int64_t column,

@@ -62,8 +62,7 @@ class tile_of_sums {
       add(sums, reinterpret_cast<const word*>(tile.sums) + level * tile.level_pitch, tile.pitch);
     if constexpr (takes_epilogue<Unit> && std::same_as<Format, whole_words<Unit>> &&
                   Lie == lanes_lie::packed) {
-      if (tile.epilogue != nullptr)
-        return Unit::epilogue::store_tile(sums, *tile.epilogue, tile.row, tile.column);
+      if (tile.epilogue != nullptr) return store_with_epilogue(sums, tile);
     }
     store(sums, tile);
   }
@@ -210,6 +209,16 @@ class tile_of_sums {
         add_parts(v, k, x);
       }
     }
+  }
+
+  /// clang does not inline the epilogue, and would keep the sums in memory if it got their address.
+  SAMEBITS_WITHIN_VECTORS
+  static void store_with_epilogue(const registers& sums, const product_tile& tile) {
+    registers copy;
+#pragma GCC unroll 24
+    for (int i = 0; i < Rows * Vectors; ++i)
+      copy[i / Vectors][i % Vectors] = sums[i / Vectors][i % Vectors];
+    Unit::epilogue::store_tile(copy, *tile.epilogue, tile.row, tile.column);
   }
 
   SAMEBITS_WITHIN_VECTORS

@@ -32,8 +32,8 @@ inline void run_blocks(const product_program& program, const stage_arguments& ar
   });
 }
 
-/// The first layer of a quantized network. Its planes would be gathered byte by byte.
-inline bool is_picture_of_bytes(const node& image, const product_node& product) {
+/// A network's first layer. Its few planes are copied into pixels, whose patches need no gathering.
+inline bool is_picture(const node& image, const product_node& product) {
   const std::int64_t channels = image.shape[image.shape.size() - 1];
   return !product.stride.empty() && channels > 1 && channels <= 4;
 }
@@ -52,7 +52,7 @@ inline node_ptr arrange_for_cpu(const node_ptr& x, const host_machine& on) {
   const product_node& product = *x->as<product_node>();
   const shape& weights = x->operands[1]->shape;
   const std::size_t first_term = weights.size() - 1 - product.stride.size();
-  if (product.panel_lanes > 0 && is_picture_of_bytes(*x->operands[0], product))
+  if (product.panel_lanes > 0 && is_picture(*x->operands[0], product))
     return with_product_arranged(x->with({make_stored(x->operands[0]), x->operands[1]}), on,
                                  advice);
   if (product.panel_lanes > 0 &&

@@ -83,7 +83,9 @@ class strided_factor {
   /// How many lines from i on are evenly spaced.
   std::int64_t lines_in_step(std::int64_t i) const { return stretch_from(i, side_stretch_); }
 
+  /// It is written out, so that the result stays in registers.
   share line_after(const share& line, std::int64_t steps) const {
+    static_assert(most_guards == 3);
     const auto place = [&](std::size_t g) { return line.places[g] + steps * side_step_.places[g]; };
     return {line.position + steps * side_stride, {place(0), place(1), place(2)}};
   }

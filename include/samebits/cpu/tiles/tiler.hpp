@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "samebits/cpu/tiles/region.hpp"
+#include "samebits/graph/product_loops.hpp"
 #include "samebits/plan/accesses.hpp"
 
 namespace samebits::detail {
@@ -130,7 +131,7 @@ class host_tiler {
     if (extent <= most) return extent;
     if (is_reduced(v)) return power_of_two_within(most);
     constexpr auto block = 2 * static_cast<std::int64_t>(vector_block);
-    constexpr std::int64_t pixels = 8;  // A lanewise product takes so many together.
+    constexpr std::int64_t pixels = lanewise_row::pixels_together;
     if (most < block) return most > pixels && body_.product() ? most / pixels * pixels : most;
     most = most / block * block;
     return round_up(divide_up(extent, divide_up(extent, most)), block);

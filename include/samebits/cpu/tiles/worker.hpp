@@ -127,8 +127,8 @@ class tile_worker : tile_folds<tile_worker> {
 
   // Values.
 
-  /// The values of a step over the current region, side by side. A map that only this caller uses
-  /// is computed straight into `to`, if that is not null.
+  /// The values of a step over the current region, side by side. A map or a direct step that only
+  /// this caller uses is computed straight into `to`, if that is not null.
   std::byte* values(std::size_t id, std::byte* to = nullptr) {
     const tile_step& s = program_.steps[id];
     state& x = states_[id];
