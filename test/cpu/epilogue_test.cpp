@@ -20,7 +20,7 @@ class random_epilogue {
     constexpr std::array all{0.F,      -0.F,      -0.F,
                              1.5F,     -1e-30F,   -7.F,
                              infinity, -infinity, -std::numeric_limits<float>::quiet_NaN()};
-    const auto x = oracle().empty<float>(shape);
+    auto x = oracle().empty<float>(shape);
     std::generate_n(x.data(), x.size(),
                     [&] { return all[random_() % (are_finite ? 6 : all.size())]; });
     return x;
