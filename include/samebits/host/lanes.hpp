@@ -18,6 +18,14 @@
 
 namespace samebits::detail {
 
+/// A processor's own prefetcher does not follow many short lines of memory at once. The address may
+/// lie outside any object.
+[[gnu::always_inline]] inline void prefetch(const void* base, std::int64_t bytes) {
+  constexpr int to_second_level = 2;
+  const auto address = reinterpret_cast<std::uintptr_t>(base) + static_cast<std::uintptr_t>(bytes);
+  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, to_second_level);
+}
+
 namespace narrow_lanes {
 
 inline constexpr std::size_t lanes = may_have_wide_vectors ? 8 : 4;

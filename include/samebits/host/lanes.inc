@@ -12,12 +12,6 @@ SAMEBITS_LANES void store(void* to, Vector x) {
   std::memcpy(to, &x, sizeof x);
 }
 
-/// To the second-level cache. The address may lie outside any object.
-SAMEBITS_LANES inline void prefetch(const void* base, std::int64_t bytes) {
-  const auto address = reinterpret_cast<std::uintptr_t>(base) + static_cast<std::uintptr_t>(bytes);
-  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);
-}
-
 SAMEBITS_LANES inline floats all(float x) { return x - floats{}; }
 SAMEBITS_LANES inline words bits_of(floats x) { return reinterpret_cast<words>(x); }
 

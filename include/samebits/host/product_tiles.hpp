@@ -9,6 +9,7 @@
 
 #include "samebits/core/shape.hpp"
 #include "samebits/graph/product_loops.hpp"
+#include "samebits/host/lanes.hpp"
 #include "samebits/host/transposition.hpp"
 #include "samebits/support/vector_units.hpp"
 
@@ -106,15 +107,6 @@ class tile_of_sums {
 #pragma GCC unroll 4
       for (int v = 0; v < Count; ++v) Unit::multiply_add(sums[r][first + v], a, b[v]);
     }
-  }
-
-  /// A processor's own prefetcher does not follow many short lines of memory at once.
-  SAMEBITS_WITHIN_VECTORS
-  static void prefetch(const std::byte* base, std::int64_t offset) {
-    constexpr int to_second_level = 2;
-    const auto address =
-        reinterpret_cast<std::uintptr_t>(base) + static_cast<std::uintptr_t>(offset);
-    __builtin_prefetch(reinterpret_cast<const void*>(address), 0, to_second_level);
   }
 
   SAMEBITS_WITHIN_VECTORS

@@ -153,9 +153,12 @@ class product_worker {
     parts_.clear();
     const std::byte* group = slab_.data;
     for (std::int64_t j = 0; j < columns_.count; j += slab_.lanes, group += slab_.group_bytes) {
+      if (slab_.loops != nullptr) {
+        parts_.push_back({slab_.loops, group, j, false});
+        continue;
+      }
       const std::int64_t width = std::min(columns_.count - j, slab_.lanes);
-      if (slab_.loops != nullptr) parts_.push_back({slab_.loops, group, j, false});
-      for (std::int64_t done = 0; slab_.loops == nullptr && done < width;) {
+      for (std::int64_t done = 0; done < width;) {
         const auto [loops, vectors] = loops_for(vectors_for(width - done));
         const std::int64_t stop = done + vectors * loops_.vector_lanes;
         parts_.push_back({&loops, group + done * size_, j + done, j + stop > program_.pitch});
