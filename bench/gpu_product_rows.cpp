@@ -76,7 +76,7 @@ void add_gpu_product_rows() {
   add_single_rows();
   for (const s64 n : {4096, 8192}) {
     const matrices m{n, n, n, "nt"};
-    add_product("matmul/int8/" + m.name(), m.operations(), "peer_target", 60,
+    add_product("matmul/int8/" + m.name(), m.operations(), "peer_target", 100,
                 [=](inputs& in) { return m.product<s32, s8>(in); });
   }
 

@@ -70,6 +70,7 @@ activity host_copy(s64 bytes, int threads);
 
 void add_camera_rows();
 void add_decoder_rows();
+void add_fixed16_rows();
 void add_flushing_rows();
 void add_frozen_rows();
 void add_indexing_rows();

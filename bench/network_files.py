@@ -59,6 +59,8 @@ def seeded(name: str, attention: str) -> torch.nn.Module:
     torch.manual_seed(0)
     own = {"minilm": Encoder, "whisper": Hearer}
     module = own[name](attention) if name in own else getattr(torchvision.models, name)()
+    if name == "vit_b_16":  # torchvision starts its last layer at zero.
+        torch.nn.init.normal_(module.heads.head.weight, std=0.02)
     return module.eval()
 
 

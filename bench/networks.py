@@ -6,7 +6,8 @@ The networks are exported from PyTorch into FOLDER. The row `digests` runs a tra
 device, in samebits and in PyTorch. The others have seeded weights. Their peer is PyTorch on an
 NVIDIA GPU, where there is one, and otherwise ONNX Runtime on this machine's cores. The time to a first
 result is measured too, and on the CPU memory. The row `decoder` meets a new length at each token on
-the GPU. PATTERN picks among rows such as memory/minilm/32.
+the GPU, and the rows `in_fixed16` run beside TF32 and bfloat16. PATTERN picks
+among rows such as memory/minilm/32.
 """
 
 import copy
@@ -45,22 +46,32 @@ def microseconds(run: Callable[[], object], seconds: float = 1) -> float:
     return 1e6 * statistics.median(times)
 
 
-def ours(program: str, network: Network, device: str) -> tuple[float, str]:
-    """The time of a run and its digest, once its result is checked against PyTorch's on the CPU."""
+def relative_error(y: torch.Tensor, wanted: torch.Tensor) -> float:
+    return float((y.double() - wanted).norm() / wanted.norm())
+
+
+def profiled(program: str, network: Network, device: str, precision: str) -> tuple[float, str, Any]:
+    """The time of a run, its digest and its result."""
     out = network.file.parent / "out"
-    files = [str(network.file), str(network.input_file)]
-    command = [program, *files, "--device", device, "--out", str(out)]
+    command = [program, str(network.file), str(network.input_file), "--out", str(out), "--profile"]
+    command += ["--device", device, "--precision", precision]
     environment = {"POCL_AFFINITY": "1", **os.environ}
-    done = subprocess.run([*command, "--profile"], env=environment, capture_output=True, text=True)
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
     if done.returncode != 0:
         sys.exit(done.stderr)
-    network.file.with_suffix(f".{device}.profile").write_text(done.stdout)
-    wanted = network.module(network.x).numpy()
-    error = np.linalg.norm(np.load(out / "0.npy") - wanted) / np.linalg.norm(wanted)
+    network.file.with_suffix(f".{device}.{precision}.profile").write_text(done.stdout)
+    lines = done.stdout.splitlines()
+    y = torch.from_numpy(np.load(out / "0.npy"))
+    return float(lines[-1].split()[0]), lines[0].split()[-1], y
+
+
+def ours(program: str, network: Network, device: str) -> tuple[float, str]:
+    """The time of a run and its digest, once its result is checked against PyTorch's on the CPU."""
+    us, digest, y = profiled(program, network, device, "full")
+    error = relative_error(y, network.module(network.x))
     if not error < LARGEST_ERROR:
         sys.exit(f"{network.file.name} on {device}: the relative error is {error}")
-    lines = done.stdout.splitlines()
-    return float(lines[-1].split()[0]), lines[0].split()[-1]
+    return us, digest
 
 
 def on_cuda(network: Network, dtype: Any = torch.float32) -> tuple[float, float, torch.Tensor]:
@@ -86,6 +97,29 @@ def beside_pytorch(program: str, network: Network) -> str:
         f"{us:8.0f} us, {digest}; eager {eager:.0f}, as a CUDA graph {replayed:.0f}, "
         f"{differ:.0f}% differ from its CPU's; {verdict(100 * min(eager, replayed) / us, 100)}; "
         f"at best {tf32:.0f} in TF32 and {bfloat16:.0f} in bfloat16"
+    )
+
+
+def in_fixed16(program: str, network: Network) -> str:
+    """The errors are against PyTorch in double. Our digest must be that of sb::cpu."""
+    us, digest, y = profiled(program, network, "NVIDIA", "fixed16")
+    command = [program, str(network.file), str(network.input_file), "--precision", "fixed16"]
+    on_cpu = subprocess.run([*command, "--device", "cpu"], capture_output=True, text=True)
+    if digest not in on_cpu.stdout:
+        sys.exit(f"{network.file.name} has {digest} on the GPU, and on the CPU {on_cpu.stdout}")
+    x = network.x.to("cuda", torch.double if network.x.is_floating_point() else None)
+    exact = copy.deepcopy(network.module).to("cuda", torch.double)(x).cpu()
+    allow_tf32(True)
+    *tf32, in_tf32 = on_cuda(network)
+    allow_tf32(False)
+    *bfloat16, in_bfloat16 = on_cuda(network, torch.bfloat16)
+    errors = [relative_error(z, exact) for z in (y, in_tf32, in_bfloat16)]
+    if not errors[0] < errors[2]:
+        sys.exit(f"{network.file.name}: fixed16's error is {errors[0]}, above bfloat16's")
+    return (
+        f"{us:8.0f} us in fixed16, {digest}; at best {min(tf32):.0f} in TF32 and "
+        f"{min(bfloat16):.0f} in bfloat16; {verdict(100 * min(tf32) / us, 80)}; "
+        "errors {:.1e}, {:.1e} and {:.1e}".format(*errors)
     )
 
 
@@ -219,6 +253,7 @@ def main(program: str, decode_program: str, folder: str, pattern: str = "") -> N
         ("mobilenet_v3_large", "vit_b_16", "whisper"),
     )
     on_gpu = [(beside_pytorch, 1, usual), (beside_pytorch, 32, usual), (first_result, 1, varied)]
+    on_gpu += [(in_fixed16, 32, ("minilm", "vit_b_16"))]
     on_cpu = [(beside_onnx_runtime, 1, usual), (first_result, 1, usual)]
     on_cpu += [(memory, 1, usual), (memory, 32, usual)]
     for measure, batch, names in on_gpu if torch.cuda.is_available() else on_cpu:

@@ -1,5 +1,5 @@
 """cuBLAS, cuDNN and PyTorch's attention on the products of samebits-bench, whose names say what
-they are. They work in plain float, and are replayed as CUDA graphs."""
+they are. They work in plain float, or beside fixed16 in TF32, and are replayed as CUDA graphs."""
 
 import re
 from collections.abc import Callable
@@ -27,12 +27,14 @@ def integer_product(a: Tensor, b: Tensor) -> Tensor:
 
 def product(name: str) -> tuple[str, Work, list[Tensor]] | None:
     """The peer's name, its work and its inputs, if the row is a product that has a peer."""
-    allow_tf32(False)
-    if found := re.fullmatch(r"matmul/(int8/)?(\d+)x(\d+)x(\d+)/([nt])([nt])", name):
-        draw, work = (bytes_of, integer_product) if found[1] else (floats, torch.matmul)
+    allow_tf32("fixed16" in name)
+    matrices = r"matmul/(int8/|fixed16/)?(\d+)x(\d+)x(\d+)/([nt])([nt])(?:/frozen)?"
+    if found := re.fullmatch(matrices, name):
+        draw, work = (bytes_of, integer_product) if found[1] == "int8/" else (floats, torch.matmul)
         m, k, n = map(int, found.group(2, 3, 4))
         a = draw(k, m).T if found[5] == "t" else draw(m, k)
-        return "cuBLAS", work, [a, draw(n, k).T if found[6] == "t" else draw(k, n)]
+        peer = "cuBLAS in TF32" if found[1] == "fixed16/" else "cuBLAS"
+        return peer, work, [a, draw(n, k).T if found[6] == "t" else draw(k, n)]
     layer = r"(conv|depthwise)/(\d+)x(\d+)x(\d+)x\d+/(\d+)x(\d+)x\d+(?:s(\d+))?(/channels_last)?"
     if found := re.fullmatch(layer, name):
         images, channels, side, filters, taps = map(int, found.group(2, 3, 4, 5, 6))

@@ -15,7 +15,8 @@ from ._backends import backend, best_backend, cpu, devices, opencl, oracle, prog
 from ._configured import configure, configured
 from ._core import (
     antialiasing, aspect_ratio, border, combine, coordinates, direction, explanation, grid_padding,
-    interpolation, nearest_mode, overflow, rounding, side, sort_order, vectors, verification,
+    interpolation, multipliers, nearest_mode, overflow, precision, rounding, side, sort_order,
+    vectors, verification,
 )  # fmt: skip
 from ._dtypes import bfloat16, half, qs8, qs16
 from ._errors import error
@@ -40,16 +41,17 @@ nearest_up = rounding.nearest_up
 nearest_away = rounding.nearest_away
 ascending = sort_order.ascending
 descending = sort_order.descending
+fixed16 = precision.fixed16
 keepdims = True
 
 # The operators are named in their modules.
 __all__ = [
     "antialiasing", "ascending", "aspect_ratio", "backend", "best_backend", "bfloat16", "border",
     "combine", "configure", "configured", "coordinates", "cpu", "descending", "devices", "digest",
-    "direction", "downward", "error", "explanation", "expr", "from_dlpack", "grid_padding", "half",
-    "info", "interpolation", "keepdims", "nearest_away", "nearest_even", "nearest_mode",
-    "nearest_up", "onnx", "opencl", "operand", "oracle", "overflow", "program_counts", "qs16",
-    "qs8", "rounding", "saturate", "side", "sort_order", "status", "tensor", "toward_zero", "vectors",
-    "verification", "view", "wrap",
+    "direction", "downward", "error", "explanation", "expr", "fixed16", "from_dlpack",
+    "grid_padding", "half", "info", "interpolation", "keepdims", "multipliers", "nearest_away",
+    "nearest_even", "nearest_mode", "nearest_up", "onnx", "opencl", "operand", "oracle", "overflow",
+    "precision", "program_counts", "qs16", "qs8", "rounding", "saturate", "side", "sort_order",
+    "status", "tensor", "toward_zero", "vectors", "verification", "view", "wrap",
 ]  # fmt: skip
 __all__ += [name for name in dir() if name[0] != "_" and name not in __all__]

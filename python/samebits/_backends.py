@@ -257,6 +257,7 @@ class opencl(backend):
         gpu_style: bool | None = None,
         work_group_size: int = 0,
         flush_subnormals: bool | None = None,
+        multipliers: _core.multipliers | str | None = None,
         cache_dir: str | os.PathLike[str] | None = None,
         cache_bytes: int = 256 << 20,
         on_build: Callable[[int, int], Any] | None = None,
@@ -264,8 +265,9 @@ class opencl(backend):
         if not isinstance(device, str | None):
             raise bad_type(f"opencl: the device is a part of one of these names: {devices()}")
         paths = (use_double, double_functions, native_divide, gpu_style, work_group_size)
+        best = None if multipliers is None else choice(_core.multipliers, multipliers)
         self._native = _core.open_device(
-            device, *paths, flush_subnormals, cache_dir, cache_bytes, on_build
+            device, *paths, flush_subnormals, best, cache_dir, cache_bytes, on_build
         )
         self._name = self._native.name
 

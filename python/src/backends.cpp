@@ -111,7 +111,7 @@ std::vector<std::string> device_names() {
 
 auto open_device(const optional<std::string>& name, bool use_double,
                  optional<bool> double_functions, bool native_divide, optional<bool> gpu_style,
-                 int work_group_size, optional<bool> flush_subnormals,
+                 int work_group_size, optional<bool> flush_subnormals, optional<multipliers> best,
                  const optional<std::filesystem::path>& cache_dir, std::uintmax_t cache_bytes,
                  const optional<decltype(opencl::options::on_build)>& on_build) {
   if (!has_opencl_loader()) {
@@ -120,11 +120,11 @@ auto open_device(const optional<std::string>& name, bool use_double,
                  "the packages ocl-icd-libopencl1 and pocl-opencl-icd, or use sb.cpu()");
   }
   const opencl::options options{
-      use_double,      double_functions,
-      native_divide,   gpu_style,
-      work_group_size, cache_dir.value_or(detail::users_cache_directory()),
-      cache_bytes,     on_build.value_or(nullptr),
-      flush_subnormals};
+      use_double,       double_functions,
+      native_divide,    gpu_style,
+      work_group_size,  cache_dir.value_or(detail::users_cache_directory()),
+      cache_bytes,      on_build.value_or(nullptr),
+      flush_subnormals, best};
   const auto find = [&] {
     return name ? detail::best_device_named(name->c_str(), "device") : detail::best_device();
   };

@@ -63,6 +63,12 @@ void bind_enums(nb::module_& m) {
       {NAMED(direction, forward), NAMED(direction, reverse), NAMED(direction, bidirectional)});
   bind_enum<vectors>(m, "vectors", "The widest instructions of `cpu`: AVX2 or NEON, or AVX-512.",
                      {NAMED(vectors, none), NAMED(vectors, narrow), NAMED(vectors, wide)});
+  bind_enum<precision>(m, "precision", "What a product of floats multiplies.",
+                       {NAMED(precision, full), NAMED(precision, fixed16)});
+  bind_enum<multipliers>(m, "multipliers",
+                         "The best instructions with which a device multiplies bytes.",
+                         {NAMED(multipliers, plain), NAMED(multipliers, dot_products),
+                          NAMED(multipliers, mma), NAMED(multipliers, wgmma)});
 #undef NAMED
 }
 

@@ -101,14 +101,16 @@ void bind_onnx(nb::module_& m) {
       .def("plans_made",
            [](const session& net) { return without_gil([&] { return net.plans_made(); }); });
   m.def("load_model", [](const backend& on, const std::filesystem::path& file,
-                         const onnx::named_tensors& initializers) {
-    return make_for_python([&] { return session(on, file, {initializers}); });
+                         const onnx::named_tensors& initializers, precision in) {
+    return make_for_python([&] { return session(on, file, {initializers, in}); });
   });
   m.def("parse_model", [](const backend& on, const nb::bytes& contents,
                           const std::optional<std::filesystem::path>& folder,
-                          const onnx::named_tensors& initializers) {
+                          const onnx::named_tensors& initializers, precision in) {
     const std::string_view bytes(contents.c_str(), contents.size());
-    return make_for_python([&] { return session::from_bytes(on, bytes, folder, {initializers}); });
+    return make_for_python([&] {
+      return session::from_bytes(on, bytes, folder, {initializers, in});
+    });
   });
   m.def("inspect_model", [](const std::filesystem::path& file) {
     return to_python(without_gil([&] { return onnx::inspect(file); }));

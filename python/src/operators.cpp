@@ -93,6 +93,9 @@ void bind_layers(nb::module_& m) {
 }
 
 void bind_products(nb::module_& m) {
+  m.def("matmul", [](value a, value b, named out, precision in) {
+    return out ? matmul(a, b, *out, in) : matmul(a, b, in);
+  });
   m.def("conv", [](value x, value w, named out, list stride, list before, list after, list dilation,
                    i64 groups) {
     const conv_options options{stride, before, after, dilation, groups};

@@ -116,15 +116,6 @@ void bind_layers(nb::module_& m) {
   m.def("log_softmax", log_softmax<any_expr>, "x"_a, "axis"_a,
         "d - log(sum(exp(d))), with d = x - max(x).");
   m.def(
-      "matmul",
-      [](value a, value b, optional<any_dtype> out) {
-        return out ? matmul(a, b, *out) : matmul(a, b);
-      },
-      "a"_a, "b"_a, "dtype"_a = nb::none(),
-      "a @ b, with NumPy's shapes: the sum over k of a[..., i, k] * b[..., k, j], in runs of "
-      "512.\n\n"
-      "If `dtype` names the result's, any integers mix, and so do the floats up to float32.");
-  m.def(
       "attention",
       [](value q, value k, value v, const optional<any_expr>& mask,
          const optional<any_expr>& key_counts, optional<float> scale, bool causal, float softcap,

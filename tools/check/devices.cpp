@@ -16,6 +16,7 @@ std::vector<subject> devices(const paths& chosen) {
                  .gpu_style = (device.type() & CL_DEVICE_TYPE_GPU) == 0};
     }
     if (chosen.flushing) options.flush_subnormals = true;
+    options.multipliers = chosen.multipliers;
     found.push_back({format("{} ({}, driver {})", device.name(), device.platform().name(),
                             device.driver_version()),
                      [=] { return std::make_unique<opencl>(device, options); },

@@ -16,12 +16,13 @@ constexpr std::string_view usage = R"(usage: samebits-check [OPTION...]
 Runs a fixed set of programs on the host's backends and on each OpenCL device, and says which give
 the committed digests, which are refused, and how fast the device is.
 
-  --only TEXT     only the backends with TEXT in their name, such as "reference" for the host's
-  --no-speed      do not time anything
-  --other-paths   have each device take the code paths that it would not choose
-  --flushing      have each device flush subnormals, and use the kernels that allow for it
-  --mode MODE     call samebits under flush-to-zero, upward, downward or toward-zero
-  --locale NAME   call samebits under this global locale
+  --only TEXT      only the backends with TEXT in their name, such as "reference" for the host's
+  --no-speed       do not time anything
+  --other-paths    have each device take the code paths that it would not choose
+  --flushing       have each device flush subnormals, and use the kernels that allow for it
+  --multipliers M  have each device multiply bytes with at best plain, dot_products, mma or wgmma
+  --mode MODE      call samebits under flush-to-zero, upward, downward or toward-zero
+  --locale NAME    call samebits under this global locale
 
 The exit status is 1 if a result is wrong, and 2 if nothing could be checked.
 )";
@@ -49,6 +50,8 @@ settings apply_options(const std::vector<std::string>& arguments) {
       result.on_devices.other = true;
     } else if (option == "--flushing") {
       result.on_devices.flushing = true;
+    } else if (option == "--multipliers") {
+      result.on_devices.multipliers = detail::multipliers_named(option, value());
     } else if (option == "--mode") {
       set_float_mode(value());
     } else if (option == "--locale") {

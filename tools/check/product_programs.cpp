@@ -85,6 +85,21 @@ outputs frozen_weights(inputs& in) {
                     in.with_frozen(image, filters, depthwise));
 }
 
+/// Many rows and few take different kernels, and so do many terms under a small result.
+outputs fixed16_products(inputs& in) {
+  const auto a = in.moderate<float>({70, 600});
+  const auto b = in.moderate<float>({600, 75});
+  const auto long_rows = in.moderate<half>({9, 4200});
+  const auto layer = [](auto x, auto w) { return matmul(x, w, fixed16); };
+  return outputs_of(relu(matmul(a, b, fixed16)), in.with_frozen(slice(a, 0, 0, 1), b, layer),
+                    matmul<float>(long_rows, transpose(long_rows), fixed16));
+}
+
+outputs fixed16_of_edge_cases(inputs& in) {
+  const auto a = in.any<float>({40, 3});
+  return outputs_of(matmul(a, in.any<float>({3, 40}), fixed16));
+}
+
 }  // namespace
 
 programs product_programs() {
@@ -100,6 +115,8 @@ programs product_programs() {
       {"float causal attention", causal_attention, 0x6118574856414e0e},
       {"half attention over a cache", attention_over_a_cache, 0x625142c63f0c0044},
       {"frozen weights", frozen_weights, 0x958f4f59e8e55078},
+      {"fixed16 matmul", fixed16_products, 0},
+      {"fixed16 matmul of edge cases", fixed16_of_edge_cases, 0},
   };
 }
 

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <samebits/cpu.hpp>
 #include <string>
 #include <vector>
@@ -19,6 +20,7 @@ struct subject {
 struct paths {
   bool other = false;  ///< The other shape of kernel, our own divide, and functions without double.
   bool flushing = false;  ///< Those of a device without subnormals.
+  std::optional<samebits::multipliers> multipliers{};
 };
 
 /// Every OpenCL device.

@@ -25,7 +25,8 @@ int run_model(const settings& chosen) {
   if (chosen.out) out.emplace(*chosen.out, model.outputs.size(), given.files);
   onnx::named_tensors inputs = all_inputs(model, std::move(given.tensors), chosen);
   const auto on = backend_named(chosen.device);
-  const onnx::session net(*on, chosen.model);
+  const onnx::session_options how{.precision = chosen.precision};
+  const onnx::session net(*on, chosen.model, how);
   for (auto& [name, x] : inputs) x = on->upload(x);
   const onnx::run_options options{.seed = chosen.seed};
 
@@ -44,7 +45,8 @@ int run_model(const settings& chosen) {
 
   if (chosen.profile) print_profile(*on, net, inputs, options);
   if (!chosen.verify) return 0;
-  const verification report = net.verify(onnx::session(oracle(), chosen.model), inputs, options);
+  const verification report =
+      net.verify(onnx::session(oracle(), chosen.model, how), inputs, options);
   std::cout << report << '\n';
   return report ? 0 : 1;
 }

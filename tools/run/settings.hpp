@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "samebits/core/error.hpp"
+#include "samebits/core/policies.hpp"
 
 namespace samebits::run {
 
@@ -24,6 +24,7 @@ goes to the first input that has none, and inputs that are left over get seeded 
   --out DIR       write the outputs there as 0.npy, 1.npy and so on, in the model's order
   --seed N        of the seeded inputs and of the model's random nodes; by default 0
   --dim NAME=N    the extent of a named axis of the seeded inputs, or with ?=N of all dynamic ones
+  --precision P   full, or fixed16 for products with weights: quicker, and with other bits
   --info          list the inputs, outputs and operators, and run nothing
   --verify        compare with the oracle, and name the first node that differs
   --profile       time each kernel, and a whole run
@@ -39,6 +40,7 @@ struct settings {
   std::optional<std::filesystem::path> out;
   std::uint64_t seed = 0;
   std::map<std::string, std::int64_t> extents;
+  samebits::precision precision = samebits::precision::full;
   bool help = false;
   bool info = false;
   bool verify = false;
@@ -77,6 +79,8 @@ inline settings read_settings(const std::vector<std::string>& arguments) {
       result.out = value();
     } else if (option == "--seed") {
       result.seed = whole_number(option, value());
+    } else if (option == "--precision") {
+      result.precision = detail::precision_named(option, value());
     } else if (option == "--dim") {
       const std::string given = value();
       const std::size_t equals = given.rfind('=');

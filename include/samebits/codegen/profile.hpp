@@ -6,6 +6,7 @@
 #include <string>
 
 #include "samebits/codegen/library/library.hpp"
+#include "samebits/core/multipliers.hpp"
 #include "samebits/graph/op.hpp"
 
 namespace samebits::detail {
@@ -29,6 +30,8 @@ struct device_profile {
   bool is_llvmpipe = false;       ///< See kernels/targets/llvmpipe.cl.
   bool has_local_atomics = true;  ///< The embedded profile may lack them.
   bool takes_shortcuts = true;    ///< A kernel with both formulas of one may be too large.
+  bool is_nvidia = false;
+  samebits::multipliers multipliers = samebits::multipliers::plain;
   bool has_double = false;
   bool has_float = false;  ///< With infinities, NaN and rounding to nearest.
 
@@ -44,6 +47,14 @@ struct device_profile {
 
   /// Many small work items with aligned 16-byte accesses, not few long loops.
   bool gpu() const { return library.gpu; }
+
+  /// `multipliers`, less the tensor cores whose kernels need larger work groups than it may have.
+  samebits::multipliers tensor_cores() const {
+    using enum samebits::multipliers;
+    constexpr std::int64_t least_local_bytes = 40 << 10;
+    if (small_group < 128 || local_bytes < least_local_bytes) return plain;
+    return std::min(multipliers, usual_group < 256 ? mma : wgmma);
+  }
 
   /// Whether its arithmetic on `type` may take a subnormal for a zero.
   bool flushes(dtype type) const { return library.flushes && can_be_flushed(type); }

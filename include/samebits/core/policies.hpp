@@ -25,6 +25,13 @@ enum class rounding : std::uint8_t {
   nearest_away,  ///< Ties go away from zero.
 };
 
+/// What a product of floats multiplies. Either way its bits are the same everywhere.
+enum class precision : std::uint8_t {
+  full,     ///< The floats as they are.
+  fixed16,  ///< Integers of 16 bits, with a scale for each run. docs/products.md gives the formula.
+};
+
+inline constexpr precision fixed16 = precision::fixed16;
 inline constexpr overflow wrap = overflow::wrap;
 inline constexpr overflow saturate = overflow::saturate;
 inline constexpr rounding toward_zero = rounding::toward_zero;
@@ -39,6 +46,11 @@ constexpr std::string_view name_of(rounding mode) {
   constexpr std::array<std::string_view, 5> names{"toward_zero", "downward", "nearest_even",
                                                   "nearest_up", "nearest_away"};
   return names[static_cast<std::size_t>(mode)];
+}
+
+inline precision precision_named(std::string_view who, std::string_view name) {
+  if (name != "full" && name != "fixed16") fail(who, "{} is neither full nor fixed16", name);
+  return name == "full" ? precision::full : fixed16;
 }
 
 /// A policy that is known at compile time. An operator's default is one of these, so that a call

@@ -23,7 +23,11 @@ SAMEBITS_INLINE cpu::cpu(const options& chosen) {
 SAMEBITS_INLINE int cpu::threads() const { return runtime_->threads; }
 
 SAMEBITS_INLINE detail::layout_preferences cpu::preferences() const {
-  return {.channels_last = true, .routines = true, .panels_for = runtime_->resources().unit};
+  const vectors unit = runtime_->resources().unit;
+  return {.channels_last = true,
+          .routines = true,
+          .panels_for = unit,
+          .packs_for = {detail::packing_target::reader::host, unit}};
 }
 
 SAMEBITS_INLINE std::shared_ptr<const backend> cpu::shared_copy() const {

@@ -36,5 +36,10 @@ inline constexpr std::string_view tensor_cores = R"cl(// Products of bytes on NV
                "{%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"                      \
                : "+r"((sums)[0]), "+r"((sums)[1]), "+r"((sums)[2]), "+r"((sums)[3]) \
                : "r"((a)[0]), "r"((a)[1]), "r"((a)[2]), "r"((a)[3]), "r"((b)[0]), "r"((b)[1]))
+
+#define sb_store_local16(address, words)                                                   \
+  asm volatile("st.shared.v4.b32 [%0], {%1, %2, %3, %4};" ::"r"(address), "r"((words)[0]), \
+               "r"((words)[1]), "r"((words)[2]), "r"((words)[3])                           \
+               : "memory")
 )cl";
 }  // namespace samebits::kernels

@@ -34,6 +34,7 @@ struct layout_preferences {
   bool row_major_matrices = false;
   bool routines = false;               ///< It takes the routine of a composite that has one.
   vectors panels_for = vectors::none;  ///< The unit for which weights are packed, if any.
+  packing_target packs_for{};          ///< Of the operands of scaled products.
 };
 
 /// What a frozen tensor's memory points to. `configure` reaches transforms/ only through this, so a

@@ -116,6 +116,9 @@ inline void note_origin(const node& top, std::uint32_t origin) {
   }
 }
 
+/// Whether an operand of a scaled product is packed already.
+inline bool is_packed_operand(const node& x) { return x.type == dtype::u8; }
+
 /// Whether `x` only makes its one operand wider, for the cost of an addition.
 inline bool is_cheap_widening(const node& x) {
   const auto* map = x.as<map_node>();

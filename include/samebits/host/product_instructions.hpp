@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cmath>
 #include <concepts>
 #include <cstddef>
@@ -7,6 +8,7 @@
 #include <limits>
 
 #include "samebits/core/dtype.hpp"
+#include "samebits/core/multipliers.hpp"
 #include "samebits/host/epilogue.hpp"
 #include "samebits/host/weight_formats.hpp"
 #include "samebits/support/vector_units.hpp"
@@ -19,30 +21,43 @@ namespace samebits::detail::product_units {
 
 using signs = product_loops::signs;
 
+/// Whether `unit` may use vectors of this width for dot products of four bytes. The setting is read
+/// once, since packed weights depend on it.
+inline bool multiplies_quads(vectors unit, vectors width) {
+  static constinit std::atomic<int> allowed = -1;
+  if (allowed < 0) allowed = allowed_multipliers() > multipliers::plain ? 1 : 0;
+  if (allowed == 0 || unit < width) return false;
+#if defined(__x86_64__)
+  if (width == vectors::wide) return __builtin_cpu_supports("avx512vnni");
+#endif
+  return has_byte_dot_products();
+}
+
 // A unit's vectors have `bytes`, and six rows of `in_a_row` of them fill its registers. Its plain
 // arithmetic is compiled under its `attributes` too: g++ would otherwise take the vectors apart
 // before it inlines it. `run` compiles a whole loop for the unit.
-#define SAMEBITS_VECTOR_UNIT(name, bytes, in_a_row, attributes)                         \
-  template <class Word>                                                                 \
-  struct name {                                                                         \
-    using part = Word;                                                                  \
-    using word = Word;                                                                  \
-    using vector = typename vector_of<Word, (bytes) / sizeof(Word)>::type;              \
-    static constexpr int vectors_in_a_row = in_a_row;                                   \
-                                                                                        \
-    attributes static void broadcast(vector& to, Word x) { to = x - vector{}; }         \
-    attributes static void add(vector& sum, const vector& x) { sum += x; }              \
-    attributes static void add_product(vector& sum, const vector& a, const vector& b) { \
-      sum += a * b;                                                                     \
-    }                                                                                   \
-    attributes static void make_final(vector& x) {                                      \
-      const vector nan = canonical(std::numeric_limits<Word>::quiet_NaN()) - vector{};  \
-      x = x == x ? x + vector{} : nan;                                                  \
-    }                                                                                   \
-    template <class Loop, class Job>                                                    \
-    attributes static void run(const Job& job) {                                        \
-      Loop::compute(job);                                                               \
-    }                                                                                   \
+#define SAMEBITS_VECTOR_UNIT(name, bytes, in_a_row, attributes)                            \
+  template <class Word>                                                                    \
+  struct name {                                                                            \
+    using part = Word;                                                                     \
+    using word = Word;                                                                     \
+    using vector = typename vector_of<Word, (bytes) / sizeof(Word)>::type;                 \
+    static constexpr int vectors_in_a_row = in_a_row;                                      \
+                                                                                           \
+    attributes static void broadcast(vector& to, Word x) { to = x - vector{}; }            \
+    attributes static void add(vector& sum, const vector& x) { sum += x; }                 \
+    attributes static void add_times_256(vector& sum, const vector& x) { sum += x * 256; } \
+    attributes static void add_product(vector& sum, const vector& a, const vector& b) {    \
+      sum += a * b;                                                                        \
+    }                                                                                      \
+    attributes static void make_final(vector& x) {                                         \
+      const vector nan = canonical(std::numeric_limits<Word>::quiet_NaN()) - vector{};     \
+      x = x == x ? x + vector{} : nan;                                                     \
+    }                                                                                      \
+    template <class Loop, class Job>                                                       \
+    attributes static void run(const Job& job) {                                           \
+      Loop::compute(job);                                                                  \
+    }                                                                                      \
   }
 
 SAMEBITS_VECTOR_UNIT(vectors_of_16, 16, 4, [[gnu::flatten]]);

@@ -148,12 +148,11 @@ template <bool LanesAreSigned>
 const product_loops& loops_of_bytes([[maybe_unused]] vectors unit) {
   using namespace product_units;
 #if defined(__x86_64__)
-  if (unit == vectors::wide && __builtin_cpu_supports("avx512vnni"))
-    return loops_of<avx512_vnni<LanesAreSigned>>;
-  if (unit != vectors::none && has_byte_dot_products()) return loops_of<avx_vnni<LanesAreSigned>>;
+  if (multiplies_quads(unit, vectors::wide)) return loops_of<avx512_vnni<LanesAreSigned>>;
+  if (multiplies_quads(unit, vectors::narrow)) return loops_of<avx_vnni<LanesAreSigned>>;
   if (unit != vectors::none) return loops_of<avx2_bytes<LanesAreSigned>>;
 #elif defined(__aarch64__)
-  if (unit != vectors::none && has_byte_dot_products()) return loops_of<neon_dot<LanesAreSigned>>;
+  if (multiplies_quads(unit, vectors::narrow)) return loops_of<neon_dot<LanesAreSigned>>;
 #endif
   return loops_of<portable_bytes<LanesAreSigned>>;
 }

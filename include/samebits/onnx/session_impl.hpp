@@ -30,13 +30,15 @@ auto on_behalf_of(const std::string& who, F f) {
 
 inline std::shared_ptr<loaded_model> load(const backend& on, model_files& files,
                                           const onnx::session_options& options) {
+  if (options.precision > fixed16)
+    reject("{} is no precision", static_cast<int>(options.precision));
   for (const auto& [name, x] : options.initializers) {
     const array& given = x.untyped();
     if (given.on_device())
       reject("the replacement for {} is on a device; download() it", in_quotes(name));
     files.replace(name, given.layout.is_dense() ? given : cpu().upload_untyped(given));
   }
-  return std::make_shared<loaded_model>(on, files);
+  return std::make_shared<loaded_model>(on, files, options.precision);
 }
 
 }  // namespace detail::importer
@@ -115,6 +117,8 @@ SAMEBITS_INLINE verification session::verify(const session& reference, const nam
     if (reference.info().operators != info().operators ||
         reference.info().outputs.size() != info().outputs.size())
       reject("the reference has another model");
+    if (reference.live().precision() != live().precision())
+      reject("the reference has another precision");
     return difference_finder(live(), reference.live(), inputs, options).run();
   });
 }

@@ -175,7 +175,9 @@ class opencl : public backend {
   SAMEBITS_INLINE std::unique_ptr<const detail::queued_program> make_queued_program(
       detail::traced_function f) const;
 
-  detail::layout_preferences preferences() const override { return {.row_major_matrices = true}; }
+  detail::layout_preferences preferences() const override {
+    return {.row_major_matrices = true, .packs_for = {detail::packing_target::reader::device}};
+  }
   SAMEBITS_INLINE std::shared_ptr<const backend> shared_copy() const override;
   SAMEBITS_INLINE detail::array allocate(detail::dtype type, const shape& shape) const override;
   SAMEBITS_INLINE void write(const detail::array& dense, const detail::array& host) const override;

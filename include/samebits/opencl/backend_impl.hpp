@@ -239,7 +239,7 @@ SAMEBITS_INLINE explanation opencl::explain_untyped(std::vector<detail::node_ptr
   const std::vector<detail::array> outs = detail::results_like(graph);
   const detail::runtime& on = live("explain");
   detail::device_plan plan = detail::device_machine::plan_for(
-      graph, detail::binding(graph.tensors(), outs).placed(), on.profile, on.libraries);
+      graph, detail::binding(graph.tensors(), outs).placed(), on.known_limits(), on.libraries);
   detail::explained_plan told{{}, plan.bytes_read, plan.bytes_written, plan.memory.bytes()};
   for (detail::kernel& k : plan.kernels)
     told.launches.push_back({std::move(k.source), k.work_items, k.work_group});

@@ -116,6 +116,18 @@ inline bool has_fast_double(const compute::device& device) {
   return (device.type() & CL_DEVICE_TYPE_CPU) != 0 || (major >= 6 && major <= 10 && minor == 0);
 }
 
+/// With `dot_products`, a kernel still asks its compiler whether it has them.
+inline multipliers best_multipliers(const compute::device& device) {
+  const auto capability = compute_capability(device);
+  if (capability == decltype(capability){9, 0}) return multipliers::wgmma;
+  if (capability.first >= 8) return multipliers::mma;
+  const bool may_have_dot_products =
+      capability.first > 0 ? capability >= decltype(capability){6, 1}
+                           : device.supports_extension("cl_khr_integer_dot_product") ||
+                                 device.supports_extension("cl_amd_device_attribute_query");
+  return may_have_dot_products ? multipliers::dot_products : multipliers::plain;
+}
+
 /// Mesa's llvmpipe runs on a CPU, but as a GPU would: its vectors lie across work items.
 inline bool is_llvmpipe(const compute::device& device) {
   return device.name().starts_with("llvmpipe");
@@ -169,6 +181,10 @@ inline device_profile profile_of(const compute::device& device, const opencl_opt
                      .flushes = flushes,
                      .is_embedded = is_embedded};
   profile.library.ptx = profile.library.native_divide && compute_capability(device).first >= 8;
+  profile.is_nvidia = compute_capability(device).first > 0;
+  profile.multipliers = std::min(
+      {best_multipliers(device), options.multipliers ? *options.multipliers : allowed_multipliers(),
+       profile.library.ptx ? multipliers::wgmma : multipliers::dot_products});
   if (profile.gpu()) {
     // Devices that stop short of 1024 items have few registers for each of them, too.
     const std::size_t small = std::bit_floor(std::min<std::size_t>(most_items, 128));

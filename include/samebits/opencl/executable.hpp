@@ -25,8 +25,8 @@ class executable {
     vector<index_rule> rules;
     for (std::size_t i = 0; i < objects.size(); ++i) {
       kernel& k = plan_.kernels[i];
+      const std::size_t most = programs.largest_group(objects[i], k);
       k.source = std::string();
-      const std::size_t most = programs.largest_group(objects[i], k.work_group);
       if (k.work_group > std::max<std::size_t>(most, 1)) {
         smaller_group_ = most;
         return;

@@ -6,6 +6,7 @@
 #include <functional>
 #include <optional>
 
+#include "samebits/core/multipliers.hpp"
 #include "samebits/opencl/compute.hpp"
 
 // The plain records that `sb::opencl` takes and gives.
@@ -31,6 +32,10 @@ struct opencl_options {
   /// Makes the device one that flushes subnormal floats, to test the kernels that such devices get.
   /// By default, if SAMEBITS_FLUSH_SUBNORMALS is 1.
   std::optional<bool> flush_subnormals{};
+
+  /// The best that products of bytes and in fixed16 may use, if the device has them. By default
+  /// SAMEBITS_MULTIPLIERS, or else any.
+  std::optional<samebits::multipliers> multipliers{};
 };
 
 /// Where and when a command runs.

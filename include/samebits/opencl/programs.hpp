@@ -17,6 +17,7 @@
 #include "samebits/codegen/kernel.hpp"
 #include "samebits/opencl/device.hpp"
 #include "samebits/opencl/disk_cache.hpp"
+#include "samebits/opencl/hopper.hpp"
 #include "samebits/opencl/process.hpp"
 #include "samebits/support/bounded_cache.hpp"
 #include "samebits/support/float_environment.hpp"
@@ -71,14 +72,15 @@ class program_store {
     });
   }
 
-  /// The largest work group that `kernel` takes, given that it was written for `group` items. Its
-  /// registers can keep that below the device's limit, and the driver can add to its local memory.
-  std::size_t largest_group(const compute::kernel& kernel, std::size_t group) const {
+  /// The largest work group that `kernel` takes, which was built from `written`. Its registers can
+  /// keep that below the device's limit, and the driver can add to its local memory.
+  std::size_t largest_group(const compute::kernel& kernel, const detail::kernel& written) const {
     return translating_errors("build", [&] {
       const auto items =
           kernel.get_work_group_info<std::size_t>(device_, CL_KERNEL_WORK_GROUP_SIZE);
       const auto local = kernel.get_work_group_info<cl_ulong>(device_, CL_KERNEL_LOCAL_MEM_SIZE);
-      return local > device_.local_memory_size() ? std::min(items, group / 2) : items;
+      const bool fits = local <= device_.local_memory_size() || is_for_hopper(written.source);
+      return fits ? items : std::min(items, written.work_group / 2);
     });
   }
 
@@ -179,7 +181,9 @@ class program_store {
   /// Null if the disk cache has none that the driver takes.
   compute::program load(const std::string& source) {
     const auto binary = disk_->load(key_on_disk(source));
-    return (binary ? from_binary(*binary, source) : std::nullopt).value_or(compute::program());
+    const auto program = binary ? from_binary(*binary, source) : std::nullopt;
+    if (program) ++loaded_;
+    return program.value_or(compute::program());
   }
 
   /// For our device alone: the context may hold others.
@@ -192,7 +196,14 @@ class program_store {
 
   compute::program compile(const std::string& source) {
     auto program = compute::program::create_with_source(source, context_);
-    if (!build(program, source)) {
+    const bool is_built = build(program, source);
+    if (is_for_hopper(source)) {
+      const auto edited = is_built
+                              ? from_binary(with_hopper_instructions(binary_of(program)), source)
+                              : std::nullopt;
+      if (!edited) throw hopper_refused();
+      program = *edited;
+    } else if (!is_built) {
       fail("build", "{} could not compile a kernel; explain() shows its source. The log:\n{}",
            device_.name(), program.get_build_info<std::string>(CL_PROGRAM_BUILD_LOG, device_));
     }
@@ -208,7 +219,6 @@ class program_store {
     const compute::program program(
         clCreateProgramWithBinary(context_, 1, &id, &size, &bytes, nullptr, nullptr), false);
     if (program.get() == nullptr || !build(program, source)) return std::nullopt;
-    ++loaded_;
     return program;
   }
 

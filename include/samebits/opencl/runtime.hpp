@@ -233,6 +233,13 @@ class runtime final : public command_source {
     return events;
   }
 
+  /// `profile`, less what the driver has refused so far.
+  device_profile known_limits() const {
+    device_profile limits = profile;
+    if (refuses_hopper_) limits.multipliers = multipliers::mma;
+    return limits;
+  }
+
   const device_profile profile;
   const kernel_libraries libraries;
   const std::shared_ptr<memory_pool> pool;
@@ -241,13 +248,21 @@ class runtime final : public command_source {
 
  private:
   /// A kernel's own limit on its work groups is known only once it is built. If a plan passes
-  /// one, it is made again with smaller groups.
+  /// one, it is made again with smaller groups. Likewise if the driver refuses Hopper's
+  /// instructions.
   std::shared_ptr<executable> build(const flat_graph& graph, const binding& tensors, saving when) {
-    for (device_profile limits = profile;;) {
-      auto made = process::make_shared<executable>(
-          device_machine::plan_for(graph, tensors.placed(), limits, libraries), programs, when);
-      if (!made->smaller_group()) return made;
-      limits.limit_groups(*made->smaller_group());
+    for (device_profile limits = known_limits();;) {
+      try {
+        auto made = process::make_shared<executable>(
+            device_machine::plan_for(graph, tensors.placed(), limits, libraries), programs, when);
+        if (!made->smaller_group()) return made;
+        limits.limit_groups(*made->smaller_group());
+      } catch (const hopper_refused&) {
+        if (limits.multipliers < multipliers::wgmma)
+          fail("build", "{} could not compile a kernel; explain() shows its source", profile.name);
+        refuses_hopper_ = true;
+        limits.multipliers = multipliers::mma;
+      }
     }
   }
 
@@ -283,6 +298,7 @@ class runtime final : public command_source {
   suspect_runs unreported_;
   std::map<std::thread::id, suspect_runs> downloaded_;  // by each thread, since its last `finish`
   plan_cache plans_;
+  std::atomic<bool> refuses_hopper_ = false;
   std::atomic<std::uint64_t> runs_begun_ = 0;
   std::atomic<std::uint64_t> runs_ended_ = 0;  // that `prepare_to_block` knows of
 };

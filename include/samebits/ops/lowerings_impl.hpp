@@ -12,3 +12,4 @@
 #include "samebits/codegen/routines/scatter.hpp"
 #include "samebits/cpu/attention.hpp"
 #include "samebits/cpu/products/lowering.hpp"
+#include "samebits/ops/products/fixed16_impl.hpp"

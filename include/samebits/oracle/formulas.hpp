@@ -131,6 +131,7 @@ inline array routine_value(const routine_node& routine, const shape& extents,
       [&](const fourier_job& job) { return transformed(job, extents, x[0]); },
       [&](const suppression_job&) { return unsuppressed(extents, x); },
       [&](const attention_job& job) { return attended(job, extents, x); },
+      [&](const packing_job&) -> array { fail("oracle", "it cannot run another backend's plan"); },
       [&](const region_job& job) { return pooled_regions(job, extents, x); });
 }
 

@@ -69,8 +69,12 @@ struct product_step {
   variable_id segment = no_variable;  ///< Which segment of the terms this is.
   variable_id reach = no_variable;    ///< How many of the first terms count, as in a causal row.
 
-  /// What those two become where each result is computed by itself: a term counts only while these
-  /// are in range.
+  // Likewise, the coordinates of a result of a scaled product.
+  variable_id row = no_variable;
+  variable_id column = no_variable;
+
+  /// What `segment` and `reach` become where each result is computed by itself: a term counts only
+  /// while these are in range.
   vector<variable_id> guards{};
 };
 

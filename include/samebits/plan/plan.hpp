@@ -105,6 +105,9 @@ class machine {
   /// It takes the routine of a composite that has one.
   bool prefers_routines = false;
 
+  /// What `arranged` has made of the operands of scaled products, by operand and side.
+  mutable small_map<std::pair<const node*, std::size_t>, node_ptr> packed_operands;
+
   /// Whether it gains by a shortcut on rows of this length.
   virtual bool takes_shortcut(std::int64_t length) const = 0;
 

@@ -24,8 +24,14 @@ struct product_indices {
     if (!are_regular(in.body.space, coordinates, product)) return std::nullopt;
     if (product.panel_lanes > 0 && !takes_whole_panels(in.body.space, coordinates, *s.source))
       return std::nullopt;
+    if (product.is_scaled() && !takes_whole_matrices(in.body.space, coordinates, *s.source))
+      return std::nullopt;
     product_indices made{{&product}};
-    made.add_variables(in.body.space, *s.source, coordinates);
+    if (product.is_scaled()) {
+      made.add_packed_variables(in.body.space, *s.source, coordinates);
+    } else {
+      made.add_variables(in.body.space, *s.source, coordinates);
+    }
     return made;
   }
 
@@ -62,6 +68,41 @@ struct product_indices {
         return false;
     }
     return true;
+  }
+
+  /// Whether the body has all rows and all columns, and counts them upward.
+  static bool takes_whole_matrices(const index_space& space, const vector<affine>& coordinates,
+                                   const node& x) {
+    for (std::size_t axis = x.shape.size() - 2; axis < x.shape.size(); ++axis) {
+      const affine& along = coordinates[axis];
+      std::int64_t counted = 1;
+      for (std::size_t turns = along.variables().size(); turns > 0; --turns) {
+        for (const variable_id v : along.variables()) {
+          if (along[v] == counted) counted *= space[v].extent;
+        }
+      }
+      if (along.offset != 0 || counted != x.shape[axis] ||
+          space.count_over(along.variables()) != counted)
+        return false;
+    }
+    return true;
+  }
+
+  /// A result needs all the bytes of one matrix of each operand.
+  void add_packed_variables(index_space& space, const node& x, const vector<affine>& coordinates) {
+    using role = variable::role;
+    const std::size_t rank = coordinates.size();
+    does.row = space.add({role::bounded, x.shape[rank - 2], coordinates[rank - 2]});
+    does.column = space.add({role::bounded, x.shape[rank - 1], coordinates[rank - 1]});
+    const variable_id terms = space.add({role::tap, does.of->scaled_terms});
+    for (std::size_t side = 0; side < 2; ++side) {
+      const layout dense = layout::dense(x.operands[side]->shape);
+      operands[side] = affine::of(space.add({role::tap, dense.shape[rank]}));
+      for (std::size_t axis = 0; axis < rank; ++axis) {
+        if (dense.shape[axis] > 1) operands[side].add(coordinates[axis], dense.strides[axis]);
+      }
+      scopes[side].taps = {terms};
+    }
   }
 
   void add_variables(index_space& space, const node& x, vector<affine> coordinates) {

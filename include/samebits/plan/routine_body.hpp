@@ -23,9 +23,9 @@ inline step dense_load(const node& operand) {
   return {x, 0, first, load_step{false}};
 }
 
-/// The load of an operand through any views that keep its rows side by side. It gets a new variable
-/// for each axis.
-inline step strided_load(const node& operand, index_space& space) {
+/// The load of an operand through any views that leave it a stride for each axis, and that keep its
+/// rows side by side unless it `takes_any_rows`. It gets a new variable for each axis.
+inline step strided_load(const node& operand, bool takes_any_rows, index_space& space) {
   vector<variable_id> axes;
   for (const std::int64_t extent : operand.shape)
     axes.push_back(space.add({variable::role::axis, extent}));
@@ -33,7 +33,7 @@ inline step strided_load(const node& operand, index_space& space) {
   step load{&operand, 0, space.index_over(axes)};
   const auto is_plain = [&](const affine& at) {
     return trial.variables.size() == space.variables.size() &&
-           (at[axes.back()] == 1 || space[axes.back()].extent == 1);
+           (takes_any_rows || at[axes.back()] == 1 || space[axes.back()].extent == 1);
   };
   affine at = load.at;
   for (const node* x = &operand;; x = x->operands[0].get()) {
@@ -71,7 +71,7 @@ inline fused body_of_routine(const node& x) {
   fused body;
   for (const node_ptr& operand : x.operands) {
     if (x.as<routine_node>()->takes_strides()) {
-      body.steps.push_back(strided_load(*operand, body.space));
+      body.steps.push_back(strided_load(*operand, x.as<routine_node>()->packs(), body.space));
       continue;
     }
     step& load = body.steps.emplace_back(dense_load(*operand));

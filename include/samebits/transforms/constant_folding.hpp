@@ -49,7 +49,12 @@ struct constant_folding {
           if (x.as<composite_node>() != nullptr && !is_packed(x))
             return opened(x, operands, preferences.routines);
           const bool is_fixed = std::none_of(operands.begin(), operands.end(), varies);
-          const bool has_weights = x.as<product_node>() != nullptr && !varies(operands[1]);
+          const auto* product = x.as<product_node>();
+          const bool is_scaled = product != nullptr && product->is_scaled();
+          for (std::size_t side = 0; is_scaled && !is_fixed && side < 2; ++side) {
+            if (!varies(operands[side])) pack(*product, operands[side], side);
+          }
+          const bool has_weights = product != nullptr && !is_scaled && !varies(operands[1]);
           const std::int64_t lanes = has_weights ? arrange_weights(x, operands[1], is_fixed) : 0;
           if (!is_fixed) fold(operands);
           node_ptr result =
@@ -66,6 +71,11 @@ struct constant_folding {
     const node& source = source_of(weights);
     return source.as<leaf_node>() != nullptr ? weights.bytes() <= largest_copy
                                              : !source.operands.empty();
+  }
+
+  void pack(const product_node& product, node_ptr& operand, std::size_t side) const {
+    if (preferences.packs_for.is != packing_target::reader::none && !is_packed_operand(*operand))
+      operand = product.arithmetic->packed(operand, side, preferences.packs_for);
   }
 
   static node_ptr with_panels(const node& x, std::int64_t lanes, std::vector<node_ptr> operands) {

@@ -1,4 +1,4 @@
-"""Convolutions and `einsum`.
+"""Matrix products, convolutions and `einsum`.
 
 A float result is a sum of terms in runs of 512. A run takes s = fma(a[k], b[k], s) from +0, and the
 runs are added as by `sum`. So it does not depend on the batch. Integers are exact, and wrap.
@@ -9,12 +9,31 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import DTypeLike
 
+from .. import _core
 from .._arrays import expr, operand
-from .._calls import Dims, Operand, backend_of, call, dims, native, values_of
+from .._calls import Dims, Operand, backend_of, call, choice, dims, native, values_of
 from .._dtypes import named_dtype
 from .._errors import bad_type
 
-__all__ = ["conv", "conv_transpose", "einsum"]
+__all__ = ["conv", "conv_transpose", "einsum", "matmul"]
+
+
+def matmul(
+    a: Operand,
+    b: Operand,
+    dtype: DTypeLike | _core.precision | None = None,
+    precision: _core.precision | str = "full",
+) -> expr:
+    """a @ b, with NumPy's shapes: the sum over k of a[..., i, k] * b[..., k, j], in runs of 512.
+
+    If `dtype` names the result's, any integers mix, and so do the floats up to float32.
+
+    `matmul(a, b, sb.fixed16)` first rounds each run to integers of 16 bits, and so can use tensor
+    cores. Its error follows the greatest element of a run, and not each term.
+    """
+    if isinstance(dtype, _core.precision):
+        dtype, precision = None, dtype
+    return call("matmul", (a, b), named_dtype("matmul", dtype), choice(_core.precision, precision))
 
 
 def _for_each_axis(w: Operand, *options: Dims) -> list[list[int]]:

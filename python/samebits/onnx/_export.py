@@ -4,12 +4,17 @@ import os
 import tempfile
 from typing import Any
 
-from .. import _backends
+from .. import _backends, _core
 from ._runtime import InferenceSession
 
 
 def from_torch(
-    module: Any, args: Any, *, backend: _backends.backend | None = None, **options: Any
+    module: Any,
+    args: Any,
+    *,
+    backend: _backends.backend | None = None,
+    precision: _core.precision | str = "full",
+    **options: Any,
 ) -> InferenceSession:
     """A session that computes what a PyTorch module does in evaluation mode.
 
@@ -28,4 +33,4 @@ def from_torch(
         finally:
             for part, was_training in modes:
                 part.training = was_training
-        return InferenceSession(path, backend=backend)
+        return InferenceSession(path, backend=backend, precision=precision)

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from .. import _backends
+from .. import _backends, _core
 from .._errors import bad_type, bad_value, error
 from . import _foreign, _settings
 from ._session import Path, session, value_info
@@ -62,7 +62,7 @@ def _backend_for(options: Any) -> _backends.backend:
     return _backends.cpu(threads=threads) if threads and isinstance(best, _backends.cpu) else best
 
 
-def _load(on: _backends.backend, model: Path | bytes, options: Any) -> session:
+def _load(on: _backends.backend, model: Path | bytes, options: Any, precision: Any) -> session:
     for key in _REFUSED_ENTRIES:
         if _entry(options, key) not in (None, "0"):
             raise bad_value(f'onnx: "{key}" would change the bits of results; leave it out')
@@ -71,8 +71,8 @@ def _load(on: _backends.backend, model: Path | bytes, options: Any) -> session:
         model = pathlib.Path(model).read_bytes()
     if isinstance(options, SessionOptions):
         given = {name: array_in(x) for name, x in options._initializers.items()}
-        return session(on, model, folder, initializers=given)
-    loaded = session(on, model, folder)
+        return session(on, model, folder, initializers=given, precision=precision)
+    loaded = session(on, model, folder, precision=precision)
     _foreign.refuse_initializers(options, loaded.info.initializers)
     return loaded
 
@@ -81,6 +81,7 @@ class InferenceSession:
     """Stands in for `onnxruntime.InferenceSession`, and gives the same bits on every backend.
 
     `backend` is by default `best_backend()`, with the options' threads if that is the CPU.
+    `precision=sb.fixed16` makes matrix products with weights quicker, and changes their bits.
     Providers, and the keywords that steer ONNX Runtime's optimizer, change nothing.
     """
 
@@ -92,6 +93,7 @@ class InferenceSession:
         provider_options: object = None,
         *,
         backend: _backends.backend | None = None,
+        precision: _core.precision | str = "full",
         disabled_optimizers: object = None,
         enable_fallback: object = None,
         read_config_from_model: object = None,
@@ -104,7 +106,7 @@ class InferenceSession:
         if not (isinstance(options, SessionOptions) or _foreign.is_session_options(options)):
             raise bad_type(f"onnx: sess_options is a {type(options).__name__}, not SessionOptions")
         #: The model with C++'s interface.
-        self.session = _load(backend or _backend_for(options), path_or_bytes, options)
+        self.session = _load(backend or _backend_for(options), path_or_bytes, options, precision)
         self._inputs = {x.name: x for x in self.session.info.inputs}
         self._output_names = [x.name for x in self.session.info.outputs]
         self._first_seed = _settings.first_seed

@@ -12,7 +12,7 @@ import numpy as np
 from .. import _core, _host, _tracing
 from .._arrays import expr, tensor
 from .._backends import backend
-from .._calls import seed_of
+from .._calls import choice, seed_of
 from .._dtypes import NUMPY_DTYPES
 
 Path = str | os.PathLike[str]
@@ -75,7 +75,7 @@ class session:
     """A model on a backend, from a file or its contents. Any thread may run it.
 
     For contents, `folder` is where the external data is. `initializers` are arrays that take the
-    place of those of their names.
+    place of those of their names. `precision` is that of each matrix product with weights.
     """
 
     def __init__(
@@ -85,22 +85,26 @@ class session:
         folder: Path | None = None,
         *,
         initializers: Mapping[str, Any] | None = None,
+        precision: _core.precision | str = "full",
     ) -> None:
+        chosen = choice(_core.precision, precision)
         self.backend = on
         given = {
             name: _host.borrow(f'onnx: initializer "{name}"', _host.numpy_array(x))
             for name, x in (initializers or {}).items()
         }
         if isinstance(model, (bytes, bytearray, memoryview)):
-            self._native = _core.parse_model(on._native, bytes(model), folder, given)
+            self._native = _core.parse_model(on._native, bytes(model), folder, given, chosen)
         else:
-            self._native = _core.load_model(on._native, os.fspath(model), given)
+            self._native = _core.load_model(on._native, os.fspath(model), given, chosen)
         self.info = _model_info(self._native.info())
 
     @staticmethod
-    def from_bytes(on: backend, contents: bytes, folder: Path | None = None) -> session:
+    def from_bytes(
+        on: backend, contents: bytes, folder: Path | None = None, **options: Any
+    ) -> session:
         """C++'s name for a session of a file's contents."""
-        return session(on, bytes(contents), folder)
+        return session(on, bytes(contents), folder, **options)
 
     def run(
         self, inputs: Mapping[str, Any], *, seed: int = 0, number: int = 0

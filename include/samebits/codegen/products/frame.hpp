@@ -2,10 +2,12 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <utility>
 
 #include "samebits/codegen/writers/kernel_frame.hpp"
 #include "samebits/plan/products/matrix_product.hpp"
+#include "samebits/support/function_ref.hpp"
 
 namespace samebits::detail {
 
@@ -15,6 +17,8 @@ namespace samebits::detail {
 class product_frame : public kernel_frame {
  public:
   using factor = matrix_product::factor;
+
+  static constexpr std::string_view own_group = "get_group_id(0)";
 
   product_frame(const kernel_context& context, const matrix_product& of, bool pins_loads = false)
       : kernel_frame(context, of.body, pins_loads), product(of), root(of.body.space, source, {}) {
@@ -32,9 +36,9 @@ class product_frame : public kernel_frame {
   /// Declares where the group's tile lies: `batch`, `first_row` and `first_column`. Tiles are taken
   /// in bands of a few rows of them, so that those under way share their operands in the cache. The
   /// order is down a band, then across it, then to the next band, and last to the next batch.
-  /// The texts are how the kernel spells the sides of a tile.
+  /// The texts are how the kernel spells the sides of a tile, and its number.
   std::string place_tile(std::int64_t rows, std::int64_t columns, const std::string& rows_text,
-                         const std::string& columns_text) {
+                         const std::string& columns_text, std::string_view number = own_group) {
     constexpr std::int64_t tallest_band = 8;
     const std::int64_t down = divide_up(product.rows(), rows);
     const std::int64_t across = divide_up(product.columns(), columns);
@@ -46,7 +50,7 @@ class product_frame : public kernel_frame {
     const std::string by_across = source.divisor("across", across);
     const std::string by_bands = source.divisor("bands", down / height);
     return format(
-        "const sb_index tile = get_group_id(0);\n"
+        "const sb_index tile = {6};\n"
         "const sb_index band_column = sb_quotient(tile, {0});\n"
         "const sb_index band = sb_quotient(band_column, {1});\n"
         "const sb_index batch = sb_quotient(band, {2});\n"
@@ -54,11 +58,12 @@ class product_frame : public kernel_frame {
         "{4};\n"
         "const sb_index first_column = sb_remainder(band_column, {1}) * {5};\n",
         by_height, by_across, by_bands, source.number("band_height", height), rows_text,
-        columns_text);
+        columns_text, number);
   }
 
-  std::string place_tile(std::int64_t rows, std::int64_t columns) {
-    return place_tile(rows, columns, format("{}", rows), format("{}", columns));
+  std::string place_tile(std::int64_t rows, std::int64_t columns,
+                         std::string_view number = own_group) {
+    return place_tile(rows, columns, format("{}", rows), format("{}", columns), number);
   }
 
   std::int64_t tiles() const { return tiles_; }
@@ -174,6 +179,30 @@ class product_frame : public kernel_frame {
     }
     if (cost <= most_unrolled) return repeat("turn", rows, statements);
     return format("sb_rolled for (int turn = 0; turn < {}; ++turn) {\n{}}\n", rows, statements);
+  }
+
+  /// The same loop for tensor cores. A row of `sums` is a work item's part of a row of matrices of
+  /// 16 by 8: of each, two neighbours in each of two rows, 8 apart. The kernel has `lane`,
+  /// `warp_row` and `warp_column`. `write` gets some pairs in `row`, which lie 8 apart from
+  /// `column` on.
+  std::string for_fragments(const block_value& sums,
+                            function_ref<std::string(const block_value&)> write) {
+    const std::int64_t most_pairs =
+        std::getenv("SB_PAIRS") ? std::atoi(std::getenv("SB_PAIRS")) : 16;  // TUNING
+    const std::int64_t pairs = std::min(sums.shape.lanes / 4, most_pairs);
+    const std::int64_t parts = sums.shape.lanes / 4 / pairs;
+    const std::int64_t turns = 2 * sums.shape.rows * parts;
+    std::string code = format(
+        "const sb_index row = first_row + warp_row + turn / {0} * 8 + lane / 4;\n"
+        "const sb_index column = first_column + warp_column + turn % {0} * {1} + lane % 4 * 2;\n",
+        parts, 8 * pairs);
+    const block_value own = source.declare(code, sums.type, {pairs, 2}, true);
+    const std::string picked =
+        format("{0}[i / {1} / 2 * {2} + (i % {1} * {3} + r) * 4 + i / {1} % 2 * 2 + l]", sums.name,
+               parts, sums.shape.lanes, pairs);
+    code += own.set_to("0");
+    code += repeat("i", turns, own.set_to(format("i == turn ? {} : {}", picked, own.at())));
+    return for_rows_of_sums(turns, code + write(own));
   }
 
  private:

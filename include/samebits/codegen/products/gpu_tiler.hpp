@@ -104,12 +104,16 @@ class gpu_product_tiler {
       .together = 8, .among_others = 14, .alone = 18, .ends = 32};
   static constexpr candidate bytes_128x128{
       .tiles = {.rows = {2, 64}, .columns = {2, 64}, .depth = 64, .work_group = 128,
-                .uses_tensor_cores = true},
+                .uses = multipliers::mma},
       .together = 2, .among_others = 5.3, .alone = 9, .ends = 256};
   static constexpr candidate bytes_64x64{
       .tiles = {.rows = {2, 32}, .columns = {2, 32}, .depth = 128, .work_group = 128,
-                .uses_tensor_cores = true},
+                .uses = multipliers::mma},
       .together = 4, .among_others = 1.7, .alone = 4.5, .ends = 128};
+  static constexpr candidate bytes_128x256{
+      .tiles = {.rows = {8, 16}, .columns = {1, 256}, .depth = 128, .work_group = 256, .buffers = 4,
+                .uses = multipliers::wgmma},
+      .together = 1, .among_others = 6.5, .alone = 6.5, .ends = 900};
   // clang-format on
 
   /// Up to 4 rows are few. So are 8 beside an image, as in a grouped convolution, whose few terms
@@ -123,10 +127,9 @@ class gpu_product_tiler {
   }
 
   bool uses_tensor_cores() const {
-    constexpr std::int64_t local_bytes = 40 << 10;
-    return device_.library.ptx && size_of(product_.type_of(product_.by_row)) == 1 &&
-           !has_few_rows() && product_.action().reach == no_variable &&
-           device_.small_group >= 128 && device_.local_bytes >= local_bytes;
+    return device_.tensor_cores() >= multipliers::mma &&
+           size_of(product_.type_of(product_.by_row)) == 1 && !has_few_rows() &&
+           product_.action().reach == no_variable;
   }
 
   /// Local memory then holds an operand the way that it lies in global memory.
@@ -135,6 +138,8 @@ class gpu_product_tiler {
   }
 
   vector<candidate> candidates() const {
+    if (uses_tensor_cores() && device_.tensor_cores() == multipliers::wgmma)
+      return {bytes_128x256, bytes_128x128, bytes_64x64};
     if (uses_tensor_cores()) return {bytes_128x128, bytes_64x64};
     candidate small = floats_32x64;
     candidate medium = floats_64x128;
@@ -223,7 +228,7 @@ class gpu_product_tiler {
   /// Halves the work group and the depth until the device has room for them.
   product_tiling fitted(product_tiling tiles) const {
     constexpr std::int64_t kept_by_driver = 1 << 10;
-    if (tiles.uses_tensor_cores) return tiles;
+    if (tiles.uses_tensor_cores()) return tiles;
     tiles.work_group = std::min(tiles.work_group, device_.small_group);
     while (tiles.rows.items * tiles.columns.items > tiles.work_group)
       (tiles.rows.items > tiles.columns.items ? tiles.rows : tiles.columns).items /= 2;

@@ -25,8 +25,8 @@ inline node_ptr arrange_for_device(const node_ptr& x, const device_machine& on) 
 inline kernel write_product(const kernel_context& context, const matrix_product& product) {
   if (!context.device.gpu()) return cpu_product_writer(context, product).write();
   const product_tiling tiles = gpu_product_tiler(product, context.device).choose();
-  return tiles.uses_tensor_cores ? tensor_core_writer(context, product, tiles).write()
-                                 : gpu_product_writer(context, product, tiles).write();
+  return tiles.uses_tensor_cores() ? tensor_core_writer(context, product, tiles).write()
+                                   : gpu_product_writer(context, product, tiles).write();
 }
 
 inline void lower_for_device(const fused& body, const device_machine& on, device_stage& to) {

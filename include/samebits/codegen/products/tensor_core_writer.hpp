@@ -7,13 +7,14 @@
 
 #include "samebits/codegen/products/frame.hpp"
 #include "samebits/codegen/products/gpu_tiler.hpp"
+#include "samebits/codegen/products/hopper.hpp"
 #include "samebits/generated/tensor_cores.hpp"
 
 namespace samebits::detail {
 
 /// Writes the kernel for a product of bytes on NVIDIA's tensor cores. Each warp keeps a part of the
-/// tile in registers, as matrices of 16 by 8 sums. Local memory is a ring of slabs, of which all
-/// but one are still arriving.
+/// tile in registers, as matrices of 16 by 8 sums. Local memory is a ring of slabs, some of which
+/// are still arriving. On Hopper the tensor cores read them from there, and otherwise the warps do.
 ///
 /// A slab of an operand has a line of `depth` terms for each row or column, in chunks of 16. The
 /// chunks are permuted within a line, so that the same chunk of 8 lines falls in different banks.
@@ -28,11 +29,10 @@ class tensor_core_writer {
         slab_bytes_((tiles.rows.size() + tiles.columns.size()) * tiles.depth) {}
 
   kernel write() && {
-    frame_.source.texts = {kernels::tensor_cores};
+    frame_.source.texts = {kernels::tensor_cores, kernels::hopper};
     const std::int64_t rows = tiles_.rows.size();
     const std::int64_t columns = tiles_.columns.size();
-    frame_.source.add_local_array(dtype::u32, "ring", tiles_.buffers * slab_bytes_ / 4);
-    std::string code = frame_.place_tile(rows, columns);
+    std::string code = declare_ring() + frame_.place_tile(rows, columns);
     code += format(
         "const int item = get_local_id(0);\nconst int lane = item % 32;\n"
         "const int warp_row = item / {} * {};\nconst int warp_column = item / 32 % {} * {};\n",
@@ -46,21 +46,54 @@ class tensor_core_writer {
     std::string copy = copy_slab(product_.by_row, "first_row", rows, 0, next);
     copy += copy_slab(product_.by_column, "first_column", columns, rows, next);
     copy = format("if (next < stop) {\n{}}\nsb_end_batch();\n", copy);
+
+    // The slab before the one that is ready may still be in use by `wgmma`.
+    const std::int64_t ahead = tiles_.buffers - (is_for_hopper() ? 2 : 1);
+    const std::string barrier = "barrier(CLK_LOCAL_MEM_FENCE);\n";
+    const std::string turn =
+        is_for_hopper() ? (std::getenv("SB_FENCE") ? std::string(std::getenv("SB_FENCE")) + "\n"
+                                                   : "sb_publish_local();\n") /* TUNING */
+                              + barrier + start_slab() + copy + "sb_await_products(1);\n"
+                        : barrier + copy + add_slab();
     code += format(
         "sb_rolled for (int slab = 0; slab < {0}; ++slab) {\n"
         "const sb_index next = first + slab * {1};\nconst int filled = slab * {2};\n{3}}\n"
         "int filled = {0} * {2};\nint ready = 0;\n"
         "sb_rolled for (sb_index k = first; k < stop; k += {1}) {\n"
-        "sb_await_batches({4});\nbarrier(CLK_LOCAL_MEM_FENCE);\n"
-        "const sb_index next = k + {0} * {1};\n{3}{5}"
-        "filled = ready;\nready = ready == {0} * {2} ? 0 : ready + {2};\n}\n",
-        tiles_.buffers - 1, tiles_.depth, slab_bytes_, copy, tiles_.buffers - 2, add_slab());
+        "const sb_index next = k + {0} * {1};\nsb_await_batches({4});\n{5}"
+        "filled = {7};\nready = ready == {6} ? 0 : ready + {2};\n}\n",
+        ahead, tiles_.depth, slab_bytes_, copy, ahead - 1, turn, (tiles_.buffers - 1) * slab_bytes_,
+        is_for_hopper() ? format("filled == {} ? 0 : filled + {}",
+                                 (tiles_.buffers - 1) * slab_bytes_, slab_bytes_)
+                        : "ready");
+    if (is_for_hopper())
+      code +=
+          format("sb_await_products(0);\nsb_pin_sums({}, {});\n", sums_.name, sums_.shape.count());
     code += write_results();
     const std::int64_t work_items = frame_.tiles() * tiles_.work_group;
-    return std::move(frame_).finish(code, work_items, tiles_.work_group, 1);
+    return std::move(frame_).finish(code, work_items, tiles_.work_group, 1,
+                                    is_for_hopper() ? define_wgmma(columns, types()) : "");
   }
 
  private:
+  bool is_for_hopper() const { return tiles_.uses == multipliers::wgmma; }
+
+  /// Such as "u8.s8".
+  std::string types() const {
+    const auto name_of = [&](const matrix_product::factor& x) {
+      return product_.type_of(x) == dtype::s8 ? "s8" : "u8";
+    };
+    return format("{}.{}", name_of(product_.by_row), name_of(product_.by_column));
+  }
+
+  /// Declares `ring`, the address of the first slab.
+  std::string declare_ring() {
+    const std::int64_t bytes = tiles_.buffers * slab_bytes_;
+    if (is_for_hopper()) return format("uint ring;\nsb_declare_local(ring, {});\n", bytes);
+    frame_.source.add_local_array(dtype::u32, "slabs", bytes / 4);
+    return "const uint ring = sb_address(slabs);\n";
+  }
+
   /// Where a chunk of a line lies, in bytes from the start of its slab.
   std::string place_of(const std::string& line, const std::string& chunk) const {
     return format("({0}) * {1} + (({2}) ^ ({0}) / {3} % {4}) * 16", line, tiles_.depth, chunk,
@@ -98,15 +131,15 @@ class tensor_core_writer {
       const std::string at = in.text(in.resolve(frame_.body.steps[x.value].at));
       const std::string last = frame_.source.number("last", from.last / chunk_bytes * chunk_bytes);
       code = repeat("r", block.rows,
-                    format("sb_start_copy(sb_address(ring) + {}, {} + sb_clamp({}, {}), {});\n",
-                           place, from.name, at, last, wanted));
+                    format("sb_start_copy(ring + {}, {} + sb_clamp({}, {}), {});\n", place,
+                           from.name, at, last, wanted));
     } else {
       const std::string element = frame_.operand_element(x, in, code);
       code += repeat("r", block.rows,
                      "uint words[4] = {0u};\n" +
                          repeat("l", chunk_bytes,
                                 format("sb_put1(words, l, {} ? {} : 0);\n", wanted, element)) +
-                         format("sb_write_local(uint, 4, ring + ({}) / 4, words);\n", place));
+                         format("sb_store_local16(ring + {}, words);\n", place));
     }
     return format("{\n{}{}}\n", in.preamble, code);
   }
@@ -116,17 +149,13 @@ class tensor_core_writer {
     const auto read = [&](std::string_view name, std::int64_t count, const std::string& line,
                           const std::string& chunk) {
       return format("uint {}[{}];\n", name, count / 4) +
-             repeat(
-                 "i", count / 16,
-                 format("sb_read_matrices({} + 4 * i, sb_address(ring) + ready + {} + i * {});\n",
-                        name, place_of(line, chunk), 16 * tiles_.depth));
-    };
-    const auto name_of = [&](const matrix_product::factor& x) {
-      return product_.type_of(x) == dtype::s8 ? "s8" : "u8";
+             repeat("i", count / 16,
+                    format("sb_read_matrices({} + 4 * i, ring + ready + {} + i * {});\n", name,
+                           place_of(line, chunk), 16 * tiles_.depth));
     };
     const std::string multiply =
-        format("sb_multiply_matrices(\"{}.{}\", &{}, a + 4 * r, b + 2 * j);\n",
-               name_of(product_.by_row), name_of(product_.by_column), sums_.at("r", "4 * j"));
+        format("sb_multiply_matrices(\"{}\", &{}, a + 4 * r, b + 2 * j);\n", types(),
+               sums_.at("r", "4 * j"));
     return repeat(
         "h", tiles_.depth / 32,
         read("a", tiles_.rows.each, "warp_row + lane % 16", "2 * h + lane / 16") +
@@ -136,22 +165,22 @@ class tensor_core_writer {
             repeat("r", sums_.shape.rows, repeat("j", tiles_.columns.each / 8, multiply)));
   }
 
-  /// Of each matrix of sums, a work item has two neighbours in each of two rows, 8 apart.
+  /// Each four warps start to add a slab to their 64 rows.
+  std::string start_slab() const {
+    const std::string multiply = format("WGMMA({}, a + 2 * h, b + 2 * h, 1);\n", sums_.name);
+    return format(
+        "const ulong a = sb_matrix_in_lines(ring + ready + item / 128 * 8192);\n"
+        "const ulong b = sb_matrix_in_lines(ring + ready + {});\n"
+        "sb_begin_products();\n{}sb_end_products();\n",
+        tiles_.rows.size() * tiles_.depth, repeat("h", tiles_.depth / 32, multiply));
+  }
+
   std::string write_results() {
-    const std::int64_t turns = tiles_.rows.each / 8;
     const affine row = frame_.named("row", product_.rows() + tiles_.rows.size());
     const affine column = frame_.named("column", product_.columns() + tiles_.columns.size(), 2);
-    std::string code =
-        "const sb_index row = first_row + warp_row + turn * 8 + lane / 4;\n"
-        "const sb_index column = first_column + warp_column + lane % 4 * 2;\n";
-    const block_value own =
-        frame_.source.declare(code, dtype::s32, {tiles_.columns.each / 8, 2}, true);
-    code += own.set_to("0");
-    code += repeat("i", turns,
-                   own.set_to(format("i == turn ? {} : {}",
-                                     sums_.at("i / 2", "4 * r + i % 2 * 2 + l"), own.at())));
-    code += frame_.write_results(own.at(), own.shape, row, column, 8);
-    return frame_.for_rows_of_sums(turns, code);
+    return frame_.for_fragments(sums_, [&](const block_value& own) {
+      return frame_.write_results(own.at(), own.shape, row, column, 8);
+    });
   }
 
   product_frame frame_;

@@ -2,6 +2,8 @@
 
 #include <cstdint>
 
+#include "samebits/core/multipliers.hpp"
+
 namespace samebits::detail {
 
 /// How a GPU computes a matrix product. No tiling changes a bit of the result.
@@ -29,7 +31,9 @@ struct product_tiling {
   std::int64_t depth = 1;
   std::int64_t work_group = 1;  ///< All of it loads, though the sums may need fewer work items.
   std::int64_t buffers = 2;     ///< How many slabs local memory holds.
-  bool uses_tensor_cores = false;
+  multipliers uses = multipliers::plain;
+
+  bool uses_tensor_cores() const { return uses >= multipliers::mma; }
 };
 
 /// Four more elements in each row of local memory shift the next row to other banks.

@@ -86,7 +86,7 @@ class kernel_frame {
 
   /// The kernel whose body is `code`. `vector_lanes` is how many lanes a CPU takes at once.
   kernel finish(std::string code, std::int64_t work_items, std::int64_t work_group,
-                std::int64_t vector_lanes) && {
+                std::int64_t vector_lanes, const std::string& macros = {}) && {
     code += source.last_statements();
     // Fusing less makes room among the parameters, but not for the many indices of a convolution.
     const std::string parameters =
@@ -96,7 +96,7 @@ class kernel_frame {
            kernel_function(launch, parameters, source.local_declarations() + add_bases_ + code);
     if (const std::string own = users_.definitions(kernel_name); !own.empty())
       code += "\n#undef VECTOR_LANES\n" + own;
-    return linked_kernel(context_, std::move(source), launch, {}, code);
+    return linked_kernel(context_, std::move(source), launch, macros, code);
   }
 
  private:

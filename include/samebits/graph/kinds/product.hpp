@@ -30,6 +30,11 @@ struct dot_product {
 
   product_lowering<host_machine, host_stage> (*on_cpu)();
   product_lowering<device_machine, device_stage> (*on_device)();
+
+  /// Only a scaled product has this, as packing.hpp describes it, and then has no `sum` and no
+  /// loops. It gives operand number `side` packed, as (batch..., 1, 1, bytes).
+  std::shared_ptr<const node> (*packed)(const std::shared_ptr<const node>& operand,
+                                        std::size_t side, const packing_target&) = nullptr;
 };
 
 /// A dot product for each element. It stands for matrix products and for convolutions.
@@ -65,9 +70,14 @@ struct product_node {
   /// may be of a 16-bit float.
   std::int64_t panel_lanes = 0;
 
+  /// Of a scaled product, whose operands no longer show it once they are packed. Otherwise 0.
+  std::int64_t scaled_terms = 0;
+
+  bool is_scaled() const { return scaled_terms > 0; }
+
   auto fields() const {
     return std::tie(arithmetic, stride, dilation, before, is_transposed, is_causal, first_row_terms,
-                    segment, panel_lanes);
+                    segment, panel_lanes, scaled_terms);
   }
 };
 

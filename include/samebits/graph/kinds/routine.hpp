@@ -144,7 +144,7 @@ struct attention_job {
 
 struct routine_node {
   using job = std::variant<scan_job, order_job, scatter_job, histogram_job, fourier_job,
-                           suppression_job, region_job, attention_job>;
+                           suppression_job, region_job, attention_job, packing_job>;
 
   job does;
 
@@ -154,9 +154,11 @@ struct routine_node {
   /// Stands for its arithmetic, and names it in messages. It is null if there is none.
   const op* function = nullptr;
 
-  /// Whether its operands may have any strides but for the last, which is 1. Otherwise they are
-  /// dense.
-  bool takes_strides() const { return std::holds_alternative<attention_job>(does); }
+  /// Whether its operands may have any strides but for the last. Otherwise they are dense.
+  bool takes_strides() const { return std::holds_alternative<attention_job>(does) || packs(); }
+
+  /// It may then have any last stride too. Otherwise that is 1.
+  bool packs() const { return std::holds_alternative<packing_job>(does); }
 
   auto fields() const { return std::tie(does); }
 };

@@ -37,6 +37,7 @@ struct weight_input {
 
   role are = none;
   std::size_t index = 1;
+  bool can_be_packed = false;  ///< The operator also takes them packed for fixed16.
 };
 
 /// How one of ONNX's operators is computed, and what must be known of it as a model loads.
@@ -66,6 +67,12 @@ using operator_table = std::map<std::string, operator_record, std::less<>>;
 
 struct procedure;
 
+/// What a matrix of weights was in the file, before it was packed.
+struct packed_matrix {
+  samebits::shape shape;
+  dtype type;
+};
+
 /// A node.
 struct instruction {
   std::optional<operator_record> op;
@@ -79,8 +86,19 @@ struct instruction {
   std::vector<slot> outputs;
   std::uint32_t random_ordinal = 0;  ///< How many random nodes come before it.
 
+  /// By input: whether a product takes it in fixed16, as its second operand. It may be empty.
+  std::vector<bool> in_fixed16{};
+  std::optional<packed_matrix> packed{};  ///< Of its weights, if they were loaded so.
+
   std::string label() const { return format("{} node {}", printable(type), name); }
+  bool takes_in_fixed16(std::size_t i) const { return i < in_fixed16.size() && in_fixed16[i]; }
 };
+
+/// A Dropout draws nothing unless it has the input that can ask for training.
+inline bool is_random(const instruction& x) {
+  if (x.type == "Dropout") return x.inputs.size() > 2 && x.inputs[2] != no_slot;
+  return x.op && x.op->is_random;
+}
 
 /// A graph.
 struct procedure {

@@ -216,12 +216,6 @@ class linker {
       bind(caller, n.outputs[i], find(in, f.outputs[i], "function " + in_quotes(f.name)));
   }
 
-  /// A Dropout draws nothing unless it has the input that can ask for training.
-  static bool is_random(const instruction& x) {
-    if (x.type == "Dropout") return x.inputs.size() > 2 && x.inputs[2] != no_slot;
-    return x.op && x.op->is_random;
-  }
-
   void add(instruction made, const proto::node& n, scope& in, procedure& into) {
     made.number = static_cast<std::uint32_t>(result_.node_names.size());
     result_.node_names.push_back(made.label());

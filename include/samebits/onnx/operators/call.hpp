@@ -120,6 +120,23 @@ class call {
            least == most ? format("{}", least) : format("{} to {}", least, most));
   }
 
+  /// What takes the place of `matmul` where input i is the second operand. It is usually null.
+  matmul_maker product_for(std::size_t i) const {
+    const bool is_float = has(i) && (is_packed(i) || is_up_to_float(in(i).dtype()));
+    return is_float && node_.takes_in_fixed16(i) ? &make_fixed16_matmul<> : nullptr;
+  }
+
+  /// Whether input i is the bytes of packed weights. A run may give others in their place.
+  bool is_packed(std::size_t i) const {
+    return node_.packed && i == node_.op->weights.index && is_packed_operand(*in(i).untyped());
+  }
+
+  /// Input i, or if that is packed, zeros of its shape and dtype in the file.
+  any_expr as_in_file(std::size_t i) const {
+    if (!node_.packed || !is_packed(i)) return in(i);
+    return as_expr(make_constant(node_.packed->type, 0, node_.packed->shape));
+  }
+
   // Inputs as parameters.
 
   list ints(std::size_t i) const { return elements<i64>(i); }

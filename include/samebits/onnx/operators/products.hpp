@@ -16,13 +16,33 @@ inline any_expr times(const any_expr& x, float factor) {
   return x.dtype().is_floating() ? x * factor : cast(cast<double>(x) * factor, x.dtype());
 }
 
+/// `sums`, which is views and casts of a product, with `packed` as that product's second operand.
+inline node_ptr over_packed_weights(const node_ptr& sums, const node_ptr& packed) {
+  if (sums->operands.empty()) return sums;
+  if (sums->as<product_node>() == nullptr)
+    return sums->with({over_packed_weights(sums->operands[0], packed)});
+  const shape ones = std::vector<int>(sums->shape.size(), 1);
+  return sums->with(
+      {sums->operands[0], make_reshape(packed, followed_by(ones, {packed->count()}))});
+}
+
+/// a times b, which is made of the node's second input.
+inline any_expr times_second_input(const call& c, const any_expr& a, const any_expr& b) {
+  if (c.product_for(1) == nullptr) return matmul(a, b);
+  const any_expr y = matmul(a, b, fixed16);
+  return c.is_packed(1) ? as_expr(over_packed_weights(y.untyped(), c.in(1).untyped())) : y;
+}
+
 inline void general_product(call& c) {
   const auto operand = [&](std::size_t i, const char* is_transposed) {
-    const any_expr& x = i == 0 && c.opset() >= 29 ? c.with_rank(i, 1) : c.with_rank(i, 2, 2);
+    const any_expr x = c.is_packed(i)              ? c.as_in_file(i)
+                       : i == 0 && c.opset() >= 29 ? c.with_rank(i, 1)
+                                                   : c.with_rank(i, 2, 2);
     const bool swaps = c.flag(is_transposed) && x.rank() > 1;
     return widened(swaps ? with_axis_moved(x, x.rank() - 1, x.rank() - 2) : x);
   };
-  any_expr y = times(matmul(operand(0, "transA"), operand(1, "transB")), c.real("alpha", 1));
+  any_expr y =
+      times(times_second_input(c, operand(0, "transA"), operand(1, "transB")), c.real("alpha", 1));
   if (c.has(2) && c.real("beta", 1) != 0)
     y += broadcast_to(times(c.wide(2), c.real("beta", 1)), y.shape());
   c.give_rounded(y);
@@ -51,8 +71,12 @@ inline any_expr with_bias(const call& c, const any_expr& y, std::size_t i) {
 
 inline void contract(call& c) {
   std::vector<any_expr> operands;
-  for (std::size_t i = 0; i < c.input_count(); ++i) operands.push_back(c.wide(i));
-  c.give_rounded(einsum(c.text("equation"), operands));
+  std::vector<matmul_maker> products;
+  for (std::size_t i = 0; i < c.input_count(); ++i) {
+    operands.push_back(c.wide(i));
+    products.push_back(c.product_for(i));
+  }
+  c.give_rounded(einsum_by(products, c.text("equation"), operands));
 }
 
 inline void convolve(call& c) {
@@ -146,6 +170,7 @@ inline void determinant(call& c) {
 }
 
 inline operator_table product_operators() {
+  constexpr weight_input matrix{.are = weight_input::matrix, .can_be_packed = true};
   return {
       {"Conv", {.compute = convolve, .weights = {weight_input::filters}}},
       {"ConvTranspose",
@@ -153,10 +178,10 @@ inline operator_table product_operators() {
       {"DeformConv", {convolve_deformed}},
       {"Det", {determinant}},
       {"Einsum", {contract}},
-      {"Gemm", {.compute = general_product, .weights = {weight_input::matrix}}},
+      {"Gemm", {.compute = general_product, .weights = matrix}},
       {"MatMul",
-       {.compute = [](call& c) { c.give(matmul(c.in(), c.in(1))); },
-        .weights = {weight_input::matrix}}},
+       {.compute = [](call& c) { c.give(times_second_input(c, c.in(), c.as_in_file(1))); },
+        .weights = matrix}},
   };
 }
 

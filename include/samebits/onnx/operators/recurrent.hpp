@@ -129,7 +129,8 @@ class recurrent_node {
         .linear_before_reset = c_.flag("linear_before_reset"),
         .input_forget = c_.flag("input_forget")};
     const auto [outputs, h, cell_state] =
-        detail::recurrent(kind_, given[x].value(), given[w].value(), given[r].value(), options);
+        detail::recurrent(kind_, given[x].value(), given[w].value(), given[r].value(), options,
+                          {c_.product_for(w), c_.product_for(r)});
     return kind_ == cell::lstm ? sequence{outputs, h, cell_state} : sequence{outputs, h};
   }
 

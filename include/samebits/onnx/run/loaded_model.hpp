@@ -9,6 +9,7 @@
 
 #include "samebits/onnx/file/model_reader.hpp"
 #include "samebits/onnx/link/linker.hpp"
+#include "samebits/onnx/link/precision.hpp"
 #include "samebits/onnx/operators/table.hpp"
 #include "samebits/onnx/run/interpreter.hpp"
 #include "samebits/onnx/run/weights.hpp"
@@ -24,8 +25,9 @@ class loaded_model {
  public:
   using named_tensors = onnx::named_tensors;
 
-  loaded_model(const backend& on, model_files& files)
-      : model_(runnable(read_and_link(files))),
+  loaded_model(const backend& on, model_files& files, samebits::precision in)
+      : model_(runnable(read_and_link(files), in)),
+        precision_(in),
         store_(backend_access::shared_copy(on)),
         interpreter_(store_, weight_loader::load(model_, files, store_)) {
     model_.weights.clear();
@@ -34,6 +36,7 @@ class loaded_model {
 
   const onnx::model_info& info() const { return model_.info; }
   const std::string& node_name(std::size_t number) const { return model_.node_names[number]; }
+  samebits::precision precision() const { return precision_; }
   tensor_store& store() { return store_; }
   i64 traces_made() const { return interpreter_.traces_made(); }
 
@@ -56,9 +59,10 @@ class loaded_model {
   }
 
  private:
-  static linked_model runnable(linked_model model) {
-    if (model.info.obstacles.empty()) return model;
-    throw error(why_it_cannot_run(model.info));
+  static linked_model runnable(linked_model model, samebits::precision in) {
+    if (!model.info.obstacles.empty()) throw error(why_it_cannot_run(model.info));
+    if (in == fixed16) weight_marker::mark(model);
+    return model;
   }
 
   /// If the shapes of all inputs are known, so are most faults of the nodes.
@@ -117,6 +121,7 @@ class loaded_model {
   }
 
   linked_model model_;
+  samebits::precision precision_;
   tensor_store store_;
   interpreter interpreter_;
 };

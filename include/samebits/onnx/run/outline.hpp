@@ -97,6 +97,9 @@ class outline {
         if (weights_[x].tensor) describe_weight(text, *weights_[x].tensor);
       }
       for (const slot x : node->inputs) facts << local.at(x);
+      for (const bool in_fixed16 : node->in_fixed16) facts << in_fixed16;
+      facts << node->packed.has_value();
+      if (node->packed) facts << node->packed->shape << node->packed->type;
       for (const slot x : node->outputs) {
         const auto last = last_region_.find(x);
         const bool is_result = x != no_slot && last != last_region_.end() && last->second > number;

@@ -87,6 +87,9 @@ class tensor_store {
   any_tensor eval_anywhere(const any_expr& x) {
     if (const array* tensor = tensor_in(x); tensor && tensor->layout.is_dense())
       return as_tensor(*tensor);
+    // A backend packs operands for itself.
+    const auto* routine = x.untyped()->as<routine_node>();
+    if (routine != nullptr && routine->packs()) return eval(x);
     if (auto values = small_values::of(*x.untyped())) return as_tensor(std::move(*values));
     const flat_graph graph({x.untyped()});
     const auto is_on_device = [](const array* y) { return y->on_device(); };

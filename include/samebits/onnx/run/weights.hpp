@@ -17,11 +17,13 @@ namespace samebits::detail::importer {
 ///
 /// Those of a product are laid out on the way as its kernels read them best, in panels or with
 /// their axes in another order, so that no run has to copy them. An operator still sees the file's
-/// order, as a view, and so that takes no memory and suits any other reader too.
+/// order, as a view, and so that takes no memory and suits any other reader too. Only weights that
+/// are packed for fixed16 become other values.
 class weight_loader {
  public:
-  /// A value for each slot, which is empty unless it is a weight's.
-  static std::vector<value> load(const linked_model& model, const model_files& files,
+  /// A value for each slot, which is empty unless it is a weight's. A node learns if its weights
+  /// are packed.
+  static std::vector<value> load(linked_model& model, const model_files& files,
                                  const tensor_store& store) {
     weight_loader loader(files, store);
     loader.find_readers(model.main);
@@ -41,6 +43,7 @@ class weight_loader {
   struct reading {
     weight_input::role as = weight_input::none;  // for the first of them
     i64 groups = 1;
+    bool is_fixed16 = false;
     bool all_readers_agree = true;
 
     friend bool operator==(const reading&, const reading&) = default;
@@ -52,22 +55,29 @@ class weight_loader {
       const bool is_given = found != user.attributes.end() && found->second->integers.size() == 1;
       return is_given ? found->second->integers[0] : otherwise;
     };
-    if (integer("transB", 0) != 0) return {weight_input::transposed_matrix};
-    return {user.op->weights.are, integer("group", 1)};
+    const weight_input& weights = user.op->weights;
+    const bool is_fixed16 = weights.can_be_packed && user.takes_in_fixed16(weights.index);
+    if (integer("transB", 0) != 0) return {weight_input::transposed_matrix, 1, is_fixed16};
+    return {weights.are, integer("group", 1), is_fixed16};
   }
 
-  void find_readers(const procedure& graph) {
-    for (const instruction& user : graph.code) {
-      const weight_input& weights = user.op->weights;
+  void note_reader(slot x, const reading& now) {
+    const auto [first, is_new] = readers_.try_emplace(x, now);
+    if (is_new || first->second == now) return;
+    first->second.as = first->second.as != weight_input::none ? first->second.as : now.as;
+    first->second.all_readers_agree = false;
+  }
+
+  void find_readers(procedure& graph) {
+    for (instruction& user : graph.code) {
       for (std::size_t i = 0; i < user.inputs.size(); ++i) {
-        const reading now = i == weights.index ? reading_by(user) : reading();
-        const auto [first, is_new] = readers_.try_emplace(user.inputs[i], now);
-        if (is_new || first->second == now) continue;
-        first->second.as = first->second.as != weight_input::none ? first->second.as : now.as;
-        first->second.all_readers_agree = false;
+        const reading now = i == user.op->weights.index ? reading_by(user) : reading();
+        note_reader(user.inputs[i], now);
+        if (now.is_fixed16) fixed16_products_[user.inputs[i]].push_back(&user);
       }
-      for (const procedure& body : user.bodies) find_readers(body);
+      for (procedure& body : user.bodies) find_readers(body);
     }
+    for (const slot x : graph.outputs) note_reader(x, {});
   }
 
   /// The axes of a weight, slowest first.
@@ -89,6 +99,7 @@ class weight_loader {
   any_expr loaded(const weight& w) {
     const any_tensor in_file = as_tensor(w.data);
     if (const auto reader = readers_.find(w.home); reader != readers_.end()) {
+      if (const auto bytes = packed(w, reader->second)) return *bytes;
       if (const auto panels = in_panels(in_file, reader->second)) return *panels;
     }
     const dims order = order_for(w);
@@ -96,6 +107,22 @@ class weight_loader {
       return copied(in_file, order);
     if (in_file.size() <= most_kept_on_host) return as_tensor(owned_copy(w.data));
     return reshape(copied(reshape(in_file, {-1}), {0}), in_file.shape());
+  }
+
+  /// A matrix that only products in fixed16 read is rounded now, and its floats are not kept.
+  std::optional<any_expr> packed(const weight& w, const reading& read) {
+    const any_tensor in_file = as_tensor(w.data);
+    const packing_target target = store_.preferences().packs_for;
+    if (!read.is_fixed16 || !read.all_readers_agree || !is_up_to_float(in_file.dtype()) ||
+        in_file.rank() != 2 || in_file.size() <= most_kept_on_host ||
+        target.is == packing_target::reader::none)
+      return std::nullopt;
+    const any_expr floats = widened(copied(in_file, {0, 1}));
+    const any_expr columns = read.as == weight_input::matrix ? transpose(floats) : floats;
+    for (instruction* user : fixed16_products_.at(w.home))
+      user->packed = {w.data.shape(), w.data.type};
+    return store_.on().eval(
+        as_expr(packed_in_fixed16(expand_dims(columns, 0).untyped(), 1, target)));
   }
 
   /// The arithmetic of products with such weights, as far as their panels depend on it.
@@ -111,7 +138,8 @@ class weight_loader {
     const bool are_filters = read.as == weight_input::filters && in_file.rank() > 2;
     const bool is_matrix = read.as == weight_input::matrix;
     const dot_product* const by = arithmetic_for(in_file.dtype());
-    if (!read.all_readers_agree || by == nullptr || in_file.size() <= most_kept_on_host ||
+    if (!read.all_readers_agree || read.is_fixed16 || by == nullptr ||
+        in_file.size() <= most_kept_on_host ||
         !(are_filters ||
           ((is_matrix || read.as == weight_input::transposed_matrix) && in_file.rank() == 2)) ||
         read.groups != 1)
@@ -181,6 +209,7 @@ class weight_loader {
   const model_files& files_;
   const tensor_store& store_;
   std::unordered_map<slot, reading> readers_;
+  std::unordered_map<slot, std::vector<instruction*>> fixed16_products_;  // by their weights
   array staging_ = allocate_dense(dtype::u8, {0});
 };
 

@@ -70,12 +70,24 @@ constexpr std::string_view name_of(cell kind) {
   return kind == cell::rnn ? "rnn" : kind == cell::gru ? "gru" : "lstm";
 }
 
+/// What takes the place of `matmul` with each of a layer's weights, if anything does.
+struct recurrent_products {
+  matmul_maker with_w = nullptr;
+  matmul_maker with_r = nullptr;
+};
+
 /// `X` is `expr<float>`.
 template <class X>
 class recurrent_layer {
  public:
-  recurrent_layer(cell kind, const X& x, X w, X r, recurrent_options<X> options)
-      : kind_(kind), x_(x), w_(std::move(w)), r_(std::move(r)), options_(std::move(options)) {
+  recurrent_layer(cell kind, const X& x, X w, X r, recurrent_options<X> options,
+                  recurrent_products products)
+      : kind_(kind),
+        products_(products),
+        x_(x),
+        w_(std::move(w)),
+        r_(std::move(r)),
+        options_(std::move(options)) {
     if (x.rank() != 3 || r_.rank() != 3)
       fail(who(), "the input and the weights need three axes each");
     if (options_.batch_first) x_ = transpose(x, {1, 0, 2});
@@ -152,7 +164,7 @@ class recurrent_layer {
 
   /// h times some gates' recurrent weights, and their bias.
   X from_state(std::int64_t d, const X& h, std::int64_t first, std::int64_t stop) const {
-    const X product = matmul(h, part(transpose(entry(r_, 0, d)), first, stop));
+    const X product = matmul_by(products_.with_r, h, part(transpose(entry(r_, 0, d)), first, stop));
     return options_.bias
                ? product + part(entry(*options_.bias, 0, d), gates() + first, gates() + stop)
                : product;
@@ -194,7 +206,7 @@ class recurrent_layer {
       return given ? entry(*given, options_.batch_first ? 1 : 0, d)
                    : constant(0.F, {batch_, hidden_});
     };
-    X inputs = matmul(x_, transpose(entry(w_, 0, d)));
+    X inputs = matmul_by(products_.with_w, x_, transpose(entry(w_, 0, d)));
     if (options_.bias) inputs = inputs + part(entry(*options_.bias, 0, d), 0, gates());
 
     const std::int64_t steps = x_.shape()[0];
@@ -218,6 +230,7 @@ class recurrent_layer {
   }
 
   cell kind_;
+  recurrent_products products_;
   X x_;  // (steps, B, inputs)
   X w_;
   X r_;
@@ -229,7 +242,8 @@ class recurrent_layer {
 /// `Y` is an expression's type.
 template <any_operand Y>
 std::array<Y, 3> recurrent(cell kind, const Y& x, const any_operand auto& w,
-                           const any_operand auto& r, const recurrent_options<Y>& options) {
+                           const any_operand auto& r, const recurrent_options<Y>& options,
+                           recurrent_products products = {}) {
   const auto type = dtype_in(x);
   require<rules::recurrent>(name_of(kind), type);
   using real = deferred<expr<float>, Y>;
@@ -237,7 +251,8 @@ std::array<Y, 3> recurrent(cell kind, const Y& x, const any_operand auto& w,
     return real(to_working(name_of(kind), type, y).untyped());
   };
   const auto [y, h, c] =
-      recurrent_layer<real>(kind, wide(x), wide(w), wide(r), options.converted(wide)).results();
+      recurrent_layer<real>(kind, wide(x), wide(w), wide(r), options.converted(wide), products)
+          .results();
   return {from_working(type, y.untyped()), from_working(type, h.untyped()),
           from_working(type, c.untyped())};
 }

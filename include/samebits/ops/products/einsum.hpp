@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <ranges>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -84,7 +85,7 @@ struct lettered {
   }
 
   /// This times `b`, summed over the letters of both that are not `needed`.
-  lettered contracted(const lettered& b, std::string_view needed) const {
+  lettered contracted(const lettered& b, std::string_view needed, matmul_maker by) const {
     const std::string batch =
         letters_that([&](char x) { return b.has(x) && has_letter(needed, x); });
     const std::string terms =
@@ -101,26 +102,19 @@ struct lettered {
       return reshape(broadcast_to(x.arranged(batch + side + terms), followed_by(outer, depth)),
                      followed_by(x.extents(batch), {x.extents(side).count(), depth.count()}));
     };
-    const X sums =
-        matmul(matrix(*this, rows),
-               with_dtype_of(values, with_axis_last(matrix(b, columns).untyped(), batch.size())));
+    const X sums = matmul_by(
+        by, matrix(*this, rows),
+        with_dtype_of(values, with_axis_last(matrix(b, columns).untyped(), batch.size())));
     return {reshape(sums, followed_by(batches, followed_by(extents(rows), b.extents(columns)))),
             all};
   }
 };
 
-}  // namespace detail
-
-/// NumPy's `einsum`, of operands of one dtype. 16-bit floats work in float, and round once.
-///
-/// The operands are multiplied from the left, two at a time. An axis is summed as soon as no later
-/// operand and not the result has its letter: by `sum` if one operand has it, and as terms of a
-/// `matmul`, in the left operand's order, if both do.
-template <std::ranges::input_range R, detail::any_operand X = std::ranges::range_value_t<R>>
-detail::expr_like<X> einsum(std::string_view equation, R&& operands) {
-  using namespace detail;
+/// `einsum`, in which operand i is multiplied by `products[i]`, if there is one.
+template <any_operand X>
+X einsum_by(std::span<const matmul_maker> products, std::string_view equation,
+            const std::vector<X>& given) {
   constexpr std::string_view who = "einsum";
-  const std::vector<expr_like<X>> given(std::ranges::begin(operands), std::ranges::end(operands));
   std::vector<shape> shapes;
   shapes.reserve(given.size());
   for (const auto& x : given) shapes.push_back(x.shape());
@@ -135,9 +129,25 @@ detail::expr_like<X> einsum(std::string_view equation, R&& operands) {
   auto so_far = factor(0).keeping(parsed.needed_from(1));
   for (std::size_t i = 1; i < given.size(); ++i) {
     const std::string needed = parsed.needed_from(i + 1);
-    so_far = so_far.contracted(factor(i).keeping(needed + so_far.letters), needed);
+    so_far = so_far.contracted(factor(i).keeping(needed + so_far.letters), needed,
+                               i < products.size() ? products[i] : nullptr);
   }
   return from_working(type, so_far.arranged(parsed.result).untyped());
+}
+
+}  // namespace detail
+
+/// NumPy's `einsum`, of operands of one dtype. 16-bit floats work in float, and round once.
+///
+/// The operands are multiplied from the left, two at a time. An axis is summed as soon as no later
+/// operand and not the result has its letter: by `sum` if one operand has it, and as terms of a
+/// `matmul`, in the left operand's order, if both do.
+template <std::ranges::input_range R, detail::any_operand X = std::ranges::range_value_t<R>>
+detail::expr_like<X> einsum(std::string_view equation, R&& operands) {
+  using namespace detail;
+  return einsum_by(
+      {}, equation,
+      std::vector<expr_like<X>>(std::ranges::begin(operands), std::ranges::end(operands)));
 }
 
 template <detail::any_operand X, detail::any_operand... More>

@@ -7,9 +7,15 @@
 #include <string_view>
 #include <vector>
 
+#include "samebits/ops/products/fixed16.hpp"
 #include "samebits/ops/products/make_product.hpp"
 
 namespace samebits {
+
+// x is the result, and y and z are the operands.
+SAMEBITS_RULE(fixed16, is_up_to_float(x) && is_up_to_float(y) && is_up_to_float(z),
+              "sb::fixed16 is for half, bfloat16 and float; cast<float>() or dequantize() first");
+
 namespace detail {
 
 /// All but the last two extents, or none if there are no more.
@@ -68,6 +74,30 @@ inline node_ptr make_plain_matmul(const dot_product& by, const node_ptr& a, cons
   return make_matmul({&by}, a, b);
 }
 
+/// Against a single matrix, all of `a` is rows. They then fill tiles, however few each batch has.
+template <class Arithmetic = fixed16_arithmetic<>>
+node_ptr make_fixed16_matmul(const node_ptr& a, const node_ptr& b) {
+  const std::int64_t terms = a->shape.empty() ? 0 : a->shape[a->shape.size() - 1];
+  const product_node product{.arithmetic = &Arithmetic::value, .scaled_terms = terms};
+  node_ptr sums = make_matmul(product, a, b);
+  if (a->shape.size() < 3 || batch_of(b->shape).count() != 1 || a->count() == 0) return sums;
+  return make_reshape(make_matmul(product, make_reshape(a, {a->count() / terms, terms}), b),
+                      sums->shape);
+}
+
+template <class Out, any_operand A, any_operand B>
+auto matmul_into(Out out, const A& a, const B& b, precision in) {
+  if constexpr (!all_known<Out, decltype(dtype_in(a)), decltype(dtype_in(b))>) {
+    if (in == precision::full) return product_into(out, "matmul", a, b, make_plain_matmul);
+  }
+  require<rules::fixed16>("matmul", out, dtype_in(a), dtype_in(b));
+  if (in > fixed16) fail("matmul", "{} is no precision", static_cast<int>(in));
+  return product_into(
+      out, "matmul", a, b, [&](const dot_product& by, const auto& x, const auto& y) {
+        return in == fixed16 ? make_fixed16_matmul<>(x, y) : make_plain_matmul(by, x, y);
+      });
+}
+
 }  // namespace detail
 
 /// The matrix product, with NumPy's shapes: batch axes broadcast, and a vector counts as a row or a
@@ -85,4 +115,28 @@ any_expr matmul(const A& a, const B& b, any_dtype out) {
   return detail::product_into(out, "matmul", a, b, detail::make_plain_matmul);
 }
 
+/// The product of floats in a precision. With `sb::fixed16` it can use tensor cores, and its error
+/// follows the greatest element of each 512 terms. See docs/products.md for when not to use it.
+template <class Out = void, detail::any_operand A, detail::any_operand B>
+detail::product_expr<Out, A, B> matmul(const A& a, const B& b, precision in) {
+  return detail::matmul_into(detail::product_result_dtype<Out>("matmul", a, b), a, b, in);
+}
+
+template <detail::any_operand A, detail::any_operand B>
+any_expr matmul(const A& a, const B& b, any_dtype out, precision in) {
+  return detail::matmul_into(out, a, b, in);
+}
+
+namespace detail {
+
+/// Another product of floats, which an operator that is composed of products may be given.
+using matmul_maker = node_ptr (*)(const node_ptr& a, const node_ptr& b);
+
+/// `matmul`, unless there is an `other`.
+template <any_operand X>
+X matmul_by(matmul_maker other, const X& a, const X& b) {
+  return other != nullptr ? with_dtype_of(a, other(a.untyped(), b.untyped())) : matmul(a, b);
+}
+
+}  // namespace detail
 }  // namespace samebits

@@ -29,13 +29,17 @@ class matrix_product {
     std::size_t operand;  ///< Its place among the operands of the product's node.
   };
 
-  explicit matrix_product(fused part) : body(std::move(part)), id(*body.product()) {
+  /// Whether the product's second operand may give the rows.
+  enum class sides : std::uint8_t { may_swap, stay };
+
+  explicit matrix_product(fused part, sides order = sides::may_swap)
+      : body(std::move(part)), id(*body.product()) {
     const step& s = body.steps[id];
     by_row = {s.operands[0], s.inner_scopes[0], no_variable, 0};
     by_column = {s.operands[1], s.inner_scopes[1], no_variable, 1};
     address_without_guards();
     axis_lists sorted = sorted_axes();
-    if (are_better_swapped(sorted)) {
+    if (order == sides::may_swap && are_better_swapped(sorted)) {
       std::swap(sorted.rows, sorted.columns);
       std::swap(by_row, by_column);
     }
@@ -116,6 +120,15 @@ class matrix_product {
     for (const variable_id used : form.variables())
       value += form[used] * (used == v ? i : i / body.space[used].divisor % body.extent(used));
     return value;
+  }
+
+  /// Where the batch's matrix of a packed operand starts.
+  affine start_of_matrix(const factor& x) const {
+    affine at = body.steps[x.value].at;
+    for (const variable_id v : at.variables()) {
+      if (body.space[v].is == variable::role::tap) at.set(v, 0);
+    }
+    return at;
   }
 
   /// The load that moves the most bytes for an operand, if it has any.
@@ -229,6 +242,7 @@ class matrix_product {
     });
     axis_lists sorted;
     if (is_packed()) return axes_by_panels(axes);
+    if (action().of->is_scaled()) return axes_as_packed(axes);
     for (const variable_id v : axes) {
       const bool is_row =
           action().reach != no_variable ? follows(action().reach, v) : !moves(by_column, v);
@@ -257,13 +271,28 @@ class matrix_product {
     return sorted;
   }
 
+  /// So do both sides of a scaled product.
+  axis_lists axes_as_packed(const vector<variable_id>& axes) const {
+    axis_lists sorted;
+    const affine place =
+        affine(body.space[action().row].source).add(body.space[action().column].source);
+    for (const variable_id v : axes) {
+      vector<variable_id>& list = follows(action().row, v)      ? sorted.rows
+                                  : follows(action().column, v) ? sorted.columns
+                                                                : sorted.batch;
+      const auto is_faster = [&](variable_id other) { return place[other] < place[v]; };
+      list.insert(std::find_if(list.begin(), list.end(), is_faster), v);
+    }
+    return sorted;
+  }
+
   bool are_better_swapped(const axis_lists& sorted) const {
     constexpr std::int64_t narrow = 16;
     if (action().reach != no_variable || is_packed()) return false;
     const std::int64_t row_count = body.space.count_over(sorted.rows);
     const std::int64_t column_count = body.space.count_over(sorted.columns);
     if (std::min(row_count, column_count) < narrow)
-      return row_count >= narrow && column_count < narrow;
+      return column_count < row_count && (row_count >= narrow || action().of->is_scaled());
     return output_stride(sorted.rows.back()) < output_stride(sorted.columns.back());
   }
 
