@@ -50,8 +50,8 @@ function(add_test_program folder)
   add_executable(${program} ${combined})
   target_link_libraries(${program} PRIVATE samebits-test-main ${ARGN})
   # These calls reach the driver by way of harness/pretend.cpp.
-  foreach(call clCreateKernel clEnqueueNDRangeKernel clEnqueueWriteBuffer clGetDeviceIDs
-               clGetDeviceInfo clGetKernelWorkGroupInfo)
+  foreach(call clCreateKernel clCreateProgramWithBinary clEnqueueNDRangeKernel clEnqueueWriteBuffer
+               clGetDeviceIDs clGetDeviceInfo clGetKernelWorkGroupInfo)
     target_link_options(${program} PRIVATE LINKER:--wrap=${call},--undefined=__wrap_${call})
   endforeach()
   if(samebits-harness IN_LIST ARGN)
@@ -73,6 +73,11 @@ foreach(folder support core graph ops/elementwise ops/reduce ops/products ops/in
                ops/nn transforms plan cpu codegen opencl)
   add_test_program(${folder} samebits-harness)
 endforeach()
+
+# The host's loops for processors that have no dot products of bytes.
+samebits_add_test(fixed16-with-plain-multipliers samebits-test-codegen "[host]")
+set_tests_properties(fixed16-with-plain-multipliers PROPERTIES LABELS codegen
+                     ENVIRONMENT SAMEBITS_MULTIPLIERS=plain)
 
 # These compare the library's operators with those that a header-only program compiles for itself.
 add_test_program(dynamic samebits_backends $<LINK_ONLY:samebits-harness>)

@@ -52,12 +52,22 @@ static inline float sb_add_run(float sum, float total, float scale_a, float scal
 #endif
 }
 
-// The result at the tile's corner, from the totals of its runs, which lie `pitch` apart.
+// The result at the tile's corner, from the totals of its runs, which lie `pitch` apart. Loads go
+// in batches, since a work item has nothing else to do while it waits.
 static inline float sb_join_runs(sb_tile t, __global const float* totals, sb_index pitch) {
+  const sb_index runs = (t.stop + 7) >> 3;
   float sum = 0;
-  sb_terms(run, (t.stop + 7) >> 3) {
-    sum = sb_add_run(sum, totals[run * pitch], sb_scale_of(t.a, t.row, run),
-                     sb_scale_of(t.b, t.column, run));
+  sb_rolled for (sb_index first = 0; first < runs; first += 16) {
+    float total[16], scale_a[16], scale_b[16];
+    sb_each(i, 16) {
+      const sb_index run = min(first + i, runs - 1);
+      total[i] = totals[run * pitch];
+      scale_a[i] = sb_scale_of(t.a, t.row, run);
+      scale_b[i] = sb_scale_of(t.b, t.column, run);
+    }
+    sb_each(i, 16) {
+      if (first + i < runs) sum = sb_add_run(sum, total[i], scale_a[i], scale_b[i]);
+    }
   }
   return sum;
 }

@@ -1,5 +1,5 @@
 // The instructions that only NVIDIA's Hopper has. Its OpenCL compiler knows none of them, so they
-// are comments to the first build, and opencl/hopper.hpp uncovers them in the resulting PTX. An
+// are comments to the first build, and opencl/ptx_edits.hpp uncovers them in the resulting PTX. An
 // address is that of a byte in local memory, as 32 bits.
 
 #define sb_hopper(line) "\n//samebits:sm_90a " line "\n"
@@ -16,7 +16,8 @@
 
 #define sb_sync_warp() asm volatile("bar.warp.sync 0xffffffff;" ::: "memory")
 
-// Lets copies and tensor cores see what this work item has written to local memory.
+// Lets copies and tensor cores see what this work item has written to local memory. A fence for all
+// memory would also wait for the copies that are still under way.
 #define sb_publish_local() asm volatile(sb_hopper("fence.proxy.async.shared::cta;")::: "memory")
 
 // A gate is 8 bytes of local memory. It opens once it has had so many arrivals, and all the bytes

@@ -124,6 +124,13 @@ def _(draw):
     yield sb.dequantize(draw.any(s8, 3, 341), scale, zero)
 
 
+@program("extremes of negated integers")
+def _(draw):
+    x, y = draw.any(s32, 64, 16), draw.any(s32, 64, 16)
+    yield sb.minimum(sb.minimum(-x, y), draw.any(s32, 16))
+    yield sb.max(-x, 1)
+
+
 @program("views")
 def _(draw):
     x = draw.any(u8, 37, 45, 3)
@@ -349,6 +356,20 @@ def _(draw):
     yield floats + floats[:1]
     yield sums + sums[:1]
     yield sb.conv(image.transpose(0, 3, 1, 2), filters, before=1, groups=20)
+
+
+@program("fixed16 matmul")
+def _(draw):
+    a, b = draw.moderate(f32, 70, 600), draw.moderate(f32, 600, 75)
+    long_rows = draw.moderate(f16, 9, 4200)
+    yield sb.relu(sb.matmul(a, b, sb.fixed16))
+    yield sb.matmul(a[:1], b, sb.fixed16)
+    yield sb.matmul(long_rows, long_rows.T, f32, sb.fixed16)
+
+
+@program("fixed16 matmul of edge cases")
+def _(draw):
+    yield sb.matmul(draw.any(f32, 40, 3), draw.any(f32, 3, 40), sb.fixed16)
 
 
 # Indexing and signals.

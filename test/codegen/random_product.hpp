@@ -35,6 +35,12 @@ class random_product {
     }
   }
 
+  sb::detail::array run_in_fixed16() {
+    precision_ = sb::fixed16;
+    if (below(6) == 0) return stored(matmul<sb::half, sb::bfloat16, sb::half>());
+    return stored(matmul<float, float, float>());
+  }
+
  private:
   s64 below(s64 n) { return program_.below(n); }
 
@@ -110,6 +116,7 @@ class random_product {
     for (s64 axes = one_of({0, 0, 1, 2}); axes > 0; --axes) batch.push_back(extent({2, 3, 40}));
     const auto a = operand<A>(sb::detail::followed_by(broadcasting_to(batch), {rows, terms}));
     const auto b = operand<B>(sb::detail::followed_by(broadcasting_to(batch), {terms, columns}));
+    if constexpr (sb::floating<Out> && sizeof(Out) <= 4) return sb::matmul<Out>(a, b, precision_);
     return sb::matmul<Out>(a, b);
   }
 
@@ -188,6 +195,7 @@ class random_product {
   const sb::backend& on_;
   random_program program_;
   s64 room_;
+  sb::precision precision_ = sb::precision::full;
 };
 
 }  // namespace test

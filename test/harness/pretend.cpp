@@ -3,11 +3,14 @@
 #include <algorithm>
 #include <chrono>
 #include <cstring>
+#include <string_view>
 #include <thread>
 
 // With --wrap=f, the linker sends calls of f to __wrap_f, and those of __real_f to f.
 extern "C" {
 decltype(clCreateKernel) __real_clCreateKernel, __wrap_clCreateKernel;
+decltype(clCreateProgramWithBinary) __real_clCreateProgramWithBinary,
+    __wrap_clCreateProgramWithBinary;
 decltype(clEnqueueNDRangeKernel) __real_clEnqueueNDRangeKernel, __wrap_clEnqueueNDRangeKernel;
 decltype(clEnqueueWriteBuffer) __real_clEnqueueWriteBuffer, __wrap_clEnqueueWriteBuffer;
 decltype(clGetDeviceIDs) __real_clGetDeviceIDs, __wrap_clGetDeviceIDs;
@@ -58,6 +61,20 @@ cl_int __wrap_clGetDeviceInfo(cl_device_id device, cl_device_info what, size_t r
 cl_kernel __wrap_clCreateKernel(cl_program program, const char* name, cl_int* status) {
   if (current != nullptr) ++current->kernels_made;
   return __real_clCreateKernel(program, name, status);
+}
+
+cl_program __wrap_clCreateProgramWithBinary(cl_context context, cl_uint count,
+                                            const cl_device_id* devices, const size_t* sizes,
+                                            const unsigned char** binaries, cl_int* statuses,
+                                            cl_int* status) {
+  const std::string_view binary(reinterpret_cast<const char*>(binaries[0]), sizes[0]);
+  if (current != nullptr && !current->refused_in_binaries.empty() &&
+      binary.find(current->refused_in_binaries) != binary.npos) {
+    if (status != nullptr) *status = CL_INVALID_BINARY;
+    return nullptr;
+  }
+  return __real_clCreateProgramWithBinary(context, count, devices, sizes, binaries, statuses,
+                                          status);
 }
 
 cl_int __wrap_clGetKernelWorkGroupInfo(cl_kernel kernel, cl_device_id device,

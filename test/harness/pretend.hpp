@@ -43,6 +43,9 @@ struct pretence {
   /// The launch of this number, counting from 1, and all after it fail.
   int failing_launch = 0;
 
+  /// If it is not empty, a program's binary is refused if it has this text.
+  std::string refused_in_binaries;
+
   int kernels_made = 0;
   int launches = 0;
   std::size_t largest_group_launched = 0;

@@ -170,3 +170,15 @@ def test_an_error_names_its_cause_and_writes_nothing(folder, arguments, cause):
 
 def test_an_unknown_device_lists_the_known_ones():
     assert "matches none of" in run("m.onnx", status=2, device="abacus").stderr
+
+
+def test_the_precision_is_that_of_products_with_weights():
+    text = """<ir_version: 8, opset_import: ["" : 18]>
+    g (float[3] x) => (float y) <float[3] w = {4, 5, 6}> { y = MatMul(x, w) }"""
+    onnx.save(onnx.parser.parse_model(text), "dot.onnx")
+    np.save("row.npy", np.float32([1, 2, 3]))
+    for precision, bits in ("full", 0x42000000), ("fixed16", 0x42000008):
+        options = "--precision", precision, "--verify", "--out", precision
+        run("dot.onnx", "row.npy", *options, device=None)
+        assert np.load(f"{precision}/0.npy").view(np.uint32) == bits
+    assert "neither full nor fixed16" in run("dot.onnx", "--precision=tf32", status=2).stderr

@@ -74,3 +74,36 @@ TEST_CASE("work on frozen tensors alone is done by configure, once for all funct
   CHECK(counted.launches == 1);
   check_same_bits("the sum", downloaded(gpu, y), downloaded(gpu, gpu.eval(f(x))));
 }
+
+TEST_CASE("frozen operands of fixed16 give the bits of ordinary ones, on either side") {
+  const auto x = host::noise<float>({9, 530}, 1);
+  const auto right = host::noise<sb::half>({35, 530}, 2);
+  const auto left = host::noise<float>({2, 3, 9}, 3);
+  const auto layers = [](const auto& given, const auto& first, const auto& second) {
+    return sb::matmul(first, sb::matmul<float>(given, sb::transpose(second), sb::fixed16),
+                      sb::fixed16);
+  };
+  const auto wanted = oracle().eval(layers(x, left, right));
+  for (const sb::backend* b : backends(both_shapes)) {
+    const auto run =
+        b->configure([&](auto given) { return layers(given, b->freeze(left), b->freeze(right)); },
+                     sb::info<float>{x.shape()});
+    check_same_bits("the layers", downloaded(*b, result_of(*b, run, b->upload(x))), wanted);
+  }
+}
+
+TEST_CASE("frozen weights of fixed16 are rounded once, and their floats are let go") {
+  const sb::opencl& gpu = device();
+  std::weak_ptr<sb::detail::storage> floats;
+  const auto layer = [&] {
+    const auto w = gpu.freeze(host::noise<float>({512, 64}, 1));
+    floats = w.untyped().memory;
+    return gpu.configure([&](auto x) { return sb::matmul(x, w, sb::fixed16); },
+                         sb::info<float>{{1, 512}});
+  }();
+  CHECK(floats.expired());
+  const auto x = gpu.upload(host::noise<float>({1, 512}, 2));
+  const pretence counted;
+  result_of(gpu, layer, x);
+  CHECK(counted.launches == 2);
+}

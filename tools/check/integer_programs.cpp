@@ -66,6 +66,13 @@ outputs quantization(inputs& in) {
                     dequantize(in.any<s8>({3, 341}), scale, zero));
 }
 
+/// One assembler loses such signs. See opencl/ptx_edits.hpp.
+outputs negated_extremes(inputs& in) {
+  const auto x = in.any<s32>({64, 16});
+  const auto y = in.any<s32>({64, 16});
+  return outputs_of(minimum(minimum(-x, y), in.any<s32>({16})), max(-x, {1}));
+}
+
 outputs views(inputs& in) {
   const auto x = in.any<u8>({37, 45, 3});
   const auto crop = slice(slice(x, 0, 1, -3), 1, 5, end, 2);
@@ -93,6 +100,7 @@ programs integer_programs() {
       {"qs16 arithmetic", fixed_arithmetic<qs16<9>>, 0x582cbad7205fe699},
       {"scaled products", scaled_products, 0x011eebfe16dc2e2e},
       {"quantization", quantization, 0xe4f810d1373c4463},
+      {"extremes of negated integers", negated_extremes, 0x9f6c2c1baef97118},
       {"views", views, 0xc8f544eed1516cae},
       {"creation", creation, 0x3349bed545c99682},
   };

@@ -115,8 +115,8 @@ programs product_programs() {
       {"float causal attention", causal_attention, 0x6118574856414e0e},
       {"half attention over a cache", attention_over_a_cache, 0x625142c63f0c0044},
       {"frozen weights", frozen_weights, 0x958f4f59e8e55078},
-      {"fixed16 matmul", fixed16_products, 0},
-      {"fixed16 matmul of edge cases", fixed16_of_edge_cases, 0},
+      {"fixed16 matmul", fixed16_products, 0xdc682033f7b93a14},
+      {"fixed16 matmul of edge cases", fixed16_of_edge_cases, 0x1a402b8bc0c5fb83},
   };
 }
 

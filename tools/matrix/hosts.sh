@@ -122,6 +122,6 @@ END
   g++ -std=c++20 -I "$root/include" -c five.cpp
   nm -C five.o >symbols
   grep -c detail::fuser symbols
-  local unused='product_worker|gpu_product_writer|write_(scan|order|fourier)|constant_folding'
+  local unused='product_worker|gpu_product_writer|write_(scan|order|fourier)|constant_folding|fixed16_'
   if grep -E "$unused" symbols; then return 1; fi
 }

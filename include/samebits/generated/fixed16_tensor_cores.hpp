@@ -151,14 +151,14 @@ static inline void sb_free_stage(uint start, int turn) {
   if (get_local_id(0) % 32 == 0) sb_arrive(sb_free_gate(start, turn));
 }
 
-// With `wgmma`. Each four warps have 64 rows, and all the columns. AHEAD slabs are on their way. If
-// there is no `next` tile, it has no slabs.
+// With `wgmma`. Each four warps have 64 rows, and all the columns. All stages but one are filling.
+// If there is no `next` tile, it has no slabs.
 static inline void sb_add_tile_by_warp_groups(float* sums, sb_tile t, sb_tile next, sb_ring* ring) {
   enum { count = TILE_COLUMNS / 2 };
   const int item = get_local_id(0);
   int high[count], cross[count];
   sb_each(i, count) high[i] = cross[i] = 0;
-  sb_fetch(ring, t, next, AHEAD);
+  sb_fetch(ring, t, next, STAGES - 1);
   sb_rolled for (sb_index first = t.slab; first < t.stop; first += 8) {
     int last = 0;
     sb_rolled for (sb_index slab = first; slab < min(first + 8, t.stop); ++slab) {
@@ -177,7 +177,7 @@ static inline void sb_add_tile_by_warp_groups(float* sums, sb_tile t, sb_tile ne
       sb_end_products();
       sb_await_products(1);
       if (slab > first) sb_free_stage(ring->start, last);
-      sb_fetch(ring, t, next, slab - t.slab + 1 + AHEAD);
+      sb_fetch(ring, t, next, slab - t.slab + STAGES);
       last = ring->taken;
       ring->taken = sb_next_turn(last);
     }

@@ -5,7 +5,7 @@
 
 namespace samebits::kernels {
 inline constexpr std::string_view hopper = R"cl(// The instructions that only NVIDIA's Hopper has. Its OpenCL compiler knows none of them, so they
-// are comments to the first build, and opencl/hopper.hpp uncovers them in the resulting PTX. An
+// are comments to the first build, and opencl/ptx_edits.hpp uncovers them in the resulting PTX. An
 // address is that of a byte in local memory, as 32 bits.
 
 #define sb_hopper(line) "\n//samebits:sm_90a " line "\n"
@@ -22,7 +22,8 @@ inline constexpr std::string_view hopper = R"cl(// The instructions that only NV
 
 #define sb_sync_warp() asm volatile("bar.warp.sync 0xffffffff;" ::: "memory")
 
-// Lets copies and tensor cores see what this work item has written to local memory.
+// Lets copies and tensor cores see what this work item has written to local memory. A fence for all
+// memory would also wait for the copies that are still under way.
 #define sb_publish_local() asm volatile(sb_hopper("fence.proxy.async.shared::cta;")::: "memory")
 
 // A gate is 8 bytes of local memory. It opens once it has had so many arrivals, and all the bytes

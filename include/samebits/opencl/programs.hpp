@@ -17,8 +17,8 @@
 #include "samebits/codegen/kernel.hpp"
 #include "samebits/opencl/device.hpp"
 #include "samebits/opencl/disk_cache.hpp"
-#include "samebits/opencl/hopper.hpp"
 #include "samebits/opencl/process.hpp"
+#include "samebits/opencl/ptx_edits.hpp"
 #include "samebits/support/bounded_cache.hpp"
 #include "samebits/support/float_environment.hpp"
 #include "samebits/support/thread_pool.hpp"
@@ -197,22 +197,26 @@ class program_store {
   compute::program compile(const std::string& source) {
     auto program = compute::program::create_with_source(source, context_);
     const bool is_built = build(program, source);
-    if (is_for_hopper(source)) {
-      const auto edited = is_built
-                              ? from_binary(with_hopper_instructions(binary_of(program)), source)
-                              : std::nullopt;
-      if (!edited) throw hopper_refused();
-      program = *edited;
-    } else if (!is_built) {
+    const bool needs_hopper = edits_ptx_ && is_for_hopper(source);
+    if (!is_built && !needs_hopper) {
       fail("build", "{} could not compile a kernel; explain() shows its source. The log:\n{}",
            device_.name(), program.get_build_info<std::string>(CL_PROGRAM_BUILD_LOG, device_));
+    }
+    const std::string ptx = edits_ptx_ && is_built ? binary_of(program) : "";
+    if (needs_hopper || risks_lost_negation(ptx)) {
+      const auto edited = from_binary(needs_hopper ? with_hopper_instructions(ptx) : ptx, source);
+      if (!edited && needs_hopper) throw hopper_refused();
+      if (!edited) fail("build", "{} does not take back its own binary", device_.name());
+      program = *edited;
     }
     ++compiled_;
     return program;
   }
 
-  std::optional<compute::program> from_binary(const std::string& binary,
-                                              const std::string& source) {
+  /// One that an earlier release has saved is mended too.
+  std::optional<compute::program> from_binary(std::string binary, const std::string& source) {
+    if (edits_ptx_ && risks_lost_negation(binary))
+      binary = with_negations_hidden(std::move(binary));
     auto* const id = device_.id();
     const std::size_t size = binary.size();
     const auto* bytes = reinterpret_cast<const unsigned char*>(binary.data());
@@ -247,6 +251,7 @@ class program_store {
   bool flushes_;
   decltype(opencl_options::on_build) on_build_;
   std::optional<disk_cache> disk_;
+  bool edits_ptx_ = compute_capability(device_).first >= 9;
   bool in_parallel_ = builds_in_parallel(device_);
   int builders_ = in_parallel_ ? usable_cores() : 1;
 

@@ -49,10 +49,12 @@ inline bool repeats_cost_more(const machine_costs& costs, const node& x, const c
 /// Whether storing `x` beats computing it again in each of the other stages that need it.
 inline bool sharing_costs_more(const machine_costs& costs, const node& x, const cone& work,
                                const demand& asked) {
-  // A stage that needs only a small part computes just that.
-  if (asked.other_stages == 0 || 2 * asked.evaluations < static_cast<double>(x.count())) {
-    return false;
-  }
+  if (asked.other_stages == 0) return false;
+  // A stage that needs only a small part computes just that. But a scaled product is computed
+  // whole, and may as well take `x` along.
+  const auto* product = work.last_fold != nullptr ? work.last_fold->as<product_node>() : nullptr;
+  if (2 * asked.evaluations < static_cast<double>(x.count()))
+    return product != nullptr && product->is_scaled();
   // The end of a layer. Storing it keeps each layer's stages like the last one's, and small.
   if (work.last_fold != nullptr || work.folds > 1 || work.is_huge) return true;
 

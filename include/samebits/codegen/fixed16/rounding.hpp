@@ -52,16 +52,16 @@ class fixed16_rounding_writer {
   }
 
  private:
-  /// Neighbouring lines are read together, a cache line of them. So are short ones, which would
-  /// leave most of a group idle.
+  /// Neighbouring lines are read together, 64 bytes of them. Short ones would leave most of a group
+  /// idle, and go in larger numbers still.
   std::int64_t lines_in_piece() const {
     constexpr std::int64_t fewest_items_for_a_line = 4;
-    const bool are_many = !lies_along_terms_ || layout_.slabs() <= 2;
-    if (of_.group() == 0) return of_.device.is_cpu ? (are_many ? 16 : 8) : 1;
-    if (const char* e = std::getenv(are_many ? "SB_MANY" : "SB_FEW"))
-      return std::atoi(e);  // TUNING
-    return std::min<std::int64_t>(are_many && layout_.lines > 8 ? 32 : 8,
-                                  of_.group() / fewest_items_for_a_line);
+    if (of_.group() == 0) return !of_.device.is_cpu ? 1 : lies_along_terms_ ? 8 : 16;
+    const std::int64_t wanted = layout_.lines <= 8     ? 8
+                                : layout_.slabs() <= 2 ? 32
+                                : lies_along_terms_    ? 8
+                                                       : 16;
+    return std::min(wanted, of_.group() / fewest_items_for_a_line);
   }
 
   bool has_whole_chunks() const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <limits>
 
@@ -51,18 +52,34 @@ class fixed16_tiler {
     fixed16_tiling tiles;
     double among_others;  ///< A group's share of the time for each slab, if the unit is full.
     double alone;         ///< Its time for each slab otherwise.
-    double ends;          ///< Its start and its stores, as a number of slabs.
   };
 
+  // Each is named for its rows and columns.
   // clang-format off
-  static constexpr candidate with_wgmma[] = {
-      {{form::by_warp_groups, 128, 128, 256, 1, 16, 128, 6}, 560, 560, 3},
-      {{form::by_warp_groups, 64, 128, 128, 2, 16, 128, 4}, 380, 400, 2},
-      {{form::by_warp_groups, 64, 64, 128, 3, 16, 64, 4}, 240, 260, 2}};
-  static constexpr candidate with_mma[] = {
-      {{form::by_warps, 128, 64, 128, 2, 64, 32, 3}, 600, 800, 3},
-      {{form::by_warps, 64, 64, 128, 3, 32, 32, 5}, 350, 500, 3},
-      {{form::by_warps, 32, 64, 128, 5, 32, 16, 6}, 230, 350, 3}};
+  static constexpr candidate wgmma_128x128{
+      .tiles = {.is = form::by_warp_groups, .rows = 128, .columns = 128, .work_group = 256,
+                .together = 1, .warp_rows = 16, .warp_columns = 128, .stages = 6},
+      .among_others = 540, .alone = 540};
+  static constexpr candidate wgmma_64x128{
+      .tiles = {.is = form::by_warp_groups, .rows = 64, .columns = 128, .work_group = 128,
+                .together = 2, .warp_rows = 16, .warp_columns = 128, .stages = 4},
+      .among_others = 285, .alone = 390};
+  static constexpr candidate wgmma_64x64{
+      .tiles = {.is = form::by_warp_groups, .rows = 64, .columns = 64, .work_group = 128,
+                .together = 3, .warp_rows = 16, .warp_columns = 64, .stages = 4},
+      .among_others = 210, .alone = 350};
+  static constexpr candidate mma_128x64{
+      .tiles = {.is = form::by_warps, .rows = 128, .columns = 64, .work_group = 128,
+                .together = 2, .warp_rows = 64, .warp_columns = 32, .stages = 3},
+      .among_others = 520, .alone = 770};
+  static constexpr candidate mma_64x64{
+      .tiles = {.is = form::by_warps, .rows = 64, .columns = 64, .work_group = 128,
+                .together = 3, .warp_rows = 32, .warp_columns = 32, .stages = 4},
+      .among_others = 290, .alone = 520};
+  static constexpr candidate mma_32x64{
+      .tiles = {.is = form::by_warps, .rows = 32, .columns = 64, .work_group = 128,
+                .together = 5, .warp_rows = 32, .warp_columns = 16, .stages = 6},
+      .among_others = 170, .alone = 390};
   // clang-format on
 
   std::int64_t tiles_of(const fixed16_tiling& tiles) const {
@@ -111,7 +128,8 @@ class fixed16_tiler {
 
   /// When the busiest compute unit finishes.
   double nanoseconds_with(const candidate& c, bool splits_runs) const {
-    constexpr double launch = 3000;
+    constexpr double ends = 3;  // A tile's start and its stores, as a number of slabs.
+    constexpr double launch = 4000;
     constexpr double bytes_in_a_ns = 2500;
     constexpr std::int64_t slabs_in_run = run_length / fixed16_device_layout::terms_in_slab;
     const std::int64_t groups = tiles_of(c.tiles) * (splits_runs ? of_rows_.runs() : 1);
@@ -121,19 +139,15 @@ class fixed16_tiler {
         static_cast<double>(each - last) * c.among_others +
         (last > 0 ? std::max(static_cast<double>(last) * c.among_others, c.alone) : 0);
     const auto slabs = static_cast<double>(splits_runs ? slabs_in_run : of_rows_.slabs());
-    return for_a_slab * (slabs + c.ends) +
+    return for_a_slab * (slabs + ends) +
            (splits_runs ? launch + 2 * bytes_of_totals() / bytes_in_a_ns : 0);
   }
 
   fixed16_tiling quickest() const {
-    const auto& candidates = device_.tensor_cores() == multipliers::wgmma ? with_wgmma : with_mma;
+    const auto candidates = device_.tensor_cores() == multipliers::wgmma
+                                ? std::array{wgmma_128x128, wgmma_64x128, wgmma_64x64}
+                                : std::array{mma_128x64, mma_64x64, mma_32x64};
     fixed16_tiling best = candidates[0].tiles;
-    if (const char* e = std::getenv("SB_TILE")) {  // TUNING
-      long v[9];
-      std::sscanf(e, "%ld,%ld,%ld,%ld,%ld,%ld,%ld,%ld,%ld", v, v + 1, v + 2, v + 3, v + 4, v + 5,
-                  v + 6, v + 7, v + 8);                                          // TUNING
-      return {form(v[0]), v[1], v[2], v[3], v[4], v[5], v[6], v[7], v[8] != 0};  // TUNING
-    }                                                                            // TUNING
     double least = std::numeric_limits<double>::infinity();
     for (const candidate& c : candidates) {
       for (const bool splits_runs : {false, true}) {

@@ -143,10 +143,6 @@ class fixed16_writer {
     define("WARP_COLUMNS", tiles_.warp_columns);
     define("STAGES", tiles_.stages);
     if (tiles_.is == form::by_warps) return;
-    // One more stage lets two sets of four warps drift apart, so that one scales as the other adds.
-    define("AHEAD", tiles_.stages - (std::getenv("SB_LAG") ? std::atoi(std::getenv("SB_LAG"))
-                                     : tiles_.rows > 64    ? 2
-                                                           : 1));  // TUNING
     define("RING_BYTES", local_bytes());
     macros_ += define_wgmma(tiles_.columns, "s8.s8");
   }

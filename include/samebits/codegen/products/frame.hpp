@@ -187,8 +187,7 @@ class product_frame : public kernel_frame {
   /// `column` on.
   std::string for_fragments(const block_value& sums,
                             function_ref<std::string(const block_value&)> write) {
-    const std::int64_t most_pairs =
-        std::getenv("SB_PAIRS") ? std::atoi(std::getenv("SB_PAIRS")) : 16;  // TUNING
+    constexpr std::int64_t most_pairs = 16;
     const std::int64_t pairs = std::min(sums.shape.lanes / 4, most_pairs);
     const std::int64_t parts = sums.shape.lanes / 4 / pairs;
     const std::int64_t turns = 2 * sums.shape.rows * parts;

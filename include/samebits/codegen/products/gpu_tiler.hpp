@@ -113,7 +113,7 @@ class gpu_product_tiler {
   static constexpr candidate bytes_128x256{
       .tiles = {.rows = {8, 16}, .columns = {1, 256}, .depth = 128, .work_group = 256, .buffers = 4,
                 .uses = multipliers::wgmma},
-      .together = 1, .among_others = 6.5, .alone = 6.5, .ends = 900};
+      .together = 1, .among_others = 5.8, .alone = 5.8, .ends = 900};
   // clang-format on
 
   /// Up to 4 rows are few. So are 8 beside an image, as in a grouped convolution, whose few terms

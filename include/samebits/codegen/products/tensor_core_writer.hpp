@@ -47,28 +47,7 @@ class tensor_core_writer {
     copy += copy_slab(product_.by_column, "first_column", columns, rows, next);
     copy = format("if (next < stop) {\n{}}\nsb_end_batch();\n", copy);
 
-    // The slab before the one that is ready may still be in use by `wgmma`.
-    const std::int64_t ahead = tiles_.buffers - (is_for_hopper() ? 2 : 1);
-    const std::string barrier = "barrier(CLK_LOCAL_MEM_FENCE);\n";
-    const std::string turn =
-        is_for_hopper() ? (std::getenv("SB_FENCE") ? std::string(std::getenv("SB_FENCE")) + "\n"
-                                                   : "sb_publish_local();\n") /* TUNING */
-                              + barrier + start_slab() + copy + "sb_await_products(1);\n"
-                        : barrier + copy + add_slab();
-    code += format(
-        "sb_rolled for (int slab = 0; slab < {0}; ++slab) {\n"
-        "const sb_index next = first + slab * {1};\nconst int filled = slab * {2};\n{3}}\n"
-        "int filled = {0} * {2};\nint ready = 0;\n"
-        "sb_rolled for (sb_index k = first; k < stop; k += {1}) {\n"
-        "const sb_index next = k + {0} * {1};\nsb_await_batches({4});\n{5}"
-        "filled = {7};\nready = ready == {6} ? 0 : ready + {2};\n}\n",
-        ahead, tiles_.depth, slab_bytes_, copy, ahead - 1, turn, (tiles_.buffers - 1) * slab_bytes_,
-        is_for_hopper() ? format("filled == {} ? 0 : filled + {}",
-                                 (tiles_.buffers - 1) * slab_bytes_, slab_bytes_)
-                        : "ready");
-    if (is_for_hopper())
-      code +=
-          format("sb_await_products(0);\nsb_pin_sums({}, {});\n", sums_.name, sums_.shape.count());
+    code += add_slabs(copy);
     code += write_results();
     const std::int64_t work_items = frame_.tiles() * tiles_.work_group;
     return std::move(frame_).finish(code, work_items, tiles_.work_group, 1,
@@ -92,6 +71,32 @@ class tensor_core_writer {
     if (is_for_hopper()) return format("uint ring;\nsb_declare_local(ring, {});\n", bytes);
     frame_.source.add_local_array(dtype::u32, "slabs", bytes / 4);
     return "const uint ring = sb_address(slabs);\n";
+  }
+
+  /// `copy` starts to copy the slab from term `next` on to the place `filled`.
+  std::string add_slabs(const std::string& copy) const {
+    // On Hopper, the slab before the one that is ready may still be in use.
+    const std::int64_t ahead = tiles_.buffers - (is_for_hopper() ? 2 : 1);
+    const auto after = [&](std::string_view place) {
+      return format("{0} == {1} ? 0 : {0} + {2}", place, (tiles_.buffers - 1) * slab_bytes_,
+                    slab_bytes_);
+    };
+    const std::string barrier = "barrier(CLK_LOCAL_MEM_FENCE);\n";
+    const std::string turn = is_for_hopper()
+                                 ? "sb_publish_local();\n" + barrier + start_slab() + copy +
+                                       "sb_await_products(1);\nfilled = " + after("filled") + ";\n"
+                                 : barrier + copy + add_slab() + "filled = ready;\n";
+    std::string code = format(
+        "sb_rolled for (int slab = 0; slab < {0}; ++slab) {\n"
+        "const sb_index next = first + slab * {1};\nconst int filled = slab * {2};\n{3}}\n"
+        "int filled = {0} * {2};\nint ready = 0;\n"
+        "sb_rolled for (sb_index k = first; k < stop; k += {1}) {\n"
+        "const sb_index next = k + {0} * {1};\nsb_await_batches({4});\n{5}ready = {6};\n}\n",
+        ahead, tiles_.depth, slab_bytes_, copy, ahead - 1, turn, after("ready"));
+    if (is_for_hopper())
+      code +=
+          format("sb_await_products(0);\nsb_pin_sums({}, {});\n", sums_.name, sums_.shape.count());
+    return code;
   }
 
   /// Where a chunk of a line lies, in bytes from the start of its slab.

@@ -169,8 +169,10 @@ class gpu_tiler final : public tiler {
     // Few rows need many work items to be busy.
     if (shares_lengths() && out.lanes == 1) return 8;
     // Stores of less than a 32-byte sector, from items that each have a row, are slow.
-    if (elements <= 16 && first_output()[body.reduced[0]] != 0) return 8;
-    return out.lanes == 1 ? 32 : 16;
+    const bool stores_rows = first_output()[body.reduced[0]] != 0;
+    if (elements <= 16 && stores_rows) return 8;
+    // So are those of a small team whose row is not aligned.
+    return out.lanes == 1 && !(elements <= 256 && stores_rows) ? 32 : 16;
   }
 
   /// A work item has elements member * rows + r, of one reduction in each lane.
