@@ -74,6 +74,13 @@ TEST_CASE("a weight keeps its floats for other readers, and gives way to an inpu
                     mentions("shapes (530, 9) and (530, 9) do not fit"));
 }
 
+TEST_CASE("a long weight of few columns may take the place of the rows") {
+  const auto x = noise<float>({9, 2100}, 1);
+  const auto w = noise<float>({2100, 2}, 2);
+  check_in_fixed16(input("x", f32) + weight("w", w) + node("MatMul", {"x", "w"}, {"y"}), {{"x", x}},
+                   {{"y", sb::matmul(x, w, sb::fixed16)}});
+}
+
 TEST_CASE("halves are rounded once in fixed16, and doubles, integers and convolutions not at all") {
   const auto x = noise<sb::half>({530}, 1);
   const auto w = noise<sb::half>({530, 9}, 2);

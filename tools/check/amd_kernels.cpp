@@ -20,6 +20,7 @@ detail::device_profile amd_gpu(const std::string& name, bool flushes) {
                       .native_divide = true,
                       .native_fma = true,
                       .flushes = flushes},
+          .multipliers = multipliers::dot_products,
           .has_double = true,
           .has_float = true,
           .compute_units = 36,

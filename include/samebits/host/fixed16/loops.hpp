@@ -49,10 +49,13 @@ class fixed16_tile_loop {
         prefetch(b, 4096 + line);
       vector columns[2];
       read(columns, b);
-      if constexpr (terms == 4) add(high, a, row_pitch, columns);
       add(cross, terms == 4 ? a + row_plane : a, row_pitch, columns);
+      if constexpr (terms == 4) add(high, a, row_pitch, columns);
       read(columns, b + panel_plane);
-      add(cross, terms == 4 ? a : a + row_plane, row_pitch, columns);
+      // Narrow vectors have no registers in which to keep the rows' high bytes until now.
+      const std::byte* again = terms == 4 ? a : a + row_plane;
+      if constexpr (terms == 4 && Rows == 3) __asm__("" : "+r"(again));
+      add(cross, again, row_pitch, columns);
     }
     std::uint32_t totals[Rows][2 * lanes];
 #pragma GCC unroll 12

@@ -117,6 +117,8 @@ class weight_loader {
         in_file.rank() != 2 || in_file.size() <= most_kept_on_host ||
         target.is == packing_target::reader::none)
       return std::nullopt;
+    if (in_file.shape()[read.as == weight_input::matrix ? 1 : 0] < fewest_fixed16_columns)
+      return std::nullopt;
     const any_expr floats = widened(copied(in_file, {0, 1}));
     const any_expr columns = read.as == weight_input::matrix ? transpose(floats) : floats;
     for (instruction* user : fixed16_products_.at(w.home))

@@ -74,14 +74,24 @@ inline node_ptr make_plain_matmul(const dot_product& by, const node_ptr& a, cons
   return make_matmul({&by}, a, b);
 }
 
-/// Against a single matrix, all of `a` is rows. They then fill tiles, however few each batch has.
+/// The fewest columns that a product in fixed16 keeps as its second operand, whatever its rows.
+inline constexpr std::int64_t fewest_fixed16_columns = 8;
+
+/// Against a single matrix, all of `a` is rows, which then fill tiles however few each batch has.
+/// Few columns would leave a host's lanes idle, and become the rows.
 template <class Arithmetic = fixed16_arithmetic<>>
 node_ptr make_fixed16_matmul(const node_ptr& a, const node_ptr& b) {
   const std::int64_t terms = a->shape.empty() ? 0 : a->shape[a->shape.size() - 1];
   const product_node product{.arithmetic = &Arithmetic::value, .scaled_terms = terms};
   node_ptr sums = make_matmul(product, a, b);
-  if (a->shape.size() < 3 || batch_of(b->shape).count() != 1 || a->count() == 0) return sums;
-  return make_reshape(make_matmul(product, make_reshape(a, {a->count() / terms, terms}), b),
+  if (batch_of(b->shape).count() != 1 || a->count() == 0 || b->count() == 0) return sums;
+  const node_ptr rows = make_reshape(a, {a->count() / terms, terms});
+  const node_ptr columns = make_reshape(b, {terms, b->count() / terms});
+  const auto transposed = [](const node_ptr& x) { return make_transpose(x, {1, 0}); };
+  const bool swaps = columns->shape[1] < std::min(rows->shape[0], fewest_fixed16_columns);
+  return make_reshape(swaps
+                          ? transposed(make_matmul(product, transposed(columns), transposed(rows)))
+                          : make_matmul(product, rows, columns),
                       sums->shape);
 }
 
