@@ -157,5 +157,10 @@ TEST_CASE("fixed16 rounds an operand once, and what follows the sums is in their
     CHECK(on.explain(sb::transpose(sb::reshape(linear(w), {4, 64, 8, 32}), {0, 2, 1, 3}) * 0.5F)
               .kernel_count() == 3);
     CHECK(on.explain(linear(w) * linear(sb::transpose(w))).kernel_count() == 5);
+
+    // Queries and keys are read where one product has left them.
+    const auto both = linear(w) + bias;
+    const auto keys = sb::transpose(sb::slice(both, 2, 128, 256), {0, 2, 1});
+    CHECK(on.explain(sb::matmul(sb::slice(both, 2, 0, 128) * 0.5F, keys)).kernel_count() == 4);
   }
 }

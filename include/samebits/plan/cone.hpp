@@ -29,7 +29,7 @@ class cone {
     open_.emplace_back(&top, static_cast<double>(top.count()));
     for (std::size_t next = 0; next < std::min(open_.size(), most_nodes); ++next) {
       const auto [x, elements] = open_[next];
-      if (stored.contains(x)) {
+      if (stored.contains(x) || is_part_of_scaled_product(*x, elements)) {
         read(*x, elements);
       } else {
         compute(*x, elements);
@@ -50,6 +50,22 @@ class cone {
   static constexpr std::size_t most_nodes = 96;
   static constexpr double gather_cost = 8;
   static constexpr double check_cost = 4;
+
+  /// A scaled product is computed whole, with the maps after it. So a small part of those is read.
+  static bool is_part_of_scaled_product(const node& x, double elements) {
+    constexpr int deepest = 8;
+    if (2 * elements > static_cast<double>(x.count())) return false;
+    const node* below = &x;
+    for (int depth = 0; depth < deepest && (below->as<map_node>() || below->as<view_node>());
+         ++depth) {
+      below =
+          std::max_element(below->operands.begin(), below->operands.end(), [](auto& a, auto& b) {
+            return a->depth < b->depth;
+          })->get();
+    }
+    const auto* product = below->as<product_node>();
+    return product != nullptr && product->is_scaled() && below->count() == x.count();
+  }
 
   void read(const node& x, double elements) {
     bytes += elements * static_cast<double>(size_of(x.type));
