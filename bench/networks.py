@@ -104,9 +104,9 @@ def in_fixed16(program: str, network: Network) -> str:
     """The errors are against PyTorch in double. Our digest must be that of sb::cpu."""
     us, digest, y = profiled(program, network, "NVIDIA", "fixed16")
     command = [program, str(network.file), str(network.input_file), "--precision", "fixed16"]
-    on_cpu = subprocess.run([*command, "--device", "cpu"], capture_output=True, text=True)
-    if digest not in on_cpu.stdout:
-        sys.exit(f"{network.file.name} has {digest} on the GPU, and on the CPU {on_cpu.stdout}")
+    on_cpu = subprocess.run([*command, "--device", "cpu"], capture_output=True, text=True).stdout
+    if digest not in on_cpu:
+        sys.exit(f"{network.file.name} has {digest} on the GPU, and on the CPU {on_cpu}")
     x = network.x.to("cuda", torch.double if network.x.is_floating_point() else None)
     exact = copy.deepcopy(network.module).to("cuda", torch.double)(x).cpu()
     allow_tf32(True)
@@ -248,12 +248,11 @@ def main(program: str, decode_program: str, folder: str, pattern: str = "") -> N
         print_digests(program, Path(folder))
     if torch.cuda.is_available() and re.search(pattern, "decoder"):
         print(f"{'decoder':12}{decoding(decode_program, Path(folder))}", flush=True)
-    usual, varied = (
-        ("resnet18", "resnet50", "minilm"),
-        ("mobilenet_v3_large", "vit_b_16", "whisper"),
-    )
+    usual = ["resnet18", "resnet50", "minilm"]
+    varied = ["mobilenet_v3_large", "vit_b_16", "whisper"]
+    encoders = ["minilm", "vit_b_16"]
     on_gpu = [(beside_pytorch, 1, usual), (beside_pytorch, 32, usual), (first_result, 1, varied)]
-    on_gpu += [(in_fixed16, 32, ("minilm", "vit_b_16"))]
+    on_gpu += [(in_fixed16, 32, encoders)]
     on_cpu = [(beside_onnx_runtime, 1, usual), (first_result, 1, usual)]
     on_cpu += [(memory, 1, usual), (memory, 32, usual)]
     for measure, batch, names in on_gpu if torch.cuda.is_available() else on_cpu:

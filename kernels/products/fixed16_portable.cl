@@ -4,18 +4,18 @@
 // sum + the dot product of four signed bytes. With MAY_USE_DOT4 that is one instruction, if the
 // compiler has it.
 #if defined(USES_PTX_DOT4)
-#define HAS_DOT4
+#define SB_HAS_DOT4
 static inline int sb_dot4(uint a, uint b, int sum) {
   asm("dp4a.s32.s32 %0, %1, %2, %0;" : "+r"(sum) : "r"(a), "r"(b));
   return sum;
 }
 #elif defined(MAY_USE_DOT4) && defined(__opencl_c_integer_dot_product_input_4x8bit_packed)
-#define HAS_DOT4
+#define SB_HAS_DOT4
 static inline int sb_dot4(uint a, uint b, int sum) { return sum + dot_4x8packed_ss_int(a, b); }
 #elif defined(MAY_USE_DOT4) &&                                                                   \
     (defined(__gfx906__) || defined(__gfx908__) || defined(__gfx90a__) || defined(__gfx942__) || \
      defined(__gfx1030__) || defined(__gfx1031__) || defined(__gfx1032__))
-#define HAS_DOT4
+#define SB_HAS_DOT4
 static inline int sb_dot4(uint a, uint b, int sum) {
   return __builtin_amdgcn_sdot4(a, b, sum, false);
 }
@@ -79,18 +79,18 @@ static inline void sb_add_few_rows(float* sums, sb_tile t, __local int* totals) 
 
 // A *word* is what one multiplication takes: four bytes, or else one byte as a float. A run's sums
 // of those stay below 2^24, so floats hold them exactly, and GPUs multiply floats most quickly.
-// sb_dot4 comes first, since it decides on HAS_DOT4.
-#if defined(HAS_DOT4)
-#define WORD int
-#define WORD4 int4
-#define WORDS_IN_CHUNK 4
-#define WORD_OF(words, i) (words)[i]
+// sb_dot4 comes first, since it decides on SB_HAS_DOT4.
+#if defined(SB_HAS_DOT4)
+#define SB_WORD int
+#define SB_WORD4 int4
+#define SB_WORDS_IN_CHUNK 4
+#define SB_WORD_OF(words, i) (words)[i]
 #define sb_add_words(a, b, sum) sb_dot4(a, b, sum)
 #else
-#define WORD float
-#define WORD4 float4
-#define WORDS_IN_CHUNK 16
-#define WORD_OF(words, i) (float)(char)((words)[(i) / 4] >> (i) % 4 * 8)
+#define SB_WORD float
+#define SB_WORD4 float4
+#define SB_WORDS_IN_CHUNK 16
+#define SB_WORD_OF(words, i) (float)(char)((words)[(i) / 4] >> (i) % 4 * 8)
 #define sb_add_words(a, b, sum) (HAS_FMA ? fma(a, b, sum) : (a) * (b) + (sum))
 #endif
 
@@ -98,8 +98,8 @@ static inline void sb_add_few_rows(float* sums, sb_tile t, __local int* totals) 
 // Local memory holds one chunk, as (planes, words, lines), while the next is on its way.
 static inline void sb_add_tile(float* sums, sb_tile t, __local int* shared) {
   enum { lines = TILE_ROWS + TILE_COLUMNS, own = (lines + GROUP - 1) / GROUP };
-  enum { plane = WORDS_IN_CHUNK * lines, across = TILE_COLUMNS / 8 };
-  __local WORD* const words = (__local WORD*)shared;
+  enum { plane = SB_WORDS_IN_CHUNK * lines, across = TILE_COLUMNS / 8 };
+  __local SB_WORD* const words = (__local SB_WORD*)shared;
   const int item = get_local_id(0);
   const int my_row = item / across * 4;
   const int my_column = item % across * 4;
@@ -116,27 +116,27 @@ static inline void sb_add_tile(float* sums, sb_tile t, __local int* shared) {
     sb_each(p, 2) sb_load16(next[o][p], from[o], sb_chunk_at(pitch[o], 0, t.slab * 4) + 8 * p);
   }
   sb_rolled for (sb_index slab = t.slab; slab < t.stop; slab += 8) {
-    WORD high[32], cross[32];
+    SB_WORD high[32], cross[32];
     sb_each(i, 32) high[i] = cross[i] = 0;
     sb_rolled for (sb_index chunk = slab * 4; chunk < min(slab + 8, t.stop) * 4; ++chunk) {
       barrier(CLK_LOCAL_MEM_FENCE);
       sb_each(o, own) sb_each(p, 2) {
         if (item + o * GROUP < lines) {
-          sb_each(w, WORDS_IN_CHUNK) {
-            words[p * plane + w * lines + item + o * GROUP] = WORD_OF(next[o][p], w);
+          sb_each(w, SB_WORDS_IN_CHUNK) {
+            words[p * plane + w * lines + item + o * GROUP] = SB_WORD_OF(next[o][p], w);
           }
         }
         const sb_index at = sb_chunk_at(pitch[o], 0, min(chunk + 1, t.stop * 4 - 1));
         sb_load16(next[o][p], from[o], at + 8 * p);
       }
       barrier(CLK_LOCAL_MEM_FENCE);
-      _Pragma("unroll 4") for (int w = 0; w < WORDS_IN_CHUNK; ++w) {
-        WORD a[2][4], b[2][8];
+      _Pragma("unroll 4") for (int w = 0; w < SB_WORDS_IN_CHUNK; ++w) {
+        SB_WORD a[2][4], b[2][8];
         sb_each(p, 2) {
-          __local const WORD* const line = words + p * plane + w * lines;
-          vstore4(*(__local const WORD4*)(line + my_row), 0, a[p]);
+          __local const SB_WORD* const line = words + p * plane + w * lines;
+          vstore4(*(__local const SB_WORD4*)(line + my_row), 0, a[p]);
           sb_each(h, 2) {
-            vstore4(*(__local const WORD4*)(line + TILE_ROWS + h * across * 4 + my_column), h,
+            vstore4(*(__local const SB_WORD4*)(line + TILE_ROWS + h * across * 4 + my_column), h,
                     b[p]);
           }
         }

@@ -35,6 +35,10 @@ using macros = adder<R"cl(
 // The text ends in a comment.)cl",
                      "{} + block + l + min(0, 1)", 6>;
 
+using tiles =
+    adder<"__constant float GROUP = 1.f, TILE_ROWS = 1.f, WORD = 1.f, sums = 1.f, t = 1.f;",
+          "{} + GROUP + TILE_ROWS + WORD + sums + t", 5>;
+
 constexpr sb::detail::word shared_helper = "float square(float x) { return x * x; }";
 using square_of_two = adder<shared_helper, "{} + square(2.f)", 4>;
 using square_of_three = adder<shared_helper, "{} + square(3.f)", 9>;
@@ -81,6 +85,10 @@ TEST_CASE("a user's names are not captured, in any kind of kernel") {
   const auto x = apply_all<constants, macros>(twos);
   check({{"element-wise", x, all({17, 100}, 25)},
          {"in a reduction", sb::sum(x, {1}), all({17}, 2500)},
+         {"after a product in fixed16",
+          apply_all<constants, macros, tiles>(
+              sb::matmul(all({9, 3}, 0), all({3, 9}, 1), sb::fixed16)),
+          all({9, 9}, 28)},
          {"in a window", sb::max_pool(x, {.axes = {1}, .size = {3}}), all({17, 98}, 25)}},
         both_shapes);
 }

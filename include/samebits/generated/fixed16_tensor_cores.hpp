@@ -63,8 +63,9 @@ static inline void sb_add_tile_by_warps(float* sums, sb_tile t, __local int* sha
       ready = ready == (STAGES - 1) * stage_bytes ? 0 : ready + stage_bytes;
     }
     float scale_a[down * 2], scale_b[across * 2];
-    sb_each(i, down * 2) scale_a[i] =
-        sb_scale_of(t.a, t.row + warp_row + i * 8 + lane / 4, slab >> 3);
+    sb_each(i, down * 2) {
+      scale_a[i] = sb_scale_of(t.a, t.row + warp_row + i * 8 + lane / 4, slab >> 3);
+    }
     sb_each(j, across * 2) {
       const int column = warp_column + j / 2 * 8 + lane % 4 * 2 + j % 2;
       scale_b[j] = sb_scale_of(t.b, t.column + column, slab >> 3);

@@ -32,7 +32,7 @@ def matmul(
     cores. Its error follows the greatest element of a run, and not each term.
     """
     if isinstance(dtype, _core.precision):
-        dtype, precision = None, dtype
+        return matmul(a, b, None, dtype)
     return call("matmul", (a, b), named_dtype("matmul", dtype), choice(_core.precision, precision))
 
 

@@ -257,8 +257,8 @@ class fixed16_writer {
     const std::string place = format(
         "const sb_index row = first_row + item / {0} * 4 + turn;\n"
         "const sb_index column = first_column + item % {0} * 4;\n"
-        "float own[8];\nsb_each(i, 32) own[i % 8] = i < 8 || i / 8 == turn ? sums[i] : own[i % "
-        "8];\n",
+        "float own[8];\n"
+        "sb_each(i, 32) own[i % 8] = i < 8 || i / 8 == turn ? sums[i] : own[i % 8];\n",
         tiles_.columns / 8);
     return frame_.for_rows_of_sums(4,
                                    place + store({"own", {2, 4}, dtype::f32}, tiles_.columns / 2));

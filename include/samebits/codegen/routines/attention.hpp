@@ -24,7 +24,7 @@ class attention_writer {
         heads_(of.value.shape[1] / keys_[1]),
         queries_(of.value.shape[2]),
         width_(of.value.shape[3]),
-        rows_(std::min<std::int64_t>(power_of_two_from(heads_ * queries_), 8)),
+        rows_(std::min<std::int64_t>(power_of_two_from(heads_ * queries_), most_rows(of.device))),
         pitch_(job_.most_keys(keys_[2])),
         runs_(divide_up(pitch_, run_length)),
         group_(std::clamp<std::int64_t>(of.group(), 1, 128)),
@@ -56,6 +56,9 @@ class attention_writer {
   }
 
  private:
+  /// With more than one, a work item's exponentials would pass llvmpipe's limit on loops.
+  static std::int64_t most_rows(const device_profile& device) { return device.is_llvmpipe ? 1 : 8; }
+
   /// A kernel with all the macros that the file needs, for reading this operand so many bytes at a
   /// time.
   routine_kernel kernel_over(std::size_t operand, std::int64_t each, std::int64_t bytes) const {

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <utility>
 
 #include "samebits/codegen/writers/exact_access.hpp"
@@ -95,12 +96,23 @@ class kernel_frame {
     code = users_.prototypes() +
            kernel_function(launch, parameters, source.local_declarations() + add_bases_ + code);
     if (const std::string own = users_.definitions(kernel_name); !own.empty())
-      code += "\n#undef VECTOR_LANES\n" + own;
+      code += "\n#undef VECTOR_LANES\n" + undefining(macros) + own;
     return linked_kernel(context_, std::move(source), launch, macros, code);
   }
 
  private:
   using role = buffer_id::role;
+
+  /// A user's functions may have the names of the kernel's macros.
+  static std::string undefining(std::string_view macros) {
+    constexpr std::string_view definition = "#define ";
+    std::string text;
+    for (std::size_t at = 0; (at = macros.find(definition, at)) != macros.npos;) {
+      at += definition.size();
+      text += format("#undef {}\n", macros.substr(at, macros.find_first_of(" (", at) - at));
+    }
+    return text;
+  }
 
   /// Whether this kernel writes an output that lies where the input `buffer` does.
   bool is_overwritten(const buffer_id& buffer) const {
