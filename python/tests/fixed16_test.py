@@ -59,7 +59,7 @@ def test_sessions_take_the_precision(on):
 
 
 def test_what_is_not_for_fixed16_is_refused():
-    with pytest.raises(sb.error, match="fixed16 is for half, bfloat16 and float"):
+    with pytest.raises(sb.error, match="fixed16 is for float16, bfloat16 and float32"):
         sb.matmul(A.astype(np.float64), B.astype(np.float64), sb.fixed16)
     with pytest.raises(ValueError, match="none of full, fixed16"):
         sb.matmul(A, B, precision="tf32")

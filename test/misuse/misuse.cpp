@@ -63,7 +63,7 @@ void misuse(const sb::tensor<uint8_t>& bytes, const sb::tensor<int16_t>& shorts,
   sb::dequantize(floats, 1.F, 0);
   // Error: the operands' dtypes differ, and nothing is promoted silently
   sb::matmul(floats, halves);
-  // Error: sb::fixed16 is for half, bfloat16 and float
+  // Error: fixed16 is for half, bfloat16 and float
   sb::matmul(doubles, doubles, sb::fixed16);
   // Error: a product's operands and result are all integers, all double, or all of half
   sb::conv<float>(floats, bytes);

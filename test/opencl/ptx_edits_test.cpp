@@ -31,5 +31,5 @@ TEST_CASE("the extremes of negated integers keep their signs") {
   const auto z = host::noise<s32>({64, 16}, 3);
   check({{"maximum", sb::maximum(sb::maximum(-x, y), z)},
          {"minimum", sb::minimum(sb::minimum(-x, -y), z)},
-         {"max", sb::max(-x, {1})}});
+         {"max", sb::max(-host::noise<s32>({4100, 16}), {1})}});
 }

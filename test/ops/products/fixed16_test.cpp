@@ -193,5 +193,5 @@ TEST_CASE("fixed16 has matmul's shapes and its floats of up to 32 bits") {
                     mentions("shapes (2, 2, 3) and (4, 2) do not fit"));
   const sb::any_expr doubles = noise<double>({2, 2});
   CHECK_THROWS_WITH(sb::matmul(doubles, doubles, sb::fixed16),
-                    mentions("sb::fixed16 is for half, bfloat16 and float"));
+                    mentions("fixed16 is for half, bfloat16 and float"));
 }

@@ -14,7 +14,7 @@ namespace samebits {
 
 // x is the result, and y and z are the operands.
 SAMEBITS_RULE(fixed16, is_up_to_float(x) && is_up_to_float(y) && is_up_to_float(z),
-              "sb::fixed16 is for half, bfloat16 and float; cast<float>() or dequantize() first");
+              "fixed16 is for half, bfloat16 and float; cast<float>() or dequantize() first");
 
 namespace detail {
 
