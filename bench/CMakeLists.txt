@@ -32,6 +32,13 @@ if(TARGET samebits_compiled)
   target_link_libraries(samebits-decode PRIVATE samebits::compiled)
 endif()
 
+if(TARGET samebits_llm)
+  add_executable(samebits-llm-bench llm.cpp)
+  target_compile_options(samebits-llm-bench PRIVATE -O2)
+  target_include_directories(samebits-llm-bench PRIVATE ${PROJECT_SOURCE_DIR}/tools)
+  target_link_libraries(samebits-llm-bench PRIVATE samebits_llm)
+endif()
+
 if(TARGET MPI::MPI_CXX)
   add_executable(samebits-mpi-sums mpi_sums.cpp)
   target_compile_options(samebits-mpi-sums PRIVATE -O2)

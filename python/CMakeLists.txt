@@ -6,6 +6,7 @@ find_package(Python 3.10 COMPONENTS Interpreter Development.Module)
 find_package(Boost 1.74 CONFIG QUIET)
 find_package(xtensor CONFIG QUIET)
 find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp)
+find_path(JSON_INCLUDE_DIR nlohmann/json.hpp)
 find_path(OPENCL_INCLUDE_DIR CL/cl.h)
 
 # One message names all that is missing.
@@ -19,6 +20,7 @@ samebits_need(Python_Development.Module_FOUND Python python3-dev)
 samebits_need(Boost_FOUND Boost libboost-dev)
 samebits_need(xtensor_FOUND xtensor libxtensor-dev)
 samebits_need(PROTOZERO_INCLUDE_DIR protozero libprotozero-dev)
+samebits_need(JSON_INCLUDE_DIR nlohmann-json nlohmann-json3-dev)
 samebits_need(OPENCL_INCLUDE_DIR OpenCL opencl-c-headers)
 if(missing)
   message(FATAL_ERROR "samebits needs the headers of:${missing}\n"
@@ -39,15 +41,15 @@ set(CMAKE_DISABLE_FIND_PACKAGE_OpenCL ON)
 add_subdirectory(.. library EXCLUDE_FROM_ALL)
 
 nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS src/module.cpp src/arrays.cpp
-                    src/backends.cpp src/enums.cpp src/guard.cpp src/onnx.cpp src/opencl_loader.cpp
-                    src/operators.cpp src/plain_operators.cpp)
+                    src/backends.cpp src/enums.cpp src/guard.cpp src/llm.cpp src/onnx.cpp
+                    src/opencl_loader.cpp src/operators.cpp src/plain_operators.cpp)
 target_compile_options(_core PRIVATE ${SAMEBITS_COMPILED_FLAGS} -Wall -Wextra)
 get_directory_property(version DIRECTORY .. DEFINITION PROJECT_VERSION)
 target_compile_definitions(_core PRIVATE SAMEBITS_VERSION="${version}")
 
 set(SAMEBITS_PREBUILT "" CACHE PATH "A build of this checkout, whose samebits::compiled is reused")
 if(SAMEBITS_PREBUILT)
-  foreach(layer compiled dtypes backends)
+  foreach(layer compiled llm dtypes backends)
     target_link_libraries(_core PRIVATE ${SAMEBITS_PREBUILT}/libsamebits_${layer}.a)
   endforeach()
   target_compile_definitions(_core PRIVATE SAMEBITS_COMPILED SAMEBITS_COMPILED_DTYPES)

@@ -70,18 +70,26 @@ function(add_test_program folder)
 endfunction()
 
 foreach(folder support core graph ops/elementwise ops/reduce ops/products ops/indexing ops/signal
-               ops/nn transforms plan cpu codegen opencl)
+               ops/nn ops/quantized transforms plan cpu codegen opencl)
   add_test_program(${folder} samebits-harness)
 endforeach()
 
 # The host's loops for processors that have no dot products of bytes.
 samebits_add_test(fixed16-with-plain-multipliers samebits-test-codegen "[host]")
-set_tests_properties(fixed16-with-plain-multipliers PROPERTIES LABELS codegen
-                     ENVIRONMENT SAMEBITS_MULTIPLIERS=plain)
+samebits_add_test(quantized-with-plain-multipliers samebits-test-ops-quantized "[host]")
+set_tests_properties(fixed16-with-plain-multipliers PROPERTIES LABELS codegen)
+set_tests_properties(quantized-with-plain-multipliers PROPERTIES LABELS ops/quantized)
+set_tests_properties(fixed16-with-plain-multipliers quantized-with-plain-multipliers
+                     PROPERTIES ENVIRONMENT SAMEBITS_MULTIPLIERS=plain)
 
 # These compare the library's operators with those that a header-only program compiles for itself.
 add_test_program(dynamic samebits_backends $<LINK_ONLY:samebits-harness>)
 
+if(TARGET samebits_llm)
+  add_test_program(llm samebits-harness samebits_llm)
+else()
+  message(STATUS "samebits: nlohmann's JSON not found; skipping the tests of language models")
+endif()
 if(PROTOZERO_INCLUDE_DIR)
   add_test_program(onnx samebits-harness samebits::compiled)
   add_subdirectory(onnx)

@@ -9,7 +9,7 @@ An operator builds an expression, and a backend computes it.
 
 # ruff: noqa: F401, F403, F405
 
-from . import _core, _methods, onnx
+from . import _core, _methods, llm, onnx
 from ._arrays import expr, operand, tensor
 from ._backends import backend, best_backend, cpu, devices, opencl, oracle, program_counts
 from ._configured import configure, configured
@@ -29,6 +29,7 @@ from ._operators.reductions import *
 from ._operators.sampling import *
 from ._operators.signals import *
 from ._plans import info, status
+from ._quantized import quantized_matmul, quantized_weights
 
 __version__: str = _core.version
 
@@ -49,9 +50,10 @@ __all__ = [
     "antialiasing", "ascending", "aspect_ratio", "backend", "best_backend", "bfloat16", "border",
     "combine", "configure", "configured", "coordinates", "cpu", "descending", "devices", "digest",
     "direction", "downward", "error", "explanation", "expr", "fixed16", "from_dlpack",
-    "grid_padding", "half", "info", "interpolation", "keepdims", "multipliers", "nearest_away",
-    "nearest_even", "nearest_mode", "nearest_up", "onnx", "opencl", "operand", "oracle", "overflow",
-    "precision", "program_counts", "qs16", "qs8", "rounding", "saturate", "side", "sort_order",
-    "status", "tensor", "toward_zero", "vectors", "verification", "view", "wrap",
+    "grid_padding", "half", "info", "interpolation", "keepdims", "llm", "multipliers",
+    "nearest_away", "nearest_even", "nearest_mode", "nearest_up", "onnx", "opencl", "operand",
+    "oracle", "overflow", "precision", "program_counts", "qs16", "qs8", "quantized_weights",
+    "rounding", "saturate", "side", "sort_order", "status", "tensor", "toward_zero", "vectors",
+    "verification", "view", "wrap",
 ]  # fmt: skip
 __all__ += [name for name in dir() if name[0] != "_" and name not in __all__]

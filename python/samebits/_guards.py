@@ -91,7 +91,7 @@ def _contents(x: np.ndarray) -> tuple[object, ...]:
 
 
 class Inert:
-    """The base of backends, of which only the identity matters to a plan."""
+    """The base of backends and quantized weights, of which only the identity matters to a plan."""
 
 
 class Wrapper:

@@ -32,4 +32,5 @@ NB_MODULE(_core, m) {
   bind_backends(m);
   bind_guards(m);
   bind_onnx(m);
+  bind_llm(m, operators);
 }

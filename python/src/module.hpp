@@ -44,5 +44,6 @@ void bind_operators(nb::module_& m);
 void bind_backends(nb::module_& m);
 void bind_guards(nb::module_& m);
 void bind_onnx(nb::module_& m);
+void bind_llm(nb::module_& m, nb::module_& operators);
 
 }  // namespace samebits::python

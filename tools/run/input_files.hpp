@@ -36,7 +36,7 @@ inline named_arrays read_arrays(const std::filesystem::path& file) {
     return {{"", detail::npy::load(file)}};
   try {
     if (file.extension() == ".pb") return read_pb(file);
-    return npz_reader::read(detail::importer::mapped_file(file).bytes());
+    return npz_reader::read(detail::mapped_file(file).bytes());
   } catch (const error& fault) {
     detail::fail(file.string(), "{}", fault.what());
   }

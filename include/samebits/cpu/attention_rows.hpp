@@ -84,7 +84,9 @@ class attention_rows {
 
   /// Null if there is none.
   const std::byte* mask(const block& rows, std::int64_t row, std::int64_t key) const {
-    return x_.operands.size() > 4 ? of_row(4, rows, row) + key * (has_float_mask ? 4 : 1) : nullptr;
+    return x_.operands.size() > 4 && !job.is_paged
+               ? of_row(4, rows, row) + key * (has_float_mask ? 4 : 1)
+               : nullptr;
   }
 
   float* result(const block& rows, std::int64_t row) const {
@@ -101,13 +103,18 @@ class attention_rows {
     const dtype type = x_.operands[operand]->type;
     const std::int64_t width = x_.operands[operand]->shape[3];
     const std::int64_t pitch = call_.strides[operand][2] * size_of(type);
-    const std::byte* from = at(operand, rows.batch, rows.group, some.start);
-    if (type == dtype::f32 && width % lanes == 0) return {from, pitch, true};
+    const std::byte* line = of_key(operand, rows, some.start);
+    const std::int64_t together = job.is_paged ? x_.operands[operand]->shape[2] : max_elements;
+    std::int64_t left = together - some.start % together;
+    if (type == dtype::f32 && width % lanes == 0 && some.count <= left) return {line, pitch, true};
     const std::int64_t padded = round_up(width, lanes);
     const auto unpack = loops.of(type).unpack;
     const std::int64_t in_vectors = unpack != nullptr ? width / loops.vector_lanes : 0;
-    for (std::int64_t i = 0; i < some.count; ++i) {
-      const std::byte* const line = from + i * pitch;
+    for (std::int64_t i = 0; i < some.count; ++i, --left, line += pitch) {
+      if (left == 0) {
+        line = of_key(operand, rows, some.start + i);
+        left = together;
+      }
       float* const to = spare + i * padded;
       const auto next =
           reinterpret_cast<std::uintptr_t>(line) + static_cast<std::uintptr_t>(some.count * pitch);
@@ -132,6 +139,13 @@ class attention_rows {
     const dims& by = call_.strides[operand];
     return call_.operands[operand] +
            (i * by[0] + j * by[1] + k * by[2]) * size_of(x_.operands[operand]->type);
+  }
+
+  const std::byte* of_key(std::size_t operand, const block& rows, std::int64_t key) const {
+    if (!job.is_paged) return at(operand, rows.batch, rows.group, key);
+    const std::int64_t page = x_.operands[operand]->shape[2];
+    return at(operand, *reinterpret_cast<const std::int32_t*>(at(4, rows.batch, 0, key / page)),
+              rows.group, key % page);
   }
 
   const std::byte* of_row(std::size_t operand, const block& rows, std::int64_t row) const {

@@ -106,6 +106,7 @@ class host_program final : public program {
  public:
   host_program(traced_function traced, std::shared_ptr<host_runtime> on)
       : program(std::move(traced)), on_(std::move(on)) {
+    if (function.plans_at_first_run) return;
     const default_float_environment environment;
     const std::vector<array> outs = results_like(function.graph());
     plan_for({function.graph().tensors(), outs});

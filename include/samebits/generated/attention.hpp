@@ -22,12 +22,14 @@ typedef struct {
   sb_index queries;
   sb_index keys;
   sb_index window;
+  __global const int* pages;  // The sequence's, if a PAGE has so many keys and not 0.
 } sb_tile;
 
 static inline void sb_find_tile(sb_tile* t, sb_index number, __global const int* counts,
                                 sb_index counts_by_batch, sb_index counts_by_group,
                                 sb_index first_tile, sb_index groups, sb_index heads,
-                                sb_index queries, sb_index window) {
+                                sb_index queries, sb_index window, __global const int* pages,
+                                sb_index pages_by_batch) {
   const sb_index each = (heads * queries + ROWS - 1) / ROWS;
   const sb_index tile = first_tile + number;
   t->number = number;
@@ -39,6 +41,18 @@ static inline void sb_find_tile(sb_tile* t, sb_index number, __global const int*
   t->queries = queries;
   t->keys = counts[t->batch * counts_by_batch + t->group * counts_by_group];
   t->window = window;
+  t->pages = pages + t->batch * pages_by_batch;
+}
+
+// Where one of the tile's keys lies, or its value, by these strides.
+static inline sb_index sb_place_of(const sb_tile* t, sb_index key, sb_index by_batch,
+                                   sb_index by_group, sb_index by_key) {
+#if PAGE
+  const sb_unsigned at = key;
+  return t->pages[at / PAGE] * by_batch + t->group * by_group + at % PAGE * by_key;
+#else
+  return t->batch * by_batch + t->group * by_group + key * by_key;
+#endif
 }
 
 // A row past the tile's last stands for that one.
@@ -91,11 +105,11 @@ static inline float sb_tanh_of(float x) {
 }
 
 // An item's share of a cache line of each of its group's keys, from `term` on.
-static inline void sb_read_keys(uint4* chunks, __global const ELEMENT* k, sb_index k_by_key,
-                                sb_index start, sb_index stop, sb_index term, sb_index width) {
+static inline void sb_read_keys(uint4* chunks, __global const ELEMENT* k, const sb_index* places,
+                                sb_index term, sb_index width) {
   sb_each(turn, 8 * EACH) {
     const int i = turn * GROUP + get_local_id(0);
-    __global const ELEMENT* line = k + min(start + i / 8, stop - 1) * k_by_key;
+    __global const ELEMENT* line = k + places[turn];
     const sb_index at = term + i % 8 * (int)(16 / sizeof(ELEMENT));
     chunks[turn] = 0;
     if (IS_ALIGNED && at < width) chunks[turn] = *(__global const uint4*)(line + at);
@@ -125,13 +139,17 @@ static inline void sb_find_scores(const sb_tile* t, __global const float* q, sb_
   const sb_index stop = sb_stop_key(t, ROWS - 1);
   if (GROUP == 1 && start >= stop) return;
   const sb_index terms = start < stop ? width : 0;
-  k += t->batch * k_by_batch + t->group * k_by_group;
+  sb_index places[8 * EACH];
+  sb_each(turn, 8 * EACH) {
+    const sb_index key = max(min(start + (turn * GROUP + item) / 8, stop - 1), (sb_index)0);
+    places[turn] = sb_place_of(t, key, k_by_batch, k_by_group, k_by_key);
+  }
 
   float sums[EACH * ROWS];
   float first_run[EACH * ROWS];
   sb_taps(i, EACH * ROWS) sums[i] = first_run[i] = 0;
   uint4 chunks[8 * EACH];
-  if (terms > 0) sb_read_keys(chunks, k, k_by_key, start, stop, 0, width);
+  if (terms > 0) sb_read_keys(chunks, k, places, 0, width);
   sb_rolled for (sb_index term = 0; term < terms; term += TERMS) {
     if (HAS_TWO_RUNS && term == 512) sb_taps(i, EACH * ROWS) {
         first_run[i] = sums[i];
@@ -149,7 +167,7 @@ static inline void sb_find_scores(const sb_tile* t, __global const float* q, sb_
       ((__local uint4*)lines)[i / 8 * PITCH + i % 8] = chunks[turn];
     }
     barrier(CLK_LOCAL_MEM_FENCE);
-    if (term + TERMS < terms) sb_read_keys(chunks, k, k_by_key, start, stop, term + TERMS, width);
+    if (term + TERMS < terms) sb_read_keys(chunks, k, places, term + TERMS, width);
     sb_each(c, 8) {
       uint words[4 * EACH];
       sb_taps(e, EACH) vstore4(((__local uint4*)lines)[(e * GROUP + item) * PITCH + c], e, words);
@@ -280,19 +298,20 @@ static inline void sb_add_values(const sb_tile* t, __global const ELEMENT* v, sb
     partial[row * runs * (width + 1) + width] = sb_tree_of(some, TEAM);
   }
 
-  v += t->batch * v_by_batch + t->group * v_by_group;
   sb_rolled for (sb_index column = item * COLUMNS; column < width; column += GROUP * COLUMNS) {
     float sums[ROWS * COLUMNS];
     sb_taps(i, ROWS * COLUMNS) sums[i] = 0;
     sb_rolled for (sb_index key = start; key < stop;) {
       uint words[AHEAD * EACH];
       __local const float* own = weights + (key - start) * ROWS;
-      if (key < firsts[ROWS - 1] || key + AHEAD > shared_stop) {
-        sb_read_values(words, v + key * v_by_key, column, width);
+      __global const ELEMENT* line = v + sb_place_of(t, key, v_by_batch, v_by_group, v_by_key);
+      const bool leaves_page = PAGE && (key & (PAGE - 1)) + AHEAD > PAGE;
+      if (key < firsts[ROWS - 1] || key + AHEAD > shared_stop || leaves_page) {
+        sb_read_values(words, line, column, width);
         sb_add_key(sums, words, own, firsts, stops, key++, false);
         continue;
       }
-      sb_taps(j, AHEAD) sb_read_values(words + j * EACH, v + (key + j) * v_by_key, column, width);
+      sb_taps(j, AHEAD) sb_read_values(words + j * EACH, line + j * v_by_key, column, width);
       sb_taps(j, AHEAD) sb_add_key(sums, words + j * EACH, own + j * ROWS, firsts, stops, 0, true);
       key += AHEAD;
     }
@@ -333,6 +352,11 @@ static inline float2 sb_join_runs(__global const float* x, __global const float*
   return sums;
 }
 
+static inline float sb_weighted_mean(float sum, float total) {
+  if (total == 0) return 0;
+  return sb_canonical_float(sb_divide_float(as_uint(sum) == 0x80000000u ? 0 : sum, total));
+}
+
 // An item takes one result.
 static inline void sb_finish_attention(const sb_tile* t, sb_index item,
                                        __global const float* partial, __global float* y,
@@ -342,13 +366,9 @@ static inline void sb_finish_attention(const sb_tile* t, sb_index item,
   const sb_index used = (sb_stop_key(t, row) - sb_first_key(t, row) + 511) / 512;
   partial += (t->number * ROWS + row) * runs * (width + 1);
   const float2 both = sb_join_runs(partial + width, partial + item % width, width + 1, used);
-  const float total = both.x;
-  const float sum = both.y;
   const sb_index head = t->batch * groups * t->heads + sb_head_of(t, row);
   y[(head * t->queries + sb_query_of(t, row)) * width + item % width] =
-      total == 0
-          ? 0
-          : sb_canonical_float(sb_divide_float(as_uint(sum) == 0x80000000u ? 0 : sum, total));
+      sb_weighted_mean(both.y, both.x);
 }
 )cl";
 }  // namespace samebits::kernels

@@ -314,6 +314,9 @@ class backend {
 
   virtual detail::layout_preferences preferences() const { return {}; }
 
+  /// The bytes of a device's memory, or 0 if tensors lie in the host's.
+  virtual std::int64_t device_memory() const { return 0; }
+
  private:
   friend struct detail::backend_access;
 
@@ -349,6 +352,7 @@ struct detail::backend_access {
     return on.configure_untyped(std::move(f));
   }
   static layout_preferences preferences(const backend& on) { return on.preferences(); }
+  static std::int64_t device_memory(const backend& on) { return on.device_memory(); }
   static std::shared_ptr<const backend> shared_copy(const backend& on) { return on.shared_copy(); }
 
   /// The backend is an `sb::opencl`.

@@ -56,6 +56,9 @@ class traced_function {
   /// Its program will be run as soon as it is made, and that run may wait for the device.
   bool runs_at_once = false;
 
+  /// Its runs will overwrite an input, so a plan for separate outputs would be wasted.
+  bool plans_at_first_run = false;
+
   /// Its tensors are those that the function captured, and the parameters, which have no memory.
   const flat_graph& graph() const { return graph_; }
 
@@ -63,6 +66,7 @@ class traced_function {
   traced_function with_results(std::vector<node_ptr> results) const {
     traced_function other("configure", parameters_, std::move(results));
     other.runs_at_once = runs_at_once;
+    other.plans_at_first_run = plans_at_first_run;
     return other;
   }
 

@@ -178,6 +178,7 @@ class opencl : public backend {
   detail::layout_preferences preferences() const override {
     return {.row_major_matrices = true, .packs_for = {detail::packing_target::reader::device}};
   }
+  SAMEBITS_INLINE std::int64_t device_memory() const override;
   SAMEBITS_INLINE std::shared_ptr<const backend> shared_copy() const override;
   SAMEBITS_INLINE detail::array allocate(detail::dtype type, const shape& shape) const override;
   SAMEBITS_INLINE void write(const detail::array& dense, const detail::array& host) const override;

@@ -63,7 +63,8 @@ class opencl::device_program final : public detail::queued_program {
     const detail::flat_graph& graph = function.graph();
     const std::vector<detail::array> outs = detail::results_like(graph);
     if (function.runs_at_once) plans_.saves_programs = detail::saving::after_a_run;
-    owner_.live("configure").prepare(graph, {graph.tensors(), outs}, &plans_);
+    if (!function.plans_at_first_run)
+      owner_.live("configure").prepare(graph, {graph.tensors(), outs}, &plans_);
   }
 
   event enqueue(std::span<const detail::array> outs, std::span<const detail::array* const> inputs,
@@ -231,6 +232,10 @@ SAMEBITS_INLINE std::unique_ptr<const detail::queued_program> opencl::make_queue
 SAMEBITS_INLINE std::unique_ptr<const detail::program> opencl::make_program(
     detail::traced_function f) const {
   return make_queued_program(std::move(f));
+}
+
+SAMEBITS_INLINE std::int64_t opencl::device_memory() const {
+  return static_cast<std::int64_t>(device().global_memory_size());
 }
 
 SAMEBITS_INLINE explanation opencl::explain_untyped(std::vector<detail::node_ptr> roots) const {

@@ -80,7 +80,11 @@ class program_store {
           kernel.get_work_group_info<std::size_t>(device_, CL_KERNEL_WORK_GROUP_SIZE);
       const auto local = kernel.get_work_group_info<cl_ulong>(device_, CL_KERNEL_LOCAL_MEM_SIZE);
       const bool fits = local <= device_.local_memory_size() || is_for_hopper(written.source);
-      return fits ? items : std::min(items, written.work_group / 2);
+      // NVIDIA answers 256 for every kernel, though its compiler makes room for the size that is
+      // required.
+      const bool takes_more = items == 256 && compute_capability(device_).first > 0;
+      return fits ? takes_more ? std::max(items, written.work_group) : items
+                  : std::min(items, written.work_group / 2);
     });
   }
 

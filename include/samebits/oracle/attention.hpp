@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "samebits/graph/node.hpp"
+#include "samebits/oracle/positions.hpp"
 #include "samebits/oracle/tree.hpp"
 
 // Attention over each query's own keys, as docs/products.md states it.
@@ -20,6 +21,10 @@ inline const std::byte* element_at(const array& x, const dims& index) {
   const std::int64_t position =
       std::inner_product(index.begin(), index.end(), x.layout.strides.begin(), std::int64_t{0});
   return x.data() + position * size_of(x.type);
+}
+
+inline std::int64_t integer_at(const array& x, const dims& index) {
+  return *reinterpret_cast<const std::int32_t*>(element_at(x, index));
 }
 
 inline float real_at(const array& x, const dims& index) {
@@ -49,8 +54,12 @@ inline void attend(const attention_job& job, std::span<const array> x, std::int6
   const op& add = *by.dot->sum.function;
   const shape& queries = x[0].shape();
   const std::int64_t group = h / (queries[1] / x[1].shape()[1]);
-  const std::int64_t count =
-      *reinterpret_cast<const std::int32_t*>(element_at(x[3], {b, group, 0}));
+  const std::int64_t count = integer_at(x[3], {b, group, 0});
+  const auto of_key = [&](const array& from, std::int64_t j, std::size_t e) {
+    if (!job.is_paged) return real_at(from, {b, group, j, e});
+    const std::int64_t page = from.shape()[2];
+    return real_at(from, {integer_at(x[4], {b, 0, j / page}), group, j % page, e});
+  };
   const std::int64_t place = i + count - queries[2];
   const auto dot = [&](const std::vector<float>& a, const auto& other) {
     std::vector<float> terms(a.size());
@@ -66,7 +75,7 @@ inline void attend(const attention_job& job, std::span<const array> x, std::int6
   std::vector<float> scores;
   for (std::int64_t j = 0; j < count; ++j) {
     if ((job.is_causal && j > place) || (job.window > 0 && place - j >= job.window)) continue;
-    float s = dot(query, [&](std::size_t e) { return real_at(x[1], {b, group, j, e}); });
+    float s = dot(query, [&](std::size_t e) { return of_key(x[1], j, e); });
     s = applied(*by.multiply, s, std::bit_cast<float>(job.scale));
     if (const auto cap = std::bit_cast<float>(job.cap); cap > 0)
       s = applied(*by.multiply, applied(*by.tanh, applied(*by.divide, s, cap)), cap);
@@ -84,9 +93,7 @@ inline void attend(const attention_job& job, std::span<const array> x, std::int6
   for (float& s : scores) s = applied(*by.exp, applied(*by.subtract, s, most));
   const float total = tree_of(add, scores);
   for (std::size_t v = 0; total != 0 && v < results.size(); ++v) {
-    const float sum = dot(scores, [&](std::size_t k) {
-      return real_at(x[2], {b, group, keys[k], v});
-    });
+    const float sum = dot(scores, [&](std::size_t k) { return of_key(x[2], keys[k], v); });
     results[v] = applied(*by.divide, sum, total);
   }
 }
@@ -98,6 +105,19 @@ inline array attended(const attention_job& job, const shape& extents, std::span<
     interruption::point();
     attend(job, x, row / extents[2] / extents[1], row / extents[2] % extents[1], row % extents[2],
            {results + row * extents[3], as_size(extents[3])});
+  }
+  return result;
+}
+
+inline array updated_cache(const array& cache, const array& places, const array& rows) {
+  array result = copy_of(cache);
+  const std::int64_t page = cache.shape()[2];
+  for (std::int64_t t = 0; t < places.shape()[0]; ++t) {
+    const std::int64_t place = integer_at(places, {t});
+    const layout own = result.layout.sliced(0, place / page, place / page + 1)
+                           .sliced(2, place % page, place % page + 1);
+    const array row = dense(rows.with(rows.layout.sliced(0, t, t + 1)));
+    scatter(result.with(own), row.with(*row.layout.reshaped(own.shape)));
   }
   return result;
 }

@@ -15,6 +15,7 @@
 #include "samebits/oracle/indexing.hpp"
 #include "samebits/oracle/positions.hpp"
 #include "samebits/oracle/products.hpp"
+#include "samebits/oracle/quantized_product.hpp"
 
 // What each kind of node computes, as the documentation states it. No array here is empty.
 
@@ -123,6 +124,9 @@ inline array joined(std::size_t axis, const shape& extents, std::span<const arra
 
 inline array routine_value(const routine_node& routine, const shape& extents,
                            const std::vector<array>& x) {
+  const auto refuse_plan = []() -> array {
+    fail("oracle", "it cannot run another backend's plan");
+  };
   return match(
       routine.does, [&](const scan_job& job) { return scanned(job, x[0]); },
       [&](const order_job&) { return ordered(x[0]); },
@@ -131,7 +135,11 @@ inline array routine_value(const routine_node& routine, const shape& extents,
       [&](const fourier_job& job) { return transformed(job, extents, x[0]); },
       [&](const suppression_job&) { return unsuppressed(extents, x); },
       [&](const attention_job& job) { return attended(job, extents, x); },
-      [&](const packing_job&) -> array { fail("oracle", "it cannot run another backend's plan"); },
+      [&](const cache_update_job&) {
+        return updated_cache(x[0], x[1], mapped(*routine.function, x[2].shape(), {x[2]}));
+      },
+      [&](const packing_job&) { return refuse_plan(); },
+      [&](const byte_rounding_job&) { return refuse_plan(); },
       [&](const region_job& job) { return pooled_regions(job, extents, x); });
 }
 
@@ -150,6 +158,8 @@ inline array value_of(const node& x, const std::vector<array>& operands) {
       [&](const routine_node& routine) { return routine_value(routine, x.shape, operands); },
       [&](const composite_node&) { return operands[0]; },
       [&](const product_node& product) {
+        if (product.has_quantized_weights())
+          return quantized_product(product, x.shape, operands[0], operands[1]);
         return product_formula(product, x.shape, operands).compute();
       });
 }

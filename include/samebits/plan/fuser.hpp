@@ -24,6 +24,7 @@
 // - the node is a window under a broadcast, or leads to a window and lies under another;
 // - the node is a product that is needed at several indices or under a broadcast, or the body has
 //   more than maps besides; or the body has a product, and the node is not a map;
+// - the node is an operand of a scaled product;
 // - the node is a routine, or a shortcut whose reductions could not join the body;
 // - the node lies under a gather, and is neither a map nor a gather, or has an index that would
 //   divide the gather's positions;
@@ -152,6 +153,12 @@ class fuser {
   void leave(const node* x) {
     left_.insert(x);
     computed_.erase(x);
+  }
+
+  void keep_as_load(step_id id) {
+    if (!open_.contains(id)) return;
+    open_.erase_value(id);
+    leave(body_.steps[id].source);
   }
 
   // Asking for values.
@@ -330,10 +337,7 @@ class fuser {
     s.operands = {request(&operand, s.inner_scopes[0], index)};
     // An inner window must be stored. Storing the operand instead takes no more passes, and
     // computes the maps between the two windows once, and not for each tap.
-    if (reaches_window(operand) && open_.contains(s.operands[0])) {
-      open_.erase_value(s.operands[0]);
-      leave(body_.steps[s.operands[0]].source);
-    }
+    if (reaches_window(operand)) keep_as_load(s.operands[0]);
     return true;
   }
 
@@ -357,6 +361,13 @@ class fuser {
           open_scope(found->scopes[side], {.under_product = true, .visits = visits}));
       s.operands.push_back(
           request(s.source->operands[side].get(), s.inner_scopes[side], found->operands[side]));
+    }
+    // Any further operand goes with the first.
+    for (std::size_t k = 2; k < s.source->operands.size(); ++k)
+      s.operands.push_back(
+          request(s.source->operands[k].get(), s.inner_scopes[0], found->operands[0]));
+    for (const step_id operand : s.operands) {
+      if (product.is_scaled()) keep_as_load(operand);
     }
     return true;
   }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <variant>
 #include <vector>
 
 #include "samebits/graph/flat_graph.hpp"
@@ -16,7 +15,7 @@ namespace samebits::detail {
 inline bool is_scatter_in_place(const flat_graph& graph, const placements& where, std::size_t i) {
   const node& root = *graph.roots()[i];
   const auto* routine = root.as<routine_node>();
-  if (routine == nullptr || !std::holds_alternative<scatter_job>(routine->does)) return false;
+  if (routine == nullptr || !routine->updates()) return false;
   const auto* leaf = root.operands[0]->as<leaf_node>();
   if (leaf == nullptr || root.type == dtype::b8) return false;
   const placement& in = where.inputs[leaf->slot];

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <tuple>
 #include <vector>
 
 #include "samebits/graph/program.hpp"
@@ -105,8 +106,9 @@ class machine {
   /// It takes the routine of a composite that has one.
   bool prefers_routines = false;
 
-  /// What `arranged` has made of the operands of scaled products, by operand and side.
-  mutable small_map<std::pair<const node*, std::size_t>, node_ptr> packed_operands;
+  /// What `arranged` has made of the operands of scaled products, by arithmetic, operand and side.
+  mutable small_map<std::tuple<const dot_product*, const node*, std::size_t>, node_ptr>
+      packed_operands;
 
   /// Whether it gains by a shortcut on rows of this length.
   virtual bool takes_shortcut(std::int64_t length) const = 0;

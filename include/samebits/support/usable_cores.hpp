@@ -28,23 +28,32 @@ inline std::int64_t cores_in_quota(const std::string& group) {
   return quota > 0 && period > 0 ? (quota - 1) / period + 1 : std::numeric_limits<int>::max();
 }
 
-/// The least such limit among this process's control groups and their ancestors. A container sees
-/// its own group as the root.
-inline int cores_in_quotas(const std::string& list = "/proc/self/cgroup",
-                           const std::string& mounts = "/sys/fs/cgroup") {
-  std::int64_t least = std::numeric_limits<int>::max();
+/// The least `limit_in` this process's control groups for a controller, and in their ancestors. A
+/// container sees its own group as the root.
+inline std::int64_t least_in_groups(const std::string& controller,
+                                    std::int64_t (*limit_in)(const std::string&),
+                                    const std::string& list = "/proc/self/cgroup",
+                                    const std::string& mounts = "/sys/fs/cgroup") {
+  std::int64_t least = std::numeric_limits<std::int64_t>::max();
   std::ifstream groups(list);
   for (std::string number, controllers, path; std::getline(groups, number, ':') &&
                                               std::getline(groups, controllers, ':') &&
                                               std::getline(groups, path);) {
-    if (!controllers.empty() && (controllers + ',').find("cpu,") == std::string::npos) continue;
+    if (!controllers.empty() && (controllers + ',').find(controller + ',') == std::string::npos)
+      continue;
     const std::string mount = (mounts + '/').append(controllers);
     for (path += '/'; path.find('/') != std::string::npos;) {
       path.erase(path.rfind('/'));
-      least = std::min(least, cores_in_quota(mount + path));
+      least = std::min(least, limit_in(mount + path));
     }
   }
-  return static_cast<int>(least);
+  return least;
+}
+
+inline int cores_in_quotas(const std::string& list = "/proc/self/cgroup",
+                           const std::string& mounts = "/sys/fs/cgroup") {
+  return static_cast<int>(std::min<std::int64_t>(
+      least_in_groups("cpu", cores_in_quota, list, mounts), std::numeric_limits<int>::max()));
 }
 
 /// The cores that this process may keep busy.

@@ -11,6 +11,7 @@
 #include "samebits/codegen/fixed16/tiler.hpp"
 #include "samebits/codegen/products/frame.hpp"
 #include "samebits/codegen/products/hopper.hpp"
+#include "samebits/generated/dot4.hpp"
 #include "samebits/generated/fixed16.hpp"
 #include "samebits/generated/fixed16_portable.hpp"
 #include "samebits/generated/fixed16_tensor_cores.hpp"
@@ -37,8 +38,8 @@ class fixed16_writer {
         tiles_(tiles),
         totals_(totals),
         of_rows_{product.rows(), product.terms()} {
-    source_.texts = {kernels::fixed16, kernels::fixed16_portable, kernels::tensor_cores,
-                     kernels::hopper, kernels::fixed16_tensor_cores};
+    source_.texts = {kernels::fixed16,      kernels::dot4,   kernels::fixed16_portable,
+                     kernels::tensor_cores, kernels::hopper, kernels::fixed16_tensor_cores};
     for (const auto& [id, buffer] : frame_.inputs)
       source_.note_index(2 * static_cast<double>(buffer.last));
     if (totals) source_.note_index(static_cast<double>(count_of_totals(product)));

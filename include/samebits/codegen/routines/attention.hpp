@@ -9,6 +9,7 @@
 
 #include "samebits/codegen/routines/routine_kernel.hpp"
 #include "samebits/generated/attention.hpp"
+#include "samebits/generated/one_query.hpp"
 
 // Writes the kernels of kernels/routines/attention.cl. No source depends on a length.
 
@@ -20,7 +21,7 @@ class attention_writer {
       : of_(of),
         job_(of.job<attention_job>()),
         strides_(of.strides()),
-        keys_(of.value.operands[1]->shape),
+        keys_(shape_of_keys()),
         heads_(of.value.shape[1] / keys_[1]),
         queries_(of.value.shape[2]),
         width_(of.value.shape[3]),
@@ -34,7 +35,7 @@ class attention_writer {
   /// The tiles go in slices, whose scores take turns with one buffer.
   void write() {
     constexpr std::int64_t most_floats = 1 << 24;
-    of_.texts = {kernels::attention};
+    of_.texts = {kernels::attention, kernels::one_query};
     const std::int64_t tiles = keys_[0] * keys_[1] * divide_up(heads_ * queries_, rows_);
     const std::int64_t of_a_tile = rows_ * (pitch_ + parts_ + runs_ * (width_ + 1));
     const std::int64_t slice =
@@ -44,37 +45,71 @@ class attention_writer {
       const auto [low, high] = layout{of_.value.operands[k]->shape, strides_[k]}.span();
       largest_index_ = std::max(largest_index_, high - low + std::abs(of_.operand(k).offset));
     }
+    if (is_short()) return attend_at_once();
     const routine_buffer scores = of_.scratch(dtype::f32, slice * rows_ * pitch_);
     const routine_buffer maxima = of_.scratch(dtype::f32, slice * rows_ * parts_);
     const routine_buffer partial = of_.scratch(dtype::f32, slice * rows_ * runs_ * (width_ + 1));
     for (first_ = 0; first_ < tiles; first_ += slice) {
       tiles_ = std::min(slice, tiles - first_);
       find_scores(scores, maxima);
-      add_values(scores, maxima, partial);
+      has_one_query() ? add_values_by_rows(scores, maxima, partial)
+                      : add_values(scores, maxima, partial);
       finish(partial);
     }
   }
 
  private:
+  std::int64_t page() const { return job_.is_paged ? of_.value.operands[1]->shape[2] : 0; }
+
+  /// As if each sequence had its own.
+  shape shape_of_keys() const {
+    const shape& stored = of_.value.operands[1]->shape;
+    if (!job_.is_paged) return stored;
+    const shape& pages = of_.value.operands[4]->shape;
+    return stored.with(0, pages[0]).with(2, pages[2] * page());
+  }
+
   /// With more than one, a work item's exponentials would pass llvmpipe's limit on loops.
   static std::int64_t most_rows(const device_profile& device) { return device.is_llvmpipe ? 1 : 8; }
+
+  bool is_aligned(std::size_t operand, std::int64_t bytes) const {
+    const routine_buffer x = of_.operand(operand);
+    const auto is_whole = [&](std::int64_t count) { return count * size_of(x.type) % bytes == 0; };
+    const dims& strides = strides_[operand];
+    return x.is_aligned && is_whole(of_.value.operands[operand]->shape[3]) &&
+           std::all_of(strides.begin(), strides.end() - 1, is_whole);
+  }
+
+  bool has_mask() const { return strides_.size() > 4 && !job_.is_paged; }
+
+  /// Whether the values suit kernels/routines/one_query.cl. Past a few thousand keys, heads are
+  /// better off sharing what they read.
+  bool has_one_query() const {
+    constexpr std::int64_t group = 256;
+    constexpr std::int64_t most_runs = 2048;
+    return of_.group() == group && of_.device.local_bytes >= 40 << 10 && !of_.device.is_llvmpipe &&
+           queries_ == 1 && width_ <= group && is_aligned(2, chunk_bytes) &&
+           (runs_ <= 2 || keys_[0] * keys_[1] * rows_ * runs_ <= most_runs);
+  }
+
+  /// Whether three launches would take longer than the work, as for a decoder's first tokens.
+  bool is_short() const {
+    return has_one_query() && runs_ <= 2 && keys_[3] == width_ && !has_mask() && job_.cap == 0 &&
+           of_.operand(1).type == of_.operand(2).type && is_aligned(1, chunk_bytes);
+  }
 
   /// A kernel with all the macros that the file needs, for reading this operand so many bytes at a
   /// time.
   routine_kernel kernel_over(std::size_t operand, std::int64_t each, std::int64_t bytes) const {
     const routine_buffer x = of_.operand(operand);
-    const auto is_aligned = [&](std::int64_t count) {
-      return count * size_of(x.type) % bytes == 0;
-    };
-    const dims& strides = strides_[operand];
     routine_kernel k(of_, largest_index_);
     k.define("ROWS", rows_)
         .define("IS_CAUSAL", job_.is_causal)
+        .define("PAGE", page())
         .define("EACH", each)
         .define_type("ELEMENT", x.as_bits().type)
         .define("WIDEN", x.type == dtype::f16 ? "sb_half_to_float" : "sb_bfloat16_to_float")
-        .define("IS_ALIGNED", x.is_aligned && is_aligned(of_.value.operands[operand]->shape[3]) &&
-                                  std::all_of(strides.begin(), strides.end() - 1, is_aligned));
+        .define("IS_ALIGNED", is_aligned(operand, bytes));
     return k;
   }
 
@@ -82,12 +117,14 @@ class attention_writer {
   std::string call(routine_kernel& k, const std::string& tile, std::string_view function) const {
     const auto number = [&](std::int64_t n) { return k.source.number("number", n); };
     const std::int64_t window = job_.window > 0 ? std::min(job_.window, keys_[2]) : keys_[2];
-    return format(
-        "sb_tile tile;\nsb_find_tile(&tile, {}, {});\n{}{});\n", tile,
-        join({k.pointer(of_.operand(3), false), number(strides_[3][0]), number(strides_[3][1]),
-              number(first_), number(keys_[1]), number(heads_), number(queries_), number(window)},
-             ", "),
-        function, k.arguments());
+    const std::string counts = k.pointer(of_.operand(3), false);
+    const std::string pages = job_.is_paged ? k.pointer(of_.operand(4), false) : counts;
+    return format("sb_tile tile;\nsb_find_tile(&tile, {}, {});\n{}{});\n", tile,
+                  join({counts, number(strides_[3][0]), number(strides_[3][1]), number(first_),
+                        number(keys_[1]), number(heads_), number(queries_), number(window), pages,
+                        number(strides_[job_.is_paged ? 4 : 3][0])},
+                       ", "),
+                  function, k.arguments());
   }
 
   void reads_strided(routine_kernel& k, std::size_t operand, bool as_bits) const {
@@ -96,9 +133,38 @@ class attention_writer {
         .numbers(by[0], by[1], by[2]);
   }
 
+  void share_slabs(routine_kernel& k) const {
+    k.define("GROUP", of_.group()).define("WIDTH", width_);
+    k.shares(dtype::u32, 32 * of_.group())
+        .shares(dtype::f32, 2 * run_length)
+        .shares(dtype::f32, of_.group() + 16);
+  }
+
+  void add_values_by_rows(const routine_buffer& scores, const routine_buffer& maxima,
+                          const routine_buffer& partial) const {
+    routine_kernel k = kernel_over(2, 1, chunk_bytes);
+    reads_strided(k, 2, true);
+    share_slabs(k.reads(scores).reads(maxima).writes(partial).numbers(pitch_, parts_,
+                                                                      group_ * keys_each_, runs_));
+    const std::string tile = "get_group_id(0) / " + k.source.number("runs", rows_ * runs_);
+    k.run_in_groups(call(k, tile, "sb_add_values_of_row(&tile, "), tiles_ * rows_ * runs_,
+                    of_.group());
+  }
+
+  void attend_at_once() {
+    rows_ = 1;
+    routine_kernel k = kernel_over(1, 1, chunk_bytes);
+    reads_strided(k, 0, false);
+    reads_strided(k, 1, true);
+    reads_strided(k, 2, true);
+    share_slabs(k.writes(of_.result()).word(job_.scale));
+    k.run_in_groups(call(k, "get_group_id(0)", "sb_attend_at_once(&tile, "),
+                    keys_[0] * keys_[1] * heads_, of_.group());
+  }
+
   void find_scores(const routine_buffer& scores, const routine_buffer& maxima) const {
     routine_kernel k = kernel_over(1, keys_each_, chunk_bytes);
-    const std::size_t mask = strides_.size() > 4 ? 4 : 0;  // The queries stand in for none.
+    const std::size_t mask = has_mask() ? 4 : 0;  // The queries stand in for none.
     const bool is_bool = of_.operand(mask).type == dtype::b8;
     k.define("GROUP", group_)
         .define("HAS_TWO_RUNS", keys_[3] > run_length)

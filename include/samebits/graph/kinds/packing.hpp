@@ -29,4 +29,11 @@ struct packing_job {
   auto fields() const { return std::tie(target.is, target.unit, are_columns); }
 };
 
+/// Rounds dense rows of floats, (rows, terms), to the bytes that meet quantized weights.
+struct byte_rounding_job {
+  packing_target::reader reader;
+
+  auto fields() const { return std::tie(reader); }
+};
+
 }  // namespace samebits::detail

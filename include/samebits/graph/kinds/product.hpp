@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "samebits/core/shape.hpp"
+#include "samebits/graph/kinds/weight_format.hpp"
 #include "samebits/graph/lowerings.hpp"
 #include "samebits/graph/op.hpp"
 #include "samebits/graph/product_loops.hpp"
@@ -73,11 +74,21 @@ struct product_node {
   /// Of a scaled product, whose operands no longer show it once they are packed. Otherwise 0.
   std::int64_t scaled_terms = 0;
 
+  /// Quantized weights are a second operand that is packed from the start, in this format. Such a
+  /// product is (rows, columns), and has no `formula`.
+  weight_format weights{};
+
+  /// It may have two more operands, which say that its first is `rms_norm` of the third, with the
+  /// `eps` of these bits, times the fourth. A plan keeps either those two or the first.
+  std::uint32_t norm_eps = 0;
+
   bool is_scaled() const { return scaled_terms > 0; }
+  bool has_quantized_weights() const { return weights.bits > 0; }
 
   auto fields() const {
     return std::tie(arithmetic, stride, dilation, before, is_transposed, is_causal, first_row_terms,
-                    segment, panel_lanes, scaled_terms);
+                    segment, panel_lanes, scaled_terms, weights.bits, weights.is, weights.group,
+                    weights.has_float_scales, norm_eps);
   }
 };
 

@@ -55,6 +55,14 @@ struct scatter_job {
   auto fields() const { return std::tie(combine); }
 };
 
+/// A copy of a cache of keys, (pages, heads, places, width) floats, in which some places have new
+/// rows. The second operand names them: (T) int32, all different, and counted through the pages.
+/// The third has the rows, (T, heads, width) floats, with any strides but for the last. The
+/// routine's `function` rounds them to the cache's dtype.
+struct cache_update_job {
+  static std::tuple<> fields() { return {}; }
+};
+
 /// How often each index occurs among fewer than 2^32 integers, as uint32.
 struct histogram_job {
   index_rule rule;
@@ -117,6 +125,9 @@ struct attention_arithmetic {
 /// (B, H, Lq, E) floats; the keys and the values, (B, G, Lk, E) and (B, G, Lk, V), of any floats up
 /// to `float`, where G divides H; the counts of keys, (B, G, 1) int32 from 0 to Lk; and perhaps a
 /// mask, (B, H, Lq, Lk) floats or bools. The result is (B, H, Lq, V) floats.
+///
+/// If it is paged, the first axis of the keys and the values counts *pages* of a power of two of
+/// keys. In place of a mask, (B, 1, n) int32 then list each sequence's pages, all within range.
 struct attention_job {
   static constexpr std::int64_t widest = 2 * 512;  ///< The limit of E: two runs.
 
@@ -125,6 +136,7 @@ struct attention_job {
   std::uint32_t cap;    ///< Likewise. It is 0 for none.
   bool is_causal;
   std::int64_t window;  ///< 0 for none.
+  bool is_paged = false;
 
   /// Query i of `queries` has the keys from `first` up to `stop`, which may be none.
   std::pair<std::int64_t, std::int64_t> keys_of(std::int64_t i, std::int64_t queries,
@@ -139,12 +151,13 @@ struct attention_job {
     return is_causal && window > 0 ? std::min(window, keys) : keys;
   }
 
-  auto fields() const { return std::tie(scale, cap, is_causal, window); }
+  auto fields() const { return std::tie(scale, cap, is_causal, window, is_paged); }
 };
 
 struct routine_node {
-  using job = std::variant<scan_job, order_job, scatter_job, histogram_job, fourier_job,
-                           suppression_job, region_job, attention_job, packing_job>;
+  using job =
+      std::variant<scan_job, order_job, scatter_job, histogram_job, fourier_job, suppression_job,
+                   region_job, attention_job, packing_job, byte_rounding_job, cache_update_job>;
 
   job does;
 
@@ -155,7 +168,16 @@ struct routine_node {
   const op* function = nullptr;
 
   /// Whether its operands may have any strides but for the last. Otherwise they are dense.
-  bool takes_strides() const { return std::holds_alternative<attention_job>(does) || packs(); }
+  bool takes_strides() const {
+    return std::holds_alternative<attention_job>(does) ||
+           std::holds_alternative<cache_update_job>(does) || packs();
+  }
+
+  /// Whether its result is its first operand with a few changes.
+  bool updates() const {
+    return std::holds_alternative<scatter_job>(does) ||
+           std::holds_alternative<cache_update_job>(does);
+  }
 
   /// It may then have any last stride too. Otherwise that is 1.
   bool packs() const { return std::holds_alternative<packing_job>(does); }

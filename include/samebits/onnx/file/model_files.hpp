@@ -9,7 +9,7 @@
 #include <system_error>
 #include <utility>
 
-#include "samebits/onnx/file/mapped_file.hpp"
+#include "samebits/core/mapped_file.hpp"
 #include "samebits/onnx/file/proto.hpp"
 
 namespace samebits::detail::importer {

@@ -25,6 +25,13 @@ inline constexpr attention_arithmetic arithmetic_of_attention{
     &op_for<deferred<ops::elementary<"tanh", math::tanh_quick, math::tanh_slow>, W>>,
     folds::max<W>::value};
 
+inline node_ptr make_attention_routine(const attention_job& job, const shape& result,
+                                       std::vector<node_ptr> operands) {
+  static constexpr op arithmetic{.name = "attention", .result = dtype::f32};
+  return make_node(routine_node{job, &attention_on_cpu, &write_attention, &arithmetic}, dtype::f32,
+                   result, std::move(operands));
+}
+
 /// Checks the shapes of attention, and builds it in either of two ways, which have the same bits.
 /// `W` is float, and `Mask` is bool or float.
 template <class W, class Mask>
@@ -121,13 +128,12 @@ class attention_operands {
                                                 {all.count() / heads, groups, 1})};
     if (x_.size() > 3) operands.push_back(arranged(x_[3], heads, {queries(), keys()}));
 
-    static constexpr op arithmetic{.name = who, .result = dtype::f32};
     const attention_job job{
         &arithmetic_of_attention<W>, to_bits(attention_scale(options_, width())),
         options_.softcap > 0 ? to_bits(options_.softcap) : 0, options_.causal, options_.window};
     return make_reshape(
-        make_node(routine_node{job, &attention_on_cpu, &write_attention, &arithmetic}, dtype::f32,
-                  {all.count() / heads, heads, queries(), from_end(2, 1)}, std::move(operands)),
+        make_attention_routine(job, {all.count() / heads, heads, queries(), from_end(2, 1)},
+                               std::move(operands)),
         result());
   }
 

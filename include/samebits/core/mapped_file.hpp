@@ -14,7 +14,7 @@
 
 #include "samebits/core/error.hpp"
 
-namespace samebits::detail::importer {
+namespace samebits::detail {
 
 /// A file's bytes, which take memory only while they are being used.
 class mapped_file {
@@ -62,4 +62,4 @@ class mapped_file {
   std::size_t size_ = 0;
 };
 
-}  // namespace samebits::detail::importer
+}  // namespace samebits::detail

@@ -1,0 +1,106 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <list>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "samebits/llm/run/loaded_model.hpp"
+#include "samebits/llm/run/sampler.hpp"
+
+namespace samebits::detail::decoder {
+
+/// Continues some prompts in one batch, which a request leaves when its reply is complete, and
+/// which the next then joins.
+class generation {
+ public:
+  generation(loaded_model& model, std::span<const llm::request> requests)
+      : model_(model), requests_(requests), replies_(requests.size()) {
+    for (const llm::request& asked : requests) {
+      const std::int64_t given = std::ssize(asked.prompt);
+      if (given == 0) fail(who, "the prompt is empty");
+      require_sampling(who, asked.sampling);
+      model.require_tokens(who, asked.prompt, given);
+      if (most_tokens(asked) < 0)
+        fail(who, "max_tokens is {}, but must not be negative", most_tokens(asked));
+      if (most_tokens(asked) > model.info().context - given) {
+        fail(who, "a prompt of {} tokens and a reply of {} are too many for the context of {}",
+             given, most_tokens(asked), model.info().context);
+      }
+    }
+  }
+
+  std::vector<std::vector<llm::token>> replies() && {
+    constexpr std::size_t most_at_once = 64;
+    for (std::size_t next = 0; next < requests_.size() || !active_.empty(); step()) {
+      for (; next < requests_.size() && active_.size() < most_at_once; ++next) {
+        if (most_tokens(requests_[next]) > 0) admit(next);
+      }
+    }
+    return std::move(replies_);
+  }
+
+ private:
+  static constexpr std::string_view who = "generate";
+
+  struct reply {
+    std::size_t number;
+    llm::sequence so_far;
+    std::vector<llm::token> pending;
+  };
+
+  std::int64_t most_tokens(const llm::request& asked) const {
+    return asked.max_tokens.value_or(model_.info().context - std::ssize(asked.prompt));
+  }
+
+  /// The prompt's last token is always run, for its logits.
+  void admit(std::size_t number) {
+    const std::vector<llm::token>& prompt = requests_[number].prompt;
+    llm::sequence known = model_.exchange_spare({});
+    const auto fresh = std::mismatch(prompt.begin(), prompt.end() - 1, known.tokens().begin(),
+                                     known.tokens().end())
+                           .first;
+    known.truncate(fresh - prompt.begin());
+    if (number + 1 < requests_.size()) model_.exchange_spare(known);
+    active_.push_back({number, std::move(known), {fresh, prompt.end()}});
+  }
+
+  void step() {
+    std::vector<llm::extension> batch;
+    for (reply& each : active_) batch.push_back({each.so_far, each.pending});
+    const tensor<float> logits = model_.extend(who, batch);
+    const float* row = logits.data();
+    const auto vocabulary = static_cast<std::size_t>(model_.info().vocabulary);
+    for (auto each = active_.begin(); each != active_.end(); row += vocabulary) {
+      const llm::token drawn =
+          sampler_.draw({row, vocabulary}, requests_[each->number].sampling, each->so_far.size());
+      each->pending = {drawn};
+      if (goes_on_after(each->number, drawn)) {
+        ++each;
+      } else {
+        model_.exchange_spare(std::move(each->so_far));
+        each = active_.erase(each);
+      }
+    }
+  }
+
+  bool goes_on_after(std::size_t number, llm::token drawn) {
+    const llm::request& asked = requests_[number];
+    replies_[number].push_back(drawn);
+    if (asked.on_token && !asked.on_token(drawn)) return false;
+    return std::ssize(replies_[number]) < most_tokens(asked) &&
+           !(asked.stops_at_end_token &&
+             std::ranges::binary_search(model_.info().end_tokens, drawn));
+  }
+
+  loaded_model& model_;
+  std::span<const llm::request> requests_;
+  std::vector<std::vector<llm::token>> replies_;
+  std::list<reply> active_;
+  sampler sampler_;
+};
+
+}  // namespace samebits::detail::decoder

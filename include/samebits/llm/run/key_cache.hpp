@@ -1,0 +1,131 @@
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "samebits/dynamic.hpp"
+#include "samebits/llm/families/architecture.hpp"
+#include "samebits/llm/model.hpp"
+#include "samebits/llm/run/batch.hpp"
+
+namespace samebits::detail::decoder {
+
+/// A place in every layer's cache. It is free when no sequence holds it, on whichever thread.
+struct page {
+  std::int32_t number;
+  std::shared_ptr<const void> cache;  ///< Stands for the one that it belongs to.
+};
+
+/// The keys and values of all sequences, as a tensor of pages for each layer. It doubles as it
+/// fills. Sequences share their common pages, and one that would write to a shared page copies it
+/// first.
+class key_cache {
+ public:
+  key_cache(const backend& on, const architecture& model, any_dtype type)
+      : on_(on),
+        layers_(model.windows.size(),
+                on.empty(type, {0, 2 * model.key_heads, page_length, model.head_width})) {}
+
+  /// The bytes to which it may grow.
+  std::int64_t room = 0;
+
+  const any_tensor& of_layer(std::size_t i) const { return layers_[i]; }
+
+  std::int64_t bytes_per_token() const {
+    const any_tensor& x = layers_[0];
+    return std::ssize(layers_) * x.shape()[1] * x.shape()[3] * size_of(x.untyped().type);
+  }
+
+  bool owns(const llm::sequence& s) const {
+    return s.pages_.empty() || s.pages_[0]->cache == identity_;
+  }
+
+  /// Whether so many more tokens of a sequence are sure to fit.
+  bool has_room_for(std::int64_t tokens) const {
+    return free_pages() + most_pages() - std::ssize(pages_) > divide_up(tokens, page_length);
+  }
+
+  /// Gives the sequence these tokens, and places for their keys.
+  void append(std::string_view who, llm::sequence& s, std::span<const llm::token> tokens) {
+    const std::int64_t wanted = divide_up(s.size() + std::ssize(tokens), page_length);
+    const bool shares_last = s.size() % page_length != 0 && s.pages_.back().use_count() > 1;
+    std::vector<std::shared_ptr<page>> fresh =
+        take_pages(who, wanted - std::ssize(s.pages_) + (shares_last ? 1 : 0));
+    if (shares_last) {
+      copy_page(fresh[0]->number, s.pages_.back()->number);
+      s.pages_.pop_back();
+    }
+    s.pages_.insert(s.pages_.end(), fresh.begin(), fresh.end());
+    s.tokens_.insert(s.tokens_.end(), tokens.begin(), tokens.end());
+  }
+
+  /// Those of its first so many tokens.
+  static std::vector<std::int32_t> pages_of(const llm::sequence& s, std::int64_t tokens) {
+    std::vector<std::int32_t> numbers;
+    for (const auto& own :
+         std::span(s.pages_).first(static_cast<std::size_t>(divide_up(tokens, page_length))))
+      numbers.push_back(own->number);
+    return numbers;
+  }
+
+ private:
+  /// A place must fit in 31 bits.
+  std::int64_t most_pages() const {
+    return std::min<std::int64_t>(room / bytes_per_token(), most_in_int32) / page_length;
+  }
+
+  std::int64_t free_pages() const {
+    return std::ranges::count_if(pages_, &std::weak_ptr<page>::expired);
+  }
+
+  std::vector<std::shared_ptr<page>> take_pages(std::string_view who, std::int64_t count) {
+    std::vector<std::shared_ptr<page>> taken;
+    if (count == 0) return taken;
+    if (const std::int64_t lacking = count - free_pages(); lacking > 0)
+      grow(who, std::ssize(pages_) + lacking);
+    for (std::size_t i = 0; std::ssize(taken) < count; ++i) {
+      if (pages_[i].expired())
+        pages_[i] = taken.emplace_back(
+            std::make_shared<page>(page{static_cast<std::int32_t>(i), identity_}));
+    }
+    return taken;
+  }
+
+  /// If that fails midway, some layers are only larger than they need to be.
+  void grow(std::string_view who, std::int64_t needed) {
+    constexpr std::int64_t fewest_pages = 16;
+    if (needed > most_pages()) {
+      fail(who,
+           "the cache of keys would need {} tokens of {} bytes, and there is memory for {}; use "
+           "fewer or shorter sequences",
+           needed * page_length, bytes_per_token(), most_pages() * page_length);
+    }
+    const std::int64_t had = std::ssize(pages_);
+    const std::int64_t pages = std::min(std::max({needed, 2 * had, fewest_pages}), most_pages());
+    for (any_tensor& x : layers_) {
+      const any_tensor larger = on_.empty(x.dtype(), x.shape().with(0, pages));
+      if (had > 0) on_.assign(slice(larger, 0, 0, had), slice(x, 0, 0, had));
+      x = larger;
+    }
+    pages_.resize(static_cast<std::size_t>(pages));
+  }
+
+  void copy_page(std::int64_t to, std::int64_t from) const {
+    for (const any_tensor& x : layers_)
+      on_.assign(slice(x, 0, to, to + 1), slice(x, 0, from, from + 1));
+  }
+
+  const backend& on_;
+  std::vector<any_tensor> layers_;
+  std::vector<std::weak_ptr<page>> pages_;  // by number
+  std::shared_ptr<const void> identity_ = std::make_shared<char>();
+};
+
+}  // namespace samebits::detail::decoder

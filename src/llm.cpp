@@ -1,0 +1,2 @@
+// sb::llm::model.
+#include "samebits/llm/model_impl.hpp"
