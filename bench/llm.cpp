@@ -5,6 +5,7 @@
 #include "samebits/llm.hpp"
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <cstdint>
 #include <cstdio>
@@ -12,6 +13,7 @@
 #include <filesystem>
 #include <iostream>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -93,17 +95,15 @@ void measure_seeded(const std::filesystem::path& folder, const std::string& name
   const sb::llm::options how{.precision = sb::fixed16};
   std::optional<sb::llm::model> model;
   const double loading = seconds_of([&] { model.emplace(device, path, how).logits({1}); });
-  const std::uint64_t digest = std::getenv("KNOB_REPLY") ? 0 : digest_of(*model);
-  if (!std::getenv("KNOB_NOCHECK") &&
-      digest != digest_of(sb::llm::model(sb::cpu({.threads = 0}), path, how)))
+  const std::uint64_t digest = digest_of(*model);
+  if (digest != digest_of(sb::llm::model(sb::cpu({.threads = 0}), path, how)))
     throw sb::error("the device's logits are not those of sb::cpu");
   std::printf("%s: digest %016llx on both; loaded in %.1f s; weights take %.3f times the file\n",
               name.c_str(), static_cast<unsigned long long>(digest), loading,
               static_cast<double>(model->info().weight_bytes) /
                   static_cast<double>(std::filesystem::file_size(path)));
-  if (!std::getenv("KNOB_REPLY")) std::printf("  prompt of 512: %.0f\n", prompt_speed(*model, 512));
+  std::printf("  prompt of 512: %.0f\n", prompt_speed(*model, 512));
   std::printf("  reply: %.1f\n", reply_speed(*model, 0));
-  if (std::getenv("KNOB_SHORT")) return;
   std::printf("  prompt of 4096: %.0f\n", prompt_speed(*model, 4096));
   std::printf("  reply after 4096: %.1f\n", reply_speed(*model, 4096));
   std::printf("  32 replies at once: %.0f\n", reply_speed(*model, 0, 32));

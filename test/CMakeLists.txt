@@ -87,6 +87,11 @@ add_test_program(dynamic samebits_backends $<LINK_ONLY:samebits-harness>)
 
 if(TARGET samebits_llm)
   add_test_program(llm samebits-harness samebits_llm)
+
+  # `./dev matrix llm_fuzz` builds this with clang. It is named here for clang-tidy.
+  add_library(samebits-llm-fuzz OBJECT EXCLUDE_FROM_ALL llm/fuzz.cpp)
+  target_include_directories(samebits-llm-fuzz PRIVATE ${PROJECT_SOURCE_DIR}/tools)
+  target_link_libraries(samebits-llm-fuzz PRIVATE samebits_llm)
 else()
   message(STATUS "samebits: nlohmann's JSON not found; skipping the tests of language models")
 endif()

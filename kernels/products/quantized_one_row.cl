@@ -11,27 +11,16 @@ static inline sb_index sb_own_panel(sb_index number) {
   return get_group_id(0) + number * get_num_groups(0);
 }
 
-static inline void sb_prefetch_line(__global const uchar* line) {
-  asm volatile("prefetch.global.L2 [%0];" ::"l"(line));
-}
-
-// Asks for the start of each warp's first job or, if jobs are shared, for all of the few that there
-// are.
-static inline void sb_prefetch_jobs(sb_operands x) {
-#if SHARES_JOBS
-  sb_rolled for (sb_index panel = get_group_id(0); panel < x.panels; panel += get_num_groups(0)) {
-    sb_rolled for (sb_index at = get_local_id(0) * 128; at < x.panel_bytes; at += GROUP * 128) {
-      sb_prefetch_line(x.weights + panel * x.panel_bytes + at);
-    }
-  }
-#else
+// Asks for the start of the warp's first job.
+static inline void sb_prefetch_job(sb_operands x) {
   const int runs = (x.blocks + 15) / 16;
   const int job = get_local_id(0) / 32;
-  __global const uchar* const weights = sb_panel_of(x, sb_own_panel(job / runs));
+  const sb_index panel = sb_own_panel(job / runs);
+  __global const uchar* const weights = sb_panel_of(x, panel);
   __global const uchar* const line =
       sb_head_of_block(weights, job % runs * 16) + get_local_id(0) % 32 * 128;
-  if (sb_own_panel(job / runs) < x.panels && line < weights + x.panel_bytes) sb_prefetch_line(line);
-#endif
+  if (panel < x.panels && line < weights + x.panel_bytes)
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(line));
 }
 
 static inline uint sb_of_other_lane(uint x, int distance) {
@@ -91,7 +80,7 @@ static inline void sb_round_own_row(sb_operands x, __global const float* gains, 
   float own[TURNS * 4], own_gains[TURNS * 4];
   sb_read_own_terms(own, (__global const float*)x.rows, terms);
   if (HAS_NORM) sb_read_own_terms(own_gains, gains, terms);
-  sb_prefetch_jobs(x);
+  sb_prefetch_job(x);
   if (HAS_NORM) sb_normalize(own, own_gains, terms, eps, shared);
   const int j = get_local_id(0) % 8;
   sb_each(turn, TURNS) {
@@ -146,28 +135,12 @@ static inline float sb_add_batch(float run, const sb_stored_block* weights, sb_u
 }
 
 // Takes `count` of the group's panels, from this number on. Warp i gets the results of the ith.
-//
-// With too few jobs to keep memory busy, the kernel SHARES_JOBS: a warp reads a single batch, and
-// the warps of a job then add theirs in turn.
 static inline float sb_multiply_row(sb_operands x, sb_index first, int count,
                                     __local float* shared) {
   enum { batches = 16 / BATCH };
   const int runs = (x.blocks + 15) / 16;
   const int warp = get_local_id(0) / 32;
   __local float* const own = shared + get_local_id(0) % 32;
-  sb_stored_block weights[BATCH];
-#if SHARES_JOBS
-  const int job = warp % (GROUP / 32 / batches);
-  const int own_turn = warp / (GROUP / 32 / batches);
-  const sb_index panel = sb_own_panel(first + job / runs);
-  const sb_unsigned batch = job % runs * batches + own_turn;
-  sb_read_batch(weights, x, min(panel, x.panels - 1), batch);
-  sb_rolled for (int turn = 0; turn < batches; ++turn) {
-    barrier(CLK_LOCAL_MEM_FENCE);
-    if (turn == own_turn)
-      own[job * 32] = sb_add_batch(turn > 0 ? own[job * 32] : 0, weights, batch, shared);
-  }
-#else
   barrier(CLK_LOCAL_MEM_FENCE);
   sb_rolled for (int job = warp; job < count * runs; job += GROUP / 32) {
     const sb_index panel = sb_own_panel(first + job / runs);
@@ -175,12 +148,12 @@ static inline float sb_multiply_row(sb_operands x, sb_index first, int count,
     float run = 0;
     sb_rolled for (sb_unsigned turn = 0, batch = job % runs * batches; turn < batches;
                    ++turn, ++batch) {
+      sb_stored_block weights[BATCH];
       sb_read_batch(weights, x, panel, batch);
       run = sb_add_batch(run, weights, batch, shared);
     }
     own[job * 32] = run;
   }
-#endif
   barrier(CLK_LOCAL_MEM_FENCE);
   float sum = 0;
   for (int run = 0; warp < count && run < runs; ++run)

@@ -16,14 +16,16 @@ typedef struct {
   sb_index queries;
   sb_index keys;
   sb_index window;
-  __global const int* pages;  // The sequence's, if a PAGE has so many keys and not 0.
+  __global const int* pages;     // The sequence's, if a PAGE has so many keys and not 0.
+  __global const float* angles;  // Likewise, if it has a PAIRING.
 } sb_tile;
 
 static inline void sb_find_tile(sb_tile* t, sb_index number, __global const int* counts,
                                 sb_index counts_by_batch, sb_index counts_by_group,
                                 sb_index first_tile, sb_index groups, sb_index heads,
                                 sb_index queries, sb_index window, __global const int* pages,
-                                sb_index pages_by_batch) {
+                                sb_index pages_by_batch, __global const float* angles,
+                                sb_index angles_by_batch) {
   const sb_index each = (heads * queries + ROWS - 1) / ROWS;
   const sb_index tile = first_tile + number;
   t->number = number;
@@ -36,6 +38,7 @@ static inline void sb_find_tile(sb_tile* t, sb_index number, __global const int*
   t->keys = counts[t->batch * counts_by_batch + t->group * counts_by_group];
   t->window = window;
   t->pages = pages + t->batch * pages_by_batch;
+  t->angles = angles + t->batch * angles_by_batch;
 }
 
 // Where one of the tile's keys lies, or its value, by these strides.
@@ -152,9 +155,10 @@ static inline void sb_find_scores(const sb_tile* t, __global const float* q, sb_
     barrier(CLK_LOCAL_MEM_FENCE);
     for (int i = item; i < ROWS * TERMS; i += GROUP) {
       const int row = i / TERMS;
-      const sb_index at = t->batch * q_by_batch + sb_head_of(t, row) * q_by_head +
-                          sb_query_of(t, row) * q_by_query + term + i % TERMS;
-      queries[i % TERMS * ROWS + row] = term + i % TERMS < width ? q[at] : 0;
+      const sb_index at =
+          t->batch * q_by_batch + sb_head_of(t, row) * q_by_head + sb_query_of(t, row) * q_by_query;
+      queries[i % TERMS * ROWS + row] =
+          term + i % TERMS < width ? sb_rotated(q + at, t->angles, term + i % TERMS, width) : 0;
     }
     sb_each(turn, 8 * EACH) {
       const int i = turn * GROUP + item;

@@ -49,6 +49,10 @@ class Inputs:
 
         return self.draw(np.dtype(dtype), shape, bits)
 
+    def quantized(self, kind, row_bytes, *shape):
+        data = bytes(self.next() & (0xFF, 0xBF)[i % 2] for i in range(shape[0] * row_bytes))
+        return sb.quantized_weights.from_gguf(self.on, kind, data, shape)
+
     def mixture(self, dtype=f32):
         return sb.concatenate(0, self.moderate(dtype, 512), self.any(dtype, 509))
 
@@ -370,6 +374,15 @@ def _(draw):
 @program("fixed16 matmul of edge cases")
 def _(draw):
     yield sb.matmul(draw.any(f32, 40, 3), draw.any(f32, 3, 40), sb.fixed16)
+
+
+@program("quantized matmul")
+def _(draw):
+    x = draw.moderate(f32, 70, 768)
+    row = sb.rms_norm(x[:1], -1, 1e-5, x[1:2])
+    yield sb.quantized_matmul(row, draw.quantized("Q4_K", 144 * 3, 40, 768))
+    yield sb.quantized_matmul(x[:3], draw.quantized("Q6_K", 210 * 3, 40, 768))
+    yield sb.quantized_matmul(x, draw.quantized("Q8_0", 34 * 24, 33, 768))
 
 
 # Indexing and signals.

@@ -28,7 +28,7 @@ def test_it_has_every_operator_of_cpp():
 
 
 def test_all_that_is_public_is_documented():
-    for module in sb, sb.onnx:
+    for module in sb, sb.onnx, sb.llm:
         for name, function in inspect.getmembers(module, inspect.isfunction):
             assert function.__doc__, name
 

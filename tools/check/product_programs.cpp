@@ -100,6 +100,15 @@ outputs fixed16_of_edge_cases(inputs& in) {
   return outputs_of(matmul(a, in.any<float>({3, 40}), fixed16));
 }
 
+/// One row, a few and many take different kernels.
+outputs quantized_products(inputs& in) {
+  const auto x = in.moderate<float>({70, 768});
+  const auto row = rms_norm(slice(x, 0, 0, 1), {-1}, 1e-5F, slice(x, 0, 1, 2));
+  const auto of_row = quantized_matmul(row, in.quantized(gguf_type::q4_k, {40, 768}));
+  const auto of_few = quantized_matmul(slice(x, 0, 0, 3), in.quantized(gguf_type::q6_k, {40, 768}));
+  return outputs_of(of_row, of_few, quantized_matmul(x, in.quantized(gguf_type::q8_0, {33, 768})));
+}
+
 }  // namespace
 
 programs product_programs() {
@@ -117,6 +126,7 @@ programs product_programs() {
       {"frozen weights", frozen_weights, 0x958f4f59e8e55078},
       {"fixed16 matmul", fixed16_products, 0xdc682033f7b93a14},
       {"fixed16 matmul of edge cases", fixed16_of_edge_cases, 0x1a402b8bc0c5fb83},
+      {"quantized matmul", quantized_products, 0x7202e484e5f2aed2},
   };
 }
 

@@ -3,7 +3,7 @@
 #include <bit>
 #include <cstdint>
 #include <functional>
-#include <samebits/cpu.hpp>
+#include <samebits/quantized.hpp>
 #include <samebits/transforms/frozen.hpp>
 #include <string_view>
 #include <vector>
@@ -34,6 +34,16 @@ class inputs {
       const std::uint64_t exponent = bias - 8 + next() % 12;
       return (next() & (ones(fraction_bits<T>) | ~ones(width - 1))) | exponent << fraction_bits<T>;
     });
+  }
+
+  /// Any bytes, but every other one lacks its bit 6. That keeps every scale among them below 2.
+  quantized_weights quantized(gguf_type type, const shape& extents) {
+    const detail::gguf_format& of = *detail::find_gguf_format(static_cast<std::int64_t>(type));
+    std::vector<std::byte> bytes(
+        static_cast<std::size_t>(extents.count() / of.format.group * of.group_bytes()));
+    for (std::size_t i = 0; i < bytes.size(); ++i)
+      bytes[i] = static_cast<std::byte>(next() & (i % 2 == 0 ? 0xff : 0xbf));
+    return quantized_weights::from_gguf(*backend_, type, bytes, extents);
   }
 
   /// The result of `layer(x, weights)`, by a configured function that has the weights frozen.

@@ -59,7 +59,7 @@ leg_arm32() {
   compile+=(-std=c++20 "${warnings[@]}" -I "$root/include")
   "${compile[@]}" -static "$root/test/process/small_host.cpp" -o small_host
   qemu-arm ./small_host
-  printf '#include <samebits/%s.hpp>\n' samebits onnx npy | "${compile[@]}" -fsyntax-only -xc++ -
+  printf '#include <samebits/%s.hpp>\n' samebits onnx llm npy | "${compile[@]}" -fsyntax-only -xc++ -
 }
 
 leg_fast_math() {
@@ -122,6 +122,7 @@ END
   g++ -std=c++20 -I "$root/include" -c five.cpp
   nm -C five.o >symbols
   grep -c detail::fuser symbols
-  local unused='product_worker|gpu_product_writer|write_(scan|order|fourier)|constant_folding|fixed16_'
+  local unused='product_worker|gpu_product_writer|write_(scan|order|fourier)|constant_folding'
+  unused+='|fixed16_|quantized_(writer|loops)'
   if grep -E "$unused" symbols; then return 1; fi
 }

@@ -2,7 +2,7 @@
 # Legs that install the Python package, and test it outside the checkout.
 : "${root:?}" "${build:?}"
 
-# The tests that download models.
+# The tests that download models, but for SmolLM2.
 tests_with_models=("$root"/python/tests/{examples,clients}_test.py)
 
 # Runs the tests with this Python, and these arguments.
@@ -15,13 +15,14 @@ leg_python() {
   rm -rf venv
   python3 -m venv venv
   build_targets samebits_compiled
-  venv/bin/pip install --quiet "$root" --config-settings "cmake.define.SAMEBITS_PREBUILT=$build" \
-    hypothesis mypy==1.11.2 numpy==2.2.6 onnx==1.24.0 onnxruntime pytest
+  venv/bin/pip install --quiet "${root}[llm]" --config-settings "cmake.define.SAMEBITS_PREBUILT=$build" \
+    gguf hypothesis mypy==1.11.2 numpy==2.2.6 onnx==1.24.0 onnxruntime pytest safetensors
 
   # Its stubs exist only once it is built, so mypy reads the installed copy.
   rm -rf typed
   mkdir typed
-  cp -r venv/lib/python*/site-packages/samebits "$root"/{bench,python/{examples,generate.py}} typed
+  cp -r venv/lib/python*/site-packages/samebits "$root"/{bench,python/{examples,generate.py}} \
+    "$root"/tools/llm/*.py typed
   (cd typed && ../venv/bin/mypy --config-file "$root/pyproject.toml" ./*)
 
   POCL_EXTRA_BUILD_FLAGS=-cl-opt-disable python_tests venv/bin/python "$root/python/tests" \
@@ -47,12 +48,13 @@ leg_wheel() {
   python_tests venv/bin/python "$root/python/tests/examples_test.py"
   venv/bin/pip install --quiet "$(echo wheel/*.whl)[test]"
   python_tests venv/bin/python "$root/python/tests" --ignore "$root/python/tests/examples_test.py"
+  language_model_example venv/bin/python
 }
 
 # The tests that need PyTorch. The package is built from the checkout, for conda-forge's Python.
 leg_torch() {
   conda_packages pytorch-cpu pip
-  conda/bin/python -m pip install --quiet "${root}[torch]" hypothesis pytest \
+  conda/bin/python -m pip install --quiet "${root}[torch,llm]" gguf hypothesis pytest \
     'optimum[onnxruntime]' sentence-transformers
-  python_tests conda/bin/python "$root"/python/tests/{torch,optimum,package}_test.py
+  python_tests conda/bin/python "$root"/python/tests/{torch,optimum,package,llm_transformers}_test.py
 }

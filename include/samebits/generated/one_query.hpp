@@ -125,7 +125,8 @@ static inline void sb_attend_at_once(const sb_tile* t, __global const float* q, 
   const sb_index first = sb_first_key(t, 0);
   const int count = sb_stop_key(t, 0) - first;
   __local float* const query = (__local float*)values;
-  if (item < WIDTH) query[item] = q[t->batch * q_by_batch + sb_head_of(t, 0) * q_by_head + item];
+  q += t->batch * q_by_batch + sb_head_of(t, 0) * q_by_head;
+  if (item < WIDTH) query[item] = sb_rotated(q, t->angles, item, WIDTH);
   sb_value_stream s = {t, v, v_by_batch, v_by_group, v_by_key, first, first + count};
   sb_read_slab(&s);
   barrier(CLK_LOCAL_MEM_FENCE);

@@ -134,9 +134,13 @@ inline array routine_value(const routine_node& routine, const shape& extents,
       [&](const histogram_job& job) { return counted(job.rule, x[0]); },
       [&](const fourier_job& job) { return transformed(job, extents, x[0]); },
       [&](const suppression_job&) { return unsuppressed(extents, x); },
-      [&](const attention_job& job) { return attended(job, extents, x); },
-      [&](const cache_update_job&) {
-        return updated_cache(x[0], x[1], mapped(*routine.function, x[2].shape(), {x[2]}));
+      [&](const attention_job& job) {
+        return job.rotates == pairing::none ? attended(job, extents, x) : refuse_plan();
+      },
+      [&](const cache_update_job& job) {
+        if (job.rotates != pairing::none) return refuse_plan();
+        const array rows = joined(1, x[2].shape().with(1, extents[1]), std::span(x).subspan(2));
+        return updated_cache(x[0], x[1], mapped(*routine.function, rows.shape(), {rows}));
       },
       [&](const packing_job&) { return refuse_plan(); },
       [&](const byte_rounding_job&) { return refuse_plan(); },

@@ -8,11 +8,6 @@
 
 namespace samebits::detail {
 
-inline std::int64_t knob(const char* name, std::int64_t usual) {  // KNOB
-  const char* text = std::getenv((std::string("KNOB_") + name).c_str());
-  return text ? std::atoi(text) : usual;
-}
-
 /// The sizes of rounded rows on a device. kernels/products/quantized_rows.cl gives their layout.
 struct rounded_rows_on_device {
   static constexpr std::int64_t band = 16;
@@ -41,8 +36,11 @@ struct quantized_tiling {
   std::int64_t panels = 1;
   std::int64_t teams = 1;  ///< How many runs it takes at a time.
   std::int64_t item_rows = 1;
-  std::int64_t turns = 1;  ///< In which a work group rounds its one row.
-  bool shares_jobs = false;
+
+  // For one row, as kernels/products/quantized_one_row.cl names them.
+  std::int64_t turns = 0;
+  std::int64_t most_jobs = 0;
+  std::int64_t batch = 0;
 };
 
 /// Chooses that, as a pure function of the sizes and of the device's limits.
@@ -83,20 +81,19 @@ class quantized_tiler {
     return std::min<std::int64_t>(device_.usual_group / 32, of_.runs() > 4 ? 8 : 4);
   }
 
+  /// With few jobs, each warp must have more on its way from memory. Otherwise shorter code wins.
   quantized_tiling one_row() const {
-    const std::int64_t group = device_.usual_group < 256 ? device_.usual_group : knob("W", 1024);
+    const std::int64_t group = device_.usual_group < 256 ? device_.usual_group : 1024;
     const std::int64_t turns = divide_up(of_.terms, 4 * group);
     const std::int64_t jobs = turns * group > 6 * 1024 ? 64 : 128;
-    const std::int64_t if_shared = group / 128 / of_.runs();
-    const bool shares_jobs = panels_ <= knob("S", 2) * if_shared * device_.compute_units;
     return {.is = form::one_row,
             .rows = 1,
             .work_group = group,
             .local_bytes = jobs * 128 + turns * group * 5,
-            .panels = shares_jobs ? if_shared : std::min(jobs / of_.runs(), group / 32),
-            .teams = jobs,
+            .panels = std::min(jobs / of_.runs(), group / 32),
             .turns = turns,
-            .shares_jobs = shares_jobs};
+            .most_jobs = jobs,
+            .batch = panels_ * of_.runs() > 16 * device_.compute_units ? 2 : 4};
   }
 
   /// Eight work items lie across a panel. The rest share out the rows, and if those are few the

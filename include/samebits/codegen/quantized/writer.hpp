@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <fstream>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -39,21 +38,6 @@ class quantized_writer {
                      kernels::quantized_portable,
                      kernels::quantized_tensor_cores,
                      kernels::quantized_one_row};
-    if (const char* dir = std::getenv("KNOB_CL")) {  // KNOB
-      static std::map<std::string, std::string> files;
-      std::size_t i = 2;
-      for (const char* n : {"rows", "weights", "portable", "tensor_cores", "one_row"}) {
-        std::string path = std::string(dir) + "/quantized_" + n + ".cl";
-        if (!files.contains(path)) {
-          std::ifstream in(path);
-          files[path] = {std::istreambuf_iterator<char>(in), {}};
-        }
-        source_.texts[i++] = files[path];
-      }
-    }
-    if (const char* d = std::getenv("KNOB_D"); d && tiles_.is == form::one_row)
-      macros_ +=
-          "#define " + replace_all(replace_all(d, "=", " "), ":", "\n#define ") + "\n";  // KNOB
     for (const auto& [id, buffer] : frame_.inputs)
       source_.note_index(2 * static_cast<double>(buffer.last));
   }
@@ -68,8 +52,9 @@ class quantized_writer {
       source_.add_local_array(dtype::f32, "shared", tiles_.local_bytes / 4);
     std::string code = "const int item = get_local_id(0);\n" + declare_operands();
     code += tiles_.is == form::one_row ? take_panels_in_turn() : take_tile();
-    const std::int64_t groups =
-        tiles_.is == form::one_row ? std::min(panels(), groups_at_once()) : frame_.tiles();
+    const std::int64_t groups = tiles_.is == form::one_row
+                                    ? std::min(panels(), frame_.device.compute_units)
+                                    : frame_.tiles();
     return std::move(frame_).finish(code, groups * tiles_.work_group, tiles_.work_group, 16,
                                     macros_);
   }
@@ -97,8 +82,6 @@ class quantized_writer {
   }
 
   std::int64_t panels() const { return divide_up(product_.columns(), weight_format::panel); }
-
-  std::int64_t groups_at_once() const { return frame_.device.compute_units * knob("G", 1); }
 
   const vector<step_id>& operands() const { return frame_.body.steps[product_.id].operands; }
 
@@ -130,10 +113,9 @@ class quantized_writer {
     define("WHOLE_BLOCKS", int{product_.terms() % weight_format::block == 0 && is_aligned(0) &&
                                (!has_norm || is_aligned(2))});
     define("WHOLE_RUNS", int{product_.terms() % run_length == 0});
-    define("SHARES_JOBS", int{tiles_.shares_jobs});
-    define("BATCH", tiles_.shares_jobs ? 4 : knob("A", 2));
+    define("BATCH", tiles_.batch);
     define("TURNS", tiles_.turns);
-    define("MOST_JOBS", tiles_.teams);
+    define("MOST_JOBS", tiles_.most_jobs);
     const std::string gains = start_of(has_norm ? 2 : 0);
     const std::string terms = source_.number("terms", product_.terms());
     const std::string eps = source_.number("eps", product_.action().of->norm_eps);

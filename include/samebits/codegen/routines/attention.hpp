@@ -10,6 +10,7 @@
 #include "samebits/codegen/routines/routine_kernel.hpp"
 #include "samebits/generated/attention.hpp"
 #include "samebits/generated/one_query.hpp"
+#include "samebits/generated/rotation.hpp"
 
 // Writes the kernels of kernels/routines/attention.cl. No source depends on a length.
 
@@ -35,7 +36,7 @@ class attention_writer {
   /// The tiles go in slices, whose scores take turns with one buffer.
   void write() {
     constexpr std::int64_t most_floats = 1 << 24;
-    of_.texts = {kernels::attention, kernels::one_query};
+    of_.texts = {kernels::rotation, kernels::attention, kernels::one_query};
     const std::int64_t tiles = keys_[0] * keys_[1] * divide_up(heads_ * queries_, rows_);
     const std::int64_t of_a_tile = rows_ * (pitch_ + parts_ + runs_ * (width_ + 1));
     const std::int64_t slice =
@@ -82,7 +83,7 @@ class attention_writer {
 
   bool has_mask() const { return strides_.size() > 4 && !job_.is_paged; }
 
-  /// Whether the values suit kernels/routines/one_query.cl. Past a few thousand keys, heads are
+  /// Whether the values suit kernels/routines/one_query.cl. Where there are many runs, heads are
   /// better off sharing what they read.
   bool has_one_query() const {
     constexpr std::int64_t group = 256;
@@ -106,6 +107,7 @@ class attention_writer {
     k.define("ROWS", rows_)
         .define("IS_CAUSAL", job_.is_causal)
         .define("PAGE", page())
+        .define("PAIRING", static_cast<int>(job_.rotates))
         .define("EACH", each)
         .define_type("ELEMENT", x.as_bits().type)
         .define("WIDEN", x.type == dtype::f16 ? "sb_half_to_float" : "sb_bfloat16_to_float")
@@ -119,10 +121,13 @@ class attention_writer {
     const std::int64_t window = job_.window > 0 ? std::min(job_.window, keys_[2]) : keys_[2];
     const std::string counts = k.pointer(of_.operand(3), false);
     const std::string pages = job_.is_paged ? k.pointer(of_.operand(4), false) : counts;
+    const std::string angles =
+        job_.rotates != pairing::none ? k.pointer(of_.operand(5), false) : "0";
     return format("sb_tile tile;\nsb_find_tile(&tile, {}, {});\n{}{});\n", tile,
                   join({counts, number(strides_[3][0]), number(strides_[3][1]), number(first_),
                         number(keys_[1]), number(heads_), number(queries_), number(window), pages,
-                        number(strides_[job_.is_paged ? 4 : 3][0])},
+                        number(strides_[job_.is_paged ? 4 : 3][0]), angles,
+                        job_.rotates != pairing::none ? number(strides_[5][0]) : "0"},
                        ", "),
                   function, k.arguments());
   }

@@ -55,12 +55,17 @@ struct scatter_job {
   auto fields() const { return std::tie(combine); }
 };
 
-/// A copy of a cache of keys, (pages, heads, places, width) floats, in which some places have new
-/// rows. The second operand names them: (T) int32, all different, and counted through the pages.
-/// The third has the rows, (T, heads, width) floats, with any strides but for the last. The
-/// routine's `function` rounds them to the cache's dtype.
+/// A routine that is for devices alone may apply `rotary_embedding` to whole heads as it reads
+/// them. Its last operand is then dense, and has the cosines and the sines, as (T, 2, half a head).
+enum class pairing : std::uint8_t { none, halves, neighbours };
+
+/// A copy of a cache, (pages, 2 G, places, width), in which some places have new keys and values.
+/// The second operand names them: (T) int32, all different, and counted through the pages. The next
+/// two are (T, G, width) floats, which the routine's `function` rounds to the cache's dtype.
 struct cache_update_job {
-  static std::tuple<> fields() { return {}; }
+  pairing rotates = pairing::none;  ///< The keys.
+
+  auto fields() const { return std::tie(rotates); }
 };
 
 /// How often each index occurs among fewer than 2^32 integers, as uint32.
@@ -137,6 +142,7 @@ struct attention_job {
   bool is_causal;
   std::int64_t window;  ///< 0 for none.
   bool is_paged = false;
+  pairing rotates = pairing::none;  ///< The queries, if each sequence has one.
 
   /// Query i of `queries` has the keys from `first` up to `stop`, which may be none.
   std::pair<std::int64_t, std::int64_t> keys_of(std::int64_t i, std::int64_t queries,
@@ -151,7 +157,7 @@ struct attention_job {
     return is_causal && window > 0 ? std::min(window, keys) : keys;
   }
 
-  auto fields() const { return std::tie(scale, cap, is_causal, window, is_paged); }
+  auto fields() const { return std::tie(scale, cap, is_causal, window, is_paged, rotates); }
 };
 
 struct routine_node {

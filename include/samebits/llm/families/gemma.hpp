@@ -18,9 +18,9 @@ inline expr<float> gemma3_layer(layer& l, expr<float> x) {
   constexpr weight_name after_mlp{"post_ffw_norm", "post_feedforward_layernorm"};
 
   const auto [q, k, v] = l.queries_keys_values(l.rms_norm(weights::input_norm, x));
-  const auto queries = l.rotated(l.rms_norm(weights::query_norm, q));
-  const auto keys = l.rotated(l.rms_norm(weights::key_norm, k));
-  x += l.rms_norm(after_attention, l.attention(queries, keys, v));
+  const auto queries = l.rms_norm(weights::query_norm, q);
+  const auto keys = l.rms_norm(weights::key_norm, k);
+  x += l.rms_norm(after_attention, l.rotary_attention(queries, keys, v));
   return x + l.rms_norm(after_mlp, l.gated_mlp(gelu_tanh<expr<float>>, l.rms_norm(before_mlp, x)));
 }
 

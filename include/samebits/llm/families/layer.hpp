@@ -1,7 +1,6 @@
 #pragma once
 
 #include <array>
-#include <cmath>
 #include <cstdint>
 #include <string>
 #include <utility>
@@ -26,21 +25,11 @@ inline constexpr weight_name up{"ffn_up", "mlp.up_proj"};
 inline constexpr weight_name down{"ffn_down", "mlp.down_proj"};
 }  // namespace weights
 
-/// What a layer reads besides its input and its weights.
-struct layer_inputs {
-  const batch_shape& sizes;
-  std::int64_t window;
-  expr<std::int32_t> indices;
-  expr<float> cos;  ///< (T, 1, half a head)
-  expr<float> sin;
-  any_expr cache;  ///< `attention` puts the new keys in it.
-};
-
 /// The parts from which a family builds a layer. Its input has a row for each token of the batch.
 class layer : public weight_reader {
  public:
-  layer(weight_store& store, const architecture& of, std::string prefix, layer_inputs& inputs)
-      : weight_reader(store, of, std::move(prefix)), inputs_(inputs) {}
+  layer(weight_store& store, const architecture& of, std::string prefix, cached_attention& attend)
+      : weight_reader(store, of, std::move(prefix)), attend_(attend) {}
 
   /// Each is (T, heads, the width of a head).
   std::array<expr<float>, 3> queries_keys_values(const expr<float>& x) {
@@ -54,23 +43,9 @@ class layer : public weight_reader {
             slice(heads, 1, -model.key_heads, end)};
   }
 
-  expr<float> rotated(const expr<float>& x) const {
-    return rotary_embedding(x, inputs_.cos, inputs_.sin,
-                            {.interleaved = model.has_interleaved_pairs});
-  }
-
-  /// Causal attention, and then the projection of its heads.
-  expr<float> attention(const expr<float>& q, const expr<float>& k, const expr<float>& v) {
-    // Side by side, one kernel finishes all three.
-    const expr<float> all = stored(concatenate(1, q, k, v));
-    const batch_shape& sizes = inputs_.sizes;
-    inputs_.cache =
-        with_rows(inputs_.cache, part_of(inputs_.indices, sizes.places_at(), {sizes.tokens}),
-                  slice(all, 1, model.heads, end));
-    const auto heads = attend_in_batch(
-        slice(all, 1, 0, model.heads), inputs_.cache, sizes, inputs_.indices,
-        {.scale = 1 / std::sqrt(model.score_divisor), .causal = true, .window = inputs_.window});
-    return linear(weights::output, reshape(heads, {sizes.tokens, -1}), model.width);
+  /// Rotates the queries and the keys by their positions, attends causally, and projects the heads.
+  expr<float> rotary_attention(const expr<float>& q, const expr<float>& k, const expr<float>& v) {
+    return linear(weights::output, reshape(attend_(q, k, v), {q.shape()[0], -1}), model.width);
   }
 
   expr<float> gated_mlp(expr<float> (*activation)(const expr<float>&), const expr<float>& x) {
@@ -80,7 +55,7 @@ class layer : public weight_reader {
   }
 
  private:
-  layer_inputs& inputs_;
+  cached_attention& attend_;
 };
 
 }  // namespace samebits::detail::decoder

@@ -8,7 +8,7 @@ namespace samebits::detail::decoder {
 
 inline expr<float> llama_layer(layer& l, expr<float> x) {
   const auto [q, k, v] = l.queries_keys_values(l.rms_norm(weights::input_norm, x));
-  x += l.attention(l.rotated(q), l.rotated(k), v);
+  x += l.rotary_attention(q, k, v);
   return x + l.gated_mlp(silu<expr<float>>, l.rms_norm(weights::mlp_norm, x));
 }
 

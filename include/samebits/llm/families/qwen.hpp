@@ -11,9 +11,9 @@ namespace samebits::detail::decoder {
 
 inline expr<float> qwen3_layer(layer& l, expr<float> x) {
   const auto [q, k, v] = l.queries_keys_values(l.rms_norm(weights::input_norm, x));
-  const auto queries = l.rotated(l.rms_norm(weights::query_norm, q));
-  const auto keys = l.rotated(l.rms_norm(weights::key_norm, k));
-  x += l.attention(queries, keys, v);
+  const auto queries = l.rms_norm(weights::query_norm, q);
+  const auto keys = l.rms_norm(weights::key_norm, k);
+  x += l.rotary_attention(queries, keys, v);
   return x + l.gated_mlp(silu<expr<float>>, l.rms_norm(weights::mlp_norm, x));
 }
 

@@ -66,6 +66,7 @@ class loaded_model {
 
   tensor<float> extend(std::string_view who, const std::vector<llm::extension>& all) {
     const std::unique_lock lock = take_turn();
+    const default_float_environment environment;
     std::set<const llm::sequence*> seen;
     std::int64_t rows = 0;
     for (const llm::extension& each : all) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -65,28 +66,10 @@ class network {
       key identity = named(static_cast<std::int64_t>(layers_[i].first_alike), indices)
                      << outs[1].shape();
       sizes.describe(identity);
-      const array* const angles = &start[model_.windows[i] > 0 ? start.size() - 2 : 1];
+      const array& angles = model_.windows[i] > 0 ? start.back() : start[1];
       program_for(identity, [&] {
         return trace_layer(i, sizes, indices);
-      })->run(outs, layers_[i].after({&x, &indices, angles, angles + 1, &outs[1]}), {});
-      if (i == 4 && std::getenv("KNOB_PROFILE")) {  // KNOB
-        static std::map<std::string, int> seen;
-        if (++seen[identity.bytes()] == (sizes.tokens == 1 ? 60 : 2) &&
-            (sizes.tokens == 1 || std::getenv("KNOB_PROFILE")[0] == '2')) {
-          std::string line =
-              format("T={} keys={}:", sizes.tokens,
-                     sizes.prompts.empty() ? sizes.pages_of_single * 64 : sizes.prompts[0].keys);
-          const auto& from = layers_[layers_.size() - 2];
-          for (const auto& t :
-               (*programs_.find(identity.bytes()))
-                   ->timed_run(outs, from.after({&x, &indices, angles, angles + 1, &outs[1]})))
-            line += format(" {}={}", t.result.str(), std::round(t.seconds * 1e7) / 10);
-          program_for(identity, [&] {
-            return trace_layer(i, sizes, indices);
-          })->run(outs, layers_[i].after({&x, &indices, angles, angles + 1, &outs[1]}), {});
-          std::puts(line.c_str());
-        }
-      }  // KNOB
+      })->run(outs, layers_[i].after({&x, &indices, &angles, &outs[1]}), {});
       std::swap(x, outs[0]);
     }
     if (sizes.wanted == 0) return {};
@@ -178,26 +161,32 @@ class network {
     for (const tensor<float>& frequencies : frequencies_) {
       const auto angles =
           cast<float>(part_of(indices, sizes.positions_at(), {sizes.tokens, 1, 1})) * frequencies;
-      made.results.insert(made.results.end(), {cos(angles).untyped(), sin(angles).untyped()});
+      made.results.push_back(concatenate(1, cos(angles), sin(angles)).untyped());
     }
     return made;
   }
 
   trace trace_layer(std::size_t i, const batch_shape& sizes, const array& indices) const {
     const expr<float> x(make_parameter(dtype::f32, {sizes.tokens, model_.width}, {}));
-    const auto angles = [&] {
-      return expr<float>(make_parameter(dtype::f32, {sizes.tokens, 1, model_.head_width / 2}, {}));
-    };
     const any_tensor& cache = cache_.of_layer(i);
-    layer_inputs in{sizes,    model_.windows[i], expr<std::int32_t>(parameter_like(indices)),
-                    angles(), angles(),          {parameter_like(cache.untyped()), cache.dtype()}};
+    cached_attention attend{
+        .sizes = sizes,
+        .indices = expr<std::int32_t>(parameter_like(indices)),
+        .angles =
+            expr<float>(make_parameter(dtype::f32, {sizes.tokens, 2, model_.head_width / 2}, {})),
+        .cache = {parameter_like(cache.untyped()), cache.dtype()},
+        .scale = 1 / std::sqrt(model_.score_divisor),
+        .window = model_.windows[i],
+        .pairs = model_.has_interleaved_pairs ? pairing::neighbours : pairing::halves,
+        .is_on_device = backend_access::device_memory(on_) > 0};
     trace made{
-        {x.untyped(), in.indices.untyped(), in.cos.untyped(), in.sin.untyped(), in.cache.untyped()},
+        {x.untyped(), attend.indices.untyped(), attend.angles.untyped(), attend.cache.untyped()},
         {}};
     layer parts(store_, model_,
-                model_.is_gguf ? format("blk.{}.", i) : format("{}model.layers.{}.", stem_, i), in);
+                model_.is_gguf ? format("blk.{}.", i) : format("{}model.layers.{}.", stem_, i),
+                attend);
     made.results = {model_.of->apply(parts, x).untyped()};
-    made.results.push_back(in.cache.untyped());
+    made.results.push_back(attend.cache.untyped());
     return with_weights(std::move(made), parts);
   }
 
