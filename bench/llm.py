@@ -64,7 +64,10 @@ def speeds_of_peer(path: Path) -> np.ndarray:
 
         ids = [(1 + i * 7919) % 30000 for i in range(512)]
         singles = [[token] for token in ids[:128]]
-        return [tokens_a_second(512, lambda: run([ids])), tokens_a_second(128, lambda: run(singles))]
+        return [
+            tokens_a_second(512, lambda: run([ids])),
+            tokens_a_second(128, lambda: run(singles)),
+        ]
 
     return np.max([speeds(open_peer(path, flash_attn=flash)) for flash in (False, True)], 0)
 

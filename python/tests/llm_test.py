@@ -133,7 +133,9 @@ def test_a_mistyped_path_is_not_looked_for_on_the_hub(tmp_path, monkeypatch):
 
 def test_loading_shows_its_progress(tmp_path, capsys):
     told = []
-    size = sb.llm.load(save(tmp_path, "llama"), progress=lambda *x: told.append(x)).info.weight_bytes
+    size = sb.llm.load(
+        save(tmp_path, "llama"), progress=lambda *x: told.append(x)
+    ).info.weight_bytes
     assert told[-1] == (size, size) and len(told) > 10
     sb.llm.load(tmp_path, progress=True)
     assert re.search(r" \d\d% .* 100% of 0 MB\n$", capsys.readouterr().err)

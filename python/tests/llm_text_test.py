@@ -36,17 +36,17 @@ def test_sentence_pieces_join_by_their_scores_and_fall_back_on_bytes():
 @pytest.mark.parametrize(
     "rule, wanted",
     [
-        ("llama-bpe", ["<s>", "1", "1", "2", "12"]),
-        ("qwen2", ["1", "1", "2", "1", "2"]),
-        ("smollm", ["1", "1", "2", "1", "2"]),
-        ("gpt-2", ["1", "1", "2", "1", "2"]),
+        ("llama-bpe", ["<s>", "11", "1", "2", "2"]),
+        ("qwen2", ["1", "1", "1", "2", "2"]),
+        ("smollm", ["1", "1", "1", "2", "2"]),
+        ("gpt-2", ["11", "12", "2"]),
     ],
 )
 def test_byte_pairs_cut_numbers_by_their_rule(rule, wanted):
-    tokens = ["<s>", "1", "2", "12"]
-    entries = {"tokens": tokens, "token_type": [3, 1, 1, 1], "merges": [], "bos_token_id": 0}
-    made = tokenizer(model="gpt2", pre=rule, **entries)
-    assert [tokens[i] for i in made.encode("11212")] == wanted
+    tokens = ["<s>", "1", "2", "12", "11"]
+    entries = {"tokens": tokens, "token_type": [3, 1, 1, 1, 1], "merges": ["1 2", "1 1"]}
+    made = tokenizer(model="gpt2", pre=rule, bos_token_id=0, **entries)
+    assert [tokens[i] for i in made.encode("11122")] == wanted
 
 
 def test_a_marker_can_stay_text():

@@ -40,7 +40,7 @@ def test_the_text_model_of_a_gemma_that_takes_images(tmp_path):
     config = transformers.Gemma3Config(
         text_config=text.config, vision_config=vision, mm_tokens_per_image=4
     )
-    both = transformers.Gemma3ForConditionalGeneration(config)
+    both = transformers.Gemma3ForConditionalGeneration(config).float()
     both.get_decoder().load_state_dict(text.model.state_dict())
     both.save_pretrained(tmp_path / "both")
     assert sb.digest(logits(tmp_path / "both")) == sb.digest(logits(tmp_path))

@@ -68,7 +68,9 @@ def test_blocks_of_onnx(bits, block_size, has_zeros):
 def test_every_backend_has_the_same_bits_in_a_configured_function(on):
     blocks = random_blocks("Q4_K", 40, 256).tobytes()
     x = np.linspace(-1, 1, 512, dtype=np.float32).reshape(2, 256)
-    w, judge = (sb.quantized_weights.from_gguf(b, "Q4_K", blocks, (40, 256)) for b in (on, sb.cpu()))
+    w, judge = (
+        sb.quantized_weights.from_gguf(b, "Q4_K", blocks, (40, 256)) for b in (on, sb.cpu())
+    )
     got = sb.configure(lambda x: sb.quantized_matmul(x, w))(on.upload(x))
     assert sb.digest(on.download(got)) == sb.digest(sb.quantized_matmul(x, judge))
 

@@ -9,7 +9,12 @@ TEXT = "In 1843, Ada Lovelace wrote:  “The Engine might compose music.”\n\tC
 QUESTION = "<|im_start|>user\nWhat is the capital of France?<|im_end|>\n<|im_start|>assistant\n"
 
 # Of the logits of TEXT.
-DIGESTS = {"folder": 0, "BF16": 0, "Q8_0": 0, "Q4_0": 0}
+DIGESTS = {
+    "folder": 0x605F01DCD59FAA5C,
+    "BF16": 0x04157869FB45278E,
+    "Q8_0": 0x4E4C051DA3E21869,
+    "Q4_0": 0xAD5A7DFA0499CF00,
+}
 
 
 @pytest.fixture(scope="module")
