@@ -56,14 +56,14 @@ double prompt_speed(const sb::llm::model& model, std::int64_t length) {
   });
 }
 
-/// Of 128 greedy tokens for each of so many sequences. A token's logits come to the host.
-double reply_speed(const sb::llm::model& model, std::int64_t after, token replies = 1) {
+/// Of 128 tokens for each of so many sequences. With a temperature, their logits come to the host.
+double reply_speed(const sb::llm::model& model, std::int64_t after, std::size_t replies = 1,
+                   const sb::llm::sampling& how = {}) {
   constexpr std::int64_t length = 128;
-  std::vector<sb::llm::request> requests;
-  for (token i = 0; i < replies; ++i)
-    requests.push_back(
-        {.prompt = prompt_of(after + 1, i), .max_tokens = length, .stops_at_end_token = false});
-  return tokens_a_second(length * replies, [&] { model.generate_all(requests); });
+  std::vector<sb::llm::request> requests(
+      replies, {.prompt = {}, .max_tokens = length, .sampling = how, .stops_at_end_token = false});
+  for (token seed = 0; auto& each : requests) each.prompt = prompt_of(after + 1, seed++);
+  return tokens_a_second(length * std::ssize(requests), [&] { model.generate_all(requests); });
 }
 
 /// Of the logits after a prompt, and after each of a few more tokens.
@@ -104,6 +104,8 @@ void measure_seeded(const std::filesystem::path& folder, const std::string& name
                   static_cast<double>(std::filesystem::file_size(path)));
   std::printf("  prompt of 512: %.0f\n", prompt_speed(*model, 512));
   std::printf("  reply: %.1f\n", reply_speed(*model, 0));
+  std::printf("  sampled reply: %.1f\n",
+              reply_speed(*model, 0, 1, {.temperature = 0.8F, .top_k = 40, .top_p = 0.95F}));
   std::printf("  prompt of 4096: %.0f\n", prompt_speed(*model, 4096));
   std::printf("  reply after 4096: %.1f\n", reply_speed(*model, 4096));
   std::printf("  32 replies at once: %.0f\n", reply_speed(*model, 0, 32));

@@ -131,6 +131,7 @@ TEST_CASE("a reply is the same alone, in a batch, after a reused prefix and on a
   std::array<std::vector<std::vector<token>>, 3> found;
   {
     std::vector<std::jthread> threads;
+    threads.reserve(found.size());
     for (auto& own : found) {
       threads.emplace_back([&] {
         for (std::size_t i = 0; i < 12; ++i) own.push_back(model.generate(requests[i]));

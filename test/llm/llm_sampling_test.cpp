@@ -3,6 +3,7 @@
 
 #include "harness/harness.hpp"
 #include "samebits/llm.hpp"
+#include "samebits/llm/run/sampler.hpp"
 
 using namespace test;
 using sb::llm::sample;
@@ -13,8 +14,8 @@ constexpr int draws = 2000;
 
 /// How often each token is drawn, over many positions.
 std::vector<int> counts_of(const std::vector<float>& probabilities, const sb::llm::sampling& how) {
-  std::vector<float> logits;
-  for (const float p : probabilities) logits.push_back(std::log(p));
+  std::vector<float> logits = probabilities;
+  for (float& x : logits) x = std::log(x);
   std::vector<int> counts(logits.size());
   for (int position = 0; position < draws; ++position)
     ++counts.at(static_cast<std::size_t>(sample(logits, how, position)));
@@ -59,12 +60,27 @@ TEST_CASE("a draw follows random_bits of its seed and position") {
   }
 }
 
+TEST_CASE("a backend draws greedily as the host does") {
+  const float inf = std::numeric_limits<float>::infinity();
+  for (const sb::backend* on : backends()) {
+    const auto draw = [&](const xt::xarray<float>& rows) {
+      std::vector<sb::llm::token> drawn;
+      sb::detail::decoder::sampler::draw_greedily(*on, on->upload(rows), drawn);
+      return drawn;
+    };
+    CHECK(draw({{1, 3, 3}, {-0.F, 0, -1}, {-inf, -2, -1}}) == std::vector{1, 0, 2});
+    for (const float bad : {inf, -inf, std::numeric_limits<float>::quiet_NaN()})
+      CHECK_THROWS_WITH(draw({{1, 2, 3}, {1, 2, 3}, {-inf, bad, -inf}}), mentions("infinite"));
+  }
+}
+
 TEST_CASE("sampling refuses what has no meaning") {
   const std::vector<float> fine{1, 2};
   const float nan = std::numeric_limits<float>::quiet_NaN();
   CHECK_THROWS_WITH(sample(fine, {.temperature = -1}, 0), mentions("temperature"));
   CHECK_THROWS_WITH(sample(fine, {.top_k = -1}, 0), mentions("top_k"));
   CHECK_THROWS_WITH(sample(fine, {.top_p = nan}, 0), mentions("top_p"));
-  CHECK_THROWS_WITH(sample(std::vector{1.F, nan}, {}, 0), mentions("the greatest logit is nan"));
+  CHECK_THROWS_WITH(sample(std::vector{1.F, nan}, {}, 0),
+                    mentions("the greatest logit is infinite or NaN"));
   CHECK_THROWS_WITH(sample({}, {}, 0), mentions("0 logits"));
 }

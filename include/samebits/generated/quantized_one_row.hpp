@@ -107,8 +107,10 @@ static inline void sb_round_own_row(sb_operands x, __global const float* gains, 
   }
 }
 
-// A *batch* is BATCH blocks. The weights of the last block also serve the zeros after it. With
-// WHOLE_RUNS there are none.
+// The blocks that a warp reads at once. With more, the longer code costs more than it gains.
+#define BATCH 2
+
+// The weights of the last block also serve the zeros after it. With WHOLE_RUNS there are none.
 static inline void sb_read_batch(sb_stored_block* to, sb_operands x, sb_index panel,
                                  sb_unsigned batch) {
   sb_each(i, BATCH) {

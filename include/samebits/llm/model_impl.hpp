@@ -51,17 +51,17 @@ SAMEBITS_INLINE detail::decoder::loaded_model& model::live() const {
 SAMEBITS_INLINE const model_info& model::info() const { return live().info(); }
 
 SAMEBITS_INLINE tensor<float> model::logits(const std::vector<token>& tokens) const {
-  if (tokens.empty()) return live().extend("logits", {});
+  if (tokens.empty()) return live().logits_after("logits", {});
   sequence own;
-  return live().extend("logits", {{own, tokens, true}});
+  return live().logits_after("logits", {{own, tokens, true}});
 }
 
 SAMEBITS_INLINE tensor<float> model::extend(const std::vector<extension>& batch) const {
-  return live().extend("extend", batch);
+  return live().logits_after("extend", batch);
 }
 
 SAMEBITS_INLINE tensor<float> model::extend(sequence& of, const std::vector<token>& tokens) const {
-  return reshape(live().extend("extend", {{of, tokens}}), {-1});
+  return reshape(live().logits_after("extend", {{of, tokens}}), {-1});
 }
 
 SAMEBITS_INLINE std::vector<token> model::generate(const request& asked) const {

@@ -76,7 +76,8 @@ class weight_block {
   float offset() const {
     const float stored = real<half>(format_.past_scales() + 2 * column_);
     if (format_.is != scaling::six_bit_steps) return stored;
-    return -stored * (byte(steps() + column_) / 64 * 16 + nibble(steps() + 32));
+    const auto step = byte(steps() + column_) / 64 * 16 + nibble(steps() + 32);
+    return -stored * static_cast<float>(step);
   }
 
  private:

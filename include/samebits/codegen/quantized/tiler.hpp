@@ -40,7 +40,6 @@ struct quantized_tiling {
   // For one row, as kernels/products/quantized_one_row.cl names them.
   std::int64_t turns = 0;
   std::int64_t most_jobs = 0;
-  std::int64_t batch = 0;
 };
 
 /// Chooses that, as a pure function of the sizes and of the device's limits.
@@ -81,7 +80,6 @@ class quantized_tiler {
     return std::min<std::int64_t>(device_.usual_group / 32, of_.runs() > 4 ? 8 : 4);
   }
 
-  /// With few jobs, each warp must have more on its way from memory. Otherwise shorter code wins.
   quantized_tiling one_row() const {
     const std::int64_t group = device_.usual_group < 256 ? device_.usual_group : 1024;
     const std::int64_t turns = divide_up(of_.terms, 4 * group);
@@ -92,8 +90,7 @@ class quantized_tiler {
             .local_bytes = jobs * 128 + turns * group * 5,
             .panels = std::min(jobs / of_.runs(), group / 32),
             .turns = turns,
-            .most_jobs = jobs,
-            .batch = panels_ * of_.runs() > 16 * device_.compute_units ? 2 : 4};
+            .most_jobs = jobs};
   }
 
   /// Eight work items lie across a panel. The rest share out the rows, and if those are few the

@@ -113,7 +113,6 @@ class quantized_writer {
     define("WHOLE_BLOCKS", int{product_.terms() % weight_format::block == 0 && is_aligned(0) &&
                                (!has_norm || is_aligned(2))});
     define("WHOLE_RUNS", int{product_.terms() % run_length == 0});
-    define("BATCH", tiles_.batch);
     define("TURNS", tiles_.turns);
     define("MOST_JOBS", tiles_.most_jobs);
     const std::string gains = start_of(has_norm ? 2 : 0);

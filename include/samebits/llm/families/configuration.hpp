@@ -147,8 +147,7 @@ inline architecture read_folder_settings(const checkpoint& files) {
 }
 
 inline architecture read_architecture(const checkpoint& files) {
-  const architecture model =
-      files.is_gguf ? read_gguf_settings(files) : read_folder_settings(files);
+  architecture model = files.is_gguf ? read_gguf_settings(files) : read_folder_settings(files);
   if (model.heads % model.key_heads != 0)
     refuse_file("its {} heads cannot share {} heads of keys", model.heads, model.key_heads);
   if (model.head_width == 0 || model.head_width % 2 != 0 ||

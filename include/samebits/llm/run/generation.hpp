@@ -68,15 +68,31 @@ class generation {
     active_.push_back({number, std::move(known), {fresh, prompt.end()}});
   }
 
-  void step() {
+  /// The next token of each active reply. If all are greedy, their logits stay on the backend.
+  std::vector<llm::token> draw_all() {
     std::vector<llm::extension> batch;
     for (reply& each : active_) batch.push_back({each.so_far, each.pending});
-    const tensor<float> logits = model_.extend(who, batch);
-    const float* row = logits.data();
-    const auto vocabulary = static_cast<std::size_t>(model_.info().vocabulary);
-    for (auto each = active_.begin(); each != active_.end(); row += vocabulary) {
-      const llm::token drawn =
-          sampler_.draw({row, vocabulary}, requests_[each->number].sampling, each->so_far.size());
+    const bool are_greedy = std::ranges::all_of(active_, [&](const reply& each) {
+      return requests_[each.number].sampling.temperature == 0;
+    });
+    std::vector<llm::token> drawn;
+    auto next = active_.begin();
+    model_.extend(who, batch, [&](const tensor<float>& rows) {
+      if (are_greedy) return sampler::draw_greedily(model_.on(), rows, drawn);
+      const tensor<float> logits(allocate_dense(dtype::f32, rows.shape()));
+      model_.on().download(rows, logits);
+      const auto vocabulary = static_cast<std::size_t>(rows.shape()[1]);
+      for (std::int64_t i = 0; i < rows.shape()[0]; ++i, ++next) {
+        drawn.push_back(sampler_.draw({logits.data() + i * rows.shape()[1], vocabulary},
+                                      requests_[next->number].sampling, next->so_far.size()));
+      }
+    });
+    return drawn;
+  }
+
+  void step() {
+    auto each = active_.begin();
+    for (const llm::token drawn : draw_all()) {
       each->pending = {drawn};
       if (goes_on_after(each->number, drawn)) {
         ++each;

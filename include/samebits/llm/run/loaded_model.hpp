@@ -53,6 +53,7 @@ class loaded_model {
   }
 
   const llm::model_info& info() const { return info_; }
+  const backend& on() const { return *on_; }
 
   void require_tokens(std::string_view who, std::span<const llm::token> tokens,
                       std::int64_t length) const {
@@ -64,9 +65,8 @@ class loaded_model {
     }
   }
 
-  tensor<float> extend(std::string_view who, const std::vector<llm::extension>& all) {
-    const std::unique_lock lock = take_turn();
-    const default_float_environment environment;
+  /// The logits that a user's batch wants, on the host.
+  tensor<float> logits_after(std::string_view who, const std::vector<llm::extension>& all) {
     std::set<const llm::sequence*> seen;
     std::int64_t rows = 0;
     for (const llm::extension& each : all) {
@@ -77,6 +77,20 @@ class loaded_model {
       require_tokens(who, each.tokens, each.of.size() + std::ssize(each.tokens));
       rows += each.wants_all_logits ? std::ssize(each.tokens) : 1;
     }
+    tensor<float> logits(allocate_dense(dtype::f32, {rows, info_.vocabulary}));
+    std::int64_t row = 0;
+    extend(who, all, [&](const tensor<float>& found) {
+      on_->download(found, slice(logits, 0, row, row + found.shape()[0]));
+      row += found.shape()[0];
+    });
+    return logits;
+  }
+
+  /// `take` gets the logits that a valid batch wants, on the backend, some rows at a time.
+  void extend(std::string_view who, const std::vector<llm::extension>& all,
+              function_ref<void(const tensor<float>&)> take) {
+    const std::unique_lock lock = take_turn();
+    const default_float_environment environment;
     std::vector<std::int64_t> lengths;
     try {
       for (const llm::extension& each : all) {
@@ -84,9 +98,7 @@ class loaded_model {
         if (spare_.size() > 0 && !cache_.has_room_for(std::ssize(each.tokens))) spare_ = {};
         cache_.append(who, each.of, std::vector(each.tokens.begin(), each.tokens.end()));
       }
-      const tensor<float> logits(allocate_dense(dtype::f32, {rows, info_.vocabulary}));
-      run_in_chunks(all, lengths, logits);
-      return logits;
+      run_in_chunks(all, lengths, take);
     } catch (...) {
       for (std::size_t i = 0; i < lengths.size(); ++i) all[i].of.truncate(lengths[i]);
       throw;
@@ -129,16 +141,14 @@ class loaded_model {
 
   /// Each sequence has its new tokens already, and had so many before.
   void run_in_chunks(const std::vector<llm::extension>& all,
-                     const std::vector<std::int64_t>& lengths, const tensor<float>& logits) {
+                     const std::vector<std::int64_t>& lengths,
+                     function_ref<void(const tensor<float>&)> take) {
     std::vector<segment> segments;
     std::int64_t room = chunk_;
-    std::int64_t row = 0;
     const auto run = [&] {
       const batch next(std::exchange(segments, {}));
       const array found = network_.run(next);
-      if (next.sizes.wanted > 0)
-        on_->download(tensor<float>(found), slice(logits, 0, row, row + next.sizes.wanted));
-      row += next.sizes.wanted;
+      if (next.sizes.wanted > 0) take(tensor<float>(found));
       room = chunk_;
     };
     for (std::size_t i = 0; i < all.size(); ++i) {

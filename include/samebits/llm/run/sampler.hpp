@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <numeric>
 #include <span>
 #include <string_view>
@@ -30,11 +31,7 @@ class sampler {
                   std::int64_t position) const {
     const default_float_environment environment;
     const float best = host_.item(max(view(logits)));
-    if (!std::isfinite(best))
-      fail("sample",
-           "the greatest logit is {}; the model's weights may be damaged, or its keys may need a "
-           "cache of floats",
-           best);
+    if (!std::isfinite(best)) refuse_logits();
     if (how.temperature == 0)
       return static_cast<llm::token>(std::ranges::find(logits, best) - logits.begin());
 
@@ -51,7 +48,24 @@ class sampler {
     return next->id;
   }
 
+  /// Appends what a temperature of 0 draws from each row, without fetching the rows.
+  static void draw_greedily(const backend& on, const tensor<float>& rows,
+                            std::vector<llm::token>& drawn) {
+    const auto best = cast<llm::token>(argmax(rows + 0.F, 1));  // Zeros of both signs are equal.
+    const auto is_sound = abs(max(rows, {1})) <= std::numeric_limits<float>::max();
+    for (const llm::token id : on.download(where(is_sound, best, -1))) {
+      if (id < 0) refuse_logits();
+      drawn.push_back(id);
+    }
+  }
+
  private:
+  [[noreturn]] static void refuse_logits() {
+    fail("sample",
+         "the greatest logit is infinite or NaN; the model's weights may be damaged, or its keys "
+         "may need a cache of floats");
+  }
+
   struct candidate {
     float logit;
     llm::token id;
