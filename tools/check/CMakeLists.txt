@@ -9,8 +9,8 @@ target_link_libraries(samebits-check PRIVATE samebits-check-programs)
 set_target_properties(samebits-check samebits-check-programs PROPERTIES UNITY_BUILD ON
                       UNITY_BUILD_CODE_BEFORE_INCLUDE "// NOLINTNEXTLINE(bugprone-suspicious-include)")
 
-add_executable(samebits-amd-kernels EXCLUDE_FROM_ALL amd_kernels.cpp)
-target_link_libraries(samebits-amd-kernels PRIVATE samebits-check-programs)
+add_executable(samebits-gpu-kernels EXCLUDE_FROM_ALL gpu_kernels.cpp)
+target_link_libraries(samebits-gpu-kernels PRIVATE samebits-check-programs)
 
 # The unit tests tie the device to the reference; `./dev matrix` runs this on devices too.
 samebits_add_test(committed-digests samebits-check --only reference)

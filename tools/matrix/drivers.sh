@@ -80,15 +80,26 @@ leg_rusticl() {
 leg_amd() {
   local kernel libraries
   libraries=$(dirname "$(dpkg -L rocm-device-libs | grep /ockl.bc)")
-  build_targets samebits-amd-kernels
+  build_targets samebits-gpu-kernels
   rm -f gfx*
-  "$build/tools/check/samebits-amd-kernels"
+  "$build/tools/check/samebits-gpu-kernels"
   for kernel in gfx803-*.cl gfx1030-*.cl; do
     clang-15 --target=amdgcn-amd-amdhsa -mcpu="${kernel%-*}" --rocm-device-lib-path="$libraries" \
       -cl-std=CL1.2 -cl-fp32-correctly-rounded-divide-sqrt -O2 -w -c "$kernel"
   done
   nm --undefined-only gfx*.o | tee undefined
   if grep -q ' U ' undefined; then return 1; fi
+}
+
+# Only NVIDIA's driver runs these kernels, but their faults of syntax show without one. That driver
+# takes the word `asm`.
+leg_nvidia() {
+  build_targets samebits-gpu-kernels
+  rm -f sm_*
+  "$build/tools/check/samebits-gpu-kernels"
+  grep -l mma.sync sm_80-*.cl |
+    xargs clang --target=nvptx64--nvidiacl -cl-std=CL1.2 -cl-no-stdinc -include opencl-c.h \
+      -Dasm=__asm__ -w -fsyntax-only
 }
 
 # The runtime needs a newer C++ library than the one that the program would load.

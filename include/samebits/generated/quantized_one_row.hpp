@@ -108,13 +108,13 @@ static inline void sb_round_own_row(sb_operands x, __global const float* gains, 
 }
 
 // The blocks that a warp reads at once. With more, the longer code costs more than it gains.
-#define BATCH 2
+enum { sb_batch = 2 };
 
 // The weights of the last block also serve the zeros after it. With WHOLE_RUNS there are none.
 static inline void sb_read_batch(sb_stored_block* to, sb_operands x, sb_index panel,
                                  sb_unsigned batch) {
-  sb_each(i, BATCH) {
-    const sb_unsigned block = batch * BATCH + i;
+  sb_each(i, sb_batch) {
+    const sb_unsigned block = batch * sb_batch + i;
     sb_read_weights(to + i, x.weights + panel * x.panel_bytes,
                     WHOLE_RUNS ? block : min(block, (sb_unsigned)x.blocks - 1));
   }
@@ -123,11 +123,11 @@ static inline void sb_read_batch(sb_stored_block* to, sb_operands x, sb_index pa
 static inline float sb_add_batch(float run, const sb_stored_block* weights, sb_unsigned batch,
                                  __local const float* shared) {
   const int lane = get_local_id(0) % 32;
-  sb_each(i, BATCH) {
+  sb_each(i, sb_batch) {
     sb_fragments w;
     sb_decode_weights(&w, weights + i);
     __local const uint2* const row =
-        (__local const uint2*)shared + MOST_JOBS * 16 + (batch * BATCH + i) * 5;
+        (__local const uint2*)shared + MOST_JOBS * 16 + (batch * sb_batch + i) * 5;
     uint words[2];
     vstore2(row[lane % 4], 0, words);
     const uint2 rest = row[4];
@@ -145,7 +145,7 @@ static inline float sb_add_batch(float run, const sb_stored_block* weights, sb_u
 // Takes `count` of the group's panels, from this number on. Warp i gets the results of the ith.
 static inline float sb_multiply_row(sb_operands x, sb_index first, int count,
                                     __local float* shared) {
-  enum { batches = 16 / BATCH };
+  enum { batches = 16 / sb_batch };
   const int runs = (x.blocks + 15) / 16;
   const int warp = get_local_id(0) / 32;
   __local float* const own = shared + get_local_id(0) % 32;
@@ -156,7 +156,7 @@ static inline float sb_multiply_row(sb_operands x, sb_index first, int count,
     float run = 0;
     sb_rolled for (sb_unsigned turn = 0, batch = job % runs * batches; turn < batches;
                    ++turn, ++batch) {
-      sb_stored_block weights[BATCH];
+      sb_stored_block weights[sb_batch];
       sb_read_batch(weights, x, panel, batch);
       run = sb_add_batch(run, weights, batch, shared);
     }

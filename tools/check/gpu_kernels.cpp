@@ -1,5 +1,5 @@
-// Writes the kernels that two of AMD's GPUs would get for samebits-check's programs, each once, as
-// files in the current folder. `./dev matrix amd` compiles them.
+// Writes the kernels that some GPUs would get for samebits-check's programs, each once, as files in
+// the current folder. `./dev matrix amd nvidia` compiles them.
 #include <exception>
 #include <fstream>
 #include <iostream>
@@ -32,6 +32,15 @@ detail::device_profile amd_gpu(const std::string& name, bool flushes) {
           .largest_buffer = 1 << 30};
 }
 
+detail::device_profile nvidia_gpu() {
+  detail::device_profile device = amd_gpu("sm_80", false);
+  device.library.ptx = device.library.double_functions = device.is_nvidia = true;
+  device.multipliers = multipliers::mma;
+  device.usual_group = 256;
+  device.local_bytes = 48 << 10;
+  return device;
+}
+
 detail::vector<detail::kernel> kernels_of(const program& given,
                                           const detail::device_profile& device) {
   using namespace detail;
@@ -51,7 +60,7 @@ detail::vector<detail::kernel> kernels_of(const program& given,
 
 void write_kernels() {
   std::set<std::string> written;
-  for (const auto& device : {amd_gpu("gfx803", true), amd_gpu("gfx1030", false)}) {
+  for (const auto& device : {amd_gpu("gfx803", true), amd_gpu("gfx1030", false), nvidia_gpu()}) {
     for (const program& given : all_programs()) {
       for (const detail::kernel& k : kernels_of(given, device)) {
         if (!written.insert(k.source).second) continue;
