@@ -17,7 +17,7 @@ static inline void sb_sum_run_by_item(float* run, sb_operands x, sb_index row, s
     sb_each(h, 2) sb_each(j, 4) {
       const uint4 low = *(__global const uint4*)(levels + sb_low_bits_at(j));
       const uint4 high = BITS > 4 ? *(__global const uint4*)(levels + sb_high_bits_at(j, h)) : low;
-      vstore4(sb_levels_in(low, high, j, h) ^ bias * 0x01010101u, j, w[h][0]);
+      vstore4(sb_levels_in(low, high, j, h) ^ bias * 0x01010101u, 0, w[h][j]);
     }
     sb_each(p, pairs) {
       uint a[4][4];

@@ -15,3 +15,6 @@
 #define sb_report_rounding(three, rule)                                      \
   if ((int)(float)(0x1000000 + three) - (int)(float)(0xfffffe + three) != 4) \
     sb_report(faults, fault, rule, 0);
+
+// Its optimizer takes `(long)x < 0` for false.
+static inline long sb_widen(int x) { return upsample(x >> 31, (uint)x); }

@@ -64,6 +64,12 @@ TEST_CASE("the device really flushes, and a user's operator must allow for that"
   }
 }
 
+TEST_CASE("a widened int keeps its sign, which Mesa's optimizer would lose", "[flushing]") {
+  const auto x = sb::cast<s64>(tensor<s32>({2, -1, -3, 0}));
+  check({{"sign", sb::sign(x), tensor<s64>({1, -1, -1, 0})},
+         {"take", sb::take(tensor<s32>({5, 6, 7}), x, 0), tensor<s32>({7, 7, 5, 5})}});
+}
+
 TEST_CASE("subnormals survive conversions", "[flushing]") {
   table<float> t(
       columns().cross(edges<float>(), edges<float>()).underflow(format_of<float>, 20'000));

@@ -129,7 +129,7 @@ TEST_CASE("operands may be views, constants, 16-bit floats and frozen") {
   }
 }
 
-TEST_CASE("rows of quantized weights are looked up as by take") {
+TEST_CASE("rows of quantized weights are looked up as by take", "[flushing]") {
   const auto ids = tensor<s32>({40, 0, -1, 31, 32, 40}, {2, 3});
   for (const unsigned kind : {3U, 6U, 7U, 10U}) {
     const auto w = quantized_file(kind, 41, 300, 1).on(cpu());

@@ -77,6 +77,9 @@ class map_writer {
       const block_value& x = values_[operand];
       operands.push_back(function.ignores_nan_bits ? x.at() : x.exact(x.at()));
     }
+    if (device_.is_llvmpipe && values_[s.operands[0]].type == dtype::s32 &&
+        face(operands.data()) == "(long)" + operands[0])
+      return format("sb_widen({})", operands[0]);
     if (function.opencl_functions.empty()) return face(operands.data());
     const bool is_test = face == function.opencl_can_share;
     return users_.call(*s.source, face, is_test ? "bool" : facts(function.result).opencl, operands);
