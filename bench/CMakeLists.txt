@@ -13,7 +13,7 @@ add_executable(samebits-bench measure.cpp cpu_peers.cpp elementary_rows.cpp elem
                               job_rows.cpp planner_rows.cpp reduction_rows.cpp runtime_rows.cpp
                               cpu_product_rows.cpp gpu_product_rows.cpp camera_rows.cpp
                               decoder_rows.cpp fixed16_rows.cpp flushing_rows.cpp frozen_rows.cpp
-                              indexing_rows.cpp)
+                              indexing_rows.cpp quantized_rows.cpp)
 # samebits is measured as most users build it. The peers may use all that this processor has.
 target_compile_options(samebits-bench PRIVATE -O2)
 target_include_directories(samebits-bench PRIVATE ${PROJECT_SOURCE_DIR}/examples)

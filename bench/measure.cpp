@@ -240,6 +240,7 @@ int main(int argc, char** argv) try {
   add_cpu_peer_rows();
   device_is_gpu() ? add_gpu_product_rows() : add_cpu_product_rows();
   add_fixed16_rows();
+  add_quantized_rows();
   benchmark::RunSpecifiedBenchmarks();
   opened.reset();
   return failed ? 1 : 0;

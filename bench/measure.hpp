@@ -75,6 +75,7 @@ void add_flushing_rows();
 void add_frozen_rows();
 void add_indexing_rows();
 void add_planner_rows();
+void add_quantized_rows();
 void add_runtime_rows();
 void add_cpu_peer_rows();
 void add_gpu_product_rows();

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 import operator
 from typing import Any
 
@@ -19,6 +20,12 @@ def _dense(who: str, x: Any) -> _core.Tensor:
     return _host.borrow(who, np.ascontiguousarray(_host.numpy_array(x)))
 
 
+def _native_of(who: str, backend: _backends.backend) -> _core.Backend:
+    if not isinstance(backend, _backends.backend):
+        raise bad_type(f"{who}: the backend is such as sb.cpu() or sb.opencl(), not {backend!r}")
+    return backend._native
+
+
 class quantized_weights(_guards.Inert):
     """A matrix of (outputs, inputs) quantized weights on a backend. It never changes."""
 
@@ -28,15 +35,18 @@ class quantized_weights(_guards.Inert):
 
     @staticmethod
     def from_gguf(
-        backend: _backends.backend, type: str, data: Any, shape: Dims
+        backend: _backends.backend, type: str | enum.Enum, data: Any, shape: Dims
     ) -> quantized_weights:
-        """From the bytes of a GGUF tensor, whose type is such as "Q4_K"."""
+        """From the bytes of a GGUF tensor, whose type is such as "Q4_K".
+
+        The shape is (outputs, inputs). The file, and the gguf package, list it the other way round.
+        """
         given = _host.numpy_array(data)
         if given.dtype != np.uint8:
             raise bad_type(f"from_gguf: the data is bytes or an array of uint8, not {given.dtype}")
-        kind = choice(_core.gguf_type, type)
+        kind = choice(_core.gguf_type, type.name if isinstance(type, enum.Enum) else type)
         made = _core.weights_from_gguf(
-            backend._native, kind, _dense("from_gguf", given), dims(shape)
+            _native_of("from_gguf", backend), kind, _dense("from_gguf", given), dims(shape)
         )
         return quantized_weights(made, backend)
 
@@ -54,7 +64,7 @@ class quantized_weights(_guards.Inert):
         """From the inputs of ONNX's MatMulNBits. `levels` and `zero_points` are packed in uint8."""
         who = "from_onnx"
         made = _core.weights_from_onnx(
-            backend._native,
+            _native_of(who, backend),
             operator.index(bits),
             operator.index(block_size),
             dims(shape),

@@ -2,6 +2,7 @@
 
 import concurrent.futures
 import json
+import pickle
 import re
 from pathlib import Path
 
@@ -51,6 +52,10 @@ def test_a_folder_is_the_same_however_it_was_saved(tmp_path):
         assert sb.digest(logits(save(tmp_path / "módel s", "qwen2", dtype))) == wanted
     assert sb.digest(logits(str(tmp_path / "usual/model.safetensors"))) == wanted
 
+    tuned = tmp_path / "usual/tuned.safetensors"
+    (save(tmp_path / "other", "qwen2") / "model.safetensors").rename(tuned)
+    assert sb.llm.load(tuned, sb.cpu()).info.files[1:] == [tuned]
+
     folder = save(tmp_path / "shards", "qwen2")
     weights = weights_of(COMMON | CONFIGS["qwen2"])
     shards = {name: f"model-{i % 3}.safetensors" for i, name in enumerate(weights)}
@@ -61,7 +66,7 @@ def test_a_folder_is_the_same_however_it_was_saved(tmp_path):
     (folder / "model.safetensors.index.json").write_text(json.dumps({"weight_map": shards}))
     config = json.dumps(COMMON | CONFIGS["qwen2"], indent=2)
     (folder / "config.json").write_text(config, "utf-8-sig", newline="\r\n")
-    assert sb.digest(logits(folder)) == wanted
+    assert sb.digest(logits(folder)) == sb.digest(logits(folder / "model-2.safetensors")) == wanted
 
     (folder / "model-1.safetensors").unlink()
     with pytest.raises(sb.error, match='"model-1.safetensors": No such file'):
@@ -167,6 +172,8 @@ def test_a_reply_follows_from_its_logits_and_its_seed(tmp_path):
     with concurrent.futures.ThreadPoolExecutor() as threads:
         alone = list(threads.map(lambda prompt: model.generate(prompt, 20, **how), prompts))
     assert model.generate_all(prompts, 20, **how) == alone
+    first, second = model.generate_all([TOKENS] * 2, 20, **how | {"seed": [2, 1]})
+    assert first != second == alone[0] == pickle.loads(pickle.dumps(second))
 
 
 def test_bad_arguments_are_named(tmp_path):
@@ -179,6 +186,8 @@ def test_bad_arguments_are_named(tmp_path):
         (lambda: model.generate([]), "the prompt is empty"),
         (lambda: model.generate([1], -1), "max_tokens is -1"),
         (lambda: model.generate([1], temperature=-1), "temperature"),
+        (lambda: model.generate([1], seed=None), "seed is a number"),
+        (lambda: model.generate_all([[1]], seed=[1, 2]), "2 seeds for 1 prompts"),
         (lambda: model.generate("Text"), "text needs .*tokenizer.json"),
         (lambda: sb.llm.load(tmp_path, "cpu"), "such as sb.cpu"),
     ]:

@@ -49,8 +49,9 @@ def test_byte_pairs_cut_numbers_by_their_rule(rule, wanted):
     assert [tokens[i] for i in made.encode("11122")] == wanted
 
 
-def test_a_marker_can_stay_text():
-    made, _ = sentence_pieces()
+@pytest.mark.parametrize("kind", [3, 4], ids=["control", "user defined"])
+def test_a_marker_can_stay_text(kind):
+    made, _ = sentence_pieces(token_type=[2, 3, kind] + [6] * 256 + [1] * len(PIECES))
     assert 2 in made.encode("a<end>")
     ids = made.encode("a<end>", control_tokens=False)
     assert 2 not in ids and made.decode(ids) == "a<end>"

@@ -1,5 +1,7 @@
 """A real model from the hub, as its folder and as GGUF files. It downloads 270 MB."""
 
+import pickle
+
 import pytest
 import samebits as sb
 from gguf_files import convert
@@ -56,6 +58,8 @@ def test_a_reply_streams_and_ends_by_itself(original):
     reply = original.generate(prompt, max_tokens=100, on_text=pieces.append)
     assert "".join(pieces) == reply.text == original.tokenizer.decode(reply.tokens)
     assert reply.tokens[-1] == 2 and len(pieces) > 1
+    assert pickle.loads(pickle.dumps(original.generate(prompt))).text == reply.text
+    assert original.generate(prompt, on_text=lambda _: False).text == pieces[0]
     with pytest.raises(ZeroDivisionError):
         original.generate(prompt, on_text=lambda _: 1 / 0)
     assert original.generate(prompt, max_tokens=100) == reply

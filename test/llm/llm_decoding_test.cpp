@@ -155,6 +155,20 @@ TEST_CASE("a reply ends at an end token, at the context, or when the caller says
         std::vector{whole[0]});
 }
 
+TEST_CASE("replies whose keys do not fit together take turns") {
+  const saved_model file(small_models()[0]);
+  const sb::llm::model roomy(cpu(), file.path);
+  const s64 memory = roomy.info().weight_bytes + 192 * roomy.info().cache_bytes_per_token;
+  std::vector<sb::llm::request> requests(5, {.prompt = {}, .max_tokens = 75});
+  for (unsigned i = 0; auto& each : requests) {
+    each.prompt = random_tokens(60 - i * 9, i % 2);
+    each.sampling = {.temperature = 1, .seed = i++};
+  }
+  const sb::llm::model tight(cpu(), file.path, {.memory = memory});
+  tight.generate(requests[0]);
+  CHECK(tight.generate_all(requests) == roomy.generate_all(requests));
+}
+
 TEST_CASE("a call that is refused changes no sequence") {
   const saved_model file(small_models()[0]);
   const sb::llm::model_info sizes = sb::llm::model(cpu(), file.path).info();

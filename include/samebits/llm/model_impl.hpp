@@ -28,7 +28,7 @@ SAMEBITS_INLINE model::model(const backend& on, const std::filesystem::path& pat
   constexpr std::int64_t longest_chunk = 1 << 16;
   if (how.precision > fixed16) fail(who, "{} is no precision", static_cast<int>(how.precision));
   if (!is_up_to_float(how.cache_dtype))
-    fail(who, "the cache's dtype is {}, but must be half, bfloat16 or float",
+    fail(who, "the cache's dtype is {}, but must be half, bfloat16 or float (float32)",
          how.cache_dtype.name());
   if (how.chunk < 1 || how.chunk > longest_chunk)
     fail(who, "the chunk is {}, but must be from 1 to {}", how.chunk, longest_chunk);

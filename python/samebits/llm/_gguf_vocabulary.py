@@ -7,7 +7,7 @@ from typing import Any
 from .._errors import error
 
 _NORMAL, _UNKNOWN, _CONTROL, _USER_DEFINED = 1, 2, 3, 4
-_SPACE = "\N{LOWER ONE EIGHTH BLOCK}"
+SPACE = "\N{LOWER ONE EIGHTH BLOCK}"
 
 # A file only names the pattern by which its text is first cut into words.
 _SUFFIXES = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)"
@@ -86,15 +86,15 @@ def _sentence_pieces(entries: _Entries, tokens: list[str], kinds: list[int]) -> 
         if token[:cut] in pieces and token[cut:] in pieces
     ]
     encoding: list[dict[str, Any]] = [
-        {"type": "Replace", "pattern": {"String": " "}, "content": _SPACE}
+        {"type": "Replace", "pattern": {"String": " "}, "content": SPACE}
     ]
     decoding: list[dict[str, Any]] = [
-        {"type": "Replace", "pattern": {"String": _SPACE}, "content": " "},
+        {"type": "Replace", "pattern": {"String": SPACE}, "content": " "},
         {"type": "ByteFallback"},
         {"type": "Fuse"},
     ]
     if entries.get("add_space_prefix", bool, True):
-        encoding.insert(0, {"type": "Prepend", "prepend": _SPACE})
+        encoding.insert(0, {"type": "Prepend", "prepend": SPACE})
         decoding.append({"type": "Strip", "content": " ", "start": 1, "stop": 0})
     unknown = tokens[kinds.index(_UNKNOWN)] if _UNKNOWN in kinds else None
     return {

@@ -32,6 +32,9 @@ def count_of(who: str, name: str, given: int) -> int:
 
 
 def _sampling(who: str, temperature: float, top_k: int, top_p: float, seed: int) -> _core.Sampling:
+    for name, x in ("temperature", temperature), ("top_p", top_p), ("seed", seed):
+        if not hasattr(x, "__float__"):
+            raise bad_type(f"{who}: {name} is a number, not {type(x).__name__}")
     limit = count_of(who, "top_k", top_k)
     return _core.Sampling(float(temperature), limit, float(top_p), int(seed_of(who, seed)))
 
@@ -100,6 +103,9 @@ class sequence:
 
     __copy__ = copy
 
+    def __deepcopy__(self, _: object) -> sequence:
+        return self.copy()
+
     def truncate(self, count: int) -> None:
         """Forgets all but the first `count` tokens."""
         with self._alone() as own:
@@ -112,13 +118,25 @@ class reply:
 
     tokens: list[int]
     prompt: list[int] = dataclasses.field(repr=False)
-    _of: model = dataclasses.field(repr=False, compare=False)
+    of: dataclasses.InitVar[model]
+
+    def __post_init__(self, of: model) -> None:
+        vars(self)["_of"] = of
 
     @functools.cached_property
     def text(self) -> str:
         """What they add to the prompt's text. Control tokens add nothing."""
-        stream = _text.text_stream(self._of.tokenizer, self.prompt)
+        if "_of" not in vars(self):
+            raise error("reply: it was saved with no text, since its model had no tokenizer")
+        stream = _text.text_stream(vars(self)["_of"].tokenizer, self.prompt)
         return "".join(map(stream.add, self.tokens)) + stream.finish()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle has the text in place of the model."""
+        state: dict[str, Any] = {"tokens": self.tokens, "prompt": self.prompt}
+        with contextlib.suppress(error):
+            state["text"] = self.text
+        return state
 
 
 class model:
@@ -197,19 +215,19 @@ class model:
     ) -> reply:
         """Continues a prompt, until an end token, `max_tokens` or the end of the context.
 
-        A temperature of 0 takes the likeliest token. `on_text` gets the reply piece by piece. The
-        keys of what the prompt shares with the last call are used again.
+        A temperature of 0 takes the likeliest token. `on_text` gets the reply piece by piece, and
+        may end it by returning False. The keys of what the prompt shares with the last call are
+        used again.
         """
         ids = self._ids("generate", prompt)
-        how = _sampling("generate", temperature, top_k, top_p, seed)
+        how = [_sampling("generate", temperature, top_k, top_p, seed)]
         if on_text is None:
             return self._replies([ids], max_tokens, how, stops_at_end_token, lambda _: True)[0]
         stream = _text.text_stream(self.tokenizer, ids)
 
         def show(token: int) -> bool:
-            if piece := stream.add(token):
-                on_text(piece)
-            return True
+            piece = stream.add(token)
+            return not piece or on_text(piece) is not False
 
         [made] = self._replies([ids], max_tokens, how, stops_at_end_token, show)
         if rest := stream.finish():
@@ -224,24 +242,29 @@ class model:
         temperature: float = 0,
         top_k: int = 0,
         top_p: float = 1,
-        seed: int = 0,
+        seed: int | Iterable[int] = 0,
         stops_at_end_token: bool = True,
     ) -> list[reply]:
-        """What `generate` gives for each prompt, computed in one batch."""
+        """What `generate` gives for each prompt, in one batch. Each may have a seed of its own."""
         if isinstance(prompts, str):
             raise bad_type("generate_all: it takes a list of prompts")
         ids = [self._ids("generate_all", prompt) for prompt in prompts]
-        how = _sampling("generate_all", temperature, top_k, top_p, seed)
+        seeds = list(seed) if isinstance(seed, Iterable) else [seed] * len(ids)
+        if len(seeds) != len(ids):
+            raise bad_value(f"generate_all: there are {len(seeds)} seeds for {len(ids)} prompts")
+        how = [_sampling("generate_all", temperature, top_k, top_p, own) for own in seeds]
         return self._replies(ids, max_tokens, how, stops_at_end_token, lambda _: True)
 
     def _replies(
         self,
         prompts: list[list[int]],
         max_tokens: int | None,
-        how: _core.Sampling,
+        how: list[_core.Sampling],
         stops: bool,
         on_token: Callable[[int], bool],
     ) -> list[reply]:
         most = None if max_tokens is None else count_of("generate", "max_tokens", max_tokens)
-        asked = [_core.Request(ids, most, how, bool(stops), on_token) for ids in prompts]
-        return [reply(*both, self) for both in zip(self._native.generate(asked), prompts)]
+        asked = [
+            _core.Request(ids, most, own, bool(stops), on_token) for ids, own in zip(prompts, how)
+        ]
+        return [reply(new, ids, self) for new, ids in zip(self._native.generate(asked), prompts)]

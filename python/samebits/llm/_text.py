@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import json
-import threading
-from collections.abc import Iterable
+import operator
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -15,25 +16,45 @@ from ._extras import extra
 _INCOMPLETE = "\N{REPLACEMENT CHARACTER}"
 
 
+def _built(description: str) -> Any:
+    library = extra("tokenizers", "text")
+    try:
+        made = library.Tokenizer.from_str(description)
+        return made.compile() if hasattr(made, "compile") else made  # From 1.0 on, it must.
+    except Exception as fault:  # Before 1.0, its errors have no class of their own.
+        raise error(f"llm: the model's tokenizer cannot be read: {fault}") from None
+
+
 class tokenizer:
     """A model's vocabulary, and its rules for cutting text."""
 
     def __init__(self, description: dict[str, Any]) -> None:
         """`description` is what a tokenizer.json holds."""
-        library = extra("tokenizers", "text")
-        whole = json.dumps(description | {"truncation": None, "padding": None})
-        try:
-            made = library.Tokenizer.from_str(whole)
-            self._is_compiled = hasattr(made, "compile")  # From 1.0 on, only that can encode.
-            self._library = made.compile() if self._is_compiled else made
-        except Exception as fault:  # Before 1.0, its errors have no class of their own.
-            raise error(f"llm: the model's tokenizer cannot be read: {fault}") from None
-        self._lock = threading.Lock()
+        self._description = json.dumps(description | {"truncation": None, "padding": None})
+        self._library = _built(self._description)
+
+    @functools.cached_property
+    def _for_plain_text(self) -> Callable[..., Any]:
+        """An encoder to which every added token is text, but for runs of blanks.
+
+        Markers such as Qwen's <tool_call> are added tokens that do not count as special.
+        """
+        description = json.loads(self._description)
+        for token in description.get("added_tokens") or []:
+            token["special"] = bool(token["content"].replace(_gguf_vocabulary.SPACE, " ").strip())
+        made = _built(json.dumps(description))
+        if not hasattr(made, "encode_special_tokens"):  # From 1.0 on, it is an argument.
+            return functools.partial(made.encode, encode_special_tokens=True)
+        made.encode_special_tokens = True
+        return made.encode
 
     @staticmethod
     def from_file(path: Path) -> tokenizer:
         try:
-            description = json.loads(path.read_bytes())
+            contents = path.read_bytes()
+            if contents.startswith(b"version https://git-lfs"):
+                raise ValueError("it is only a pointer of Git LFS; run git lfs pull")
+            description = json.loads(contents)
         except (OSError, ValueError, RecursionError) as fault:
             raise error(f"llm: text needs {path}, which cannot be read: {fault}") from None
         if not isinstance(description, dict):
@@ -56,19 +77,16 @@ class tokenizer:
             text.encode()
         except UnicodeError as fault:
             raise bad_value(f"encode: the text is no proper Unicode: {fault}") from None
-        options = {"add_special_tokens": bool(is_start)}
-        with self._lock:
-            if self._is_compiled:
-                options["encode_special_tokens"] = not control_tokens
-            else:
-                self._library.encode_special_tokens = not control_tokens
-            return list(self._library.encode(text, **options).ids)
+        encode = self._library.encode if control_tokens else self._for_plain_text
+        return list(encode(text, add_special_tokens=bool(is_start)).ids)
 
     def decode(self, tokens: Iterable[int], *, control_tokens: bool = False) -> str:
         """A model may have more logits than tokens. Those others give no text."""
-        with self._lock:
-            known = [int(t) for t in tokens if self._library.id_to_token(int(t)) is not None]
-            return self._library.decode(known, skip_special_tokens=not control_tokens)
+        ids = [operator.index(token) for token in tokens]
+        if not all(0 <= token < 2**31 for token in ids):
+            raise bad_value("decode: the id of a token is from 0 to 2^31 - 1")
+        known = [token for token in ids if self._library.id_to_token(token) is not None]
+        return self._library.decode(known, skip_special_tokens=not control_tokens)
 
 
 class text_stream:

@@ -22,8 +22,9 @@ class checkpoint {
   explicit checkpoint(const std::filesystem::path& path) {
     if (std::error_code fault; std::filesystem::is_directory(path, fault)) {
       read_folder(path);
-    } else if (is_there(path) &&
-               (path.extension() == ".safetensors" || path.filename() == "config.json")) {
+    } else if (is_there(path) && path.extension() == ".safetensors") {
+      read_folder(path.parent_path(), path.filename().string());
+    } else if (is_there(path) && path.filename() == "config.json") {
       read_folder(path.parent_path());
     } else {
       read_gguf(path);
@@ -97,31 +98,38 @@ class checkpoint {
     }
   }
 
-  void read_folder(const std::filesystem::path& folder) {
-    const auto read_json = [&](const char* name) {
-      return open(folder / name, false,
-                  [](std::string_view text) { return parse_object("it", text); });
-    };
-    if (!is_there(folder / "config.json"))
-      refuse_file("the folder has no config.json; if it has a GGUF file, name that");
-    config = read_json("config.json");
-    if (is_there(folder / "generation_config.json"))
-      generation = read_json("generation_config.json");
-    if (is_there(folder / "model.safetensors"))
-      return add(open(folder / "model.safetensors", false, read_safetensors));
-    if (!is_there(folder / "model.safetensors.index.json"))
-      refuse_file(
-          "the folder has neither model.safetensors nor model.safetensors.index.json; PyTorch's "
-          ".bin files are not read");
-    const json index = read_json("model.safetensors.index.json");
+  json read_json(const std::filesystem::path& path) {
+    return open(path, false, [](std::string_view text) { return parse_object("it", text); });
+  }
+
+  std::set<std::string> read_index(const std::filesystem::path& path) {
+    const json index = read_json(path);
     const json& places = settings(index).object("weight_map");
     std::set<std::string> shards;
-    for (const auto& entry : places.items()) shards.insert(settings(places).text(entry.key()));
-    for (const std::string& shard : shards) {
+    for (const auto& entry : places.items()) {
+      const std::string& shard = *shards.insert(settings(places).text(entry.key())).first;
       if (shard.find_first_of(std::string_view("/\\\0", 3)) != shard.npos)
         refuse_file("the shard {} lies outside the folder", in_quotes(shard));
-      add(open(folder / shard, false, read_safetensors));
     }
+    return shards;
+  }
+
+  /// The file of `weights` is all of them, unless it is one of the index's shards.
+  void read_folder(const std::filesystem::path& folder,
+                   const std::string& weights = "model.safetensors") {
+    if (!is_there(folder / "config.json"))
+      refuse_file("the folder has no config.json; if it has a GGUF file, name that");
+    config = read_json(folder / "config.json");
+    if (is_there(folder / "generation_config.json"))
+      generation = read_json(folder / "generation_config.json");
+    const std::filesystem::path index = folder / "model.safetensors.index.json";
+    std::set<std::string> shards = is_there(index) ? read_index(index) : std::set<std::string>();
+    if (is_there(folder / weights) && !shards.contains(weights)) shards = {weights};
+    if (shards.empty())
+      refuse_file(
+          "the folder has neither model.safetensors nor a model.safetensors.index.json that lists "
+          "its shards; PyTorch's .bin files are not read");
+    for (const std::string& shard : shards) add(open(folder / shard, false, read_safetensors));
   }
 
   std::deque<mapped_file> files_;

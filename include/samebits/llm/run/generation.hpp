@@ -68,16 +68,31 @@ class generation {
     active_.push_back({number, std::move(known), {fresh, prompt.end()}});
   }
 
-  /// The next token of each active reply. If all are greedy, their logits stay on the backend.
-  std::vector<llm::token> draw_all() {
+  /// The oldest replies, as far as the cache has room for them. The others give up their keys, and
+  /// compute them again when their turn comes.
+  std::vector<llm::extension> next_batch() {
     std::vector<llm::extension> batch;
-    for (reply& each : active_) batch.push_back({each.so_far, each.pending});
+    std::int64_t pages = 0;
+    for (reply& each : active_) {
+      pages += divide_up(each.so_far.size() + std::ssize(each.pending), page_length);
+      if (batch.empty() || pages <= model_.most_pages()) {
+        batch.push_back({each.so_far, each.pending});
+      } else {
+        const llm::sequence known = std::exchange(each.so_far, {});
+        each.pending.insert(each.pending.begin(), known.tokens().begin(), known.tokens().end());
+      }
+    }
+    return batch;
+  }
+
+  /// The next token of each reply in the batch. If all are greedy, no logits leave the backend.
+  std::vector<llm::token> draw_all() {
     const bool are_greedy = std::ranges::all_of(active_, [&](const reply& each) {
       return requests_[each.number].sampling.temperature == 0;
     });
     std::vector<llm::token> drawn;
     auto next = active_.begin();
-    model_.extend(who, batch, [&](const tensor<float>& rows) {
+    model_.extend(who, next_batch(), [&](const tensor<float>& rows) {
       if (are_greedy) return sampler::draw_greedily(model_.on(), rows, drawn);
       const tensor<float> logits(allocate_dense(dtype::f32, rows.shape()));
       model_.on().download(rows, logits);

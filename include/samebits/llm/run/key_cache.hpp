@@ -43,6 +43,11 @@ class key_cache {
     return std::ssize(layers_) * x.shape()[1] * x.shape()[3] * size_of(x.untyped().type);
   }
 
+  /// A place must fit in 31 bits.
+  std::int64_t most_pages() const {
+    return std::min<std::int64_t>(room / bytes_per_token(), most_in_int32) / page_length;
+  }
+
   bool owns(const llm::sequence& s) const {
     return s.pages_.empty() || s.pages_[0]->cache == identity_;
   }
@@ -76,11 +81,6 @@ class key_cache {
   }
 
  private:
-  /// A place must fit in 31 bits.
-  std::int64_t most_pages() const {
-    return std::min<std::int64_t>(room / bytes_per_token(), most_in_int32) / page_length;
-  }
-
   std::int64_t free_pages() const {
     return std::ranges::count_if(pages_, &std::weak_ptr<page>::expired);
   }

@@ -54,6 +54,7 @@ class loaded_model {
 
   const llm::model_info& info() const { return info_; }
   const backend& on() const { return *on_; }
+  std::int64_t most_pages() const { return most_pages_; }
 
   void require_tokens(std::string_view who, std::span<const llm::token> tokens,
                       std::int64_t length) const {
@@ -133,6 +134,7 @@ class loaded_model {
     const std::int64_t all = how.memory > 0 ? std::min(how.memory, of_backend) : of_backend;
     const std::int64_t tokens = round_up(std::max<std::int64_t>(how.context, 1), page_length);
     cache_.room = all - info_.weight_bytes;
+    most_pages_ = cache_.most_pages();
     if (cache_.room / info_.cache_bytes_per_token >= tokens) return;
     refuse_file(
         "it does not fit in {} bytes of memory: its weights take {}, and the keys of {} tokens {}",
@@ -175,6 +177,7 @@ class loaded_model {
   key_cache cache_;
   network network_;
   std::int64_t chunk_;
+  std::int64_t most_pages_ = 0;
   llm::model_info info_;
   llm::sequence spare_;
   std::timed_mutex mutex_;
