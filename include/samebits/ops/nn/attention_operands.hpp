@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -25,8 +26,10 @@ inline constexpr attention_arithmetic arithmetic_of_attention{
     &op_for<deferred<ops::elementary<"tanh", math::tanh_quick, math::tanh_slow>, W>>,
     folds::max<W>::value};
 
-inline node_ptr make_attention_routine(const attention_job& job, const shape& result,
-                                       std::vector<node_ptr> operands) {
+/// It is a template so that only its users need the backends' part.
+template <std::same_as<attention_job> Job>
+node_ptr make_attention_routine(const Job& job, const shape& result,
+                                std::vector<node_ptr> operands) {
   static constexpr op arithmetic{.name = "attention", .result = dtype::f32};
   return make_node(routine_node{job, &attention_on_cpu, &write_attention, &arithmetic}, dtype::f32,
                    result, std::move(operands));
