@@ -1,6 +1,7 @@
 // The speed of language models, in tokens a second. llm.py runs this beside llama.cpp.
 //
 //   samebits-llm-bench seeded FOLDER [TYPE...]   models of Llama 3 8B's shape, on the best device
+//   samebits-llm-bench write FOLDER TYPE         only writes one of those, and prints its path
 //   samebits-llm-bench cpu MODEL                 one model on all cores
 #include "samebits/llm.hpp"
 
@@ -74,7 +75,8 @@ std::uint64_t digest_of(const sb::llm::model& model) {
   return all;
 }
 
-void measure_seeded(const std::filesystem::path& folder, const std::string& name) {
+/// It is written unless it is there.
+std::filesystem::path seeded_file(const std::filesystem::path& folder, const std::string& name) {
   // llama-quantize mixes the types about like this.
   using namespace seeded;
   const std::map<std::string, std::array<type, 3>> mixes{{"Q4_0", {q4_0, q4_0, q6_k}},
@@ -83,14 +85,19 @@ void measure_seeded(const std::filesystem::path& folder, const std::string& name
                                                          {"F16", {f16, f16, f16}}};
   if (!mixes.contains(name)) throw sb::error("the types are Q4_0, Q4_K_M, Q8_0 and F16");
   const auto [most, some, head] = mixes.at(name);
-  const std::filesystem::path path = folder / ("seeded-8b-" + name + ".gguf");
+  std::filesystem::path path = folder / ("seeded-8b-" + name + ".gguf");
   if (!std::filesystem::exists(path)) {
     std::filesystem::create_directories(folder);
-    gguf_file({"llama", 32, 4096, 14336, 32, 8, 128, 128256, 8192, most, some, head})
-        .save(folder / "part");
+    gguf_file file({"llama", 32, 4096, 14336, 32, 8, 128, 128256, 8192, most, some, head});
+    file.add_vocabulary(128256);
+    file.save(folder / "part");
     std::filesystem::rename(folder / "part", path);
   }
+  return path;
+}
 
+void measure_seeded(const std::filesystem::path& folder, const std::string& name) {
+  const std::filesystem::path path = seeded_file(folder, name);
   const sb::opencl device;
   const sb::llm::options how{.precision = sb::fixed16};
   std::optional<sb::llm::model> model;
@@ -122,8 +129,13 @@ int main(int argc, char** argv) try {
     std::printf("%.0f %.1f\n", prompt, reply_speed(model, 0));
     return 0;
   }
+  if (words.size() == 3 && words[0] == "write") {
+    std::puts(seeded_file(words[1], words[2]).c_str());
+    return 0;
+  }
   if (words.size() < 2 || words[0] != "seeded")
-    throw sb::error("usage: samebits-llm-bench seeded FOLDER [TYPE...] | cpu MODEL");
+    throw sb::error(
+        "usage: samebits-llm-bench seeded FOLDER [TYPE...] | write FOLDER TYPE | cpu MODEL");
   if (words.size() == 2) words.insert(words.end(), {"Q4_0", "Q4_K_M", "Q8_0", "F16"});
   for (std::size_t i = 2; i < words.size(); ++i) measure_seeded(words[1], words[i]);
 } catch (const std::exception& fault) {

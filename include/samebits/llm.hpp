@@ -6,6 +6,7 @@
 
 #include "samebits/dynamic.hpp"
 #include "samebits/llm/model.hpp"
+#include "samebits/llm/scheduler.hpp"
 #include "samebits/quantized.hpp"
 
 #if defined(SAMEBITS_HOLDS_DEFINITIONS)

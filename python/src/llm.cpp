@@ -10,6 +10,7 @@
 #include <functional>
 #include <optional>
 #include <span>
+#include <string>
 #include <tuple>
 
 #include "gil.hpp"
@@ -71,6 +72,7 @@ nb::dict to_python(const llm::model_info& model) {
   all["context"] = model.context;
   all["weight_bytes"] = model.weight_bytes;
   all["cache_bytes_per_token"] = model.cache_bytes_per_token;
+  all["cache_tokens"] = model.cache_tokens;
   all["end_tokens"] = model.end_tokens;
   all["files"] = model.files;
   return all;
@@ -94,6 +96,7 @@ void bind_models(nb::module_& m) {
       .def("truncate", &llm::sequence::truncate);
   nb::class_<llm::sampling>(m, "Sampling").def(nb::init<float, i64, float, std::uint64_t>());
   nb::class_<llm::request>(m, "Request")
+      .def(nb::init<tokens, std::optional<i64>, llm::sampling, bool>())
       .def(nb::init<tokens, std::optional<i64>, llm::sampling, bool,
                     std::function<bool(llm::token)>>());
   nb::class_<llm::model>(m, "LanguageModel")
@@ -118,11 +121,36 @@ void bind_models(nb::module_& m) {
   });
 }
 
+auto step(llm::scheduler& batch) {
+  std::vector<
+      std::tuple<i64, std::optional<any_tensor>, std::optional<llm::token>, bool, std::string>>
+      all;
+  for (const llm::progress& made : without_gil([&] { return batch.step(); }))
+    all.emplace_back(made.reply, made.logits, made.drawn, made.has_ended, made.fault);
+  return all;
+}
+
+void bind_scheduler(nb::module_& m) {
+  nb::class_<llm::scheduler>(m, "Scheduler")
+      .def("add",
+           [](llm::scheduler& batch, const llm::request& asked, const std::string& owner,
+              std::optional<i64> logits_from) {
+             return batch.add(asked, {owner, logits_from});
+           })
+      .def("remove", &llm::scheduler::remove)
+      .def("step", step);
+  m.def("make_scheduler", [](const llm::model& of, i64 replies, i64 cache_tokens) {
+    return make_for_python(
+        [&] { return llm::scheduler(of, {.replies = replies, .cache_tokens = cache_tokens}); });
+  });
+}
+
 }  // namespace
 
 void bind_llm(nb::module_& m, nb::module_& operators) {
   bind_weights(m, operators);
   bind_models(m);
+  bind_scheduler(m);
 }
 
 }  // namespace samebits::python

@@ -1,9 +1,12 @@
+#include <algorithm>
 #include <cmath>
+#include <functional>
 #include <limits>
+#include <random>
 
 #include "harness/harness.hpp"
 #include "samebits/llm.hpp"
-#include "samebits/llm/run/sampler.hpp"
+#include "samebits/llm/run/batch_sampler.hpp"
 
 using namespace test;
 using sb::llm::sample;
@@ -64,13 +67,38 @@ TEST_CASE("a backend draws greedily as the host does") {
   const float inf = std::numeric_limits<float>::infinity();
   for (const sb::backend* on : backends()) {
     const auto draw = [&](const xt::xarray<float>& rows) {
-      std::vector<sb::llm::token> drawn;
-      sb::detail::decoder::sampler::draw_greedily(*on, on->upload(rows), drawn);
-      return drawn;
+      using sb::detail::decoder::batch_sampler;
+      std::vector<batch_sampler::draw> all{{0, {}, 0}, {1, {}, 0}, {2, {}, 0}};
+      batch_sampler::draw_greedily(*on, on->upload(rows), all);
+      return std::vector{all[0].drawn.value_or(-1), all[1].drawn.value_or(-1),
+                         all[2].drawn.value_or(-1)};
     };
     CHECK(draw({{1, 3, 3}, {-0.F, 0, -1}, {-inf, -2, -1}}) == std::vector{1, 0, 2});
     for (const float bad : {inf, -inf, std::numeric_limits<float>::quiet_NaN()})
-      CHECK_THROWS_WITH(draw({{1, 2, 3}, {1, 2, 3}, {-inf, bad, -inf}}), mentions("infinite"));
+      CHECK(draw({{1, 2, 3}, {-inf, bad, -inf}, {1, 2, 3}}) == std::vector{2, -1, 2});
+  }
+}
+
+TEST_CASE("top_p is top_k of the fewest tokens that reach it") {
+  std::minstd_rand random(1);
+  for (int turn = 0; turn < 200; ++turn) {
+    std::vector<float> logits(1 + random() % 3000);
+    const auto levels =
+        1 + random() % 5000;  // Few levels give ties, within one bin or across many.
+    const float span = turn % 2 == 0 ? 0.1F : 40;
+    for (float& x : logits)
+      x = static_cast<float>(random() % levels) / static_cast<float>(levels) * span;
+    std::vector<float> sorted = logits;
+    std::ranges::sort(sorted, std::greater());
+    const auto running =
+        cpu().eval(sb::cumsum(sb::cast<s64>(sb::exp(sb::view(sorted) - sorted[0]) * 0x1p40F), 0));
+    const float p = static_cast<float>(random() % 100) / 100;
+    const double goal = p * static_cast<double>(running(std::ssize(logits) - 1));
+    s64 kept = 1;
+    while (static_cast<double>(running(kept - 1)) < goal) ++kept;
+    for (s64 position = 0; position < 8; ++position)
+      CHECK(sample(logits, {.temperature = 1, .top_p = p}, position) ==
+            sample(logits, {.temperature = 1, .top_k = kept}, position));
   }
 }
 

@@ -8,6 +8,7 @@
 #include <fstream>
 #include <map>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <variant>
 #include <vector>
@@ -61,7 +62,9 @@ class gguf_file {
     std::vector<std::int64_t> shape;
   };
 
-  std::map<std::string, std::variant<std::uint32_t, float, std::string>> settings;
+  std::map<std::string, std::variant<std::uint32_t, float, std::string, std::vector<std::int32_t>,
+                                     std::vector<float>, std::vector<std::string>>>
+      settings;
   std::map<std::string, tensor> tensors;
   std::int64_t alignment = 32;
 
@@ -88,6 +91,30 @@ class gguf_file {
     tensors["token_embd.weight"] = {m.of_most, {m.vocabulary, m.width}};
     tensors["output_norm.weight"] = {f32, {m.width}};
     for (std::int64_t i = 0; i < m.layers; ++i) add_layer(m, i);
+  }
+
+  /// Three control tokens, the bytes, and words of letters. There must be at least 259.
+  void add_vocabulary(std::int64_t size) {
+    constexpr std::string_view digits = "0123456789ABCDEF";
+    std::vector<std::string> tokens{"<unk>", "<s>", "</s>"};
+    std::vector<std::int32_t> kinds{2, 3, 3};
+    for (std::size_t i = 0; i < 256; ++i)
+      tokens.push_back(std::string("<0x") + digits[i / 16] + digits[i % 16] + '>');
+    kinds.resize(tokens.size(), 6);
+    for (std::int64_t i = 1; std::ssize(tokens) < size; ++i) {
+      std::string& word = tokens.emplace_back(i % 2 == 1 ? "\xE2\x96\x81" : "");  // a space
+      for (std::int64_t rest = i / 2; rest-- > 0; rest /= 26)
+        word += static_cast<char>('a' + rest % 26);
+    }
+    kinds.resize(tokens.size(), 1);
+    settings["tokenizer.ggml.model"] = "llama";
+    settings["tokenizer.ggml.scores"] = std::vector<float>(tokens.size());
+    settings["tokenizer.ggml.tokens"] = std::move(tokens);
+    settings["tokenizer.ggml.token_type"] = std::move(kinds);
+    settings["tokenizer.ggml.bos_token_id"] = 1U;
+    settings["tokenizer.ggml.eos_token_id"] = 2U;
+    settings["tokenizer.chat_template"] =
+        "{% for m in messages %}<s>{{ m.role }}: {{ m.content }}</s>{% endfor %}<s>assistant:";
   }
 
   void save(const std::filesystem::path& path) const {
@@ -136,6 +163,23 @@ class gguf_file {
     return bytes_of(std::uint64_t{text.size()}) + text;
   }
 
+  template <class T>
+  static std::string bytes_of(const std::vector<T>& list) {
+    std::string all = bytes_of(type_of(T())) + bytes_of(std::uint64_t{list.size()});
+    for (const T& x : list) all += bytes_of(x);
+    return all;
+  }
+
+  /// The numbers of the types of settings.
+  static std::uint32_t type_of(std::uint32_t /*x*/) { return 4; }
+  static std::uint32_t type_of(std::int32_t /*x*/) { return 5; }
+  static std::uint32_t type_of(float /*x*/) { return 6; }
+  static std::uint32_t type_of(const std::string& /*x*/) { return 8; }
+  template <class T>
+  static std::uint32_t type_of(const std::vector<T>& /*x*/) {
+    return 9;
+  }
+
   std::string padded(std::string bytes) const {
     bytes.resize(
         static_cast<std::size_t>(sb::detail::round_up(std::int64_t{std::ssize(bytes)}, alignment)));
@@ -153,8 +197,8 @@ class gguf_file {
     std::string made = "GGUF" + bytes_of(3U) + bytes_of(std::uint64_t{tensors.size()}) +
                        bytes_of(std::uint64_t{settings.size()});
     for (const auto& [key, value] : settings) {
-      made += bytes_of(key) + bytes_of(static_cast<std::uint32_t>(4 + 2 * value.index()));
-      made += std::visit([](const auto& x) { return bytes_of(x); }, value);
+      made += bytes_of(key);
+      made += std::visit([](const auto& x) { return bytes_of(type_of(x)) + bytes_of(x); }, value);
     }
     std::int64_t offset = 0;
     for (const auto& [name, x] : tensors) {

@@ -54,7 +54,7 @@ typedef struct {
 static inline void sb_decode_weights(sb_fragments* to, const sb_stored_block* x) {
   sb_each(h, 2) {
     const uint4 levels = sb_levels_in(x->low, x->high[h], get_local_id(0) % 4, h) << (8 - BITS);
-    vstore4(levels ^ (CENTRE > 0 ? 0x80808080u : 0u), h, to->levels[0]);
+    vstore4(levels ^ (CENTRE > 0 ? 0x80808080u : 0u), 0, to->levels[h]);
   }
   sb_each(part, PARTS) sb_each(c, OWN) {
     to->scales[part][c] = sb_weight_scale(&x->scales, c, part);

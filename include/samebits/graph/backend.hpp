@@ -317,6 +317,11 @@ class backend {
   /// The bytes of a device's memory, or 0 if tensors lie in the host's.
   virtual std::int64_t device_memory() const { return 0; }
 
+  /// Host memory that is the quickest to copy to and from.
+  virtual detail::array allocate_page_locked(detail::dtype type, const shape& shape) const {
+    return detail::allocate_dense(type, shape);
+  }
+
  private:
   friend struct detail::backend_access;
 
@@ -353,6 +358,9 @@ struct detail::backend_access {
   }
   static layout_preferences preferences(const backend& on) { return on.preferences(); }
   static std::int64_t device_memory(const backend& on) { return on.device_memory(); }
+  static array page_locked(const backend& on, dtype type, const shape& shape) {
+    return on.allocate_page_locked(type, shape);
+  }
   static std::shared_ptr<const backend> shared_copy(const backend& on) { return on.shared_copy(); }
 
   /// The backend is an `sb::opencl`.

@@ -73,6 +73,8 @@ class model {
       const std::vector<request>& asked) const;
 
  private:
+  friend class scheduler;
+
   SAMEBITS_INLINE detail::decoder::loaded_model& live() const;
 
   std::shared_ptr<detail::decoder::loaded_model> model_;

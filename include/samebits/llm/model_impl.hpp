@@ -5,12 +5,14 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <span>
 #include <utility>
 #include <vector>
 
 #include "samebits/llm/model.hpp"
-#include "samebits/llm/run/generation.hpp"
+#include "samebits/llm/run/running_batch.hpp"
+#include "samebits/llm/scheduler.hpp"
 
 namespace samebits::llm {
 
@@ -65,20 +67,51 @@ SAMEBITS_INLINE tensor<float> model::extend(sequence& of, const std::vector<toke
 }
 
 SAMEBITS_INLINE std::vector<token> model::generate(const request& asked) const {
-  return detail::decoder::generation(live(), {&asked, 1}).replies()[0];
+  return generate_all({asked})[0];
 }
 
 SAMEBITS_INLINE std::vector<std::vector<token>> model::generate_all(
     const std::vector<request>& asked) const {
-  return detail::decoder::generation(live(), asked).replies();
+  const std::int64_t at_once = std::min<std::int64_t>(std::ssize(asked), 64);
+  detail::decoder::running_batch batch(
+      live(), {.replies = at_once, .prefixes = 1, .shares_whole_pages = false});
+  for (const request& each : asked) batch.add(each, {});
+  batch.prefixes.keep({}, live().exchange_spare({}));
+  std::vector<std::vector<token>> replies(asked.size());
+  while (!batch.empty()) {
+    for (const progress& made : batch.step()) {
+      if (!made.fault.empty()) detail::fail("generate", "{}", made.fault);
+      if (made.drawn) replies[static_cast<std::size_t>(made.reply)].push_back(*made.drawn);
+    }
+  }
+  live().exchange_spare(batch.prefixes.newest());
+  return replies;
 }
+
+SAMEBITS_INLINE scheduler::scheduler(const model& of, const scheduler_options& how) : model_(of) {
+  if (how.replies < 1 || how.cache_tokens < 0 || how.prefixes < 0)
+    detail::fail("scheduler", "replies must be positive, and its other limits not negative");
+  batch_ = std::make_shared<detail::decoder::running_batch>(model_.live(), how);
+}
+
+SAMEBITS_INLINE std::int64_t scheduler::add(request asked, reply_options wanted) {
+  return batch_->add(std::move(asked), std::move(wanted));
+}
+
+SAMEBITS_INLINE void scheduler::remove(std::int64_t reply) { batch_->remove(reply); }
+
+SAMEBITS_INLINE bool scheduler::empty() const { return batch_->empty(); }
+
+SAMEBITS_INLINE std::vector<progress> scheduler::step() { return batch_->step(); }
 
 SAMEBITS_INLINE token sample(std::span<const float> logits, const sampling& how,
                              std::int64_t position) {
   detail::decoder::require_sampling("sample", how);
   if (logits.empty() || logits.size() > 1 << 22)
     detail::fail("sample", "there are {} logits, and there may be 1 to 2^22", logits.size());
-  return detail::decoder::sampler().draw(logits, how, position);
+  const std::optional<token> drawn = detail::decoder::sampler().draw(logits, how, position);
+  if (!drawn) detail::fail("sample", "{}", detail::decoder::sampler::no_greatest_logit);
+  return *drawn;
 }
 
 }  // namespace samebits::llm

@@ -40,6 +40,7 @@ struct model_info {
   std::int64_t context = 0;
   std::int64_t weight_bytes = 0;
   std::int64_t cache_bytes_per_token = 0;
+  std::int64_t cache_tokens = 0;             ///< The most whose keys fit in memory.
   std::vector<token> end_tokens;             ///< Those that end a reply.
   std::vector<std::filesystem::path> files;  ///< All that were read.
   std::string metadata;                      ///< A GGUF file's, as JSON. It has the vocabulary.

@@ -168,7 +168,6 @@ class opencl : public backend {
   SAMEBITS_INLINE verification verify_untyped(const detail::node_ptr& root) const;
   SAMEBITS_INLINE detail::array borrow(cl_mem buffer, detail::dtype type,
                                        const detail::layout& where) const;
-  SAMEBITS_INLINE detail::array allocate_page_locked(detail::dtype type, const shape& shape) const;
   SAMEBITS_INLINE detail::array map_to_host(const detail::array& x, cl_map_flags access) const;
   SAMEBITS_INLINE event start_copy(direction way, const detail::array& own,
                                    const detail::array& host, const queue_options& how) const;
@@ -179,6 +178,8 @@ class opencl : public backend {
     return {.row_major_matrices = true, .packs_for = {detail::packing_target::reader::device}};
   }
   SAMEBITS_INLINE std::int64_t device_memory() const override;
+  SAMEBITS_INLINE detail::array allocate_page_locked(detail::dtype type,
+                                                     const shape& shape) const override;
   SAMEBITS_INLINE std::shared_ptr<const backend> shared_copy() const override;
   SAMEBITS_INLINE detail::array allocate(detail::dtype type, const shape& shape) const override;
   SAMEBITS_INLINE void write(const detail::array& dense, const detail::array& host) const override;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <algorithm>
-#include <atomic>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -52,17 +52,21 @@ class key_cache {
     return s.pages_.empty() || s.pages_[0]->cache == identity_;
   }
 
-  /// Whether so many more tokens of a sequence are sure to fit.
-  bool has_room_for(std::int64_t tokens) const {
-    return free_pages() + most_pages() - std::ssize(pages_) > divide_up(tokens, page_length);
+  /// Each holds the cache's identity.
+  std::int64_t pages_in_use() const { return identity_.use_count() - 1; }
+
+  /// How many fresh pages so many more tokens of a sequence take.
+  static std::int64_t pages_for(const llm::sequence& s, std::int64_t tokens) {
+    return divide_up(s.size() + tokens, page_length) - std::ssize(s.pages_) +
+           (shares_last_page(s) ? 1 : 0);
   }
 
   /// Gives the sequence these tokens, and places for their keys.
   void append(std::string_view who, llm::sequence& s, std::span<const llm::token> tokens) {
-    const std::int64_t wanted = divide_up(s.size() + std::ssize(tokens), page_length);
-    const bool shares_last = s.size() % page_length != 0 && s.pages_.back().use_count() > 1;
-    std::vector<std::shared_ptr<page>> fresh =
-        take_pages(who, wanted - std::ssize(s.pages_) + (shares_last ? 1 : 0));
+    const std::int64_t lacking =
+        divide_up(s.size() + std::ssize(tokens), page_length) - std::ssize(s.pages_);
+    const bool shares_last = shares_last_page(s);
+    std::vector<std::shared_ptr<page>> fresh = take_pages(who, lacking + (shares_last ? 1 : 0));
     if (shares_last) {
       copy_page(fresh[0]->number, s.pages_.back()->number);
       s.pages_.pop_back();
@@ -81,15 +85,15 @@ class key_cache {
   }
 
  private:
-  std::int64_t free_pages() const {
-    return std::ranges::count_if(pages_, &std::weak_ptr<page>::expired);
+  static bool shares_last_page(const llm::sequence& s) {
+    return s.size() % page_length != 0 && s.pages_.back().use_count() > 1;
   }
 
   std::vector<std::shared_ptr<page>> take_pages(std::string_view who, std::int64_t count) {
     std::vector<std::shared_ptr<page>> taken;
     if (count == 0) return taken;
-    if (const std::int64_t lacking = count - free_pages(); lacking > 0)
-      grow(who, std::ssize(pages_) + lacking);
+    if (const std::int64_t needed = pages_in_use() + count; needed > std::ssize(pages_))
+      grow(who, needed);
     for (std::size_t i = 0; std::ssize(taken) < count; ++i) {
       if (pages_[i].expired())
         pages_[i] = taken.emplace_back(
@@ -108,7 +112,9 @@ class key_cache {
            needed * page_length, bytes_per_token(), most_pages() * page_length);
     }
     const std::int64_t had = std::ssize(pages_);
-    const std::int64_t pages = std::min(std::max({needed, 2 * had, fewest_pages}), most_pages());
+    const auto doubled =
+        static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(needed)));
+    const std::int64_t pages = std::min(std::max(doubled, fewest_pages), most_pages());
     for (any_tensor& x : layers_) {
       const any_tensor larger = on_.empty(x.dtype(), x.shape().with(0, pages));
       if (had > 0) on_.assign(slice(larger, 0, 0, had), slice(x, 0, 0, had));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -54,7 +55,8 @@ class loaded_model {
 
   const llm::model_info& info() const { return info_; }
   const backend& on() const { return *on_; }
-  std::int64_t most_pages() const { return most_pages_; }
+  std::int64_t chunk() const { return chunk_; }
+  std::int64_t pages_in_use() const { return cache_.pages_in_use(); }
 
   void require_tokens(std::string_view who, std::span<const llm::token> tokens,
                       std::int64_t length) const {
@@ -96,7 +98,8 @@ class loaded_model {
     try {
       for (const llm::extension& each : all) {
         lengths.push_back(each.of.size());
-        if (spare_.size() > 0 && !cache_.has_room_for(std::ssize(each.tokens))) spare_ = {};
+        const std::int64_t fresh = key_cache::pages_for(each.of, std::ssize(each.tokens));
+        if (cache_.pages_in_use() + fresh > info_.cache_tokens / page_length) spare_ = {};
         cache_.append(who, each.of, std::vector(each.tokens.begin(), each.tokens.end()));
       }
       run_in_chunks(all, lengths, take);
@@ -104,6 +107,22 @@ class loaded_model {
       for (std::size_t i = 0; i < lengths.size(); ++i) all[i].of.truncate(lengths[i]);
       throw;
     }
+  }
+
+  /// What `take` got, on the host. The rows of a step go to page-locked memory, which serves again
+  /// once the caller has let go of them.
+  tensor<float> on_host(const tensor<float>& rows) {
+    if (!rows.untyped().on_device()) return rows;
+    const std::int64_t most_rows = std::min<std::int64_t>(64, (1 << 24) / info_.vocabulary);
+    const auto idle = std::ranges::find_if(
+        page_locked_, [](const array& x) { return x.memory.use_count() <= 1; });
+    if (rows.shape()[0] > most_rows || idle == page_locked_.end())
+      return tensor<float>(on_->download_untyped(rows.untyped()));
+    if (!idle->memory)
+      *idle = backend_access::page_locked(*on_, dtype::f32, {most_rows, info_.vocabulary});
+    const tensor<float> host = slice(tensor<float>(*idle), 0, 0, rows.shape()[0]);
+    on_->download(rows, host);
+    return host;
   }
 
   /// Swaps in a sequence whose keys may serve again, which is dropped if the cache fills up.
@@ -134,7 +153,7 @@ class loaded_model {
     const std::int64_t all = how.memory > 0 ? std::min(how.memory, of_backend) : of_backend;
     const std::int64_t tokens = round_up(std::max<std::int64_t>(how.context, 1), page_length);
     cache_.room = all - info_.weight_bytes;
-    most_pages_ = cache_.most_pages();
+    info_.cache_tokens = cache_.most_pages() * page_length;
     if (cache_.room / info_.cache_bytes_per_token >= tokens) return;
     refuse_file(
         "it does not fit in {} bytes of memory: its weights take {}, and the keys of {} tokens {}",
@@ -177,9 +196,9 @@ class loaded_model {
   key_cache cache_;
   network network_;
   std::int64_t chunk_;
-  std::int64_t most_pages_ = 0;
   llm::model_info info_;
   llm::sequence spare_;
+  std::array<array, 3> page_locked_;
   std::timed_mutex mutex_;
 };
 

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
-#include <limits>
+#include <functional>
 #include <numeric>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -27,103 +29,98 @@ inline void require_sampling(std::string_view who, const llm::sampling& how) {
 /// Draws tokens as docs/llm.md states it. A token's *weight* is an integer, so no sum has an order.
 class sampler {
  public:
-  llm::token draw(std::span<const float> logits, const llm::sampling& how,
-                  std::int64_t position) const {
+  static constexpr std::string_view no_greatest_logit =
+      "the greatest logit is infinite or NaN; the model's weights may be damaged, or its keys may "
+      "need a cache of floats";
+
+  /// None if the greatest logit is not finite.
+  std::optional<llm::token> draw(std::span<const float> logits, const llm::sampling& how,
+                                 std::int64_t position) const {
     const default_float_environment environment;
     const float best = host_.item(max(view(logits)));
-    if (!std::isfinite(best)) refuse_logits();
+    if (!std::isfinite(best)) return {};
     if (how.temperature == 0)
       return static_cast<llm::token>(std::ranges::find(logits, best) - logits.begin());
+    if (how.top_k == 0 || how.top_k >= std::ssize(logits))
+      return static_cast<llm::token>(draw_among(logits, best, how, position));
 
-    std::vector<candidate> kept = likeliest(logits, how.top_k);
-    weigh(kept, best, how.temperature);
-    if (how.top_p < 1) keep_nucleus(kept, how.top_p);
-    if (!std::ranges::is_sorted(kept, {}, &candidate::id))
-      std::ranges::sort(kept, {}, &candidate::id);
-    const double_word<false> bits =
-        ops::philox_block(static_cast<std::uint64_t>(position), 0, how.seed).first;
-    auto drawn = static_cast<std::uint64_t>(bits * total_of(kept) >> 64);
-    const candidate* next = kept.data();
-    for (; drawn >= next->weight; ++next) drawn -= next->weight;
-    return next->id;
-  }
-
-  /// Appends what a temperature of 0 draws from each row, without fetching the rows.
-  static void draw_greedily(const backend& on, const tensor<float>& rows,
-                            std::vector<llm::token>& drawn) {
-    const auto best = cast<llm::token>(argmax(rows + 0.F, 1));  // Zeros of both signs are equal.
-    const auto is_sound = abs(max(rows, {1})) <= std::numeric_limits<float>::max();
-    for (const llm::token id : on.download(where(is_sound, best, -1))) {
-      if (id < 0) refuse_logits();
-      drawn.push_back(id);
-    }
+    const std::vector<candidate> kept = likeliest(logits, static_cast<std::size_t>(how.top_k));
+    std::vector<float> few(kept.size());
+    std::ranges::transform(kept, few.begin(), &candidate::logit);
+    return static_cast<llm::token>(kept[draw_among(few, best, how, position)].index);
   }
 
  private:
-  [[noreturn]] static void refuse_logits() {
-    fail("sample",
-         "the greatest logit is infinite or NaN; the model's weights may be damaged, or its keys "
-         "may need a cache of floats");
-  }
-
   struct candidate {
     float logit;
-    llm::token id;
-    std::uint64_t weight = 0;
+    std::uint32_t index;
   };
 
   static bool is_likelier(const candidate& a, const candidate& b) {
-    return a.logit > b.logit || (a.logit == b.logit && a.id < b.id);
+    return a.logit > b.logit || (a.logit == b.logit && a.index < b.index);
   }
 
-  static std::uint64_t total_of(const std::vector<candidate>& all) {
-    return std::accumulate(all.begin(), all.end(), std::uint64_t{0},
-                           [](std::uint64_t sum, const candidate& x) { return sum + x.weight; });
-  }
-
-  /// With a limit, they are a heap whose top is the least likely.
-  static std::vector<candidate> likeliest(std::span<const float> logits, std::int64_t most) {
-    const std::size_t count =
-        most > 0 && most < std::ssize(logits) ? static_cast<std::size_t>(most) : logits.size();
+  /// In the order of their ids. Until then they are a heap whose top is the least likely.
+  static std::vector<candidate> likeliest(std::span<const float> logits, std::size_t count) {
     std::vector<candidate> kept(count);
-    for (std::size_t i = 0; i < count; ++i) kept[i] = {logits[i], static_cast<llm::token>(i)};
-    if (count < logits.size()) std::ranges::make_heap(kept, is_likelier);
+    for (std::uint32_t i = 0; i < count; ++i) kept[i] = {logits[i], i};
+    std::ranges::make_heap(kept, is_likelier);
     for (std::size_t i = count; i < logits.size(); ++i) {
       if (logits[i] <= kept[0].logit) continue;
       std::ranges::pop_heap(kept, is_likelier);
-      kept.back() = {logits[i], static_cast<llm::token>(i)};
+      kept.back() = {logits[i], static_cast<std::uint32_t>(i)};
       std::ranges::push_heap(kept, is_likelier);
     }
+    std::ranges::sort(kept, {}, &candidate::index);
     return kept;
   }
 
-  void weigh(std::vector<candidate>& all, float best, float temperature) const {
-    const auto logits = view(&all[0].logit, {all.size()}, {sizeof(candidate) / sizeof(float)});
-    const tensor<float> weights = host_.eval(exp((logits - best) / temperature) * 0x1p40F);
-    const float* next = weights.data();
-    for (candidate& x : all)
-      x.weight = static_cast<std::uint64_t>(static_cast<std::int64_t>(*next++));
+  static std::uint64_t floor_of(float weight) {
+    return static_cast<std::uint64_t>(static_cast<std::int64_t>(weight));
   }
 
-  /// Keeps the fewest likeliest that reach p. It halves the range that holds the last of them, so
-  /// it sorts nothing.
-  static void keep_nucleus(std::vector<candidate>& all, float p) {
-    const double goal = static_cast<double>(p) * static_cast<double>(total_of(all));
-    auto first = all.begin();
-    auto stop = all.end();
-    for (std::uint64_t before = 0; stop - first > 1;) {
-      const auto middle = first + (stop - first) / 2;
-      std::nth_element(first, middle, stop, is_likelier);
-      std::uint64_t sum = before;
-      for (auto x = first; x != middle; ++x) sum += x->weight;
-      if (static_cast<double>(sum) >= goal) {
-        stop = middle;
-      } else {
-        first = middle;
-        before = sum;
-      }
+  std::size_t draw_among(std::span<const float> logits, float best, const llm::sampling& how,
+                         std::int64_t position) const {
+    const tensor<float> all = host_.eval(exp((view(logits) - best) / how.temperature) * 0x1p40F);
+    const std::span weights(all.data(), logits.size());
+    const std::uint64_t total =
+        how.top_p < 1 ? keep_nucleus(logits, weights, how.top_p)
+                      : std::transform_reduce(weights.begin(), weights.end(), std::uint64_t{0},
+                                              std::plus(), floor_of);
+    const double_word<false> bits =
+        ops::philox_block(static_cast<std::uint64_t>(position), 0, how.seed).first;
+    auto drawn = static_cast<std::uint64_t>(bits * total >> 64);
+    std::size_t next = 0;
+    for (; drawn >= floor_of(weights[next]); ++next) drawn -= floor_of(weights[next]);
+    return next;
+  }
+
+  /// Zeroes all weights but those of the fewest likeliest that reach p, and gives their sum. A
+  /// likelier token never weighs less, so a histogram leaves just one bin to sort.
+  static std::uint64_t keep_nucleus(std::span<const float> logits, std::span<float> weights,
+                                    float p) {
+    constexpr int shift = 18;  // 32 bins for each power of two
+    const auto bin_of = [](float weight) { return std::bit_cast<std::uint32_t>(weight) >> shift; };
+    std::vector<std::uint64_t> sums(bin_of(0x1p40F) + 1);
+    for (const float weight : weights) sums[bin_of(weight)] += floor_of(weight);
+    const double goal =
+        static_cast<double>(p) * static_cast<double>(std::reduce(sums.begin(), sums.end()));
+
+    std::uint64_t total = 0;
+    std::uint32_t last = bin_of(0x1p40F);
+    for (; static_cast<double>(total + sums[last]) < goal; --last) total += sums[last];
+    std::vector<candidate> border;
+    for (std::uint32_t i = 0; i < weights.size(); ++i) {
+      if (bin_of(weights[i]) == last) border.push_back({logits[i], i});
     }
-    all.erase(stop, all.end());
+    const auto least = std::bit_cast<float>(last << shift);
+    for (float& weight : weights) weight = weight < least ? 0 : weight;
+    std::ranges::sort(border, is_likelier);
+    for (const candidate& x : border) {
+      if (total > 0 && static_cast<double>(total) >= goal) weights[x.index] = 0;
+      total += floor_of(weights[x.index]);
+    }
+    return total;
   }
 
   cpu host_;
