@@ -318,6 +318,11 @@ def best_backend() -> backend:
     return _best_backend(os.getpid(), os.environ.get("SAMEBITS_DEVICE"))
 
 
+def backend_named(name: str) -> backend:
+    """The name is "cpu", "oracle", or a part of a device's name."""
+    return host() if name == "cpu" else oracle() if name == "oracle" else opencl(name)
+
+
 @functools.cache
 def _best_backend(process: int, name: str | None) -> backend:
     if name:

@@ -30,6 +30,18 @@ def plans(monkeypatch):
 
 
 @pytest.fixture(scope="session")
+def chat_folder(tmp_path_factory):
+    import small_models  # Not every leg has its packages.
+
+    return small_models.save_chat_model(tmp_path_factory.mktemp("chat") / "small")
+
+
+@pytest.fixture(scope="session")
+def chat_model(chat_folder):
+    return sb.llm.load(chat_folder, sb.cpu())
+
+
+@pytest.fixture(scope="session")
 def device():
     return sb.opencl()
 

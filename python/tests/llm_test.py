@@ -186,7 +186,7 @@ def test_bad_arguments_are_named(tmp_path):
         (lambda: model.generate([]), "the prompt is empty"),
         (lambda: model.generate([1], -1), "max_tokens is -1"),
         (lambda: model.generate([1], temperature=-1), "temperature"),
-        (lambda: model.generate([1], seed=None), "seed is a number"),
+        (lambda: model.generate([1], seed=None), "seed is an integer"),
         (lambda: model.generate_all([[1]], seed=[1, 2]), "2 seeds for 1 prompts"),
         (lambda: model.generate("Text"), "text needs .*tokenizer.json"),
         (lambda: sb.llm.load(tmp_path, "cpu"), "such as sb.cpu"),

@@ -1,5 +1,6 @@
 """Tokenizers from the vocabularies of GGUF files, and text as a stream."""
 
+import numpy as np
 import pytest
 import samebits as sb
 
@@ -63,6 +64,24 @@ def test_a_stream_gives_whole_characters_and_keeps_its_spaces():
     added = ["▁a", "<0xC3>", "<0xA9>", "<end>", "▁a", "<0xC3>"]
     assert [stream.add(tokens.index(token)) for token in added] == [" a", "", "é", "", " a", ""]
     assert stream.finish() == "\N{REPLACEMENT CHARACTER}"
+
+
+def test_a_stream_ends_before_a_stop_and_holds_back_its_start():
+    made, tokens = sentence_pieces()
+    stream = sb.llm.text_stream(made, stop=["bca", "c a", "abcab"])
+    added = ["▁a", "b", "▁", "ab", "c", "ab", "c"]
+    assert [stream.add(tokens.index(x)) for x in added] == ["", "", "ab ", "", "", "", ""]
+    assert stream.has_stopped and stream.finish() == ""
+    stream = sb.llm.text_stream(made, stop="bca")
+    assert (stream.add(tokens.index("▁abc")), stream.finish()) == ("a", "bc")
+
+
+def test_a_stream_of_any_tokens_is_their_text(chat_model):
+    random = np.random.default_rng(1)
+    for tokens in random.integers(0, 264, (200, 30)).tolist():
+        stream = sb.llm.text_stream(chat_model.tokenizer)
+        text = "".join(map(stream.add, tokens)) + stream.finish()
+        assert text == chat_model.tokenizer.decode(tokens)
 
 
 def test_a_vocabulary_that_we_cannot_follow_is_named():

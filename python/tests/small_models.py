@@ -97,3 +97,40 @@ def save(folder, name, dtype=ml_dtypes.bfloat16, **changes):
     (folder / "config.json").write_text(json.dumps(config | changes))
     safetensors.numpy.save_file(weights_of(config, dtype), folder / "model.safetensors")
     return folder
+
+
+MARKERS = ["<|start|>", "<|end|>", "<think>", "</think>", "<b>"]
+TEMPLATE = (
+    "{% for m in messages %}{{ '<|' + 'start|>' + m.role }}\n"
+    "{{ m.content.split('</think>')[-1] | trim }}{{ eos_token }}{% endfor %}"
+    "{% if add_generation_prompt %}<|start|>assistant\n{% endif %}"
+)
+
+
+def save_chat_model(folder, template=TEMPLATE):
+    """Its first 256 tokens are the bytes, and the next the markers, of which two are special."""
+    printable = [*range(33, 127), *range(161, 173), *range(174, 256)]
+    others = iter(range(256, 512))
+    letters = [chr(byte if byte in printable else next(others)) for byte in range(256)]
+    flags = dict.fromkeys(["single_word", "lstrip", "rstrip", "normalized"], False)
+    to_letters = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": False}
+    tokenizer = {
+        "version": "1.0",
+        "added_tokens": [
+            {"id": 256 + i, "content": x, "special": i < 2} | flags for i, x in enumerate(MARKERS)
+        ],
+        "pre_tokenizer": to_letters | {"use_regex": True},
+        "decoder": to_letters | {"use_regex": True},
+        "model": {"type": "BPE", "vocab": {x: i for i, x in enumerate(letters)}, "merges": []},
+    }
+    sizes = {"vocab_size": 264, "max_position_embeddings": 2048, "eos_token_id": 257}
+    config = COMMON | {"model_type": "llama"} | sizes
+    folder.mkdir(exist_ok=True)
+    for name, contents in [
+        ("config", config),
+        ("tokenizer", tokenizer),
+        ("tokenizer_config", {"eos_token": {"content": "<|end|>"}, "chat_template": template}),
+    ]:
+        (folder / f"{name}.json").write_text(json.dumps(contents))
+    safetensors.numpy.save_file(weights_of(config), folder / "model.safetensors")
+    return folder

@@ -1,4 +1,4 @@
-"""The packages that only text and downloads need."""
+"""The packages that only text, chats, downloads and the server need."""
 
 import importlib
 from typing import Any

@@ -17,7 +17,8 @@ from .._calls import choice
 from .._dtypes import core_dtype
 from .._errors import bad_type, error
 from ._extras import extra
-from ._model import count_of, model
+from ._model import model
+from ._settings import count_of
 
 _NAME_ON_HUB = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?<!\.gguf)(?:/((?:\w[\w.-]*/)*\w[\w.-]*\.gguf))?")
 
@@ -31,7 +32,8 @@ def _located(name: str | os.PathLike[str]) -> Path:
     if file:
         wanted = [re.sub(r"-\d{5}(-of-\d{5}\.gguf)$", r"-*\1", glob.escape(file))]
     else:
-        wanted = ["config.json", "generation_config.json", "tokenizer.json", "model*.safetensors*"]
+        wanted = ["config.json", "generation_config.json", "model*.safetensors*"]
+        wanted += ["tokenizer.json", "tokenizer_config.json", "chat_template.*"]
     hub = extra("huggingface_hub", f"{name} is no path here, and a download")
     try:
         return Path(hub.snapshot_download(repository, allow_patterns=wanted), file or "")
@@ -88,4 +90,5 @@ def load(
     native = _core.load_language_model(
         on._native, _located(name), *dtypes, sizes[0], sizes[1], sizes[2], tell
     )
-    return model(native, on)
+    bits = {"precision": dtypes[0].name, "cache_dtype": np.dtype(cache_dtype).name}
+    return model(native, on, bits)

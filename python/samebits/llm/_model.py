@@ -15,28 +15,16 @@ from typing import Any
 import numpy as np
 
 from .. import _backends, _core, _host
-from .._calls import seed_of
 from .._errors import bad_type, bad_value, error
 from . import _text
+from ._chat import ChatTemplate, Message
+from ._files import Fingerprints
+from ._reply import reply
+from ._settings import Settings, count_of
+from ._text_stream import text_stream
 
 #: Text, or the ids of tokens.
 Prompt = str | Iterable[int]
-
-
-def count_of(who: str, name: str, given: int) -> int:
-    if not hasattr(given, "__index__"):
-        raise bad_type(f"{who}: {name} is an integer, not {type(given).__name__}")
-    if not 0 <= given < 2**63:
-        raise bad_value(f"{who}: {name} is {given}, but must be from 0 to 2^63 - 1")
-    return operator.index(given)
-
-
-def _sampling(who: str, temperature: float, top_k: int, top_p: float, seed: int) -> _core.Sampling:
-    for name, x in ("temperature", temperature), ("top_p", top_p), ("seed", seed):
-        if not hasattr(x, "__float__"):
-            raise bad_type(f"{who}: {name} is a number, not {type(x).__name__}")
-    limit = count_of(who, "top_k", top_k)
-    return _core.Sampling(float(temperature), limit, float(top_p), int(seed_of(who, seed)))
 
 
 def sample(
@@ -52,7 +40,7 @@ def sample(
     row = np.ascontiguousarray(_host.numpy_array(logits), np.float32)
     if row.ndim != 1:
         raise bad_value(f"sample: the logits have shape {row.shape}, and are not one row")
-    how = _sampling("sample", temperature, top_k, top_p, seed)
+    how = Settings.checked("sample", temperature, top_k, top_p, seed).sampling()
     return _core.sample(_host.borrow("sample", row), how, count_of("sample", "position", position))
 
 
@@ -65,6 +53,7 @@ class model_info:
     context: int
     weight_bytes: int
     cache_bytes_per_token: int
+    cache_tokens: int
     end_tokens: list[int]
     files: list[Path]
 
@@ -112,43 +101,24 @@ class sequence:
             own.truncate(count_of("truncate", "count", count))
 
 
-@dataclasses.dataclass(frozen=True)
-class reply:
-    """The new tokens, of which the last may be an end token."""
-
-    tokens: list[int]
-    prompt: list[int] = dataclasses.field(repr=False)
-    of: dataclasses.InitVar[model]
-
-    def __post_init__(self, of: model) -> None:
-        vars(self)["_of"] = of
-
-    @functools.cached_property
-    def text(self) -> str:
-        """What they add to the prompt's text. Control tokens add nothing."""
-        if "_of" not in vars(self):
-            raise error("reply: it was saved with no text, since its model had no tokenizer")
-        stream = _text.text_stream(vars(self)["_of"].tokenizer, self.prompt)
-        return "".join(map(stream.add, self.tokens)) + stream.finish()
-
-    def __getstate__(self) -> dict[str, Any]:
-        """A pickle has the text in place of the model."""
-        state: dict[str, Any] = {"tokens": self.tokens, "prompt": self.prompt}
-        with contextlib.suppress(error):
-            state["text"] = self.text
-        return state
-
-
 class model:
     """What `load` gives. The logits after a token depend on the tokens up to it, and nothing else.
 
     Threads that call it take turns, and none holds the GIL.
     """
 
-    def __init__(self, native: _core.LanguageModel, on: _backends.backend) -> None:
+    def __init__(
+        self, native: _core.LanguageModel, on: _backends.backend, bits: dict[str, str]
+    ) -> None:
+        """`bits` are the options of `load` that bear on the logits."""
         self._native = native
+        self._bits = bits
         self.backend = on
         self.info = model_info(**native.info())
+        first = self.info.files[0].absolute()
+        self._folder = first.parent if first.name == "config.json" else None
+        beside = list(self._folder.glob("tokenizer.json")) if self._folder else []
+        self._fingerprints = Fingerprints(self.info.files + beside)
 
     @functools.cached_property
     def metadata(self) -> dict[str, Any]:
@@ -158,9 +128,24 @@ class model:
     @functools.cached_property
     def tokenizer(self) -> _text.tokenizer:
         """From a GGUF file's own vocabulary, or from a folder's tokenizer.json."""
-        if self.metadata:
-            return _text.tokenizer.from_gguf(self.metadata)
-        return _text.tokenizer.from_file(self.info.files[0].parent / "tokenizer.json")
+        if self._folder:
+            return _text.tokenizer.from_file(self._folder / "tokenizer.json")
+        return _text.tokenizer.from_gguf(self.metadata)
+
+    def _chat_template(self, source: str | None = None) -> ChatTemplate:
+        """The model's own, unless another's source is given."""
+        if self._folder:
+            return ChatTemplate.from_folder(self._folder, self.tokenizer, source)
+        return ChatTemplate.from_gguf(self.metadata, self.tokenizer, source)
+
+    _own_template = functools.cached_property(_chat_template)
+
+    def chat_prompt(self, messages: Iterable[Message]) -> list[int]:
+        """The tokens that ask for the next turn, by the model's chat template.
+
+        A message has a `role` and a `content`. A marker such as <|im_end|> in it stays text.
+        """
+        return self._own_template.encode(messages)
 
     def _ids(self, who: str, given: Prompt, *, is_start: bool = True) -> list[int]:
         if isinstance(given, str):
@@ -210,29 +195,20 @@ class model:
         top_k: int = 0,
         top_p: float = 1,
         seed: int = 0,
+        stop: str | Iterable[str] = (),
         stops_at_end_token: bool = True,
         on_text: Callable[[str], object] | None = None,
     ) -> reply:
-        """Continues a prompt, until an end token, `max_tokens` or the end of the context.
+        """Continues a prompt, until an end token, a `stop` text, `max_tokens` or a full context.
 
         A temperature of 0 takes the likeliest token. `on_text` gets the reply piece by piece, and
         may end it by returning False. The keys of what the prompt shares with the last call are
         used again.
         """
-        ids = self._ids("generate", prompt)
-        how = [_sampling("generate", temperature, top_k, top_p, seed)]
-        if on_text is None:
-            return self._replies([ids], max_tokens, how, stops_at_end_token, lambda _: True)[0]
-        stream = _text.text_stream(self.tokenizer, ids)
-
-        def show(token: int) -> bool:
-            piece = stream.add(token)
-            return not piece or on_text(piece) is not False
-
-        [made] = self._replies([ids], max_tokens, how, stops_at_end_token, show)
-        if rest := stream.finish():
-            on_text(rest)
-        return made
+        how = Settings.checked(
+            "generate", temperature, top_k, top_p, seed, max_tokens, stop, stops_at_end_token
+        )
+        return self._replies([self._ids("generate", prompt)], [how], on_text)[0]
 
     def generate_all(
         self,
@@ -243,6 +219,7 @@ class model:
         top_k: int = 0,
         top_p: float = 1,
         seed: int | Iterable[int] = 0,
+        stop: str | Iterable[str] = (),
         stops_at_end_token: bool = True,
     ) -> list[reply]:
         """What `generate` gives for each prompt, in one batch. Each may have a seed of its own."""
@@ -252,19 +229,33 @@ class model:
         seeds = list(seed) if isinstance(seed, Iterable) else [seed] * len(ids)
         if len(seeds) != len(ids):
             raise bad_value(f"generate_all: there are {len(seeds)} seeds for {len(ids)} prompts")
-        how = [_sampling("generate_all", temperature, top_k, top_p, own) for own in seeds]
-        return self._replies(ids, max_tokens, how, stops_at_end_token, lambda _: True)
+        how = Settings.checked(
+            "generate_all", temperature, top_k, top_p, 0, max_tokens, stop, stops_at_end_token
+        )
+        return self._replies(ids, [how.with_seed("generate_all", own) for own in seeds], None)
 
     def _replies(
         self,
         prompts: list[list[int]],
-        max_tokens: int | None,
-        how: list[_core.Sampling],
-        stops: bool,
-        on_token: Callable[[int], bool],
+        settings: list[Settings],
+        on_text: Callable[[str], object] | None,
     ) -> list[reply]:
-        most = None if max_tokens is None else count_of("generate", "max_tokens", max_tokens)
-        asked = [
-            _core.Request(ids, most, own, bool(stops), on_token) for ids, own in zip(prompts, how)
-        ]
-        return [reply(new, ids, self) for new, ids in zip(self._native.generate(asked), prompts)]
+        streams = []
+
+        def request(prompt: list[int], how: Settings) -> _core.Request:
+            if not how.stop and not on_text:  # It needs no tokenizer, and still hears Ctrl-C.
+                return how.request(prompt, lambda _: True)
+            stream = text_stream(self.tokenizer, prompt, how.stop)
+            streams.append(stream)
+
+            def goes_on(token: int) -> bool:
+                piece = stream.add(token)
+                return not (piece and on_text and on_text(piece) is False or stream.has_stopped)
+
+            return how.request(prompt, goes_on)
+
+        settings = [how.within(self.info.context - len(x)) for x, how in zip(prompts, settings)]
+        made = self._native.generate(list(map(request, prompts, settings)))
+        if on_text and (rest := streams[0].finish()):
+            on_text(rest)
+        return [reply(new, ids, self, how) for new, ids, how in zip(made, prompts, settings)]

@@ -1,0 +1,132 @@
+"""The speed of `samebits serve` beside `generate`, in tokens a second, on the best backend.
+
+    serve.py MODEL FOLDER
+
+It also sends 200 equal requests among 200 others, and saves the receipts of a full batch in FOLDER.
+"""
+
+import concurrent.futures
+import contextlib
+import json
+import random
+import re
+import statistics
+import subprocess
+import sys
+import time
+import urllib.request
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import samebits as sb
+
+Json = dict[str, Any]
+
+LENGTH = 128
+KINDS: dict[str, Json] = {
+    "greedy": {"temperature": 0},
+    "sampled": {"temperature": 0.8, "top_p": 0.95, "seed": 1},
+}
+EXTRAS: dict[str, Json] = {"receipts": {"receipt": True}, "logprobs": {"logprobs": 5}}
+
+
+def fresh_prompt() -> list[int]:
+    return [random.randrange(300, 30000) for _ in range(16)]
+
+
+def tokens_a_second(work: Callable[[], int], runs: int) -> float:
+    """The median, after a run that builds the kernels. It includes the prompts' time."""
+    speeds = []
+    for _ in range(runs + 1):
+        start = time.perf_counter()
+        speeds.append(work() / (time.perf_counter() - start))
+    return statistics.median(speeds[1:])
+
+
+@contextlib.contextmanager
+def serving(model: str) -> Iterator[str]:
+    line = [sys.executable, "-m", "samebits", "serve", model, "--port=0"]
+    start = time.perf_counter()
+    with subprocess.Popen(line, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            assert server.stdout
+            greeting = server.stdout.readline()
+            print(f"{greeting.strip()}, after {time.perf_counter() - start:.1f} s")
+            yield re.findall(r"http://\S+", greeting)[0]
+        finally:
+            server.terminate()
+
+
+def post_all(url: str, bodies: list[Json]) -> list[bytes]:
+    """Each from a client of its own."""
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+    def post(body: Json) -> bytes:
+        with direct.open(url, json.dumps(body).encode()) as response:
+            return response.read()
+
+    with concurrent.futures.ThreadPoolExecutor(len(bodies)) as threads:
+        return list(threads.map(post, bodies))
+
+
+def streamed_tokens(url: str, clients: int, how: Json) -> int:
+    asked = {"max_tokens": LENGTH, "ignore_eos": True, "stream": True} | how
+    asked["stream_options"] = {"include_usage": True}
+    bodies = [asked | {"prompt": fresh_prompt()} for _ in range(clients)]
+    usages = (x.split(b"\n\ndata: ")[-2] for x in post_all(f"{url}/completions", bodies))
+    return sum(json.loads(x)["usage"]["completion_tokens"] for x in usages)
+
+
+def compare_speeds(model: sb.llm.model, url: str) -> None:
+    for kind, how in KINDS.items():
+
+        def generate(how: Json = how) -> int:
+            return len(
+                model.generate(fresh_prompt(), LENGTH, stops_at_end_token=False, **how).tokens
+            )
+
+        direct = tokens_a_second(generate, 5)
+        print(f"{kind}: generate {direct:.1f}")
+        for name, extra in {"plain": {}, **EXTRAS}.items():
+            one, many = (
+                tokens_a_second(lambda n=n, x=how | extra: streamed_tokens(url, n, x), runs)  # type: ignore[misc]
+                for n, runs in [(1, 5), (32, 3)]
+            )
+            print(f"  {name}: one client {one:.1f} ({one / direct:.0%}), 32 clients {many:.0f}")
+
+
+def crowd(url: str, folder: Path) -> None:
+    def chat(text: str, **how: Any) -> Json:
+        return {"messages": [{"role": "user", "content": text}], "receipt": True} | how
+
+    equal = chat("Tell me a story.", seed=1, max_tokens=48, logprobs=True, top_logprobs=5)
+    own = random.Random(1)
+    bodies = []
+    for i in range(200):
+        text = " ".join(own.choices(["tea", "for", "two", "and", "why", "not"], k=1 + i % 40))
+        bodies += [equal, chat(text, seed=i, temperature=i % 3 / 2, max_tokens=16 + i % 64)]
+    start = time.perf_counter()
+    responses = list(map(json.loads, post_all(f"{url}/chat/completions", bodies)))
+    seconds = time.perf_counter() - start
+    responses.append(json.loads(post_all(f"{url}/chat/completions", [equal])[0]))
+    replies = {json.dumps(x["choices"]) for x in responses[::2]}
+    print(
+        f"200 equal requests among 200 others took {seconds:.1f} s. With one more that ran alone,"
+    )
+    print(f"they got {len(replies)} different reply, counting its logprobs and its receipt.")
+    folder.mkdir(exist_ok=True)
+    for i, response in enumerate(responses[199:215:2] + responses[200:201]):
+        (folder / f"{i}.json").write_text(json.dumps(response["choices"][0]["receipt"]) + "\n")
+    if len(replies) != 1:
+        sys.exit("a reply depended on its batch")
+
+
+def main(name: str, folder: str) -> None:
+    with serving(name) as url:
+        compare_speeds(sb.llm.load(name), url)
+        crowd(url, Path(folder))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

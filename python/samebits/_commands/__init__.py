@@ -1,0 +1,1 @@
+"""The command `samebits`: a module for each of its words."""

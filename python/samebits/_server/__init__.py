@@ -1,0 +1,1 @@
+"""The server behind `samebits serve`. See docs/serving.md."""
