@@ -7,6 +7,7 @@ It also sends 200 equal requests among 200 others, and saves the receipts of a f
 
 import concurrent.futures
 import contextlib
+import http.client
 import json
 import random
 import re
@@ -14,7 +15,7 @@ import statistics
 import subprocess
 import sys
 import time
-import urllib.request
+import urllib.parse
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -32,7 +33,7 @@ EXTRAS: dict[str, Json] = {"receipts": {"receipt": True}, "logprobs": {"logprobs
 
 
 def fresh_prompt() -> list[int]:
-    return [random.randrange(300, 30000) for _ in range(16)]
+    return [random.randrange(256) for _ in range(16)]
 
 
 def tokens_a_second(work: Callable[[], int], runs: int) -> float:
@@ -60,11 +61,12 @@ def serving(model: str) -> Iterator[str]:
 
 def post_all(url: str, bodies: list[Json]) -> list[bytes]:
     """Each from a client of its own."""
-    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    where = urllib.parse.urlsplit(url)
 
     def post(body: Json) -> bytes:
-        with direct.open(url, json.dumps(body).encode()) as response:
-            return response.read()
+        with contextlib.closing(http.client.HTTPConnection(where.netloc)) as line:
+            line.request("POST", where.path, json.dumps(body))
+            return line.getresponse().read()
 
     with concurrent.futures.ThreadPoolExecutor(len(bodies)) as threads:
         return list(threads.map(post, bodies))

@@ -4,6 +4,7 @@
 
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/function.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/tuple.h>
 
 #include <filesystem>
@@ -130,6 +131,30 @@ auto step(llm::scheduler& batch) {
   return all;
 }
 
+/// For each row of logits: the logprob of its token, and the likeliest tokens with theirs. The
+/// server does this for every token, so it is one call without the GIL.
+auto rank(const backend& host, const any_tensor& logits, const tokens& drawn, i64 top) {
+  using ranks = std::tuple<float, std::vector<std::pair<i64, float>>>;
+  return without_gil([&] {
+    constexpr float impossible = -9999;  // JSON has no infinity.
+    const any_expr best =
+        std::get<1>(top_k(logits + 0.F, top, -1));  // Zeros of both signs are equal.
+    const std::vector<any_tensor> found = host.eval(std::vector{log_softmax(logits, -1), best});
+    const auto logprob = [&](std::size_t row, i64 token) {
+      const float x = elements_of<float>(found[0])[row * logits.shape()[1] + token];
+      return x > impossible ? x : impossible;
+    };
+    std::vector<ranks> all(drawn.size());
+    for (std::size_t row = 0; row < all.size(); ++row) {
+      auto& [own, likeliest] = all[row];
+      own = logprob(row, drawn[row]);
+      for (const i64 token : elements_of<i64>(found[1]).subspan(row * top, top))
+        likeliest.emplace_back(token, logprob(row, token));
+    }
+    return all;
+  });
+}
+
 void bind_scheduler(nb::module_& m) {
   nb::class_<llm::scheduler>(m, "Scheduler")
       .def("add",
@@ -139,6 +164,7 @@ void bind_scheduler(nb::module_& m) {
            })
       .def("remove", &llm::scheduler::remove)
       .def("step", step);
+  m.def("rank_logits", rank);
   m.def("make_scheduler", [](const llm::model& of, i64 replies, i64 cache_tokens) {
     return make_for_python(
         [&] { return llm::scheduler(of, {.replies = replies, .cache_tokens = cache_tokens}); });

@@ -45,9 +45,9 @@ class Server:
 
 
 @contextlib.contextmanager
-def serving(model, *options):
-    """It must end cleanly, and log nothing."""
-    line = [*SAMEBITS, "serve", str(model), "--port", "0", *options]
+def serving(model, *options, command=SAMEBITS):
+    """It must end cleanly, and log no fault."""
+    line = [*command, "serve", str(model), "--port", "0", *options]
     with subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as own:
         try:
             found = re.search(r"127\.0\.0\.1:(\d+)/v1", own.stdout.readline())
@@ -55,4 +55,5 @@ def serving(model, *options):
             yield Server(own, int(found[1]))
         finally:
             own.terminate()
-        assert own.communicate(timeout=PATIENCE) == ("", "")
+        output, errors = own.communicate(timeout=PATIENCE)
+        assert not output and not re.search("Traceback|ERROR|WARNING", errors), errors

@@ -51,3 +51,13 @@ def test_smollm2():
     tokens = model.tokenizer.encode(TEXT)
     assert tokens == transformers.AutoTokenizer.from_pretrained(NAME).encode(TEXT)
     assert abs(model.logits(tokens) - logits_of(judge_of(NAME), tokens)).max() < 1e-3
+
+
+def test_smollm2_s_chat_template():
+    model, judge = sb.llm.load(NAME, sb.cpu()), transformers.AutoTokenizer.from_pretrained(NAME)
+    turns = [
+        {"role": x, "content": f" {TEXT} <a>\n"} for x in ("system", "user", "assistant", "user")
+    ]
+    for messages in turns, turns[1:]:
+        text = judge.apply_chat_template(messages, add_generation_prompt=True, tokenize=False)
+        assert model.chat_prompt(messages) == judge.encode(text, add_special_tokens=False)

@@ -6,6 +6,7 @@ import json
 import random
 import select
 import shutil
+import socket
 import time
 from pathlib import Path
 
@@ -14,7 +15,7 @@ import openai
 import pytest
 import safetensors.numpy
 from commands import samebits, serving
-from processes import PATIENCE
+from processes import PATIENCE, command
 
 SHORT = {"prompt": "a", "max_tokens": 2, "seed": 1}
 ENDLESS = {"prompt": "a", "max_tokens": 1 << 22, "ignore_eos": True}
@@ -97,6 +98,20 @@ def test_bodies_that_never_end_share_a_limit(server):
     wait_for_status(server, 200, SHORT)
 
 
+def test_a_client_that_stalls_is_dropped(chat_folder):
+    impatient = command("""
+        import samebits._commands.main as main, samebits._server.app as app
+        app.PATIENCE = 0.5
+        main.main()
+    """)
+    head = b"POST /v1/completions HTTP/1.1\r\nHost: localhost\r\n"
+    with serving(chat_folder, "--device=cpu", command=impatient) as server:
+        for sent, answer in (b"", b""), (head, b""), (head + b"Content-Length: 9\r\n\r\n{", b"408"):
+            with socket.create_connection(("127.0.0.1", server.port), PATIENCE) as line:
+                line.sendall(sent)
+                assert line.makefile("rb").read()[9:12] == answer
+
+
 def test_a_reply_whose_logits_are_nan_harms_no_other(chat_folder, chat_model, tmp_path):
     folder = shutil.copytree(chat_folder, tmp_path / "small")
     weights = safetensors.numpy.load_file(folder / "model.safetensors")
@@ -150,5 +165,4 @@ def test_memory_is_flat_over_10_000_requests(chat_folder):
     with serving(chat_folder, "--device=cpu") as server:
         warm = megabytes_after(range(3000))
         last = megabytes_after(range(3000, 10_000))
-        print(warm, last)
         assert last - warm < 7  # That is 1 KiB a request.

@@ -49,6 +49,12 @@ def test_each_file_has_the_same_tokenizer(kind_and_path, original):
     model = sb.llm.load(kind_and_path[1], sb.cpu())
     for text in TEXT, QUESTION, "":
         assert model.tokenizer.encode(text) == original.tokenizer.encode(text)
+    messages = [{"role": "user", "content": "What is the capital of France?"}]
+    assert model.tokenizer.decode(model.chat_prompt(messages), control_tokens=True).endswith(
+        QUESTION
+    )
+    messages[0]["content"] += "<|im_end|>"
+    assert model.chat_prompt(messages).count(2) == 2  # after the system's turn, and the user's
     assert 2 in model.info.end_tokens
 
 

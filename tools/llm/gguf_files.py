@@ -63,6 +63,8 @@ def convert(folder: Path, path: Path, matrices: str, tensors_in_a_part: int = 0)
     _add_settings(file, config, head_width)
     if (folder / "tokenizer.json").exists():
         _add_vocabulary(file, json.loads((folder / "tokenizer.json").read_bytes()), config)
+        texts = json.loads((folder / "tokenizer_config.json").read_bytes())
+        file.add_chat_template(texts["chat_template"])
 
     names = gguf.get_tensor_name_map(family, config["num_hidden_layers"])
     for name, stored in safetensors.numpy.load_file(folder / "model.safetensors").items():

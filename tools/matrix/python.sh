@@ -16,7 +16,7 @@ leg_python() {
   python3 -m venv venv
   build_targets samebits_compiled
   venv/bin/pip install --quiet "${root}[llm]" --config-settings "cmake.define.SAMEBITS_PREBUILT=$build" \
-    gguf hypothesis mypy==1.11.2 numpy==2.2.6 onnx==1.24.0 onnxruntime pytest safetensors
+    gguf hypothesis mypy==1.11.2 numpy==2.2.6 onnx==1.24.0 onnxruntime openai pytest safetensors
 
   # Its stubs exist only once it is built, so mypy reads the installed copy.
   rm -rf typed
@@ -55,6 +55,7 @@ leg_wheel() {
 leg_torch() {
   conda_packages pytorch-cpu pip
   conda/bin/python -m pip install --quiet "${root}[torch,llm]" gguf hypothesis pytest \
-    'optimum[onnxruntime]' sentence-transformers
-  python_tests conda/bin/python "$root"/python/tests/{torch,optimum,package,llm_transformers}_test.py
+    'optimum[onnxruntime]' sentence-transformers 'lm_eval[api,hf]' openai
+  python_tests conda/bin/python \
+    "$root"/python/tests/{torch,optimum,package,llm_transformers,harness}_test.py
 }

@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 import argparse
+import concurrent.futures
 import contextlib
 import os
-import resource
-import socket
 import sys
 from pathlib import Path
 
 from .. import _backends, llm
 from .._errors import bad_value, error
-from .._server.access import is_loopback
 from .._server.engine import Engine
 from .._server.requests import ServedModel
+from .._server.warm_up import warm_up
 from ..llm._chat import ChatTemplate
 from ..llm._extras import extra
 from . import options
@@ -52,25 +51,6 @@ def _api_keys(given: argparse.Namespace) -> list[str]:
     return keys
 
 
-def _bound_socket(host: str, port: int, has_keys: bool) -> socket.socket:
-    """It listens only once the model is loaded, but a port that is taken is told before."""
-    try:
-        if not 0 <= port < 1 << 16:
-            raise ValueError("there is no such port")
-        found = socket.getaddrinfo(
-            host or None, port, type=socket.SOCK_STREAM, flags=socket.AI_PASSIVE
-        )
-        family, kind, protocol, _, address = min(found)  # IPv4 first
-        if not has_keys and not is_loopback(str(address[0])):
-            raise ValueError("others could reach it, so it needs --api-key or SAMEBITS_API_KEY")
-        made = socket.socket(family, kind, protocol)
-        made.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        made.bind(address)
-    except (OSError, ValueError) as fault:
-        raise error(f"serve: cannot listen on {host!r}, port {port}: {fault}") from None
-    return made
-
-
 def _cache_tokens(given: argparse.Namespace, info: llm.model_info) -> int:
     """By default at most half of what the weights leave. The cache grows in powers of two."""
     if given.cache_tokens is None:
@@ -100,42 +80,24 @@ def _served(given: argparse.Namespace, model: llm.model, cache_tokens: int) -> S
     return ServedModel.of(model, [given.name] if given.name else names, context, template)
 
 
-def _allow_connections(count: int) -> None:
-    allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
-    if 0 <= allowed < count:
-        with contextlib.suppress(ValueError, OSError):
-            resource.setrlimit(
-                resource.RLIMIT_NOFILE, (count if most < 0 else min(count, most), most)
-            )
-
-
 def run(given: argparse.Namespace) -> int:
-    uvicorn = extra("uvicorn", "the server")
-    for package in "anyio", "starlette":
+    for package in "uvicorn", "anyio", "starlette":
         extra(package, "the server")
-    from .._server.app import App
+    from .._server import app, listening
 
     keys = _api_keys(given)
-    listener = _bound_socket(given.host, given.port, bool(keys))
+    listener = listening.bound_socket(given.host, given.port, bool(keys))
     model = options.load_model(given, given.precision, given.cache_dtype, given.context)
     cache_tokens = _cache_tokens(given, model.info)
-    served = _served(given, model, cache_tokens)
-    _allow_connections(max(1 << 16, 4 * (given.batch + given.queue)))
+    with concurrent.futures.ThreadPoolExecutor() as helper:
+        preparing = helper.submit(_served, given, model, cache_tokens)
+        if isinstance(model.backend, _backends.opencl) and model.backend._native.is_quick_gpu:
+            warm_up(model, given.batch, cache_tokens)
+        served = preparing.result()
     with contextlib.closing(Engine(model, given.batch, cache_tokens)) as engine:
-        config = uvicorn.Config(
-            App(served, engine, keys, given.batch + given.queue),
-            lifespan="off",
-            ws="none",
-            log_level="warning",
-            server_header=False,
-            timeout_keep_alive=75,
-            timeout_graceful_shutdown=5,
-        )
-        listener.listen(config.backlog)
-        host, port = listener.getsockname()[:2]
-        url = f"http://{f'[{host}]' if ':' in host else host}:{port}/v1"
+        url = listening.listen(listener)
         device = model.backend.device if isinstance(model.backend, _backends.opencl) else "the CPU"
         sizes = f"a context of {served.context} tokens and a cache of {cache_tokens}"
         print(f"Serving {served.names[0]} at {url} on {device}, with {sizes}", flush=True)
-        uvicorn.Server(config).run([listener])
+        listening.serve(app.App(served, engine, keys, given.batch + given.queue), listener)
     return 0

@@ -3,28 +3,23 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .. import _backends
-from .._host import view
-from .._operators.plain import log_softmax
-from .._operators.reductions import top_k
+from .. import _backends, _core, _host
 from ..llm import _receipts, model, text_stream, tokenizer
 from .requests import Request
 
 _ONE_CORE = _backends.cpu(threads=1)
-_IMPOSSIBLE = -9999.0  # JSON has no infinity.
 
 
 class Score(NamedTuple):
     token: int
     offset: int  #: Of its text, in the choice's.
     logprob: float | None = None  #: A prompt's first token has none.
-    top_tokens: np.ndarray | None = None
-    top_logprobs: np.ndarray | None = None
+    likeliest: Sequence[tuple[int, float]] = ()
 
 
 @dataclasses.dataclass
@@ -40,13 +35,9 @@ class Piece:
 
 
 def _ranked(rows: np.ndarray, tokens: list[int], top: int) -> list[tuple[Any, ...]]:
-    """For each row, the logprob of its token, the likeliest tokens, and theirs."""
-    logits = view(rows)
-    found = _ONE_CORE.eval(log_softmax(logits, -1), top_k(logits + 0, min(top, rows.shape[1]))[1])
-    logprobs, best = map(np.asarray, found)
-    picked = np.take_along_axis(logprobs, np.column_stack([tokens, best]), 1)
-    picked = np.nan_to_num(picked, nan=_IMPOSSIBLE, neginf=_IMPOSSIBLE)
-    return list(zip(picked[:, 0].tolist(), best.astype(np.int32), picked[:, 1:]))
+    """For each row, the logprob of its token, and the likeliest tokens with theirs."""
+    logits = _host.borrow("serve", rows)
+    return _core.rank_logits(_ONE_CORE._native, logits, tokens, min(top, rows.shape[1]))
 
 
 def _offsets(vocabulary: tokenizer, tokens: list[int], text: str) -> Iterator[int]:

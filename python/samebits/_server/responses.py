@@ -4,18 +4,12 @@ from __future__ import annotations
 
 import secrets
 import time
-from collections.abc import Iterator
 from typing import Any
 
 from .choices import Choice, Piece, Score
 from .requests import Request, ServedModel
 
 Json = dict[str, Any]
-
-
-def _top_of(score: Score) -> Iterator[tuple[int, float]]:
-    if score.top_tokens is not None and score.top_logprobs is not None:
-        yield from zip(score.top_tokens.tolist(), score.top_logprobs.tolist())
 
 
 class ResponseWriter:
@@ -82,7 +76,7 @@ class ResponseWriter:
             return {"token": self._name(token), "logprob": logprob, "bytes": own}
 
         content = [
-            entry(x.token, x.logprob) | {"top_logprobs": [entry(*top) for top in _top_of(x)]}
+            entry(x.token, x.logprob) | {"top_logprobs": [entry(*top) for top in x.likeliest]}
             for x in scores
         ]
         return {"content": content, "refusal": None}
@@ -91,7 +85,7 @@ class ResponseWriter:
         def top(score: Score) -> Json | None:
             """The drawn token is among them. Of two with one name, the likelier stays."""
             found: Json = {}
-            for token, logprob in [*_top_of(score), (score.token, score.logprob)]:
+            for token, logprob in [*score.likeliest, (score.token, score.logprob)]:
                 found.setdefault(self._name(token), logprob)
             return None if score.logprob is None else found
 

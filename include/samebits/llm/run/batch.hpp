@@ -60,7 +60,10 @@ struct batch_shape {
 };
 
 struct batch {
-  explicit batch(std::span<const segment> segments) {
+  batch(std::span<const segment> segments, bool is_on_device)
+      : favours_singles_(is_on_device && std::ranges::all_of(segments, [](const segment& s) {
+                           return s.pages.size() <= fewest_pages_of_single;
+                         })) {
     measure(segments);
     indices.resize(static_cast<std::size_t>(sizes.wanted_at() + sizes.wanted));
     std::int64_t next_single = 0;
@@ -81,7 +84,14 @@ struct batch {
   std::vector<std::int32_t> indices;
 
  private:
-  static bool is_prompt(const segment& s) { return s.tokens.size() > 16; }
+  static constexpr std::uint64_t fewest_pages_of_single = 16;
+
+  /// On a device each prompt costs several launches, and each count of prompts other kernels. So
+  /// small ones are singles, unless a long sequence gives every single much room for its scores.
+  bool is_prompt(const segment& s) const {
+    const std::int64_t count = std::ssize(s.tokens);
+    return count > 16 && !(favours_singles_ && count * (s.position + count) <= 1 << 14);
+  }
 
   void measure(std::span<const segment> segments) {
     std::uint64_t most_pages = 0;
@@ -96,8 +106,8 @@ struct batch {
         most_pages = std::max<std::uint64_t>(most_pages, s.pages.size());
       }
     }
-    const auto step =
-        static_cast<std::int64_t>(std::max<std::uint64_t>(std::bit_floor(most_pages) / 4, 16));
+    const auto step = static_cast<std::int64_t>(
+        std::max<std::uint64_t>(std::bit_floor(most_pages) / 4, fewest_pages_of_single));
     sizes.pages_of_single = round_up(static_cast<std::int64_t>(most_pages), step);
   }
 
@@ -114,6 +124,8 @@ struct batch {
     set(sizes.counts_at(), position + 1);
     std::ranges::copy(s.pages, indices.begin() + sizes.pages_at() + row * sizes.pages_of_single);
   }
+
+  bool favours_singles_;
 };
 
 }  // namespace samebits::detail::decoder

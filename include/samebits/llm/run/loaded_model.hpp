@@ -167,7 +167,7 @@ class loaded_model {
     std::vector<segment> segments;
     std::int64_t room = chunk_;
     const auto run = [&] {
-      const batch next(std::exchange(segments, {}));
+      const batch next(std::exchange(segments, {}), backend_access::device_memory(*on_) > 0);
       const array found = network_.run(next);
       if (next.sizes.wanted > 0) take(tensor<float>(found));
       room = chunk_;

@@ -111,10 +111,11 @@ class sampler {
     for (; static_cast<double>(total + sums[last]) < goal; --last) total += sums[last];
     std::vector<candidate> border;
     for (std::uint32_t i = 0; i < weights.size(); ++i) {
-      if (bin_of(weights[i]) == last) border.push_back({logits[i], i});
+      const std::uint32_t bin = bin_of(weights[i]);
+      if (bin == last) border.push_back({logits[i], i});
+      const std::uint32_t mask = bin >= last ? ~0U : 0;  // A branch here is often mispredicted.
+      weights[i] = std::bit_cast<float>(std::bit_cast<std::uint32_t>(weights[i]) & mask);
     }
-    const auto least = std::bit_cast<float>(last << shift);
-    for (float& weight : weights) weight = weight < least ? 0 : weight;
     std::ranges::sort(border, is_likelier);
     for (const candidate& x : border) {
       if (total > 0 && static_cast<double>(total) >= goal) weights[x.index] = 0;
