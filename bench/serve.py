@@ -73,7 +73,7 @@ def post_all(url: str, bodies: list[Json]) -> list[bytes]:
 
 
 def streamed_tokens(url: str, clients: int, how: Json) -> int:
-    asked = {"max_tokens": LENGTH, "ignore_eos": True, "stream": True} | how
+    asked: Json = {"max_tokens": LENGTH, "ignore_eos": True, "stream": True} | how
     asked["stream_options"] = {"include_usage": True}
     bodies = [asked | {"prompt": fresh_prompt()} for _ in range(clients)]
     usages = (x.split(b"\n\ndata: ")[-2] for x in post_all(f"{url}/completions", bodies))

@@ -1,9 +1,12 @@
 """A real model from the hub, as its folder and as GGUF files. It downloads 270 MB."""
 
 import pickle
+import re
+from pathlib import Path
 
 import pytest
 import samebits as sb
+from commands import serving
 from gguf_files import convert
 
 NAME = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -69,3 +72,14 @@ def test_a_reply_streams_and_ends_by_itself(original):
     with pytest.raises(ZeroDivisionError):
         original.generate(prompt, on_text=lambda _: 1 / 0)
     assert original.generate(prompt, max_tokens=100) == reply
+
+
+def test_the_manual_s_client_gets_a_receipt_that_holds(original):
+    manual = (Path(__file__).parents[2] / "docs/serving.md").read_text()
+    [program] = re.findall(r"```py\n(.*?)```", manual, re.DOTALL)
+    with serving(NAME, "--context=100") as server:
+        exec(program.replace(":8000", f":{server.port}"), names := {})
+    names["client"].close()
+    [choice] = names["response"].choices
+    sb.llm.verify(original, choice.receipt)
+    assert choice.receipt["reply"]["text"] == choice.message.content

@@ -75,7 +75,7 @@ def run(given: argparse.Namespace) -> int:
     for name, claim, choice in claims:
         if not model or model._bits != claim.bits:
             model = None  # Two might not fit in memory.
-            model = options.load_model(given, **claim.bits)
+            model = options.load_model(given, claim.bits["precision"], claim.bits["cache_dtype"])
         try:
             check(model, claim)
             _check_choice(model, claim, choice)

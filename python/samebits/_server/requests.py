@@ -8,8 +8,8 @@ import json
 import secrets
 from typing import Any, NamedTuple
 
+from .. import llm
 from .._errors import error
-from ..llm import model
 from ..llm._chat import ROLES, ChatTemplate
 from ..llm._fields import BadField, Fields, shown
 from ..llm._settings import Settings
@@ -49,17 +49,19 @@ _HARMLESS: dict[str, list[object]] = {
 
 @dataclasses.dataclass(frozen=True)
 class ServedModel:
-    model: model
+    model: llm.model
     names: list[str]  #: Responses have the first.
     context: int
     template: ChatTemplate | str  #: Or why there is none.
     fingerprint: str  #: Servers with the same one give the same replies.
 
     @staticmethod
-    def of(own: model, names: list[str], context: int, template: ChatTemplate | str) -> ServedModel:
+    def of(
+        own: llm.model, names: list[str], context: int, template: ChatTemplate | str
+    ) -> ServedModel:
         """It hashes the files now, so that they may be replaced while the server runs."""
         source = template if isinstance(template, str) else template.source
-        facts = json.dumps([sorted(own._fingerprints.by_name.values()), own._bits, source])
+        facts = json.dumps([sorted(own._fingerprints.by_name.values()), own._bits, source, context])
         fingerprint = "fp_" + hashlib.sha256(facts.encode()).hexdigest()[:16]
         return ServedModel(own, names, context, template, fingerprint)
 
