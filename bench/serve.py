@@ -32,8 +32,8 @@ KINDS: dict[str, Json] = {
 EXTRAS: dict[str, Json] = {"receipts": {"receipt": True}, "logprobs": {"logprobs": 5}}
 
 
-def fresh_prompt() -> list[int]:
-    return [random.randrange(256) for _ in range(16)]
+def fresh_prompt(length: int = 16) -> list[int]:
+    return [random.randrange(256) for _ in range(length)]
 
 
 def tokens_a_second(work: Callable[[], int], runs: int) -> float:
@@ -98,6 +98,27 @@ def compare_speeds(model: sb.llm.model, url: str) -> None:
             print(f"  {name}: one client {one:.1f} ({one / direct:.0%}), 32 clients {many:.0f}")
 
 
+def time_single_passes(model: sb.llm.model, url: str) -> None:
+    """Work that needs the logits after every token of a text."""
+
+    def score() -> int:
+        bodies = [{"prompt": fresh_prompt(512), "echo": True, "logprobs": 1, "max_tokens": 1}] * 4
+        return sum(
+            json.loads(x)["usage"]["prompt_tokens"] for x in post_all(f"{url}/completions", bodies)
+        )
+
+    def verify() -> int:
+        sb.llm.verify(model, receipt)
+        return 512
+
+    receipt = model.generate(
+        fresh_prompt(), 496, stops_at_end_token=False, **KINDS["sampled"]
+    ).receipt
+    print(
+        f"scoring prompts {tokens_a_second(score, 3):.0f}, verify {tokens_a_second(verify, 3):.0f}"
+    )
+
+
 def crowd(url: str, folder: Path) -> None:
     def chat(text: str, **how: Any) -> Json:
         return {"messages": [{"role": "user", "content": text}], "receipt": True} | how
@@ -126,7 +147,9 @@ def crowd(url: str, folder: Path) -> None:
 
 def main(name: str, folder: str) -> None:
     with serving(name) as url:
-        compare_speeds(sb.llm.load(name), url)
+        model = sb.llm.load(name)
+        compare_speeds(model, url)
+        time_single_passes(model, url)
         crowd(url, Path(folder))
 
 

@@ -137,18 +137,20 @@ auto rank(const backend& host, const any_tensor& logits, const tokens& drawn, i6
   using ranks = std::tuple<float, std::vector<std::pair<i64, float>>>;
   return without_gil([&] {
     constexpr float impossible = -9999;  // JSON has no infinity.
-    const any_expr best =
-        std::get<1>(top_k(logits + 0.F, top, -1));  // Zeros of both signs are equal.
-    const std::vector<any_tensor> found = host.eval(std::vector{log_softmax(logits, -1), best});
-    const auto logprob = [&](std::size_t row, i64 token) {
-      const float x = elements_of<float>(found[0])[row * logits.shape()[1] + token];
+    const any_expr greatest = max(logits, {1}, keepdims);
+    const any_expr best = std::get<1>(top_k(logits + 0.F, top, 1));  // Both zeros are equal.
+    const std::vector<any_tensor> found =
+        host.eval(std::vector{greatest, log(sum(exp(logits - greatest), {1})), best});
+    const auto logprob = [&](std::size_t row, i64 token) {  // the formula of log_softmax
+      const float logit = elements_of<float>(logits)[row * logits.shape()[1] + token];
+      const float x = logit - elements_of<float>(found[0])[row] - elements_of<float>(found[1])[row];
       return x > impossible ? x : impossible;
     };
     std::vector<ranks> all(drawn.size());
     for (std::size_t row = 0; row < all.size(); ++row) {
       auto& [own, likeliest] = all[row];
       own = logprob(row, drawn[row]);
-      for (const i64 token : elements_of<i64>(found[1]).subspan(row * top, top))
+      for (const i64 token : elements_of<i64>(found[2]).subspan(row * top, top))
         likeliest.emplace_back(token, logprob(row, token));
     }
     return all;

@@ -112,6 +112,8 @@ def test_an_echo_scores_the_prompts(client, chat_model, most):
         assert scores.token_logprobs[0] is None and scores.top_logprobs[0] is None
         wanted = [row[token] for row, token in zip(rows, tokens[1:])]
         assert scores.token_logprobs[1:] == pytest.approx(wanted, abs=1e-5)
+        exact = np.asarray(sb.log_softmax(chat_model.logits(tokens), -1))
+        assert scores.token_logprobs[1:] == [row[token] for row, token in zip(exact, tokens[1:])]
         best = [max(top.values()) for top in scores.top_logprobs[1:]]
         assert best == pytest.approx(rows[:-1].max(-1), abs=1e-5)
         for name, at in list(zip(scores.tokens, scores.text_offset))[: len(tokens) - most]:

@@ -18,6 +18,8 @@ leg_python() {
   venv/bin/pip install --quiet "${root}[llm]" --config-settings "cmake.define.SAMEBITS_PREBUILT=$build" \
     gguf hypothesis mypy==1.11.2 numpy==2.2.6 onnx==1.24.0 onnxruntime openai pytest safetensors
 
+  venv/bin/samebits --version
+
   # Its stubs exist only once it is built, so mypy reads the installed copy.
   rm -rf typed
   mkdir typed

@@ -36,8 +36,10 @@ class Piece:
 
 def _ranked(rows: np.ndarray, tokens: list[int], top: int) -> list[tuple[Any, ...]]:
     """For each row, the logprob of its token, and the likeliest tokens with theirs."""
-    logits = _host.borrow("serve", rows)
-    return _core.rank_logits(_ONE_CORE._native, logits, tokens, min(top, rows.shape[1]))
+    on = _ONE_CORE if len(rows) == 1 else _backends.host()
+    return _core.rank_logits(
+        on._native, _host.borrow("serve", rows), tokens, min(top, rows.shape[1])
+    )
 
 
 def _offsets(vocabulary: tokenizer, tokens: list[int], text: str) -> Iterator[int]:

@@ -243,8 +243,8 @@ class model:
         streams = []
 
         def request(prompt: list[int], how: Settings) -> _core.Request:
-            if not how.stop and not on_text:  # It needs no tokenizer, and still hears Ctrl-C.
-                return how.request(prompt, lambda _: True)
+            if not how.stop and not on_text:  # It then needs no tokenizer.
+                return how.request(prompt)
             stream = text_stream(self.tokenizer, prompt, how.stop)
             streams.append(stream)
 

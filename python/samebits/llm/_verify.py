@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import concurrent.futures
+import itertools
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
+from .. import _backends, _core, _host
 from .._errors import bad_type, bad_value, error
 from . import _receipts
 from ._fields import BadField, Fields, shown
-from ._model import model, sample
+from ._model import model
 from ._settings import Settings
 from ._text_stream import text_stream
 
@@ -98,31 +102,40 @@ def _named(of: model, token: int) -> str:
         return shown(token)
 
 
+def _drawn_again(of: model, claim: Claim, logits: _receipts.LogitsHash) -> Iterator[int]:
+    """What the model draws after the tokens that the receipt has before each. It adds to `logits`."""
+    how = claim.settings.sampling()
+    tokens = [x if 0 <= x < of.info.vocabulary else 0 for x in claim.tokens]
+    positions = itertools.count(len(claim.prompt))
+
+    def draw(row: np.ndarray, position: int) -> int:
+        return _core.sample(_host.borrow("verify", row), how, position)
+
+    with concurrent.futures.ThreadPoolExecutor(_backends.host().threads) as helpers:
+        for rows in _receipts.logits_of_reply(of, claim.prompt, tokens):
+            hashing = helpers.submit(logits.add, rows)
+            yield from helpers.map(draw, rows, positions)
+            hashing.result()
+
+
 def _replay(of: model, claim: Claim) -> _receipts.LogitsHash:
-    """Draws each token again, from the logits after those that the receipt has before it."""
     how, prompt, tokens = claim.settings, claim.prompt, claim.tokens
     known = range(of.info.vocabulary)
     if len(prompt) + len(tokens) > of.info.context or not all(x in known for x in prompt):
         raise mismatch("its tokens do not fit the model's context or vocabulary")
     stream = text_stream(of.tokenizer, prompt, how.stop) if how.stop else None
-    sampling: Any = {x: getattr(how, x) for x in ("temperature", "top_k", "top_p", "seed")}
     logits = _receipts.LogitsHash()
-    at = 0
     has_ended = False
-    for rows in _receipts.logits_of_reply(of, prompt, [x if x in known else 0 for x in tokens]):
-        logits.add(rows)
-        for row in rows:
-            drawn = sample(row, len(prompt) + at, **sampling)
-            if has_ended or at == how.max_tokens or drawn != tokens[at]:
-                has_ended |= at == how.max_tokens
-                found = "has ended" if has_ended else f"draws {_named(of, drawn)}"
-                told = f"the receipt has {_named(of, tokens[at])}, and the model {found}"
-                raise mismatch(f"token {at} of the reply differs, counting from 0: {told}", at)
-            has_ended = how.stops_at_end_token and drawn in of.info.end_tokens
-            if stream:
-                stream.add(drawn)
-                has_ended |= stream.has_stopped
-            at += 1
+    for at, drawn in enumerate(_drawn_again(of, claim, logits)):
+        has_ended |= at == how.max_tokens
+        if has_ended or drawn != tokens[at]:
+            found = "has ended" if has_ended else f"draws {_named(of, drawn)}"
+            told = f"the receipt has {_named(of, tokens[at])}, and the model {found}"
+            raise mismatch(f"token {at} of the reply differs, counting from 0: {told}", at)
+        has_ended = how.stops_at_end_token and drawn in of.info.end_tokens
+        if stream:
+            stream.add(drawn)
+            has_ended |= stream.has_stopped
     return logits
 
 
