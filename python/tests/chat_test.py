@@ -99,6 +99,7 @@ def test_one_prompt_is_an_option_or_piped_in(chat_folder, chat_model, tmp_path):
     assert samebits(*line, "-p", "é\nb", "--receipt", tmp_path / "r.json") == wanted
     assert json.loads((tmp_path / "r.json").read_text()) == reply.receipt
     assert samebits(*line, given="\ufeffé\r\nb\r\n".encode()) == wanted
+    assert samebits(*line, "-f-", "-pb", given=b"a\n") == samebits(*line, "-p", "a\n\nb")
 
 
 @pytest.mark.parametrize(
@@ -108,7 +109,7 @@ def test_one_prompt_is_an_option_or_piped_in(chat_folder, chat_model, tmp_path):
         ([], "hi".encode("utf-16"), "not in UTF-8"),
         (["--temperature=-1"], b"a", "the temperature is -1"),
         (["--context=16"], b"a" * 20, "no room in the context of 16"),
-        (["--receipt=no/such/folder.json"], b"a", "cannot be saved"),
+        (["--receipt=no/such/folder.json"], b"a", "a folder that exists"),
     ],
 )
 def test_a_bad_chat_gets_one_line(chat_folder, options, given, message):

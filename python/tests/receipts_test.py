@@ -114,6 +114,11 @@ def test_each_ending_is_told(chat_model):
         sb.llm.verify(chat_model, pickle.loads(pickle.dumps(reply)).receipt)
 
 
+def test_a_large_seed_survives_a_tool_whose_numbers_are_doubles(chat_model):
+    receipt = chat_model.generate("a", 8, temperature=1, seed=2**64 - 1).receipt
+    sb.llm.verify(chat_model, json.loads(json.dumps(receipt), parse_int=lambda x: int(float(x))))
+
+
 def test_a_model_without_text_has_receipts_until_its_file_changes(tmp_path):
     folder = small_models.save(tmp_path, "llama")
     model, later = (sb.llm.load(folder, sb.cpu(), cache_dtype=np.float32) for _ in range(2))
@@ -138,7 +143,7 @@ def test_the_command_gives_its_verdict(receipt, chat_folder, tmp_path):
     )
     changed = with_changed(receipt, "reply", tokens=[*receipt["reply"]["tokens"][:3], 263])
     assert verdict(json.dumps(changed).encode()).startswith("1 -: FAILED: token 3 of the reply")
-    assert verdict(text[:-9].encode()).startswith("2 samebits: - is no JSON")
+    assert verdict(text[:-9].encode()).startswith("2 samebits: -: it is no JSON")
     assert "version is 2, which may need a later" in verdict(
         json.dumps(receipt | {"version": 2}).encode()
     )

@@ -6,6 +6,7 @@ import json
 import random
 import select
 import shutil
+import signal
 import socket
 import time
 from pathlib import Path
@@ -18,16 +19,21 @@ from commands import samebits, serving
 from processes import PATIENCE, command
 
 SHORT = {"prompt": "a", "max_tokens": 2, "seed": 1}
-ENDLESS = {"prompt": "a", "max_tokens": 1 << 22, "ignore_eos": True}
+ENDLESS = {"prompt": "a", "max_tokens": 1 << 20, "ignore_eos": True}
 
 
 @pytest.fixture(scope="module")
-def server(chat_folder, tmp_path_factory):
-    """It has room for two replies, and a context that would take days to fill."""
+def long_folder(chat_folder, tmp_path_factory):
+    """Its context would take hours to fill."""
     folder = shutil.copytree(chat_folder, tmp_path_factory.mktemp("long") / "small")
     config = json.loads((folder / "config.json").read_text())
-    (folder / "config.json").write_text(json.dumps(config | {"max_position_embeddings": 1 << 23}))
-    with serving(folder, "--device=cpu", "--batch=1", "--queue=1", "--context=4200000") as running:
+    (folder / "config.json").write_text(json.dumps(config | {"max_position_embeddings": 1 << 21}))
+    return folder
+
+
+@pytest.fixture(scope="module")
+def server(long_folder):
+    with serving(long_folder, "--device=cpu", "--batch=1", "--queue=1") as running:
         yield running
 
 
@@ -110,6 +116,18 @@ def test_a_client_that_stalls_is_dropped(chat_folder):
             with socket.create_connection(("127.0.0.1", server.port), PATIENCE) as line:
                 line.sendall(sent)
                 assert line.makefile("rb").read()[9:12] == answer
+
+
+def test_at_ctrl_c_a_running_reply_is_told_that_the_server_stops(long_folder):
+    with (
+        serving(long_folder, "--device=cpu") as server,
+        contextlib.closing(server.connect()) as line,
+    ):
+        line.request("POST", "/v1/completions", json.dumps(ENDLESS | {"stream": True}))
+        response = line.getresponse()
+        server.process.send_signal(signal.SIGINT)
+        assert b"the server is stopping" in response.read()
+        assert server.process.wait(PATIENCE) == 130
 
 
 def test_a_reply_whose_logits_are_nan_harms_no_other(chat_folder, chat_model, tmp_path):

@@ -160,9 +160,14 @@ def test_verify_takes_a_whole_response(server, chat_folder):
     _, response = server.ask({"prompt": "ab", "n": 2, "echo": True, "receipt": True})
     line = "verify", chat_folder, "-", "--device=cpu"
     assert samebits(*line, given=json.dumps(response).encode())[0] == 0
+    for seed in response["seed"] - 1, response["seed"] + 1:
+        changed = json.dumps(response | {"seed": seed}).encode()
+        assert "choice 0: FAILED: the seed" in samebits(*line, given=changed)[1]
     response["choices"][1]["text"] += "!"
-    status, output, _ = samebits(*line, given=json.dumps(response).encode())
+    del response["choices"][0]["receipt"]
+    status, output, errors = samebits(*line, given=json.dumps(response).encode())
     assert status == 1 and "choice 1: FAILED: the text of the response" in output
+    assert "choice 0: it has no receipt" in errors
 
 
 def test_fields_that_ask_for_nothing_are_taken(client):
@@ -178,6 +183,12 @@ def test_fields_that_ask_for_nothing_are_taken(client):
     assert found.choices == client.chat.completions.create(messages=HELLO, **plain).choices
     again = [*HELLO, found.choices[0].message.model_dump(), *HELLO]
     assert client.chat.completions.create(messages=again, **plain).choices
+
+
+def test_many_logprobs_shorten_a_chat_s_default_length(client):
+    asked = {"model": "small", "messages": HELLO, "n": 50, "logprobs": True, "top_logprobs": 20}
+    found = client.chat.completions.create(**asked, stop=[*"aeiou"], extra_body={"receipt": True})
+    assert found.choices[0].receipt["settings"]["max_tokens"] == 2**20 // 21 // 50
 
 
 IMAGE = [{"role": "user", "content": [{"type": "image_url", "image_url": {"url": "a"}}]}]

@@ -22,8 +22,9 @@ _CONTROLS = {x: "\N{REPLACEMENT CHARACTER}" for x in [*range(9), *range(11, 32),
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_model(parser)
+    parser.add_argument("-p", "--prompt", help="the only message, in place of a conversation")
     parser.add_argument(
-        "-p", "--prompt", help="the only message; by default what is piped in, or a conversation"
+        "-f", "--file", help="a text that comes before the prompt, or is all of it; - is a pipe"
     )
     parser.add_argument("--system", metavar="TEXT", help="the system's message")
     parser.add_argument("--max-tokens", type=options.positive, metavar="N", help="of each reply")
@@ -80,7 +81,7 @@ def _show(text: str) -> None:
 
 
 def _save_receipt(reply: llm.reply, path: Path) -> None:
-    path.write_text(json.dumps(reply.receipt, ensure_ascii=True) + "\n")
+    path.write_text(json.dumps(reply.receipt) + "\n")
 
 
 def _unused_names(path: Path) -> Iterator[Path]:
@@ -91,10 +92,14 @@ def _unused_names(path: Path) -> Iterator[Path]:
 def _converse(conversation: _Conversation, receipts: Path | None) -> None:
     with contextlib.suppress(ImportError):
         import readline  # noqa: F401  With it, input() has editing and a history.
-    print("Ctrl-C drops a turn, /clear starts anew, and Ctrl-D ends.", file=sys.stderr)
+    print(
+        "Ctrl-C takes back a turn, /clear starts anew, and /exit or Ctrl-D ends.", file=sys.stderr
+    )
     while True:
         try:
             text = input("> ")
+            if text.strip() == "/exit":
+                return
             if text.strip() == "/clear":
                 conversation.clear()
             elif text.strip():
@@ -110,9 +115,10 @@ def _converse(conversation: _Conversation, receipts: Path | None) -> None:
             print(f"samebits: {fault}", file=sys.stderr)
 
 
-def _piped_text() -> str:
+def _text_of(name: str) -> str:
+    contents = sys.stdin.buffer.read() if name == "-" else Path(name).read_bytes()
     try:
-        return sys.stdin.buffer.read().decode("utf-8-sig").replace("\r\n", "\n").rstrip("\n")
+        return contents.decode("utf-8-sig").replace("\r\n", "\n").rstrip("\n")
     except UnicodeError as fault:
         raise bad_value(f"chat: the prompt is not in UTF-8: {fault}") from None
 
@@ -120,12 +126,15 @@ def _piped_text() -> str:
 def run(given: argparse.Namespace) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    if given.receipt and (given.receipt.is_dir() or not given.receipt.parent.is_dir()):
-        raise bad_value(f"chat: the receipt cannot be saved as {given.receipt}")
-    if given.prompt is None and sys.stdin.isatty():
-        _converse(_Conversation(given), given.receipt)
-        return 0
-    prompt = _piped_text() if given.prompt is None else given.prompt
+    path = given.receipt
+    if path and (str(path) == "-" or path.is_dir() or not path.parent.is_dir()):
+        raise bad_value(f"chat: the receipt needs a file in a folder that exists, not {path}")
+    if given.prompt is None and given.file is None:
+        if sys.stdin.isatty():
+            _converse(_Conversation(given), path)
+            return 0
+        given.file = "-"
+    prompt = "\n\n".join(filter(None, [given.file and _text_of(given.file), given.prompt]))
     if not prompt:
         raise bad_value("chat: the prompt is empty")
     reply = _Conversation(given).answer(prompt)

@@ -24,6 +24,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         summary = command.__doc__
         command.add_arguments(words.add_parser(word, help=summary, description=summary))
     given = parser.parse_args(arguments)
+    if not sys.stderr.isatty():
+        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     try:
         return _COMMANDS[given.command].run(given)
     except KeyboardInterrupt:

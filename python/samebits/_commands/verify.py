@@ -5,7 +5,6 @@ from __future__ import annotations
 import argparse
 import json
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -32,57 +31,86 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def _claims_in(document: Any) -> Iterator[tuple[Claim, Any]]:
-    """Each receipt, with the choice of a response that it came in, if any."""
-    choices = document.get("choices") if isinstance(document, dict) else None
-    if not isinstance(choices, list) or not choices:
-        yield Claim(document), {}
-        return
-    for choice in choices:
-        if not isinstance(choice, dict) or "receipt" not in choice:
-            raise bad_value('this response has no receipt; ask for one with "receipt": true')
-        yield Claim(choice["receipt"]), choice
-
-
-def _read(name: str) -> list[tuple[str, Claim, Any]]:
+def _read(name: str) -> Any:
     try:
-        contents = sys.stdin.buffer.read() if name == "-" else Path(name).read_bytes()
-        found = list(_claims_in(json.loads(contents)))
-    except error as fault:
-        raise bad_value(f"{name}: {fault}") from None
+        return json.loads(sys.stdin.buffer.read() if name == "-" else Path(name).read_bytes())
     except (ValueError, RecursionError) as fault:
-        raise bad_value(f"{name} is no JSON: {fault}") from None
-    return [(f"{name}, choice {i}" if len(found) > 1 else name, *x) for i, x in enumerate(found)]
+        raise bad_value(f"it is no JSON: {fault}") from None
 
 
-def _check_choice(of: llm.model, claim: Claim, choice: dict[str, Any]) -> None:
-    """A reader of a response sees the choice's text. It may echo the prompt before the reply."""
-    message = choice.get("message")
-    text = message.get("content") if isinstance(message, dict) else choice.get("text", claim.text)
-    if text == claim.text:
-        return
-    if message is None and isinstance(text, str) and text.endswith(claim.text or ""):
-        echo = text.removesuffix(claim.text or "")
-        if echo == claim.prompt_text or of.tokenizer.encode(echo) == claim.prompt:
-            return
-    raise llm.mismatch("the text of the response is not that of its receipt")
+def _is_text_of(of: llm.model, claim: Claim, choice: dict[str, Any]) -> bool:
+    """A completion may echo the prompt before the reply."""
+    if isinstance(message := choice.get("message"), dict):
+        return message.get("content") == claim.text
+    text, reply = choice.get("text"), claim.text or ""
+    if not isinstance(text, str) or not text.endswith(reply):
+        return False
+    echo = text.removesuffix(reply)
+    return echo in ("", claim.prompt_text) or of.tokenizer.encode(echo) == claim.prompt
+
+
+def _check_choice(of: llm.model, claim: Claim, response: dict[str, Any], number: int) -> None:
+    """What a reader of the response sees must be what the receipt says."""
+    choice, seed = response["choices"][number], response.get("seed")
+    reason = "length" if claim.ending == "max_tokens" else "stop"
+    for name, is_right in {
+        "text": _is_text_of(of, claim, choice),
+        "finish_reason": choice.get("finish_reason") == reason,
+        "seed": type(seed) is int and (claim.settings.seed - seed) % 2**64 <= number,
+    }.items():
+        if not is_right:
+            raise llm.mismatch(f"the {name} of the response is not that of its receipt")
+
+
+class _Judge:
+    def __init__(self, given: argparse.Namespace) -> None:
+        self.has_failed = self.has_unreadable = False
+        self._given = given
+        self._model: llm.model | None = None
+
+    def check_file(self, name: str) -> None:
+        try:
+            document = _read(name)
+        except (error, OSError) as fault:
+            return self._cannot_read(name, fault)
+        choices = document.get("choices") if isinstance(document, dict) else None
+        if not isinstance(choices, list) or not choices:
+            return self._check(name, document)
+        for i, choice in enumerate(choices):
+            own = f"{name}, choice {i}" if len(choices) > 1 else name
+            if isinstance(choice, dict) and "receipt" in choice:
+                self._check(own, choice["receipt"], document, i)
+            else:
+                self._cannot_read(own, 'it has no receipt; ask the server with "receipt": true')
+
+    def _cannot_read(self, name: str, cause: object) -> None:
+        print(f"samebits: {name}: {cause}", file=sys.stderr)
+        self.has_unreadable = True
+
+    def _check(self, name: str, receipt: Any, response: Any = None, number: int = 0) -> None:
+        try:
+            claim = Claim(receipt)
+        except error as fault:
+            return self._cannot_read(name, fault)
+        if not self._model or self._model._bits != claim.bits:
+            self._model = None  # Two might not fit in memory.
+            bits = claim.bits["precision"], claim.bits["cache_dtype"]
+            self._model = options.load_model(self._given, *bits)
+        try:
+            check(self._model, claim)
+            if response:
+                _check_choice(self._model, claim, response, number)
+        except llm.mismatch as fault:
+            self.has_failed = True
+            return print(f"{name}: FAILED: {fault}", flush=True)
+        sizes = f"a prompt of {len(claim.prompt)} tokens, and a reply of {len(claim.tokens)}"
+        has_logprobs = response and response["choices"][number].get("logprobs")
+        rest = "; its logprobs are not checked" if has_logprobs else ""
+        print(f"{name}: verified: {sizes} up to {_ENDINGS[claim.ending]}{rest}", flush=True)
 
 
 def run(given: argparse.Namespace) -> int:
-    claims = [claim for name in given.receipts for claim in _read(name)]
-    model = None
-    status = 0
-    for name, claim, choice in claims:
-        if not model or model._bits != claim.bits:
-            model = None  # Two might not fit in memory.
-            model = options.load_model(given, claim.bits["precision"], claim.bits["cache_dtype"])
-        try:
-            check(model, claim)
-            _check_choice(model, claim, choice)
-        except llm.mismatch as fault:
-            print(f"{name}: FAILED: {fault}", flush=True)
-            status = 1
-        else:
-            sizes = f"a prompt of {len(claim.prompt)} tokens, and a reply of {len(claim.tokens)}"
-            print(f"{name}: verified: {sizes} up to {_ENDINGS[claim.ending]}", flush=True)
-    return status
+    judge = _Judge(given)
+    for name in given.receipts:
+        judge.check_file(name)
+    return 1 if judge.has_failed else 2 if judge.has_unreadable else 0

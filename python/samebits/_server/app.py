@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import contextlib
 import json
 import time
@@ -54,7 +55,7 @@ async def _pieces(mailbox: Mailbox, asked: Request) -> AsyncIterator[list[Piece]
         period = _STREAM_PERIOD
         for piece in pieces:
             if piece.fault:
-                raise Refusal(500, piece.fault)
+                raise piece.fault
             running -= piece.finish_reason is not None
         yield pieces
 
@@ -68,15 +69,20 @@ class App:
         self._choices = Quota(most_choices, "replies that run or wait")
         self._bytes = Quota(ALL_BODIES, "bytes of requests")
         self._threads = anyio.CapacityLimiter(2)
+        self._open: set[Mailbox] = set()
         self._card = {"object": "model", "created": int(time.time()), "owned_by": "samebits"}
         self._card |= {"id": served.names[0], "max_model_len": served.context}
+
+    def give_up_replies(self) -> None:
+        for mailbox in self._open:
+            mailbox.put(Piece(0, fault=Refusal(503, "the server is stopping")))
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_in_time(message: Message) -> None:
             with anyio.fail_after(PATIENCE):
                 await send(message)
 
-        with contextlib.suppress(ClientDisconnect, TimeoutError):
+        with contextlib.suppress(ClientDisconnect, TimeoutError, asyncio.CancelledError):
             try:
                 await self._route(Http(scope, receive), send_in_time)
             except Refusal as refusal:
@@ -129,6 +135,8 @@ class App:
             )
         self._choices.take(count, held)
         mailbox = Mailbox()
+        self._open.add(mailbox)
+        held.callback(self._open.remove, mailbox)
         choices = [Choice(self._served.model, asked, i, mailbox.put) for i in range(count)]
         respond = self._stream if asked.streams else self._send_whole
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from .. import _backends, _core, _host
 from ..llm import _receipts, model, text_stream, tokenizer
+from .refusals import Refusal
 from .requests import Request
 
 _ONE_CORE = _backends.cpu(threads=1)
@@ -31,7 +32,7 @@ class Piece:
     scores: list[Score] = dataclasses.field(default_factory=list)
     finish_reason: str | None = None
     receipt: dict[str, Any] | None = None
-    fault: str | None = None
+    fault: Refusal | None = None
 
 
 def _ranked(rows: np.ndarray, tokens: list[int], top: int) -> list[tuple[Any, ...]]:
@@ -81,7 +82,7 @@ class Choice:
 
     def fail(self, cause: str) -> None:
         self.has_ended = True
-        self._deliver(Piece(self._number, fault=cause))
+        self._deliver(Piece(self._number, fault=Refusal(500, cause)))
 
     def take(self, rows: np.ndarray | None, token: int | None, is_last: bool) -> None:
         """If there is a token, the last row is that from which it was drawn."""

@@ -6,6 +6,7 @@ import asyncio
 import contextlib
 import resource
 import socket
+from typing import cast
 
 import uvicorn
 from uvicorn.protocols.http.h11_impl import H11Protocol
@@ -15,6 +16,7 @@ from .access import is_loopback
 from .app import PATIENCE, App
 
 _MOST_CONNECTIONS = 1 << 16
+GRACE = 5  # The seconds that replies get when the server stops.
 
 
 def bound_socket(host: str, port: int, has_keys: bool) -> socket.socket:
@@ -69,8 +71,15 @@ class _Connection(H11Protocol):
             self.transport.abort()
 
 
+class _Server(uvicorn.Server):
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        app = cast(App, self.config.app)
+        asyncio.get_running_loop().call_later(GRACE, app.give_up_replies)
+        await super().shutdown(sockets)
+
+
 def serve(app: App, listener: socket.socket) -> None:
-    """Until SIGINT or SIGTERM. Replies that are running then get a few seconds."""
+    """Until SIGINT or SIGTERM."""
     config = uvicorn.Config(
         app,
         http=_Connection,
@@ -79,6 +88,6 @@ def serve(app: App, listener: socket.socket) -> None:
         log_level="warning",
         server_header=False,
         timeout_keep_alive=PATIENCE,
-        timeout_graceful_shutdown=5,
+        timeout_graceful_shutdown=GRACE + 2,
     )
-    uvicorn.Server(config).run([listener])
+    _Server(config).run([listener])

@@ -179,15 +179,15 @@ def _top_logprobs(fields: Fields, is_chat: bool) -> int | None:
 
 
 def _choices(
-    prompts: list[Prompt], how: Settings, each: int, field: str, context: int
+    prompts: list[Prompt], how: Settings, each: int, field: str, context: int, longest: int
 ) -> list[tuple[Prompt, Settings]]:
-    """The choices of a prompt take the seed and those after it."""
+    """The choices of a prompt take the seed and those after it. `longest` bounds a default."""
     if len(prompts) * each > MOST_CHOICES:
         raise BadField("n", f"asks for more than {MOST_CHOICES} choices in all")
     choices = []
     for prompt in prompts:
         given = len(prompt.tokens)
-        own = how.within(max(context - given, 1))
+        own = how.within(min(max(context - given, 1), longest))
         if not given:
             raise BadField(field, "has no tokens")
         if given + (own.max_tokens or 0) > context:
@@ -224,7 +224,8 @@ def _read(fields: Fields, is_chat: bool, key: int, served: ServedModel) -> Reque
         raise
     except error as fault:
         raise Refusal(400, str(fault), field=field) from None
-    choices = _choices(prompts, how, each, field, served.context)
+    longest = served.context if top is None else MOST_LOGPROBS // (top + 1) // each
+    choices = _choices(prompts, how, each, field, served.context, longest)
     scored = sum((own.max_tokens or 0) + echoes * len(x.tokens) for x, own in choices)
     if top is not None and scored * (top + 1) > MOST_LOGPROBS:
         fields.refuse("logprobs", f"would be more than {MOST_LOGPROBS}; ask for fewer tokens")

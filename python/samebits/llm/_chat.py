@@ -38,7 +38,9 @@ class ChatTemplate:
     def __init__(self, source: object, vocabulary: tokenizer, names: dict[str, str]) -> None:
         """`names` has the spellings that a template may ask for, such as `bos_token`."""
         if not isinstance(source, str) or not source:
-            raise error("chat: the model has no chat template, so it only continues text")
+            raise error(
+                "chat: the model has no chat template; a command takes --chat-template FILE"
+            )
         self.source = source
         self._render = compile_template(source)
         self._names = names

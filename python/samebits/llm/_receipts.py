@@ -62,6 +62,11 @@ def checksum_of(document: dict[str, Any]) -> str:
     return hashlib.sha256(text.encode()).hexdigest()
 
 
+def spelled_seed(seed: int) -> int | str:
+    """JavaScript and jq would round a large number."""
+    return seed if seed < 2**53 else str(seed)
+
+
 def receipt(
     of: model, how: Settings, prompt: list[int], tokens: list[int], logits: LogitsHash
 ) -> dict[str, Any]:
@@ -75,11 +80,12 @@ def receipt(
         text = "".join(map(stream.add, tokens)) + stream.finish()
         has_stop_text = stream.has_stopped
     ending = ending_of(of, how, tokens, has_stop_text)
+    spelled = {"seed": spelled_seed(how.seed), "stop": list(how.stop)}
     document = {
         "format": FORMAT,
         "version": VERSION,
         "model": dict(of._fingerprints.by_name),
-        "settings": of._bits | dataclasses.asdict(how) | {"stop": list(how.stop)},
+        "settings": of._bits | dataclasses.asdict(how) | spelled,
         "prompt": {"text": prompt_text, "tokens": list(prompt)},
         "reply": {"text": text, "tokens": list(tokens), "ending": ending},
         "logits_sha256": logits.hexdigest(),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import concurrent.futures
 import itertools
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -56,7 +57,7 @@ class Claim:
             settings.number("temperature", float, 0, _GREATEST_FLOAT),
             settings.get("top_k", int),
             settings.number("top_p", float, 0, 1),
-            settings.get("seed", int),
+            self._seed(settings),
             settings.get("max_tokens", int),
             settings.get("stop", list),
             settings.get("stops_at_end_token", bool),
@@ -69,6 +70,13 @@ class Claim:
         self.checksum = top.get("checksum", str)
         for part in top, settings, prompt, reply:
             part.refuse_the_rest()
+
+    @staticmethod
+    def _seed(settings: Fields) -> int:
+        seed = settings.get("seed", int, str)
+        if isinstance(seed, str) and not re.fullmatch("[0-9]{1,20}", seed):
+            settings.refuse("seed", f"is {shown(seed)}, which is no number")
+        return int(seed)
 
     @staticmethod
     def _tokens(part: Fields) -> list[int]:
@@ -85,7 +93,7 @@ def _check_model(of: model, claim: Claim) -> None:
         lacking = [name for name, digest in claim.files.items() if digest not in own.values()]
         others = [name for name, digest in own.items() if digest not in claim.files.values()]
         cause = (
-            f"none of its files is the receipt's {shown(lacking[0])}"
+            f"none of its files has the SHA-256 of the receipt's {shown(lacking[0])}"
             if lacking
             else f"the receipt's has no {shown((others or list(own))[0])} like this one's"
         )

@@ -55,6 +55,7 @@ class loaded_model {
 
   const llm::model_info& info() const { return info_; }
   const backend& on() const { return *on_; }
+  bool is_on_device() const { return is_on_device_; }
   std::int64_t chunk() const { return chunk_; }
   std::int64_t pages_in_use() const { return cache_.pages_in_use(); }
 
@@ -167,7 +168,7 @@ class loaded_model {
     std::vector<segment> segments;
     std::int64_t room = chunk_;
     const auto run = [&] {
-      const batch next(std::exchange(segments, {}), backend_access::device_memory(*on_) > 0);
+      const batch next(std::exchange(segments, {}), is_on_device_);
       const array found = network_.run(next);
       if (next.sizes.wanted > 0) take(tensor<float>(found));
       room = chunk_;
@@ -196,6 +197,7 @@ class loaded_model {
   key_cache cache_;
   network network_;
   std::int64_t chunk_;
+  bool is_on_device_ = backend_access::device_memory(*on_) > 0;
   llm::model_info info_;
   llm::sequence spare_;
   std::array<array, 3> page_locked_;
