@@ -134,10 +134,8 @@ def crowd(url: str, folder: Path) -> None:
     seconds = time.perf_counter() - start
     responses.append(json.loads(post_all(f"{url}/chat/completions", [equal])[0]))
     replies = {json.dumps(x["choices"]) for x in responses[::2]}
-    print(
-        f"200 equal requests among 200 others took {seconds:.1f} s. With one more that ran alone,"
-    )
-    print(f"they got {len(replies)} different reply, counting its logprobs and its receipt.")
+    print(f"200 equal requests among 200 others took {seconds:.1f} s")
+    print(f"distinct replies to those and to one alone, by logprobs and receipts: {len(replies)}")
     folder.mkdir(exist_ok=True)
     for i, response in enumerate(responses[199:215:2] + responses[200:201]):
         (folder / f"{i}.json").write_text(json.dumps(response["choices"][0]["receipt"]) + "\n")

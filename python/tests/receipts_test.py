@@ -5,6 +5,7 @@ import hashlib
 import json
 import pickle
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -48,6 +49,12 @@ def test_its_hashes_are_those_of_the_manual(receipt, chat_model, chat_folder):
 
 def test_it_holds_on_each_backend(receipt, chat_folder, on):
     sb.llm.verify(sb.llm.load(chat_folder, on, chunk=7), receipt)
+
+
+def test_one_of_version_1_that_a_server_made_on_an_h100_holds(chat_folder, on):
+    stored = json.loads(Path(__file__).with_name("h100_receipt.json").read_text())
+    assert stored["version"] == 1 and len(stored["reply"]["tokens"]) > 40
+    sb.llm.verify(sb.llm.load(chat_folder, on), stored)
 
 
 def test_a_change_to_any_value_fails(receipt, chat_model):

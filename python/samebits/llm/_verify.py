@@ -119,11 +119,13 @@ def _drawn_again(of: model, claim: Claim, logits: _receipts.LogitsHash) -> Itera
     def draw(row: np.ndarray, position: int) -> int:
         return _core.sample(_host.borrow("verify", row), how, position)
 
-    with concurrent.futures.ThreadPoolExecutor(_backends.host().threads) as helpers:
+    with concurrent.futures.ThreadPoolExecutor(_backends.host().threads + 1) as helpers:
+        hashing = helpers.submit(lambda: None)
         for rows in _receipts.logits_of_reply(of, claim.prompt, tokens):
-            hashing = helpers.submit(logits.add, rows)
-            yield from helpers.map(draw, rows, positions)
             hashing.result()
+            hashing = helpers.submit(logits.add, rows)  # It goes on while the next rows are made.
+            yield from helpers.map(draw, rows, positions)
+        hashing.result()
 
 
 def _replay(of: model, claim: Claim) -> _receipts.LogitsHash:

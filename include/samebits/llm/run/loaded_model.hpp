@@ -121,7 +121,7 @@ class loaded_model {
       return tensor<float>(on_->download_untyped(rows.untyped()));
     if (!idle->memory)
       *idle = backend_access::page_locked(*on_, dtype::f32, {most_rows, info_.vocabulary});
-    const tensor<float> host = slice(tensor<float>(*idle), 0, 0, rows.shape()[0]);
+    tensor<float> host = slice(tensor<float>(*idle), 0, 0, rows.shape()[0]);
     on_->download(rows, host);
     return host;
   }
