@@ -33,4 +33,5 @@ NB_MODULE(_core, m) {
   bind_guards(m);
   bind_onnx(m);
   bind_llm(m, operators);
+  bind_server(m);
 }

@@ -6,6 +6,7 @@
 #include <nanobind/stl/vector.h>
 
 #include <cstdint>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -37,6 +38,12 @@ inline nb::str text_of(std::string_view text) {
       PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "backslashreplace"));
 }
 
+template <class T>
+std::span<const T> elements_of(const any_tensor& dense) {
+  return {reinterpret_cast<const T*>(dense.untyped().data()),
+          static_cast<std::size_t>(dense.size())};
+}
+
 void bind_arrays(nb::module_& m);
 void bind_enums(nb::module_& m);
 void bind_plain_operators(nb::module_& m);
@@ -45,5 +52,6 @@ void bind_backends(nb::module_& m);
 void bind_guards(nb::module_& m);
 void bind_onnx(nb::module_& m);
 void bind_llm(nb::module_& m, nb::module_& operators);
+void bind_server(nb::module_& m);
 
 }  // namespace samebits::python

@@ -117,6 +117,14 @@ def test_a_bad_chat_gets_one_line(chat_folder, options, given, message):
     assert (status, output, errors.count("\n")) == (2, "", 1) and message in errors
 
 
+def test_a_receipt_overwrites_only_a_receipt(chat_folder, tmp_path):
+    path = tmp_path / "r.json"
+    line = "chat", chat_folder, "--device=cpu", "-pa", "--max-tokens=1", "--receipt", path
+    assert samebits(*line)[0] == samebits(*line)[0] == 0
+    path.write_text("notes")
+    assert (samebits(*line)[0], path.read_text()) == (2, "notes")
+
+
 def test_a_conversation_remembers_and_survives_a_turn_too_long(chat_folder, chat_model, tmp_path):
     keyboard, terminal = pty.openpty()
     line = [*SAMEBITS, "chat", chat_folder, "--device=cpu", "--max-tokens=40", "--context=300"]

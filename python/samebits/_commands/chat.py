@@ -13,6 +13,7 @@ from pathlib import Path
 
 from .. import llm
 from .._errors import bad_value, error
+from ..llm._receipts import FORMAT
 from ..llm._settings import Settings
 from . import options
 
@@ -80,6 +81,15 @@ def _show(text: str) -> None:
     print(text.translate(_CONTROLS) if sys.stdout.isatty() else text, end="", flush=True)
 
 
+def _require_place_for_receipt(path: Path) -> None:
+    if str(path) == "-" or path.is_dir() or not path.parent.is_dir():
+        raise bad_value(f"chat: the receipt needs a file in a folder that exists, not {path}")
+    if path.is_file() and path.stat().st_size:
+        with path.open("rb") as file:
+            if FORMAT.encode() not in file.read(1024):
+                raise bad_value(f"chat: {path} is no receipt, and would be overwritten")
+
+
 def _save_receipt(reply: llm.reply, path: Path) -> None:
     path.write_text(json.dumps(reply.receipt) + "\n")
 
@@ -127,8 +137,8 @@ def run(given: argparse.Namespace) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     path = given.receipt
-    if path and (str(path) == "-" or path.is_dir() or not path.parent.is_dir()):
-        raise bad_value(f"chat: the receipt needs a file in a folder that exists, not {path}")
+    if path:
+        _require_place_for_receipt(path)
     if given.prompt is None and given.file is None:
         if sys.stdin.isatty():
             _converse(_Conversation(given), path)
@@ -138,6 +148,6 @@ def run(given: argparse.Namespace) -> int:
     if not prompt:
         raise bad_value("chat: the prompt is empty")
     reply = _Conversation(given).answer(prompt)
-    if given.receipt:
-        _save_receipt(reply, given.receipt)
+    if path:
+        _save_receipt(reply, path)
     return 0

@@ -140,6 +140,8 @@ def _prompts(fields: Fields, served: ServedModel) -> list[Prompt]:
         else:
             wanted = f"a string, a list of tokens from 0 to {size - 1}, or a list of those"
             fields.refuse("prompt", f"must be {wanted}")
+        if len(prompts[-1].tokens) > served.context:  # The rest need not be encoded.
+            break
     return prompts
 
 

@@ -57,7 +57,7 @@ class tokenizer:
         self._library = _built(self._description)
         self._encode = _encoder(self._library)
         self._bytes: dict[int, bytes] = {}
-        # Runs of blanks can be added tokens too. Markers such as Qwen's <tool_call> are not special.
+        # Each added token but runs of blanks. Not all are special: Qwen's <tool_call> is not.
         self._markers: dict[str, dict[str, Any]] = {
             token["content"]: token
             for token in description.get("added_tokens") or []

@@ -153,8 +153,7 @@ class running_batch {
     });
     std::vector<part> parts;
     std::int64_t room = model_.chunk();
-    // A CPU is as quick with fewer tokens, and running replies would wait seconds for a whole
-    // chunk.
+    // On a CPU, running replies would wait seconds for a whole chunk, and this is as quick.
     const std::int64_t singles = std::ranges::count(ready, 1, &reply::pending);
     if (singles > 0 && !model_.is_on_device()) room = std::min(room, singles + 96);
     for (reply* own : ready) {
