@@ -109,10 +109,10 @@ def time_single_passes(model: sb.llm.model, url: str) -> None:
 
     def verify() -> int:
         sb.llm.verify(model, receipt)
-        return 512
+        return 2048
 
     receipt = model.generate(
-        fresh_prompt(), 496, stops_at_end_token=False, **KINDS["sampled"]
+        fresh_prompt(), 2032, stops_at_end_token=False, **KINDS["sampled"]
     ).receipt
     print(
         f"scoring prompts {tokens_a_second(score, 3):.0f}, verify {tokens_a_second(verify, 3):.0f}"

@@ -43,7 +43,8 @@ def test_its_hashes_are_those_of_the_manual(receipt, chat_model, chat_folder):
             receipt["model"][name] == hashlib.sha256((chat_folder / name).read_bytes()).hexdigest()
         )
     rows = chat_model.logits([*b"Once", *receipt["reply"]["tokens"]])[3:-1]
-    assert receipt["logits_sha256"] == hashlib.sha256(rows.astype("<f4").tobytes()).hexdigest()
+    hashes = b"".join(hashlib.sha256(row.astype("<f4").tobytes()).digest() for row in rows)
+    assert receipt["logits_sha256"] == hashlib.sha256(hashes).hexdigest()
     assert receipt == sealed(receipt) == json.loads(json.dumps(receipt))
 
 

@@ -68,7 +68,7 @@ class Choice:
         self.has_ended = False
         self._model, self._asked, self._number, self._deliver = of, asked, number, deliver
         self._text = text_stream(of.tokenizer, self.prompt.tokens, self.settings.stop)
-        self._logits = _receipts.LogitsHash()
+        self._row_hashes: list[bytes] = []
         self._prompt_scores: list[tuple[Any, ...]] = [()]
         self._is_echo_due = asked.echoes
         self._offset = 0
@@ -121,7 +121,7 @@ class Choice:
         offset = self._offset + self._text.length
         piece = Piece(self._number, self._text.add(token))
         if row is not None and self._asked.wants_receipts:
-            self._logits.add(row)
+            self._row_hashes.append(_receipts.row_hash(row))
         if row is not None and self._asked.top_logprobs is not None:
             piece.scores = [
                 Score(token, offset, *_ranked(row, [token], self._asked.top_logprobs)[0])
@@ -138,6 +138,6 @@ class Choice:
         last = Piece(self._number, self._text.finish(), finish_reason=reason)
         if self._asked.wants_receipts:
             last.receipt = _receipts.receipt(
-                self._model, self.settings, self.prompt.tokens, self.tokens, self._logits
+                self._model, self.settings, self.prompt.tokens, self.tokens, self._row_hashes
             )
         self._deliver(last)

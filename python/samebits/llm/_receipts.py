@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import concurrent.futures
 import dataclasses
 import hashlib
+import itertools
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .. import _core, _host
+from .. import _backends, _core, _host
 from .._errors import error
 from ._settings import Settings
 from ._text_stream import text_stream
@@ -22,26 +24,37 @@ FORMAT = "samebits receipt"
 VERSION = 1
 
 
-class LogitsHash:
-    def __init__(self) -> None:
-        self._digest = hashlib.sha256()
-
-    def add(self, rows: np.ndarray) -> None:
-        self._digest.update(np.ascontiguousarray(rows, "<f4").data)
-
-    def hexdigest(self) -> str:
-        return self._digest.hexdigest()
+def row_hash(logits: np.ndarray) -> bytes:
+    """Each row has a hash of its own, so that a check can use all cores."""
+    return hashlib.sha256(np.ascontiguousarray(logits, "<f4").data).digest()
 
 
-def logits_of_reply(of: model, prompt: list[int], tokens: list[int]) -> Iterator[np.ndarray]:
-    """The rows from which a reply's tokens are drawn, some at a time, in a single pass."""
-    rows_at_once = min(max((1 << 25) // of.info.vocabulary, 1), 512)
-    so_far = _core.TokenSequence()
-    if tokens and len(prompt) > 1:
-        of._native.extend([(so_far, prompt[:-1])], False)
-    before = (prompt[-1:] + tokens)[:-1]
-    for at in range(0, len(before), rows_at_once):
-        yield _host.to_numpy(of._native.extend([(so_far, before[at : at + rows_at_once])], True))
+def replay(
+    of: model, how: Settings, prompt: list[int], tokens: list[int]
+) -> Iterator[tuple[bytes, int]]:
+    """For each token of a reply: the hash of the logits before it, and what those draw.
+
+    It is a single pass. Other threads work on one chunk's rows while the next chunk runs.
+    """
+    if not tokens:
+        return
+    sampling, positions = how.sampling(), itertools.count(len(prompt))
+    batch = _core.make_scheduler(of._native, 1, 0)
+    no_reply = dataclasses.replace(how, max_tokens=0)
+    batch.add(no_reply.request(prompt + tokens[:-1]), "", len(prompt) - 1)
+
+    def read(row: np.ndarray, position: int) -> tuple[bytes, int]:
+        return row_hash(row), _core.sample(_host.borrow("verify", row), sampling, position)
+
+    earlier: Iterable[tuple[bytes, int]] = ()
+    has_ended = False
+    with concurrent.futures.ThreadPoolExecutor(_backends.host().threads) as helpers:
+        while not has_ended:
+            for _, logits, _, has_ended, _ in batch.step():
+                assert logits is not None
+                yield from earlier
+                earlier = helpers.map(read, _host.to_numpy(logits), positions)
+        yield from earlier
 
 
 def ending_of(of: model, how: Settings, tokens: list[int], has_stop_text: bool) -> str:
@@ -68,7 +81,7 @@ def spelled_seed(seed: int) -> int | str:
 
 
 def receipt(
-    of: model, how: Settings, prompt: list[int], tokens: list[int], logits: LogitsHash
+    of: model, how: Settings, prompt: list[int], tokens: list[int], row_hashes: list[bytes]
 ) -> dict[str, Any]:
     try:
         vocabulary = of.tokenizer
@@ -88,6 +101,6 @@ def receipt(
         "settings": of._bits | dataclasses.asdict(how) | spelled,
         "prompt": {"text": prompt_text, "tokens": list(prompt)},
         "reply": {"text": text, "tokens": list(tokens), "ending": ending},
-        "logits_sha256": logits.hexdigest(),
+        "logits_sha256": hashlib.sha256(b"".join(row_hashes)).hexdigest(),
     }
     return document | {"checksum": checksum_of(document)}

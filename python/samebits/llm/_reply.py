@@ -44,10 +44,8 @@ class reply:
     def receipt(self) -> dict[str, Any]:
         """What `verify` checks, ready for `json.dump`. It costs one pass, at a prompt's speed."""
         of, how = self._made_by("receipt")
-        logits = _receipts.LogitsHash()
-        for rows in _receipts.logits_of_reply(of, self.prompt, self.tokens):
-            logits.add(rows)
-        return _receipts.receipt(of, how, self.prompt, self.tokens, logits)
+        hashes = [own for own, _ in _receipts.replay(of, how, self.prompt, self.tokens)]
+        return _receipts.receipt(of, how, self.prompt, self.tokens, hashes)
 
     def __getstate__(self) -> dict[str, Any]:
         """In place of the model, a pickle has the text, and the receipt if that has been read."""

@@ -2,15 +2,11 @@
 
 from __future__ import annotations
 
-import concurrent.futures
-import itertools
 import re
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from .. import _backends, _core, _host
 from .._errors import bad_type, bad_value, error
 from . import _receipts
 from ._fields import BadField, Fields, shown
@@ -110,33 +106,18 @@ def _named(of: model, token: int) -> str:
         return shown(token)
 
 
-def _drawn_again(of: model, claim: Claim, logits: _receipts.LogitsHash) -> Iterator[int]:
-    """What the model draws after the tokens that the receipt has before each. It adds to `logits`."""
-    how = claim.settings.sampling()
-    tokens = [x if 0 <= x < of.info.vocabulary else 0 for x in claim.tokens]
-    positions = itertools.count(len(claim.prompt))
-
-    def draw(row: np.ndarray, position: int) -> int:
-        return _core.sample(_host.borrow("verify", row), how, position)
-
-    with concurrent.futures.ThreadPoolExecutor(_backends.host().threads + 1) as helpers:
-        hashing = helpers.submit(lambda: None)
-        for rows in _receipts.logits_of_reply(of, claim.prompt, tokens):
-            hashing.result()
-            hashing = helpers.submit(logits.add, rows)  # It goes on while the next rows are made.
-            yield from helpers.map(draw, rows, positions)
-        hashing.result()
-
-
-def _replay(of: model, claim: Claim) -> _receipts.LogitsHash:
+def _check_tokens(of: model, claim: Claim) -> list[bytes]:
+    """It gives the hashes of the rows of logits."""
     how, prompt, tokens = claim.settings, claim.prompt, claim.tokens
     known = range(of.info.vocabulary)
     if len(prompt) + len(tokens) > of.info.context or not all(x in known for x in prompt):
         raise mismatch("its tokens do not fit the model's context or vocabulary")
     stream = text_stream(of.tokenizer, prompt, how.stop) if how.stop else None
-    logits = _receipts.LogitsHash()
+    runnable = [x if x in known else 0 for x in tokens]  # An unknown token differs anyway.
+    hashes = []
     has_ended = False
-    for at, drawn in enumerate(_drawn_again(of, claim, logits)):
+    for at, (own, drawn) in enumerate(_receipts.replay(of, how, prompt, runnable)):
+        hashes.append(own)
         has_ended |= at == how.max_tokens
         if has_ended or drawn != tokens[at]:
             found = "has ended" if has_ended else f"draws {_named(of, drawn)}"
@@ -146,14 +127,15 @@ def _replay(of: model, claim: Claim) -> _receipts.LogitsHash:
         if stream:
             stream.add(drawn)
             has_ended |= stream.has_stopped
-    return logits
+    return hashes
 
 
 def check(of: model, claim: Claim) -> None:
     _check_model(of, claim)
     if claim.prompt_text is not None or claim.text is not None:
         _ = of.tokenizer  # Its absence is no fault of the receipt.
-    true = _receipts.receipt(of, claim.settings, claim.prompt, claim.tokens, _replay(of, claim))
+    hashes = _check_tokens(of, claim)
+    true = _receipts.receipt(of, claim.settings, claim.prompt, claim.tokens, hashes)
     for part, text in ("prompt", claim.prompt_text), ("reply", claim.text):
         if text not in (None, true[part]["text"]):
             raise mismatch(f"the text of the {part} is not that of its tokens")

@@ -114,14 +114,15 @@ class loaded_model {
   /// once the caller has let go of them.
   tensor<float> on_host(const tensor<float>& rows) {
     if (!rows.untyped().on_device()) return rows;
-    const std::int64_t most_rows = std::min<std::int64_t>(64, (1 << 24) / info_.vocabulary);
+    const std::int64_t count = rows.shape()[0];
+    const std::int64_t room = count <= 64 ? 64 : chunk_;
     const auto idle = std::ranges::find_if(
         page_locked_, [](const array& x) { return x.memory.use_count() <= 1; });
-    if (rows.shape()[0] > most_rows || idle == page_locked_.end())
+    if (room * info_.vocabulary > 1 << 27 || idle == page_locked_.end())
       return tensor<float>(on_->download_untyped(rows.untyped()));
-    if (!idle->memory)
-      *idle = backend_access::page_locked(*on_, dtype::f32, {most_rows, info_.vocabulary});
-    tensor<float> host = slice(tensor<float>(*idle), 0, 0, rows.shape()[0]);
+    if (!idle->memory || idle->shape()[0] < count)
+      *idle = backend_access::page_locked(*on_, dtype::f32, {room, info_.vocabulary});
+    tensor<float> host = slice(tensor<float>(*idle), 0, 0, count);
     on_->download(rows, host);
     return host;
   }
