@@ -7,6 +7,7 @@ It also sends 200 equal requests among 200 others, and saves the receipts of a f
 
 import concurrent.futures
 import contextlib
+import functools
 import http.client
 import json
 import random
@@ -81,20 +82,15 @@ def streamed_tokens(url: str, clients: int, how: Json) -> int:
 
 
 def compare_speeds(model: sb.llm.model, url: str) -> None:
+    def generate(how: Json) -> int:
+        return len(model.generate(fresh_prompt(), LENGTH, stops_at_end_token=False, **how).tokens)
+
     for kind, how in KINDS.items():
-
-        def generate(how: Json = how) -> int:
-            return len(
-                model.generate(fresh_prompt(), LENGTH, stops_at_end_token=False, **how).tokens
-            )
-
-        direct = tokens_a_second(generate, 5)
+        direct = tokens_a_second(functools.partial(generate, how), 5)
         print(f"{kind}: generate {direct:.1f}")
         for name, extra in {"plain": {}, **EXTRAS}.items():
-            one, many = (
-                tokens_a_second(lambda n=n, x=how | extra: streamed_tokens(url, n, x), runs)  # type: ignore[misc]
-                for n, runs in [(1, 5), (32, 3)]
-            )
+            one = tokens_a_second(functools.partial(streamed_tokens, url, 1, how | extra), 5)
+            many = tokens_a_second(functools.partial(streamed_tokens, url, 32, how | extra), 3)
             print(f"  {name}: one client {one:.1f} ({one / direct:.0%}), 32 clients {many:.0f}")
 
 

@@ -1,4 +1,4 @@
-"""lm-evaluation-harness scores a local task through the server, and by transformers as the judge."""
+"""lm-evaluation-harness scores a local task through the server, and transformers judges."""
 
 import json
 
