@@ -4,13 +4,10 @@ from __future__ import annotations
 
 import argparse
 from pathlib import Path
-from typing import Any
 
 from .. import _backends, llm
-from .._dtypes import bfloat16
 from ..llm._chat import ChatTemplate, read_template
-
-_CACHE_DTYPES = {"float16": "float16", "bfloat16": bfloat16, "float32": "float32"}
+from ..llm._settings import CACHE_DTYPES, PRECISIONS
 
 
 def positive(text: str) -> int:
@@ -35,13 +32,13 @@ def add_model_settings(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--precision",
-        choices=["full", "fixed16"],
+        choices=PRECISIONS,
         default="full",
         help="of weights that are floats; fixed16 uses tensor cores, and changes the logits",
     )
     parser.add_argument(
         "--cache-dtype",
-        choices=_CACHE_DTYPES,
+        choices=CACHE_DTYPES,
         default="float16",
         help="of the cached keys; it changes the logits",
     )
@@ -54,8 +51,7 @@ def load_model(
     given: argparse.Namespace, precision: str, cache_dtype: str, context: int | None = None
 ) -> llm.model:
     on = _backends.backend_named(given.device) if given.device else _backends.best_backend()
-    dtype: Any = _CACHE_DTYPES[cache_dtype]
-    return llm.load(given.model, on, precision=precision, cache_dtype=dtype, context=context)
+    return llm.load(given.model, on, precision=precision, cache_dtype=cache_dtype, context=context)
 
 
 def chat_template(given: argparse.Namespace, of: llm.model) -> ChatTemplate:

@@ -10,6 +10,7 @@ from typing import Any
 
 from .. import llm
 from .._errors import bad_value, error
+from .._server.choices import finish_reason_of
 from ..llm._verify import Claim, check
 from . import options
 
@@ -52,10 +53,9 @@ def _is_text_of(of: llm.model, claim: Claim, choice: dict[str, Any]) -> bool:
 def _check_choice(of: llm.model, claim: Claim, response: dict[str, Any], number: int) -> None:
     """What a reader of the response sees must be what the receipt says."""
     choice, seed = response["choices"][number], response.get("seed")
-    reason = "length" if claim.ending == "max_tokens" else "stop"
     for name, is_right in {
         "text": _is_text_of(of, claim, choice),
-        "finish_reason": choice.get("finish_reason") == reason,
+        "finish_reason": choice.get("finish_reason") == finish_reason_of(claim.ending),
         "seed": type(seed) is int and (claim.settings.seed - seed) % 2**64 <= number,
     }.items():
         if not is_right:

@@ -42,9 +42,9 @@ def _event(body: Json) -> bytes:
     return b"data: " + _encoded(body) + b"\n\n"
 
 
-def _json_response(content: bytes, status: int = 200) -> Response:
+def _json_response(body: Json, status: int = 200) -> Response:
     advice = {401: {"www-authenticate": "Bearer"}, 503: {"retry-after": "1"}}
-    return Response(content, status, advice.get(status), "application/json")
+    return Response(_encoded(body), status, advice.get(status), "application/json")
 
 
 async def _pieces(mailbox: Mailbox, asked: Request) -> AsyncIterator[list[Piece]]:
@@ -86,8 +86,7 @@ class App:
             try:
                 await self._route(Http(scope, receive), send_in_time)
             except Refusal as refusal:
-                response = _json_response(_encoded(refusal.body), refusal.status)
-                await response(scope, receive, send_in_time)
+                await _json_response(refusal.body, refusal.status)(scope, receive, send_in_time)
 
     async def _route(self, http: Http, send: Send) -> None:
         key = number_of_key(http.headers, self._keys)
@@ -100,7 +99,7 @@ class App:
         if http.method != (method := "GET" if path in pages else "POST"):
             raise Refusal(405, f"{shown(path)} takes only {method}")
         if path in pages:
-            return await _json_response(_encoded(pages[path]))(http.scope, http.receive, send)
+            return await _json_response(pages[path])(http.scope, http.receive, send)
         with contextlib.ExitStack() as held:
             asked = await self._read(http, _IS_CHAT[path], key, held)
             await self._answer(http, asked, send, held)
@@ -158,19 +157,17 @@ class App:
     async def _send_whole(
         self, http: Http, asked: Request, choices: list[Choice], mailbox: Mailbox, send: Send
     ) -> None:
-        def write() -> bytes:
-            return _encoded(ResponseWriter(asked, self._served).whole(pieces, choices))
+        def write() -> Response:
+            return _json_response(ResponseWriter(asked, self._served).whole(pieces, choices))
 
         try:
             pieces = [piece async for some in _pieces(mailbox, asked) for piece in some]
         except Refusal as refusal:
-            response = _json_response(_encoded(refusal.body), refusal.status)
+            response = _json_response(refusal.body, refusal.status)
         else:
             logprobs = sum(len(x.scores) for x in pieces) * ((asked.top_logprobs or 0) + 1)
             is_large = logprobs >= _LARGE_RESPONSE
-            response = _json_response(
-                await anyio.to_thread.run_sync(write) if is_large else write()
-            )
+            response = await anyio.to_thread.run_sync(write) if is_large else write()
         await response(http.scope, http.receive, send)
 
     async def _stream(

@@ -35,6 +35,10 @@ class Piece:
     fault: Refusal | None = None
 
 
+def finish_reason_of(ending: str) -> str:
+    return "length" if ending == "max_tokens" else "stop"
+
+
 def _ranked(rows: np.ndarray, tokens: list[int], top: int) -> list[tuple[Any, ...]]:
     """For each row, the logprob of its token, and the likeliest tokens with theirs."""
     on = _ONE_CORE if len(rows) == 1 else _backends.host()
@@ -134,8 +138,7 @@ class Choice:
         ending = _receipts.ending_of(
             self._model, self.settings, self.tokens, self._text.has_stopped
         )
-        reason = "length" if ending == "max_tokens" else "stop"
-        last = Piece(self._number, self._text.finish(), finish_reason=reason)
+        last = Piece(self._number, self._text.finish(), finish_reason=finish_reason_of(ending))
         if self._asked.wants_receipts:
             last.receipt = _receipts.receipt(
                 self._model, self.settings, self.prompt.tokens, self.tokens, self._row_hashes

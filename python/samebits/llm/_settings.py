@@ -10,6 +10,10 @@ from .. import _core
 from .._calls import seed_of
 from .._errors import bad_type, bad_value
 
+# The options of `load` that bear on the logits, as receipts and commands spell them.
+PRECISIONS = ("full", "fixed16")
+CACHE_DTYPES = ("float16", "bfloat16", "float32")
+
 
 def count_of(who: str, name: str, given: int) -> int:
     if not hasattr(given, "__index__"):

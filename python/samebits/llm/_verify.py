@@ -11,7 +11,7 @@ from .._errors import bad_type, bad_value, error
 from . import _receipts
 from ._fields import BadField, Fields, shown
 from ._model import model
-from ._settings import Settings
+from ._settings import CACHE_DTYPES, PRECISIONS, Settings
 from ._text_stream import text_stream
 
 _GREATEST_FLOAT = float(np.finfo(np.float32).max)
@@ -45,8 +45,8 @@ class Claim:
             top.refuse("model", "must hold the SHA-256 of each file")
         settings, prompt, reply = top.inner("settings"), top.inner("prompt"), top.inner("reply")
         self.bits = {
-            "precision": settings.choice("precision", ["full", "fixed16"]),
-            "cache_dtype": settings.choice("cache_dtype", ["float16", "bfloat16", "float32"]),
+            "precision": settings.choice("precision", PRECISIONS),
+            "cache_dtype": settings.choice("cache_dtype", CACHE_DTYPES),
         }
         self.settings = Settings.checked(
             "verify",
