@@ -1,12 +1,16 @@
 // The elementary functions, on random values and on the ordinary cases of real data.
+#include <algorithm>
+#include <cmath>
 #include <limits>
 
+#include "measure.hpp"
 #include "rows.hpp"
 
 namespace bench {
 namespace {
 
 using floats = sb::expr<float>;
+using doubles = sb::expr<double>;
 using function = floats (*)(const floats&);
 
 /// A row for f, on a tensor that holds `prepare` of random values.
@@ -27,6 +31,52 @@ void add_binary(const std::string& name, int target, floats (*f)(const floats&, 
     const auto a = in.random_large<float>();
     return f(a, in.random_large<float>());
   });
+}
+
+/// The share of the C library's speed that `ours` has, on one core and values that its cache holds.
+contest beside_the_c_library(const doubles& x, doubles (*ours)(const doubles&),
+                             double (*theirs)(double)) {
+  static const sb::cpu one_thread;
+  const sb::tensor<double> in = one_thread.eval(x);
+  const sb::tensor<double> out = one_thread.empty<double>(in.shape());
+  require_right(one_thread, ours(in));
+  const auto loop = [=] { std::transform(in.data(), in.data() + in.size(), out.data(), theirs); };
+  return {evaluation(one_thread, ours(in)), {loop}, 16 * in.size()};
+}
+
+/// Rows for a function of double, of values from `least` to 4.
+void add_double(const std::string& name, bool has_targets, double least,
+                doubles (*ours)(const doubles&), double (*theirs)(double)) {
+  const auto spread = [=](const doubles& x) { return (x + 4) * ((4 - least) / 8) + least; };
+  add_row("double/" + name, has_targets ? 25 : 0,
+          [=](inputs& in) { return ours(in.backend().eval(spread(in.random_large<double>()))); });
+  add_contest("reference/double/" + name, has_targets ? 50 : 0, [=] {
+    return beside_the_c_library(spread(inputs(all_cores(), 1 << 19).random_large<double>()), ours,
+                                theirs);
+  });
+}
+
+void add_rows_of_double() {
+#define ADD(f, has_targets, least)                                       \
+  add_double(                                                            \
+      #f, has_targets, least, [](const doubles& x) { return sb::f(x); }, \
+      [](double x) { return std::f(x); })
+  ADD(exp, true, -4);
+  ADD(log, true, 0.01);
+  ADD(sin, true, -4);
+  ADD(tanh, true, -4);
+  ADD(expm1, false, -4);
+  ADD(log1p, false, -0.9);
+  ADD(cos, false, -4);
+  ADD(erf, false, -4);
+  ADD(erfc, false, -4);
+#undef ADD
+  add_double(
+      "pow", false, 0.01, [](const doubles& x) { return sb::pow(x, 2.2); },
+      [](double x) { return std::pow(x, 2.2); });
+  add_double(
+      "rsqrt", false, 0.01, [](const doubles& x) { return sb::rsqrt(x); },
+      [](double x) { return 1 / std::sqrt(x); });
 }
 
 }  // namespace
@@ -79,6 +129,7 @@ void add_elementary_rows() {
       "pow_of_integers", 50, [](const floats& x) { return sb::pow(x, 3.F); },
       [](const floats& x) { return sb::round(x * 64.F); });
 
+  add_rows_of_double();
   add_reference_row("elementary/exp", [](inputs& in) { return sb::exp(in.random_large<float>()); });
 }
 

@@ -32,14 +32,14 @@ namespace samebits::kernels {
 inline constexpr std::string_view ${name} = R\"cl(${code})cl\";
 }  // namespace samebits::kernels
 ")
-  if(name MATCHES "^(elementary|wide_double|wide_fixed)")
+  if(name MATCHES "^(elementary|double|wide_double|wide_fixed)")
     if(name MATCHES "^wide_fixed")
       # The slow path is in no vector loop, and its long products are slow to compile inline.
       string(REPLACE "\nstatic inline " "\nstatic " code "${code}")
     endif()
     string(REPLACE "\nstatic inline " "\n[[gnu::always_inline]] inline " code "${code}")
     string(REPLACE "\nstatic " "\ninline " code "${code}")
-    string(REGEX REPLACE "\n#define (sb_[a-z0-9_]+) ([^\n]+)" "\ninline constexpr float \\1 = \\2;" code
+    string(REGEX REPLACE "\n#define (sb_[a-z0-9_]+) ([^\n]+)" "\ninline constexpr auto \\1 = \\2;" code
            "${code}")
     string(REPLACE "\n__constant " "\ninline constexpr " code "${code}")
     string(REPLACE "__constant " "const " code "${code}")

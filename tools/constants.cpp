@@ -2,15 +2,15 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
-#include <cstdint>
-#include <cstdio>
 #include <filesystem>
 #include <fstream>
 #include <iostream>
 #include <string>
 #include <vector>
 
+#include "double_constants.hpp"
 #include "fit.hpp"
+#include "kernel_text.hpp"
 #include "real.hpp"
 
 namespace samebits::tools {
@@ -88,43 +88,13 @@ std::vector<series> rough_series() {
   };
 }
 
-template <class... Arguments>
-std::string format(const char* pattern, Arguments... arguments) {
-  std::string text(256, '\0');
-  text.resize(std::size_t(std::snprintf(text.data(), text.size(), pattern, arguments...)));
-  return text;
-}
-
 std::string literal(const real& x) { return format("%af", double{x.to_float()}); }
-
-/// `count` words of x in two's complement, the first being its integer part.
-std::string words(real x, int count) {
-  std::string text;
-  for (int i = 0; i < count; ++i) {
-    const real whole = real::of(mpfr_rint_floor, x);
-    text += format(" 0x%08xu,", std::uint32_t(std::int64_t(whole.to_double())));
-    x = (x - whole) * 0x1p32;
-  }
-  return text;
-}
 
 /// The definitions of a series' error bound and of its function.
 std::string define(const series& s, double error_in_eps, const std::string& body) {
   return format("\n#define sb_wide_%s_series_error %.1ff\n", s.name, std::ceil(error_in_eps)) +
          format("\n// %s.\n", s.formula) +
          format("static inline sb_wide sb_wide_%s_series(sb_wide x) {\n", s.name) + body + "}\n";
-}
-
-double magnitude(const real& x) { return std::abs(x.to_double()); }
-
-/// The largest relative error of p, whose evaluation at x adds at most `rounding_error(x)`.
-template <class RoundingError>
-double worst_error(const curve& exact, const polynomial& p, const RoundingError& rounding_error) {
-  double worst = 0;
-  for (const curve::point& at : exact.grid()) {
-    worst = std::max(worst, curve::error(p, at) + rounding_error(at.x) / magnitude(at.y));
-  }
-  return worst;
 }
 
 /// A running bound on the roundings of Horner's rule. `step_error(i, |product|, |sum|)` bounds
@@ -155,14 +125,6 @@ std::string double_series(const series& s) {
   const auto step = [](std::size_t, double product, double sum) { return u * (product + sum); };
   const auto rounding_error = [&](const real& x) { return horner_error(p, x, step); };
   return define(s, worst_error(s.exact, p, rounding_error) / u, body + "  return p;\n");
-}
-
-/// The product to which Horner's rule adds coefficient i, at each point of the grid.
-std::vector<real> products_before(const curve& exact, polynomial p, std::size_t i) {
-  p.resize(i);
-  std::vector<real> products;
-  for (const curve::point& at : exact.grid()) products.push_back(evaluate(p, at.x) * at.x);
-  return products;
 }
 
 /// Whether adding the coefficient can give a sum that is not clearly larger than the product.
@@ -221,12 +183,6 @@ std::string pair_series(const series& s) {
   };
   return define(s, worst_error(s.exact, p, rounding_error) / (u * u),
                 body + "  return sb_wide_ordered_sum(p.high, p.low);\n");
-}
-
-std::string table(const std::string& name, const std::vector<std::string>& rows) {
-  std::string text = "__constant uint " + name + "[] = {\n";
-  for (const std::string& row : rows) text += "   " + row + '\n';
-  return text + "};\n";
 }
 
 std::string fixed_series(const series& s) {
@@ -302,6 +258,8 @@ bool write_all(const std::filesystem::path& folder) {
   }
   for (const series& s : rough_series()) rough += double_series(s);
   return write(folder / "elementary_constants.cl", shared_constants()) &&
+         write(folder / "double_constants.cl", constants_of_double()) &&
+         write(folder / "double_series.cl", series_of_double()) &&
          write(folder / "gpu_rough_series.cl", rough) &&
          write(folder / "wide_double_series.cl", as_double) &&
          write(folder / "wide_pair_series.cl", as_pair) &&

@@ -76,4 +76,24 @@ class curve {
   std::vector<point> grid_;
 };
 
+inline double magnitude(const real& x) { return std::abs(x.to_double()); }
+
+/// The largest relative error of p, whose evaluation at x adds at most `rounding_error(x)`.
+template <class RoundingError>
+double worst_error(const curve& exact, const polynomial& p, const RoundingError& rounding_error) {
+  double worst = 0;
+  for (const curve::point& at : exact.grid()) {
+    worst = std::max(worst, curve::error(p, at) + rounding_error(at.x) / magnitude(at.y));
+  }
+  return worst;
+}
+
+/// The product to which Horner's rule adds coefficient i, at each point of the grid.
+inline std::vector<real> products_before(const curve& exact, polynomial p, std::size_t i) {
+  p.resize(i);
+  std::vector<real> products;
+  for (const curve::point& at : exact.grid()) products.push_back(evaluate(p, at.x) * at.x);
+  return products;
+}
+
 }  // namespace samebits::tools

@@ -7,8 +7,10 @@ namespace samebits::tools {
 /// An MPFR number with value semantics, and enough bits that its own rounding never matters.
 class real {
  public:
+  static inline mpfr_prec_t bits = 640;  ///< Of the numbers that are made from now on.
+
   real(double value = 0) {
-    mpfr_init2(value_, 640);
+    mpfr_init2(value_, bits);
     mpfr_set_d(value_, value, MPFR_RNDN);
   }
   real(const real& other) : real() { *this = other; }

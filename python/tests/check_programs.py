@@ -203,6 +203,13 @@ functions_of_one_input("tan, asin, acos, atan, atan2")
 functions_of_one_input("sinh, cosh, asinh, acosh, atanh, exp2, log2")
 
 
+@program("double exp, log, sin, erfc, pow")
+def _(draw):
+    x = draw.mixture(f64)
+    exponent = sb.round(draw.moderate(f64) * 4) / 4
+    return sb.exp(x), sb.log(x), sb.sin(x), sb.erfc(x), sb.pow(x, exponent)
+
+
 @program("pow")
 def _(draw):
     yield draw.mixture() ** (sb.round(draw.moderate(f32) * 4) / 4)

@@ -67,8 +67,10 @@ void misuse(const sb::tensor<uint8_t>& bytes, const sb::tensor<int16_t>& shorts,
   sb::matmul(doubles, doubles, sb::fixed16);
   // Error: a product's operands and result are all integers, all double, or all of half
   sb::conv<float>(floats, bytes);
-  // Error: attention is for half, bfloat16 and float
-  sb::attention(doubles, doubles, doubles);
+  // Error: attention is for floats
+  sb::attention(ints, ints, ints);
+  // Error: of the elementary functions, double has exp
+  sb::tan(doubles);
   // Error: an attention mask is bool, float, or of the queries' dtype
   sb::attention(floats, floats, floats, bytes);
   // Error: indices are integers

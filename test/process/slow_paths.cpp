@@ -9,7 +9,8 @@ namespace math = samebits::detail::math;
 int main() {
   int wrong = 0;
   const auto compare = [&](const char* name, float x, float quick, float slow) {
-    if (math::is_unsettled(quick) || quick == slow || (quick != quick && slow != slow)) return;
+    if (samebits::detail::is_unsettled(quick) || quick == slow || (quick != quick && slow != slow))
+      return;
     if (++wrong <= 10)
       std::cout << name << " of " << x << ": " << slow << ", not " << quick << '\n';
   };

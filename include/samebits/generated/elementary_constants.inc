@@ -1,14 +1,14 @@
 // Made from kernels/elementary/elementary_constants.cl by cmake/embed.cmake. Do not edit.
 // Made by tools/constants.cpp. Do not edit.
 
-inline constexpr float sb_math_log2_e = (0x1.715476p+0f);
+inline constexpr auto sb_math_log2_e = (0x1.715476p+0f);
 
 // ln 2 as a sum of three floats.
-inline constexpr float sb_math_ln2_high = (0x1.62e43p-1f);
+inline constexpr auto sb_math_ln2_high = (0x1.62e43p-1f);
 
-inline constexpr float sb_math_ln2_middle = (-0x1.05c61p-29f);
+inline constexpr auto sb_math_ln2_middle = (-0x1.05c61p-29f);
 
-inline constexpr float sb_math_ln2_low = (-0x1.950d88p-54f);
+inline constexpr auto sb_math_ln2_low = (-0x1.950d88p-54f);
 
 // floor(2^192 ln 2).
 inline constexpr uint sb_math_ln2_limbs[] = {

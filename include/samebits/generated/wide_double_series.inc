@@ -1,7 +1,7 @@
 // Made from kernels/elementary/wide_double_series.cl by cmake/embed.cmake. Do not edit.
 // Made by tools/constants.cpp. Do not edit.
 
-inline constexpr float sb_wide_exp_series_error = 6.0f;
+inline constexpr auto sb_wide_exp_series_error = 6.0f;
 
 // e^x.
 [[gnu::always_inline]] inline sb_wide sb_wide_exp_series(sb_wide x) {
@@ -19,7 +19,7 @@ inline constexpr float sb_wide_exp_series_error = 6.0f;
   return p;
 }
 
-inline constexpr float sb_wide_expm1_series_error = 16.0f;
+inline constexpr auto sb_wide_expm1_series_error = 16.0f;
 
 // (e^x - 1) / x.
 [[gnu::always_inline]] inline sb_wide sb_wide_expm1_series(sb_wide x) {
@@ -36,7 +36,7 @@ inline constexpr float sb_wide_expm1_series_error = 16.0f;
   return p;
 }
 
-inline constexpr float sb_wide_log_series_error = 4.0f;
+inline constexpr auto sb_wide_log_series_error = 4.0f;
 
 // 2 atanh(s) / s, where x = s^2.
 [[gnu::always_inline]] inline sb_wide sb_wide_log_series(sb_wide x) {
@@ -50,7 +50,7 @@ inline constexpr float sb_wide_log_series_error = 4.0f;
   return p;
 }
 
-inline constexpr float sb_wide_sin_series_error = 5.0f;
+inline constexpr auto sb_wide_sin_series_error = 5.0f;
 
 // sin(pi f) / f, where x = f^2.
 [[gnu::always_inline]] inline sb_wide sb_wide_sin_series(sb_wide x) {
@@ -65,7 +65,7 @@ inline constexpr float sb_wide_sin_series_error = 5.0f;
   return p;
 }
 
-inline constexpr float sb_wide_erf_series_error = 45.0f;
+inline constexpr auto sb_wide_erf_series_error = 45.0f;
 
 // erf(a) / a, where x = a^2 / 8 - 1.
 [[gnu::always_inline]] inline sb_wide sb_wide_erf_series(sb_wide x) {
@@ -97,7 +97,7 @@ inline constexpr float sb_wide_erf_series_error = 45.0f;
   return p;
 }
 
-inline constexpr float sb_wide_erfc_series_error = 40.0f;
+inline constexpr auto sb_wide_erfc_series_error = 40.0f;
 
 // e^(a^2) erfc(a) / q, where x + 1/2 = q = 3 / (a + 3).
 [[gnu::always_inline]] inline sb_wide sb_wide_erfc_series(sb_wide x) {
@@ -122,7 +122,7 @@ inline constexpr float sb_wide_erfc_series_error = 40.0f;
   return p;
 }
 
-inline constexpr float sb_wide_rsqrt_series_error = 2.0f;
+inline constexpr auto sb_wide_rsqrt_series_error = 2.0f;
 
 // (1 + x)^(-1/2).
 [[gnu::always_inline]] inline sb_wide sb_wide_rsqrt_series(sb_wide x) {
@@ -132,7 +132,7 @@ inline constexpr float sb_wide_rsqrt_series_error = 2.0f;
   return p;
 }
 
-inline constexpr float sb_wide_asin_series_error = 37.0f;
+inline constexpr auto sb_wide_asin_series_error = 37.0f;
 
 // asin(s) / s, where x = s^2.
 [[gnu::always_inline]] inline sb_wide sb_wide_asin_series(sb_wide x) {
@@ -150,7 +150,7 @@ inline constexpr float sb_wide_asin_series_error = 37.0f;
   return p;
 }
 
-inline constexpr float sb_wide_atan_series_error = 10.0f;
+inline constexpr auto sb_wide_atan_series_error = 10.0f;
 
 // atan(t) / t, where x = t^2.
 [[gnu::always_inline]] inline sb_wide sb_wide_atan_series(sb_wide x) {

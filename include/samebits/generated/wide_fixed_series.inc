@@ -28,7 +28,7 @@ inline constexpr uint sb_wide_exp_coefficients[] = {
     0x00000000u, 0xffffffffu, 0xffffffffu, 0xffffffffu, 0xffffffffu, 0xffffffffu, 0xffffffffu,
 };
 
-inline constexpr float sb_wide_exp_series_error = 0.0f;
+inline constexpr auto sb_wide_exp_series_error = 0.0f;
 
 // e^x.
 inline sb_wide sb_wide_exp_series(sb_wide x) {
@@ -53,7 +53,7 @@ inline constexpr uint sb_wide_expm1_coefficients[] = {
     0x00000001u, 0x00000000u, 0x00000000u, 0x0028fa00u, 0x675c1469u, 0xf7422448u, 0x9a6ee925u,
 };
 
-inline constexpr float sb_wide_expm1_series_error = 0.0f;
+inline constexpr auto sb_wide_expm1_series_error = 0.0f;
 
 // (e^x - 1) / x.
 inline sb_wide sb_wide_expm1_series(sb_wide x) {
@@ -83,7 +83,7 @@ inline constexpr uint sb_wide_log_coefficients[] = {
     0x00000002u, 0x00000000u, 0x00000000u, 0x00000000u, 0x00000000u, 0x00590d85u, 0x1004b953u,
 };
 
-inline constexpr float sb_wide_log_series_error = 0.0f;
+inline constexpr auto sb_wide_log_series_error = 0.0f;
 
 // 2 atanh(s) / s, where x = s^2.
 inline sb_wide sb_wide_log_series(sb_wide x) {
@@ -105,7 +105,7 @@ inline constexpr uint sb_wide_sin_coefficients[] = {
     0x00000003u, 0x243f6a88u, 0x85a308d3u, 0x1318205fu, 0x88196d74u, 0x6be5f4c4u, 0xda9b5437u,
 };
 
-inline constexpr float sb_wide_sin_series_error = 0.0f;
+inline constexpr auto sb_wide_sin_series_error = 0.0f;
 
 // sin(pi f) / f, where x = f^2.
 inline sb_wide sb_wide_sin_series(sb_wide x) {
@@ -150,7 +150,7 @@ inline constexpr uint sb_wide_erf_coefficients[] = {
     0x00000000u, 0x5a8101e0u, 0x692670a7u, 0x3ea64464u, 0xd759d88eu, 0xebc13eb7u, 0xb8ea5d8fu,
 };
 
-inline constexpr float sb_wide_erf_series_error = 0.0f;
+inline constexpr auto sb_wide_erf_series_error = 0.0f;
 
 // erf(a) / a, where x = a^2 / 8 - 1.
 inline sb_wide sb_wide_erf_series(sb_wide x) {
@@ -189,7 +189,7 @@ inline constexpr uint sb_wide_erfc_coefficients[] = {
     0x00000000u, 0x5ba609f4u, 0x8a74b337u, 0xc5538edbu, 0x2f5a7706u, 0x16199f31u, 0x6cb09082u,
 };
 
-inline constexpr float sb_wide_erfc_series_error = 0.0f;
+inline constexpr auto sb_wide_erfc_series_error = 0.0f;
 
 // e^(a^2) erfc(a) / q, where x + 1/2 = q = 3 / (a + 3).
 inline sb_wide sb_wide_erfc_series(sb_wide x) {
@@ -204,7 +204,7 @@ inline constexpr uint sb_wide_rsqrt_coefficients[] = {
     0x00000001u, 0x00000000u, 0x00000000u, 0x002e3c77u, 0xd962b1bdu, 0xed72b2bcu, 0x2218dcacu,
 };
 
-inline constexpr float sb_wide_rsqrt_series_error = 0.0f;
+inline constexpr auto sb_wide_rsqrt_series_error = 0.0f;
 
 // (1 + x)^(-1/2).
 inline sb_wide sb_wide_rsqrt_series(sb_wide x) {
@@ -233,7 +233,7 @@ inline constexpr uint sb_wide_asin_coefficients[] = {
     0x00000000u, 0xffffffffu, 0xffffffffu, 0xffedcca8u, 0x6148c2edu, 0x83b9a506u, 0x5b830584u,
 };
 
-inline constexpr float sb_wide_asin_series_error = 0.0f;
+inline constexpr auto sb_wide_asin_series_error = 0.0f;
 
 // asin(s) / s, where x = s^2.
 inline sb_wide sb_wide_asin_series(sb_wide x) {
@@ -271,7 +271,7 @@ inline constexpr uint sb_wide_atan_coefficients[] = {
     0x00000000u, 0xffffffffu, 0xffffffffu, 0xffffffffu, 0xffffffffu, 0xd2001900u, 0x32702a79u,
 };
 
-inline constexpr float sb_wide_atan_series_error = 0.0f;
+inline constexpr auto sb_wide_atan_series_error = 0.0f;
 
 // atan(t) / t, where x = t^2.
 inline sb_wide sb_wide_atan_series(sb_wide x) {

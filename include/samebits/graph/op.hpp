@@ -1,7 +1,10 @@
 #pragma once
 
+#include <bit>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -11,8 +14,14 @@
 
 namespace samebits::detail {
 
-/// What a quick face returns for a float that it leaves to the full one.
+/// What a quick face returns for a float that it leaves to the full one. For a double, it is twice
+/// as many ones.
 inline constexpr std::uint32_t unsettled = 0xffffffff;
+
+template <std::floating_point T>
+constexpr bool is_unsettled(T x) {
+  return std::countr_one(to_bits(x)) == 8 * sizeof x;
+}
 
 /// A loop in vectors takes a multiple of this many elements, and so needs no code for a tail.
 inline constexpr std::size_t vector_block = 32;
@@ -34,6 +43,7 @@ struct op {
   bool keeps_bits = false;              ///< It only picks an operand, so a NaN stays as it is.
   bool is_shortcut = false;             ///< See graph/shortcut.hpp.
   std::string_view opencl_functions{};  ///< Definitions that `opencl` calls.
+  std::span<const std::string_view> kernel_files{};  ///< Those of kernels/ that it needs linked.
   opencl_face opencl = nullptr;
   opencl_face opencl_quick = nullptr;  ///< May be null.
 

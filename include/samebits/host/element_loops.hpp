@@ -142,16 +142,18 @@ struct host_loops<Op, Out(Ins...), std::index_sequence<I...>> {
     alignas(64) std::array<Out, 256> held;  // NOLINT(*-member-init)
     for (std::size_t first = 0; first < count; first += held.size()) {
       const std::size_t n = std::min(held.size(), count - first) / vector_block * vector_block;
-      // `unsettled` is the greatest of all patterns. With a byte in the loop, g++ works on 32
-      // elements at once, which hides the latency of a polynomial.
-      std::uint8_t greatest = 0;
+      // `unsettled` is the greatest of all patterns. With a narrow integer in the loop, g++ works
+      // on several vectors at once, which hides the latency of a polynomial.
+      using top_bits = std::conditional_t<sizeof(Out) == 4, std::uint8_t, std::uint16_t>;
+      constexpr int below = 8 * (sizeof(Out) - sizeof(top_bits));
+      top_bits greatest = 0;
       SAMEBITS_INDEPENDENT_TURNS
       for (std::size_t i = 0; i < n; ++i) {
         held[i] = Op::quick(xs[first + i]...);
-        greatest = std::max(greatest, static_cast<std::uint8_t>(to_bits(held[i]) >> 24));
+        greatest = std::max(greatest, static_cast<top_bits>(to_bits(held[i]) >> below));
       }
-      for (std::size_t i = 0; greatest == unsettled >> 24 && i < n; ++i) {
-        if (to_bits(held[i]) == unsettled) held[i] = Op::slow(xs[first + i]...);
+      for (std::size_t i = 0; greatest == static_cast<top_bits>(unsettled) && i < n; ++i) {
+        if (is_unsettled(held[i])) held[i] = Op::slow(xs[first + i]...);
       }
       SAMEBITS_INDEPENDENT_TURNS
       for (std::size_t i = 0; i < n; ++i) out[first + i] = canonical(held[i]);

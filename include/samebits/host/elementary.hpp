@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "samebits/core/elementary_names.hpp"
+#include "samebits/graph/op.hpp"
 
 /// The correctly rounded elementary functions on the host, compiled from the devices' own text.
 /// They need the default floating-point environment, but do not mind contraction.
@@ -70,9 +71,6 @@ namespace in_fixed {
 
 }  // namespace cl
 
-/// Whether a quick function gave up on this result. Its bits are then 0xffffffff.
-inline bool is_unsettled(float result) { return cl::sb_math_is_unsettled(result); }
-
 // NAME_quick gives the correctly rounded result or, rarely, the marker, and a loop over it
 // vectorises. NAME_slow always gives the result. A NaN may have any sign and payload.
 #define SAMEBITS_DEFINE_PATHS(name)                           \
@@ -102,8 +100,8 @@ SAMEBITS_UNARY_FUNCTIONS(SAMEBITS_DEFINE_PATHS)
 
 /// The correctly rounded result.
 template <auto Quick, auto Slow, class... Floats>
-float settled(Floats... x) {
-  const float result = Quick(x...);
+auto settled(Floats... x) {
+  const auto result = Quick(x...);
   return is_unsettled(result) ? Slow(x...) : result;
 }
 

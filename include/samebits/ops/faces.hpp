@@ -76,6 +76,7 @@ struct faces<Op, Out(Ins...), std::index_sequence<I...>> {
       result.opencl_functions = Op::opencl_functions;
       result.cost = costs::elementary;
     }
+    if constexpr (requires { Op::kernel_files; }) result.kernel_files = Op::kernel_files;
     if constexpr (requires { std::integral_constant<int, Op::cost_in_additions>(); }) {
       result.cost = Op::cost_in_additions;
     }

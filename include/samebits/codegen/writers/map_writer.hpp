@@ -32,6 +32,7 @@ class map_writer {
     for (const step_id operand : body_.steps[id].operands)
       over = covering(over, values_[operand].shape);
     values_[id].shape = over;
+    for (const std::string_view file : function_of(id).kernel_files) source_.link(file);
     const bool is_quick = function_of(id).opencl_quick != nullptr;
     const bool is_shared = shares_last_operand(id);
     if (is_quick || is_shared || (!waiting_.empty() && values_[waiting_[0]].shape != over))
@@ -89,7 +90,8 @@ class map_writer {
   /// and take ten times as long as the full one to compile.
   bool can_be_quick(const op& function) const {
     return device_.has_usual_face(function) &&
-           (device_.library.native_fma || !device_.library.flushes);
+           (device_.library.native_fma || !device_.library.flushes ||
+            !can_be_flushed(function.result));
   }
 
   /// The quick face for the whole block, then the full one for what that left unsettled.
@@ -101,7 +103,9 @@ class map_writer {
       values_[id] = y;
       return;
     }
-    const std::string is_open = format("as_uint({}) == {}", y.at(), hex(unsettled, 4));
+    const std::string is_open = function.result == dtype::f64
+                                    ? format("as_long({}) == -1", y.at())
+                                    : format("as_uint({}) == {}", y.at(), hex(unsettled, 4));
     const std::string any = source_.name("unsettled");
     // Operands hold their registers until the results are settled, so a GPU goes row by row.
     const block_shape part{source_.is_for_gpu && y.shape.lanes >= 4 ? 1 : y.shape.rows,

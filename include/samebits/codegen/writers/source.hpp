@@ -26,6 +26,11 @@ class kernel_source {
   const bool is_for_gpu;
   vector<std::string_view> texts;  ///< Files of kernels/ that it calls, beyond the common library.
 
+  void link(std::string_view file) {
+    const auto is_it = [&](std::string_view text) { return text.data() == file.data(); };
+    if (std::none_of(texts.begin(), texts.end(), is_it)) texts.push_back(file);
+  }
+
   std::string name(std::string_view stem) { return format("{}{}", stem, names_++); }
 
   /// Adds a parameter, and with it what the runtime is to pass, which takes `bytes`.

@@ -48,6 +48,12 @@ SAMEBITS_FACES(rules::quantize_result, ops::quantize)
 SAMEBITS_FACES(rules::dequantize, ops::dequantize)
 SAMEBITS_FACES(rules::norm, is_ordinary_row)
 
+#define SAMEBITS_FUNCTION(name)                                                                \
+  SAMEBITS_PRECOMPILED struct record_table<op, rules::one_of<double>, ops::function_of_double, \
+                                           ops::name##_of_double>;
+SAMEBITS_FUNCTIONS_OF_DOUBLE(SAMEBITS_FUNCTION)
+
+#undef SAMEBITS_FUNCTION
 #undef SAMEBITS_FACES
 
 }  // namespace samebits::detail

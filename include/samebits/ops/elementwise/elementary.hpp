@@ -9,13 +9,19 @@
 #include "samebits/host/elementary.hpp"
 #include "samebits/host/first_tries.hpp"
 #include "samebits/ops/elementwise/cast.hpp"
+#include "samebits/ops/elementwise/double_functions.hpp"
 
-// Correctly rounded on float, for every input. On half and bfloat16: the float result, rounded.
+// Correctly rounded on float, for every input, and some on double too. On half and bfloat16: the
+// float result, rounded.
 
 namespace samebits {
 
-SAMEBITS_RULE(elementary, is_up_to_float(x),
-              "the elementary functions are for float, half and bfloat16; cast<float>() first");
+SAMEBITS_RULE(elementary, x.is_floating(),
+              "the elementary functions are for floats; cast<float>() first");
+SAMEBITS_RULE(
+    float_function, x != any_dtype::of<double>(),
+    "of the elementary functions, double has exp, expm1, log, log1p, pow, sin, cos, tanh, "
+    "erf, erfc and rsqrt; for another, cast<float>() first");
 
 namespace detail::ops {
 
@@ -67,14 +73,28 @@ template <word Name, auto Quick, auto Slow, argument... Xs>
 auto elementary(const Xs&... xs) {
   const auto type = common_dtype_in(xs...);
   require<rules::elementary>(Name, type);
+  require<rules::float_function>(Name, type);
   return from_working(type, working_map(&op_for<ops::elementary<Name, Quick, Slow>>, type, xs...));
+}
+
+/// The same for a function that double has too.
+template <word Name, auto Quick, auto Slow, class OfDouble, argument... Xs>
+auto elementary_or(const Xs&... xs) {
+  const auto type = common_dtype_in(xs...);
+  require<rules::elementary>(Name, type);
+  const op* face = look_up<op, rules::one_of<double>, ops::function_of_double, OfDouble>(type);
+  if constexpr (may_be<is_up_to_float, decltype(common_dtype_in(xs...))>) {
+    if (face == nullptr) face = &op_for<ops::elementary<Name, Quick, Slow>>;
+  }
+  return from_working(type, working_map(face, type, xs...));
 }
 
 }  // namespace detail
 
 template <detail::any_operand X>
 detail::expr_like<X> exp(const X& x) {
-  return detail::elementary<"exp", detail::math::exp_quick, detail::math::exp_slow>(x);
+  using namespace detail;
+  return elementary_or<"exp", math::exp_quick, math::exp_slow, ops::exp_of_double>(x);
 }
 
 template <detail::any_operand X>
@@ -84,12 +104,14 @@ detail::expr_like<X> exp2(const X& x) {
 
 template <detail::any_operand X>
 detail::expr_like<X> expm1(const X& x) {
-  return detail::elementary<"expm1", detail::math::expm1_quick, detail::math::expm1_slow>(x);
+  using namespace detail;
+  return elementary_or<"expm1", math::expm1_quick, math::expm1_slow, ops::expm1_of_double>(x);
 }
 
 template <detail::any_operand X>
 detail::expr_like<X> log(const X& x) {
-  return detail::elementary<"log", detail::math::log_quick, detail::math::log_slow>(x);
+  using namespace detail;
+  return elementary_or<"log", math::log_quick, math::log_slow, ops::log_of_double>(x);
 }
 
 template <detail::any_operand X>
@@ -99,17 +121,20 @@ detail::expr_like<X> log2(const X& x) {
 
 template <detail::any_operand X>
 detail::expr_like<X> log1p(const X& x) {
-  return detail::elementary<"log1p", detail::math::log1p_quick, detail::math::log1p_slow>(x);
+  using namespace detail;
+  return elementary_or<"log1p", math::log1p_quick, math::log1p_slow, ops::log1p_of_double>(x);
 }
 
 template <detail::any_operand X>
 detail::expr_like<X> sin(const X& x) {
-  return detail::elementary<"sin", detail::math::sin_quick, detail::math::sin_slow>(x);
+  using namespace detail;
+  return elementary_or<"sin", math::sin_quick, math::sin_slow, ops::sin_of_double>(x);
 }
 
 template <detail::any_operand X>
 detail::expr_like<X> cos(const X& x) {
-  return detail::elementary<"cos", detail::math::cos_quick, detail::math::cos_slow>(x);
+  using namespace detail;
+  return elementary_or<"cos", math::cos_quick, math::cos_slow, ops::cos_of_double>(x);
 }
 
 template <detail::any_operand X>
@@ -144,7 +169,8 @@ detail::expr_like<X> cosh(const X& x) {
 
 template <detail::any_operand X>
 detail::expr_like<X> tanh(const X& x) {
-  return detail::elementary<"tanh", detail::math::tanh_quick, detail::math::tanh_slow>(x);
+  using namespace detail;
+  return elementary_or<"tanh", math::tanh_quick, math::tanh_slow, ops::tanh_of_double>(x);
 }
 
 template <detail::any_operand X>
@@ -164,22 +190,26 @@ detail::expr_like<X> atanh(const X& x) {
 
 template <detail::any_operand X>
 detail::expr_like<X> erf(const X& x) {
-  return detail::elementary<"erf", detail::math::erf_quick, detail::math::erf_slow>(x);
+  using namespace detail;
+  return elementary_or<"erf", math::erf_quick, math::erf_slow, ops::erf_of_double>(x);
 }
 
 template <detail::any_operand X>
 detail::expr_like<X> erfc(const X& x) {
-  return detail::elementary<"erfc", detail::math::erfc_quick, detail::math::erfc_slow>(x);
+  using namespace detail;
+  return elementary_or<"erfc", math::erfc_quick, math::erfc_slow, ops::erfc_of_double>(x);
 }
 
 template <detail::any_operand X>
 detail::expr_like<X> rsqrt(const X& x) {
-  return detail::elementary<"rsqrt", detail::math::rsqrt_quick, detail::math::rsqrt_slow>(x);
+  using namespace detail;
+  return elementary_or<"rsqrt", math::rsqrt_quick, math::rsqrt_slow, ops::rsqrt_of_double>(x);
 }
 
 template <argument A, beside<A> B>
 detail::common_expr<A, B> pow(const A& x, const B& y) {
-  return detail::elementary<"pow", detail::math::pow_quick, detail::math::pow_slow>(x, y);
+  using namespace detail;
+  return elementary_or<"pow", math::pow_quick, math::pow_slow, ops::pow_of_double>(x, y);
 }
 
 /// The angle of the point (x, y), from -pi to pi.

@@ -12,15 +12,12 @@ namespace samebits {
 SAMEBITS_RULE(relu, x.is_number(), "relu is for integers and floats");
 SAMEBITS_RULE(leaky_relu, x.is_floating(), "leaky_relu is for floats; cast<float>() first");
 SAMEBITS_RULE(hard_swish, x.is_floating(), "hard_swish is for floats; cast<float>() first");
-SAMEBITS_RULE(sigmoid, is_up_to_float(x),
-              "sigmoid is for half, bfloat16 and float; cast<float>() first");
-SAMEBITS_RULE(silu, is_up_to_float(x), "silu is for half, bfloat16 and float; cast<float>() first");
-SAMEBITS_RULE(gelu, is_up_to_float(x), "gelu is for half, bfloat16 and float; cast<float>() first");
-SAMEBITS_RULE(elu, is_up_to_float(x), "elu is for half, bfloat16 and float; cast<float>() first");
-SAMEBITS_RULE(softplus, is_up_to_float(x),
-              "softplus is for half, bfloat16 and float; cast<float>() first");
-SAMEBITS_RULE(gelu_tanh, is_up_to_float(x),
-              "gelu_tanh is for half, bfloat16 and float; cast<float>() first");
+SAMEBITS_RULE(sigmoid, x.is_floating(), "sigmoid is for floats; cast<float>() first");
+SAMEBITS_RULE(silu, x.is_floating(), "silu is for floats; cast<float>() first");
+SAMEBITS_RULE(gelu, x.is_floating(), "gelu is for floats; cast<float>() first");
+SAMEBITS_RULE(elu, x.is_floating(), "elu is for floats; cast<float>() first");
+SAMEBITS_RULE(softplus, x.is_floating(), "softplus is for floats; cast<float>() first");
+SAMEBITS_RULE(gelu_tanh, x.is_floating(), "gelu_tanh is for floats; cast<float>() first");
 
 namespace detail {
 
@@ -74,7 +71,8 @@ detail::expr_like<X> silu(const X& x) {
 template <detail::any_operand X>
 detail::expr_like<X> gelu(const X& x) {
   return detail::composite<detail::rules::gelu>({"gelu"}, x, [](const auto& w) {
-    return (detail::finite_below(w) * 0.5F) * erfc(w * -0.70710678F);
+    return (detail::finite_below(w) * 0.5F) *
+           erfc(w * detail::constant_like(w, -0.70710678F, -0.70710678118654752));
   });
 }
 
@@ -83,8 +81,9 @@ template <detail::any_operand X>
 detail::expr_like<X> gelu_tanh(const X& x) {
   return detail::composite<detail::rules::gelu_tanh>({"gelu_tanh"}, x, [](const auto& w) {
     // ONNX takes the root of the float 2 / pi, which is one ulp below the nearest float.
-    constexpr float root_of_two_over_pi = 0.79788453F;
-    return (0.5F * w) * (1.F + tanh(root_of_two_over_pi * (w + 0.044715F * pow(w, 3.F))));
+    const auto root_of_two_over_pi = detail::constant_like(w, 0.79788453F, 0.79788456080286536);
+    const auto cubic = detail::constant_like(w, 0.044715F, 0.044715) * pow(w, 3.F);
+    return (0.5F * w) * (1.F + tanh(root_of_two_over_pi * (w + cubic)));
   });
 }
 

@@ -20,7 +20,7 @@
 namespace samebits {
 
 struct attention_options {
-  std::optional<float> scale{};  ///< 1 / sqrt(float(the queries' last extent)).
+  std::optional<float> scale{};  ///< 1 / sqrt(the queries' last extent).
   bool causal = false;           ///< Query i of Lq has only the keys up to i + Lk - Lq, of Lk.
   float softcap = 0;             ///< If it is positive, s becomes tanh(s / softcap) * softcap.
 
@@ -34,19 +34,21 @@ struct attention_options {
 
 namespace detail {
 
-inline float attention_scale(const attention_options& options, std::int64_t width) {
-  const auto by_width = [](float n) { return 1 / std::sqrt(n); };
-  return options.scale.value_or(in_default_environment(by_width, nearest_real<float>(width)));
+template <class W = float>
+W attention_scale(const attention_options& options, std::int64_t width) {
+  const auto by_width = [](W n) { return 1 / std::sqrt(n); };
+  return options.scale ? *options.scale : in_default_environment(by_width, nearest_real<W>(width));
 }
 
-/// The scores of queries and keys: scaled, then capped, and then masked. `W` is float, and `Mask`
-/// is bool or float.
+/// The scores of queries and keys: scaled, then capped, and then masked. `W` is float or
+/// double, and `Mask` is bool or `W`.
 template <class W, class Mask>
 std::array<expr<W>, 3> attention_scores(const expr<W>& q, const expr<W>& k,
                                         const std::optional<expr<Mask>>& mask,
                                         const attention_options& options) {
   const expr<W> transposed(with_axis_last(k.untyped(), k.rank() - 2));
-  const expr<W> scaled = matmul(q, transposed) * attention_scale(options, q.shape()[q.rank() - 1]);
+  const expr<W> scaled =
+      matmul(q, transposed) * attention_scale<W>(options, q.shape()[q.rank() - 1]);
   const float cap = options.softcap;
   const expr<W> capped = cap > 0 ? tanh(scaled / cap) * cap : scaled;
   if (!mask) return {scaled, capped, capped};
@@ -110,7 +112,7 @@ class attender {
     const std::int64_t fewest = options_.causal ? first + keys() - queries() + 1 : keys();
     const std::int64_t most = std::min(fewest + (stop - first - 1), keys());
     if (most <= 0 || first == stop)
-      return constant(0.F, followed_by(batch_, {stop - first, from_end(v_, 1)}));
+      return constant(W(), followed_by(batch_, {stop - first, from_end(v_, 1)}));
 
     std::optional<expr<Mask>> part;
     if (mask_) part = slice(slice(*mask_, -2, first, stop), -1, 0, most);
@@ -124,7 +126,7 @@ class attender {
       weighted.first_row_terms = fewest;
     }
     // With a finite maximum, a row of -inf has a total of 0. Any other row's is at least 1, or NaN.
-    const auto e = exp(s - maximum(max(s, {-1}, keepdims), std::numeric_limits<float>::lowest()));
+    const auto e = exp(s - maximum(max(s, {-1}, keepdims), std::numeric_limits<W>::lowest()));
     const auto total = sum(e, {-1}, keepdims);
     const expr<W> sums(make_matmul(weighted, e.untyped(), slice(v_, -2, 0, most).untyped()));
     return where(total == 0.F, 0.F, sums / total);

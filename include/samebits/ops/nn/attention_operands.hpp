@@ -36,11 +36,11 @@ node_ptr make_attention_routine(const Job& job, const shape& result,
 }
 
 /// Checks the shapes of attention, and builds it in either of two ways, which have the same bits.
-/// `W` is float, and `Mask` is bool or float.
+/// `W` is float, or double for the formula alone. `Mask` is bool or `W`.
 template <class W, class Mask>
 class attention_operands {
  public:
-  /// `inputs` are q, k and v in float, and perhaps a mask.
+  /// `inputs` are q, k and v in `W`, and perhaps a mask.
   attention_operands(std::vector<node_ptr> inputs, const attention_options& options)
       : x_(std::move(inputs)), options_(options) {
     if (std::min({rank(0), rank(1), rank(2)}) < 2) refuse("each needs at least two axes");
@@ -61,6 +61,8 @@ class attention_operands {
            of_scores.str());
     }
     if (options.key_counts) check_counts(options.key_counts->shape());
+    if (has_own_ranges() && !std::same_as<W, float>)
+      fail(who, "a window and counts of keys are not for double; use a mask, or cast<float>()");
     if (has_own_ranges() && !fits_routine()) {
       refuse(format("with a window or counts, keys are at most {} wide and fewer than 2^31",
                     attention_job::widest));

@@ -9,7 +9,7 @@
 
 namespace samebits {
 
-SAMEBITS_RULE(lrn, is_up_to_float(x), "lrn is for half, bfloat16 and float; cast<float>() first");
+SAMEBITS_RULE(lrn, x.is_floating(), "lrn is for floats; cast<float>() first");
 
 struct lrn_options {
   dims axes = {1};        ///< One or two. Channels first is {1}, and channels last {-1}.
@@ -24,7 +24,7 @@ namespace detail {
 
 /// `pow`, which on a device is quickest for a positive base and a moderate result.
 auto plain_pow(const any_operand auto& x, float y) {
-  return elementary<"plain_pow", math::pow_quick, math::pow_slow>(x, y);
+  return elementary_or<"plain_pow", math::pow_quick, math::pow_slow, ops::pow_of_double>(x, y);
 }
 
 inline window_geometry lrn_geometry(const shape& x, const lrn_options& options) {
@@ -43,11 +43,12 @@ inline window_geometry lrn_geometry(const shape& x, const lrn_options& options) 
   return geometry;
 }
 
-inline float lrn_coefficient(const lrn_options& options) {
-  if (!options.scaled) return options.alpha;
-  const std::int64_t count = options.size * (options.axes.size() == 2 ? options.size : 1);
-  return in_default_environment([](float alpha, float n) { return alpha / n; }, options.alpha,
-                                nearest_real<float>(count));
+template <class Real>
+Real lrn_coefficient(const lrn_options& options) {
+  const std::int64_t count =
+      options.scaled ? options.size * (options.axes.size() == 2 ? options.size : 1) : 1;
+  return in_default_environment([](float alpha, Real n) { return alpha / n; }, options.alpha,
+                                nearest_real<Real>(count));
 }
 
 }  // namespace detail
@@ -57,8 +58,9 @@ template <detail::any_operand X>
 detail::expr_like<X> lrn(const X& x, const lrn_options& options = {}) {
   const detail::window_geometry geometry = detail::lrn_geometry(x.shape(), options);
   return detail::in_working_type<detail::rules::lrn>("lrn", x, [&](const auto& w) {
-    const auto base =
-        detail::window_sum(geometry, w * w) * detail::lrn_coefficient(options) + options.bias;
+    const auto coefficient = detail::constant_like(w, detail::lrn_coefficient<float>(options),
+                                                   detail::lrn_coefficient<double>(options));
+    const auto base = detail::window_sum(geometry, w * w) * coefficient + options.bias;
     if (options.beta != 0.75F) return w / detail::plain_pow(base, options.beta);
     const auto root = sqrt(base);
     return w / (root * sqrt(root));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -16,12 +17,11 @@
 #include "samebits/ops/nn/activations.hpp"
 #include "samebits/ops/products/matmul.hpp"
 
-// ONNX's recurrent layers, unrolled into matrix products and element-wise operators. They work in
-// float throughout, and round their results once.
+// ONNX's recurrent layers, unrolled into matrix products and element-wise operators. The 16-bit
+// floats work in float throughout, and round their results once.
 namespace samebits {
 
-SAMEBITS_RULE(recurrent, is_up_to_float(x),
-              "rnn, gru and lstm are for half, bfloat16 and float; cast<float>() first");
+SAMEBITS_RULE(recurrent, x.is_floating(), "rnn, gru and lstm are for floats; cast<float>() first");
 
 enum class direction : std::uint8_t { forward, reverse, bidirectional };
 
@@ -42,7 +42,7 @@ struct recurrent_options {
       false;  ///< The batch is the first axis of the input, the states and the outputs.
 
   /// For each direction: tanh for `rnn`; sigmoid and tanh for `gru`; sigmoid, tanh, tanh for
-  /// `lstm`.
+  /// `lstm`. A layer in double has only those.
   std::vector<activation> activations{};
   std::optional<float> clip{};       ///< Bounds the magnitude of what a gate's activation takes.
   bool linear_before_reset = false;  ///< Of `gru`; PyTorch's has it.
@@ -72,18 +72,20 @@ constexpr std::string_view name_of(cell kind) {
 
 /// What takes the place of `matmul` with each of a layer's weights, if anything does.
 struct recurrent_products {
-  matmul_maker with_w = nullptr;
-  matmul_maker with_r = nullptr;
+  using product = std::function<node_ptr(const node_ptr& a, const node_ptr& b)>;
+
+  product with_w{};
+  product with_r{};
 };
 
-/// `X` is `expr<float>`.
+/// `X` is `expr<float>` or `expr<double>`.
 template <class X>
 class recurrent_layer {
  public:
   recurrent_layer(cell kind, const X& x, X w, X r, recurrent_options<X> options,
                   recurrent_products products)
       : kind_(kind),
-        products_(products),
+        products_(std::move(products)),
         x_(x),
         w_(std::move(w)),
         r_(std::move(r)),
@@ -110,6 +112,8 @@ class recurrent_layer {
   }
 
  private:
+  static constexpr bool is_float = std::same_as<X, expr<float>>;
+
   struct state {
     X h;
     X c;
@@ -137,6 +141,8 @@ class recurrent_layer {
     if (kind_ != cell::lstm && (options_.initial_c || options_.peepholes || options_.input_forget))
       fail(who(), "initial_c, peepholes and input_forget are for lstm");
     const std::vector<activation>& given = options_.activations;
+    if (!given.empty() && !is_float)
+      fail(who(), "a layer in double has the usual activations; for others, cast<float>() first");
     if (!given.empty() && (std::ssize(given) != directions() * activations() ||
                            std::count(given.begin(), given.end(), nullptr) > 0))
       fail(who(), "it takes {} activations, or none for the usual ones",
@@ -147,6 +153,12 @@ class recurrent_layer {
     return squeeze(slice(x, axis, i, i + 1), axis);
   }
 
+  static X zeros_of(const shape& extents) { return constant(dtype_of<X>(), extents); }
+
+  static X times(const recurrent_products::product& other, const X& a, const X& b) {
+    return other ? X(other(a.untyped(), b.untyped())) : matmul(a, b);
+  }
+
   /// Gates `first` up to `stop` of something that has them along its last axis.
   X part(const X& x, std::int64_t first, std::int64_t stop) const {
     return slice(x, -1, first * hidden_, stop * hidden_);
@@ -154,8 +166,11 @@ class recurrent_layer {
   X gate(const X& x, std::int64_t k) const { return part(x, k, k + 1); }
 
   X activated(std::int64_t d, std::int64_t k, const X& x) const {
-    if (options_.activations.empty()) return k == 0 && kind_ != cell::rnn ? sigmoid(x) : tanh(x);
-    return options_.activations[static_cast<std::size_t>(d * activations() + k)](x);
+    if constexpr (is_float) {
+      if (!options_.activations.empty())
+        return options_.activations[static_cast<std::size_t>(d * activations() + k)](x);
+    }
+    return k == 0 && kind_ != cell::rnn ? sigmoid(x) : tanh(x);
   }
 
   X clipped(const X& x) const {
@@ -164,7 +179,7 @@ class recurrent_layer {
 
   /// h times some gates' recurrent weights, and their bias.
   X from_state(std::int64_t d, const X& h, std::int64_t first, std::int64_t stop) const {
-    const X product = matmul_by(products_.with_r, h, part(transpose(entry(r_, 0, d)), first, stop));
+    const X product = times(products_.with_r, h, part(transpose(entry(r_, 0, d)), first, stop));
     return options_.bias
                ? product + part(entry(*options_.bias, 0, d), gates() + first, gates() + stop)
                : product;
@@ -203,10 +218,9 @@ class recurrent_layer {
 
   std::array<X, 3> run(std::int64_t d) const {
     const auto initial = [&](const std::optional<X>& given) {
-      return given ? entry(*given, options_.batch_first ? 1 : 0, d)
-                   : constant(0.F, {batch_, hidden_});
+      return given ? entry(*given, options_.batch_first ? 1 : 0, d) : zeros_of({batch_, hidden_});
     };
-    X inputs = matmul_by(products_.with_w, x_, transpose(entry(w_, 0, d)));
+    X inputs = times(products_.with_w, x_, transpose(entry(w_, 0, d)));
     if (options_.bias) inputs = inputs + part(entry(*options_.bias, 0, d), 0, gates());
 
     const std::int64_t steps = x_.shape()[0];
@@ -226,7 +240,7 @@ class recurrent_layer {
       }
     }
     if (is_reversed) std::reverse(outputs.begin(), outputs.end());
-    return {steps == 0 ? constant(0.F, {0, batch_, hidden_}) : stack(0, outputs), last.h, last.c};
+    return {steps == 0 ? zeros_of({0, batch_, hidden_}) : stack(0, outputs), last.h, last.c};
   }
 
   cell kind_;
@@ -243,18 +257,22 @@ class recurrent_layer {
 template <any_operand Y>
 std::array<Y, 3> recurrent(cell kind, const Y& x, const any_operand auto& w,
                            const any_operand auto& r, const recurrent_options<Y>& options,
-                           recurrent_products products = {}) {
+                           const recurrent_products& products = {}) {
   const auto type = dtype_in(x);
   require<rules::recurrent>(name_of(kind), type);
-  using real = deferred<expr<float>, Y>;
-  const auto wide = [&](const auto& y) {
-    return real(to_working(name_of(kind), type, y).untyped());
+  using nodes = std::array<node_ptr, 3>;
+  const auto in = [&]<class W>(W) {
+    const auto wide = [&](const auto& y) {
+      return expr<W>(to_working(name_of(kind), type, y).untyped());
+    };
+    const auto [y, h, c] =
+        recurrent_layer<expr<W>>(kind, wide(x), wide(w), wide(r), options.converted(wide), products)
+            .results();
+    return nodes{y.untyped(), h.untyped(), c.untyped()};
   };
   const auto [y, h, c] =
-      recurrent_layer<real>(kind, wide(x), wide(w), wide(r), options.converted(wide), products)
-          .results();
-  return {from_working(type, y.untyped()), from_working(type, h.untyped()),
-          from_working(type, c.untyped())};
+      with_type<rules::one_of<float, double>, nodes>(derive<working_dtype>(type), in);
+  return {from_working(type, y), from_working(type, h), from_working(type, c)};
 }
 
 }  // namespace detail

@@ -7,10 +7,8 @@
 
 namespace samebits {
 
-SAMEBITS_RULE(softmax, is_up_to_float(x),
-              "softmax is for half, bfloat16 and float; cast<float>() first");
-SAMEBITS_RULE(log_softmax, is_up_to_float(x),
-              "log_softmax is for half, bfloat16 and float; cast<float>() first");
+SAMEBITS_RULE(softmax, x.is_floating(), "softmax is for floats; cast<float>() first");
+SAMEBITS_RULE(log_softmax, x.is_floating(), "log_softmax is for floats; cast<float>() first");
 
 template <detail::any_operand X>
 detail::expr_like<X> softmax(const X& x, std::int64_t axis) {
