@@ -3,8 +3,9 @@
 Usage: beside_onnx_runtime.py FOLDER [PATTERN]
 
 Models are downloaded or exported into FOLDER. The rows warm/THREADS/MODEL repeat one shape. The
-rows lengths/THREADS/MODEL meet each length once. PATTERN picks among them. Each result is first
-compared with ONNX Runtime's.
+rows lengths/THREADS/MODEL meet each length once, and so do the rows tools/THREADS/MODEL, whose
+files ONNX Runtime's tools write. PATTERN picks among them. Each result is first compared with ONNX
+Runtime's.
 """
 
 import os
@@ -20,7 +21,8 @@ import numpy as np
 import onnxruntime
 import public_models as models
 import samebits as sb
-from public_models import Inputs
+from seeded_models import Inputs, Model
+from tool_models import TOOL_MODELS
 
 
 def sessions(path: Path, threads: int) -> tuple[Any, Any]:
@@ -59,18 +61,18 @@ def verdict(share: float, target: int) -> str:
 def report(row: str, ours: float, theirs: float, target: int, more: str = "") -> float:
     share = 100 * theirs / ours
     times = f"{1e3 * ours:9.3f} ms; ONNX Runtime {1e3 * theirs:.3f}"
-    print(f"{row:26}{times}; {verdict(share, target)}{more}", flush=True)
+    print(f"{row:38}{times}; {verdict(share, target)}{more}", flush=True)
     return share
 
 
-def warm(row: str, model: models.Model, folder: Path, threads: int) -> float:
+def warm(row: str, model: models.Model, folder: Path, threads: int, target: int = 70) -> float:
     """Shared machines change speed, so the sides take turns, and the median ratio counts."""
     both = sessions(model.fetch(folder), threads)
     first, wanted = (session.run(None, model.inputs)[0] for session in both)
     require_close(row, first, wanted, model.tolerance)
     turns = [[warm_seconds(session, model.inputs) for session in both] for _ in range(7)]
     ours, theirs = sorted(turns, key=lambda turn: turn[1] / turn[0])[len(turns) // 2]
-    return report(row, ours, theirs, 70)
+    return report(row, ours, theirs, target)
 
 
 def resident_bytes() -> int:
@@ -86,7 +88,8 @@ def sentences(session: Any) -> Iterator[tuple[float, np.ndarray]]:
 def tokens(session: Any) -> Iterator[tuple[float, np.ndarray]]:
     """A prompt of 16 tokens, and then 201 more, one by one."""
     caches = [x for x in session.get_inputs() if x.name.startswith("past")]
-    past = [np.zeros((1, x.shape[1], 0, x.shape[3]), np.float32) for x in caches]
+    names = {x.name for x in session.get_inputs()}
+    past = [np.zeros((1, x.shape[1], 0, 64), np.float32) for x in caches]
     text = models.sentence(217)["input_ids"]
     for stop in range(16, text.size + 1):
         start = past[0].shape[2]
@@ -95,10 +98,23 @@ def tokens(session: Any) -> Iterator[tuple[float, np.ndarray]]:
             "attention_mask": np.ones((1, stop), np.int64),
             "position_ids": np.arange(start, stop)[None],
         }
-        seconds, (logits, *past) = timed(
-            session, inputs | dict(zip((x.name for x in caches), past))
-        )
+        inputs |= dict(zip((x.name for x in caches), past))
+        seconds, (logits, *past) = timed(session, {name: inputs[name] for name in names})
         yield seconds, logits
+
+
+def lines(session: Any) -> Iterator[tuple[float, np.ndarray]]:
+    for length in np.random.default_rng(0).permutation(np.arange(8, 130)):
+        seconds, outputs = timed(session, {"x": models.uniform(length, 1, 128)})
+        yield seconds, outputs[0]
+
+
+def pictures(session: Any) -> Iterator[tuple[float, np.ndarray]]:
+    """36 sizes, from 256 to 416 pixels a side."""
+    for size in np.random.default_rng(0).permutation(36):
+        image = models.uniform(1, 3, 256 + 32 * (size // 6), 256 + 32 * (size % 6))
+        seconds, outputs = timed(session, {"images": image})
+        yield seconds, outputs[0]
 
 
 def lengths(row: str, path: Path, threads: int, calls: Callable, tolerance: float) -> None:
@@ -113,6 +129,20 @@ def lengths(row: str, path: Path, threads: int, calls: Callable, tolerance: floa
         grown.append(resident_bytes() - before)
     require_close(row, first[0], first[1], tolerance)
     report(row, seconds[0], seconds[1], 80, f"; {grown[0] / 1e6:.0f} MB more")
+
+
+def of_tools(row: str, name: str, model: Model, folder: Path, threads: int) -> None:
+    """A classifier takes one size alone. test/onnx/real_models.py judges what rounds to bytes."""
+    path = folder / name / "model.onnx"
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        model.fetch(path.parent).rename(path)
+    tolerance = 0.6 if model.by_node or "qdq" in name else 1e-2
+    series = {"minilm": sentences, "smollm2": tokens, "lstm": lines, "yolo": pictures}
+    if calls := series.get(name.partition("_")[0]):
+        lengths(row, path, threads, calls, tolerance)
+    else:
+        warm(row, models.Model(lambda _: path, model.inputs(path), tolerance), folder, threads, 80)
 
 
 CHANGING = {
@@ -131,10 +161,13 @@ def main(folder: str, pattern: str = "") -> None:
             if re.search(pattern, row := f"warm/{threads}/{name}")
         ]
         if len(shares) == len(models.TEN):
-            print(f"{'The geometric mean':26}{verdict(statistics.geometric_mean(shares), 100)}")
+            print(f"{'The geometric mean':38}{verdict(statistics.geometric_mean(shares), 100)}")
         for name, (fetch, calls, tolerance) in CHANGING.items():
             if re.search(pattern, row := f"lengths/{threads}/{name}"):
                 lengths(row, fetch(Path(folder)), threads, calls, tolerance)
+        for name, made in TOOL_MODELS.items():
+            if re.search(pattern, row := f"tools/{threads}/{name}"):
+                of_tools(row, name, made, Path(folder), threads)
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/tuple.h>
+#include <nanobind/stl/variant.h>
 
 #include <filesystem>
 #include <optional>
@@ -16,6 +17,8 @@
 
 namespace samebits::python {
 namespace {
+
+using given_values = std::map<std::string, onnx::value>;
 
 /// An extent, or else a name, or else None.
 nb::object to_python(const onnx::dimension& axis) {
@@ -65,17 +68,21 @@ nb::dict to_python(const onnx::model_info& model) {
 }
 
 /// The outputs in the model's order.
-std::vector<any_tensor> run(const onnx::session& net, const onnx::named_tensors& inputs,
-                            std::uint64_t seed, std::uint64_t number) {
-  const onnx::named_tensors named = without_gil([&] { return net.run(inputs, {seed, number}); });
-  std::vector<any_tensor> outputs;
+std::vector<onnx::value> run(const onnx::session& net, const given_values& given,
+                             std::uint64_t seed, std::uint64_t number) {
+  const onnx::named_values inputs(given.begin(), given.end());
+  const onnx::named_values named = without_gil([&] {
+    return net.run_values(inputs, {seed, number});
+  });
+  std::vector<onnx::value> outputs;
   outputs.reserve(named.size());
   for (const onnx::value_info& output : net.info().outputs)
     outputs.push_back(named.at(output.name));
   return outputs;
 }
 
-nb::list profile(const onnx::session& net, const onnx::named_tensors& inputs, std::uint64_t seed) {
+nb::list profile(const onnx::session& net, const given_values& given, std::uint64_t seed) {
+  const onnx::named_values inputs(given.begin(), given.end());
   nb::list lines;
   for (const auto& line : without_gil([&] { return net.profile(inputs, {seed}); })) {
     nb::list nodes;
@@ -94,8 +101,9 @@ void bind_onnx(nb::module_& m) {
       .def("run", run)
       .def("profile", profile)
       .def("verify",
-           [](const session& net, const session& reference, const onnx::named_tensors& inputs,
+           [](const session& net, const session& reference, const given_values& given,
               std::uint64_t seed) {
+             const onnx::named_values inputs(given.begin(), given.end());
              return without_gil([&] { return net.verify(reference, inputs, {seed}); });
            })
       .def("plans_made",

@@ -13,8 +13,11 @@
 #include <optional>
 #include <regex>
 #include <set>
+#include <span>
 #include <stdexcept>
 #include <string>
+#include <utility>
+#include <variant>
 #include <vector>
 
 #include "samebits/onnx.hpp"
@@ -39,6 +42,7 @@ const std::pair<const char*, const char*> other_values[] = {
 struct tolerance {
   double relative = 1e-3;
   double absolute = 1e-7;
+  double steps = 0;  ///< Of integers.
 };
 
 tolerance tolerance_for(const std::string& name, any_dtype type) {
@@ -47,17 +51,37 @@ tolerance tolerance_for(const std::string& name, any_dtype type) {
   // These were computed in double, so their zeros are far smaller than the rounding of floats.
   if (std::regex_search(name, std::regex("dft|stft|window"))) return {.absolute = 1e-4};
   // These are ONNX Runtime's, whose sums and functions round in other places.
+  if (name.starts_with("random_requantized")) return {.absolute = 1e-4, .steps = 1};
+  if (name.starts_with("random_rounded")) return {.absolute = 0.02};
+  if (std::regex_search(name, std::regex("random_(narrow|gguf)"))) return {0, 0};
   if (name.starts_with("random_")) return {.relative = 1e-4, .absolute = 1e-4};
   return {.relative = type == any_dtype::of<bfloat16>() ? 1e-2 : 1e-3};
 }
 
-/// Old files hold bfloat16 as uint16.
-any_tensor read_tensor(const fs::path& file, std::optional<any_dtype> declared) {
-  importer::model_files bytes(file);
-  const auto read = importer::tensor_reader::read(importer::wire::over(bytes.model()), bytes);
-  detail::array values = importer::owned_copy(read.data.value());
-  if (declared == any_dtype::of<bfloat16>()) values.type = detail::dtype::bf16;
-  return {values, any_dtype(values.type)};
+/// A TensorProto, a SequenceProto or an OptionalProto. Old files hold bfloat16 as uint16.
+onnx::value read_value(importer::wire::message in, importer::model_files& file,
+                       onnx::value_info declared) {
+  if (declared.is_tensor()) {
+    detail::array values =
+        importer::owned_copy(importer::tensor_reader::read(in, file).data.value());
+    if (declared.dtype == any_dtype::of<bfloat16>()) values.type = detail::dtype::bf16;
+    return any_tensor(values, any_dtype(values.type));
+  }
+  constexpr int of_tensors = 3;
+  constexpr int of_sequences = 5;
+  if (std::exchange(declared.is_optional, false)) {
+    if (!in.next(declared.is_sequence ? of_sequences : of_tensors)) return {};
+    return read_value(in.get_message(), file, declared);
+  }
+  std::vector<any_tensor> items;
+  while (in.next(of_tensors))
+    items.push_back(std::get<any_tensor>(read_value(in.get_message(), file, {})));
+  return items;
+}
+
+onnx::value read_value(const fs::path& path, const onnx::value_info& declared) {
+  importer::model_files file(path);
+  return read_value(importer::wire::over(file.model()), file, declared);
 }
 
 void require_close(const any_tensor& got, const any_tensor& wanted, const tolerance& within) {
@@ -71,31 +95,39 @@ void require_close(const any_tensor& got, const any_tensor& wanted, const tolera
   for (std::size_t i = 0; i < a.size(); ++i) {
     const double x = a.flat(i);
     const double y = b.flat(i);
-    const bool is_close = std::isfinite(y) && got.dtype().is_floating() &&
-                          std::abs(x - y) <= within.absolute + within.relative * std::abs(y);
+    const double most =
+        got.dtype().is_floating() ? within.absolute + within.relative * std::abs(y) : within.steps;
+    const bool is_close = std::isfinite(y) && std::abs(x - y) <= most;
     if (x != y && !is_close && !(std::isnan(x) && std::isnan(y)))
       throw error(format("element {} is {}, not {}", i, x, y));
   }
-  if (!got.dtype().is_floating()) throw error("large integers differ");
+  if (!got.dtype().is_floating() && within.steps == 0) throw error("large integers differ");
 }
 
 using backends = std::vector<std::unique_ptr<const backend>>;
 
-/// The outputs on the first backend, if the others give the same bits.
-std::vector<any_tensor> agreed_outputs(const backends& all, const fs::path& folder) {
-  std::vector<any_tensor> first;
+/// The tensors of each output on the first backend, if the others give the same bits.
+std::vector<std::vector<any_tensor>> agreed_outputs(const backends& all, const fs::path& folder) {
+  std::vector<std::vector<any_tensor>> first;
   for (const auto& on : all) {
     const onnx::session net(*on, folder / "model.onnx");
-    onnx::named_tensors inputs;
+    onnx::named_values inputs;
     for (const onnx::value_info& input : net.info().inputs) {
       const fs::path file = folder / "test_data_set_0" / format("input_{}.pb", inputs.size());
-      if (!input.has_default) inputs[input.name] = on->upload(read_tensor(file, input.dtype));
+      if (input.has_default) continue;
+      onnx::value& given = inputs[input.name] = read_value(file, input);
+      if (auto* x = std::get_if<any_tensor>(&given)) *x = on->upload(*x);
     }
-    const onnx::named_tensors outputs = net.run(inputs);
+    const onnx::named_values outputs = net.run_values(inputs);
     for (std::size_t i = 0; i < net.info().outputs.size(); ++i) {
-      const any_tensor y = on->download(outputs.at(net.info().outputs[i].name));
-      if (i == first.size()) first.push_back(y);
-      if (y.shape() != first[i].shape() || digest(y) != digest(first[i]))
+      std::vector<any_tensor> ys;
+      for (const any_tensor& y : onnx::tensors_in(outputs.at(net.info().outputs[i].name)))
+        ys.push_back(on->download(y));
+      if (i == first.size()) first.push_back(ys);
+      const auto are_equal = [](const any_tensor& a, const any_tensor& b) {
+        return a.shape() == b.shape() && digest(a) == digest(b);
+      };
+      if (!std::ranges::equal(ys, first[i], are_equal))
         throw std::logic_error("the backends differ");
     }
   }
@@ -108,11 +140,15 @@ std::optional<std::string> reason_against(const backends& all, const fs::path& f
   const onnx::model_info model = onnx::inspect(folder / "model.onnx");
   if (!model.obstacles.empty()) return model.obstacles[0].substr(0, model.obstacles[0].find(':'));
   try {
-    const std::vector<any_tensor> outputs = agreed_outputs(all, folder);
+    const auto outputs = agreed_outputs(all, folder);
     for (std::size_t i = 0; i < outputs.size(); ++i) {
-      const fs::path file = folder / "test_data_set_0" / format("output_{}.pb", i);
-      require_close(outputs[i], read_tensor(file, model.outputs[i].dtype),
-                    tolerance_for(name, outputs[i].dtype()));
+      const onnx::value value =
+          read_value(folder / "test_data_set_0" / format("output_{}.pb", i), model.outputs[i]);
+      const std::span<const any_tensor> wanted = onnx::tensors_in(value);
+      if (wanted.size() != outputs[i].size())
+        throw error(format("an output has {} tensors, not {}", outputs[i].size(), wanted.size()));
+      for (std::size_t k = 0; k < wanted.size(); ++k)
+        require_close(outputs[i][k], wanted[k], tolerance_for(name, wanted[k].dtype()));
     }
   } catch (const error&) {
     for (const auto& [names, reason] : other_values) {

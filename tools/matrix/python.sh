@@ -24,7 +24,7 @@ leg_python() {
   rm -rf typed
   mkdir typed
   cp -r venv/lib/python*/site-packages/samebits "$root"/{bench,python/{examples,generate.py}} \
-    "$root"/tools/llm/*.py typed
+    "$root"/tools/{llm,onnx}/*.py typed
   (cd typed && ../venv/bin/mypy --config-file "$root/pyproject.toml" ./*)
 
   POCL_EXTRA_BUILD_FLAGS=-cl-opt-disable python_tests venv/bin/python "$root/python/tests" \

@@ -5,6 +5,7 @@
 #include <map>
 #include <string>
 #include <utility>
+#include <variant>
 #include <vector>
 
 #include "npz.hpp"
@@ -56,7 +57,7 @@ class given_inputs {
     }
   }
 
-  onnx::named_tensors tensors;
+  onnx::named_values tensors;
   std::vector<std::filesystem::path> files;
 
  private:
@@ -100,12 +101,17 @@ class given_inputs {
     }
   }
 
-  /// NumPy has no bfloat16, so such an input is read from floats.
+  /// NumPy has no bfloat16, so such an input is read from floats. A sequence gets one more item.
   void give(const onnx::value_info& input, const detail::array& values) {
-    const any_tensor x(values, any_dtype(values.type));
-    const bool narrows = input.dtype == any_dtype::of<bfloat16>() && x.dtype().is_floating();
-    if (!tensors.emplace(input.name, narrows ? cpu().eval(cast<bfloat16>(x)) : x).second)
+    any_tensor x(values, any_dtype(values.type));
+    if (input.dtype == any_dtype::of<bfloat16>() && x.dtype().is_floating())
+      x = cpu().eval(cast<bfloat16>(x));
+    using items = std::vector<any_tensor>;
+    if (input.is_sequence) {
+      std::get<items>(tensors.try_emplace(input.name, items()).first->second).push_back(x);
+    } else if (!tensors.emplace(input.name, x).second) {
       throw error(format("input {} is given twice", in_quotes(input.name)));
+    }
   }
 
   const onnx::model_info& model_;

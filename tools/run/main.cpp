@@ -3,9 +3,10 @@
 #include <exception>
 #include <iostream>
 #include <optional>
+#include <span>
 #include <string>
 #include <utility>
-#include <vector>
+#include <variant>
 
 #include "backends.hpp"
 #include "output_folder.hpp"
@@ -22,25 +23,35 @@ int run_model(const settings& chosen) {
   given_inputs given(model, chosen.files);
   given.files.push_back(chosen.model);
   std::optional<output_folder> out;
-  if (chosen.out) out.emplace(*chosen.out, model.outputs.size(), given.files);
-  onnx::named_tensors inputs = all_inputs(model, std::move(given.tensors), chosen);
+  if (chosen.out) out.emplace(*chosen.out, model.outputs, given.files);
+  onnx::named_values inputs = all_inputs(model, std::move(given.tensors), chosen);
   const auto on = backend_named(chosen.device);
   const onnx::session_options how{.precision = chosen.precision};
   const onnx::session net(*on, chosen.model, how);
-  for (auto& [name, x] : inputs) x = on->upload(x);
+  for (auto& [name, given_value] : inputs) {
+    if (auto* x = std::get_if<any_tensor>(&given_value)) *x = on->upload(*x);
+  }
   const onnx::run_options options{.seed = chosen.seed};
 
-  onnx::named_tensors results = net.run(inputs, options);
-  std::vector<any_tensor> outputs;
-  for (const onnx::value_info& output : net.info().outputs)
-    outputs.push_back(on->download(results.at(output.name)));
+  output_files outputs;
+  std::string lines;
+  onnx::named_values results = net.run_values(inputs, options);
+  for (std::size_t i = 0; i < model.outputs.size(); ++i) {
+    const onnx::value& result = results.at(model.outputs[i].name);
+    const std::string name = printable(model.outputs[i].name);
+    const std::span<const any_tensor> tensors = onnx::tensors_in(result);
+    const bool is_tensor = std::holds_alternative<any_tensor>(result);
+    if (tensors.empty()) lines += name + " is empty\n";
+    for (std::size_t k = 0; k < tensors.size(); ++k) {
+      const any_tensor y = on->download(tensors[k]);
+      outputs.emplace(is_tensor ? format("{}.npy", i) : format("{}_{}.npy", i, k), y);
+      lines += format("{} {} {} {}\n", is_tensor ? name : format("{}[{}]", name, k),
+                      y.dtype().name(), y.shape().str(), detail::hex(digest(y), 8));
+    }
+  }
   results.clear();
   if (out) out->write(outputs);
-  for (std::size_t i = 0; i < outputs.size(); ++i) {
-    std::cout << format("{} {} {} {}\n", printable(net.info().outputs[i].name),
-                        outputs[i].dtype().name(), outputs[i].shape().str(),
-                        detail::hex(digest(outputs[i]), 8));
-  }
+  std::cout << lines;
   std::cout.flush();
 
   if (chosen.profile) print_profile(*on, net, inputs, options);

@@ -49,7 +49,7 @@ void repeatedly(Measure measure) {
 
 /// The inputs are on the backend, and the model has run once.
 inline void print_profile(const backend& on, const onnx::session& net,
-                          const onnx::named_tensors& inputs, const onnx::run_options& options) {
+                          const onnx::named_values& inputs, const onnx::run_options& options) {
   std::vector<onnx::kernel_time> kernels;
   std::vector<std::vector<double>> times;
   repeatedly([&] {
@@ -60,7 +60,7 @@ inline void print_profile(const backend& on, const onnx::session& net,
   std::vector<double> runs;
   repeatedly([&] {
     const auto start = std::chrono::steady_clock::now();
-    net.run(inputs, options);
+    net.run_values(inputs, options);
     on.finish();
     runs.push_back(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
   });

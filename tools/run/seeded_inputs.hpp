@@ -5,6 +5,8 @@
 #include <map>
 #include <set>
 #include <string>
+#include <variant>
+#include <vector>
 
 #include "input_files.hpp"
 #include "settings.hpp"
@@ -26,18 +28,18 @@ inline any_tensor seeded(any_dtype type, const shape& extents, std::uint64_t see
 /// axis, which is usually the batch, has 1, and others have 32.
 class extent_chooser {
  public:
-  extent_chooser(const onnx::model_info& model, const onnx::named_tensors& given,
+  extent_chooser(const onnx::model_info& model, const onnx::named_values& given,
                  const settings& chosen)
       : by_name_(chosen.extents) {
     std::set<std::string> names{"?"};
     for (const onnx::value_info& input : model.inputs) {
       const auto found = given.find(input.name);
+      const auto* x = found != given.end() ? std::get_if<any_tensor>(&found->second) : nullptr;
       for (std::size_t i = 0; input.shape && i < input.shape->size(); ++i) {
         const std::string& name = (*input.shape)[i].name;
         if (name.empty() || name == "?") continue;
         names.insert(name);
-        if (found != given.end() && i < found->second.rank())
-          by_name_.emplace(name, found->second.shape()[i]);
+        if (x != nullptr && i < x->rank()) by_name_.emplace(name, x->shape()[i]);
       }
     }
     for (const auto& [name, extent] : chosen.extents) {
@@ -65,15 +67,17 @@ class extent_chooser {
   std::map<std::string, std::int64_t> by_name_;
 };
 
-/// The random stream of an input is 2^63 and its place, so that it is no random node's.
-inline onnx::named_tensors all_inputs(const onnx::model_info& model, onnx::named_tensors inputs,
-                                      const settings& chosen) {
+/// The random stream of an input is 2^63 and its place, so that it is no random node's. A
+/// sequence gets one item, and an optional stays empty.
+inline onnx::named_values all_inputs(const onnx::model_info& model, onnx::named_values inputs,
+                                     const settings& chosen) {
   extent_chooser chooser(model, inputs, chosen);
   std::uint64_t stream = std::uint64_t{1} << 63U;
   for (const onnx::value_info& input : model.inputs) {
-    if (!input.has_default && !inputs.contains(input.name)) {
+    if (input.is_needed() && !inputs.contains(input.name)) {
       const shape extents = chooser.shape_of(input);
-      inputs.emplace(input.name, seeded(input.dtype.value(), extents, chosen.seed, stream));
+      const any_tensor x = seeded(input.dtype.value(), extents, chosen.seed, stream);
+      inputs.emplace(input.name, input.is_sequence ? onnx::value(std::vector{x}) : x);
       std::cerr << format("input {} gets seeded values of shape {}\n", in_quotes(input.name),
                           extents.str());
     }

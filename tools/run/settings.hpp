@@ -17,11 +17,13 @@ inline constexpr std::string_view usage =
     R"(usage: samebits-run MODEL.onnx [[NAME=]FILE...] [OPTION...]
 Runs an ONNX model, and prints the name, dtype, shape and digest of each output. The digests are
 the same on every device. A FILE is an .npy, an .npz or an ONNX tensor's .pb. An array with no name
-goes to the first input that has none, and inputs that are left over get seeded values.
+goes to the first input that has none, and inputs that are left over get seeded values. A sequence
+gets an item each time that it is named.
 
   --device NAME   cpu, oracle, or a part of an OpenCL device's name; by default SAMEBITS_DEVICE,
                   or else the best device
-  --out DIR       write the outputs there as 0.npy, 1.npy and so on, in the model's order
+  --out DIR       write the outputs there as 0.npy, 1.npy and so on, in the model's order, and
+                  the items of a sequence as 1_0.npy, 1_1.npy and so on
   --seed N        of the seeded inputs and of the model's random nodes; by default 0
   --dim NAME=N    the extent of a named axis of the seeded inputs, or with ?=N of all dynamic ones
   --precision P   full, or fixed16 for products with weights: quicker, and with other bits

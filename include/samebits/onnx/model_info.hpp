@@ -43,10 +43,16 @@ struct dimension {
 /// An input or an output, as the model declares it.
 struct value_info {
   std::string name{};
-  std::optional<any_dtype> dtype{};  ///< None unless it is a tensor of one of our dtypes.
-  std::string type{};                ///< That dtype's name, or else one such as "sequence".
-  std::optional<std::vector<dimension>> shape{};  ///< None if even the rank is open.
-  bool has_default = false;                       ///< An input that may be left out.
+  std::optional<any_dtype> dtype{};  ///< Of its tensors. None unless that is one of ours.
+  std::string type{};  ///< That dtype's name, or else one such as "sequence of float" or "map".
+  std::optional<std::vector<dimension>>
+      shape{};               ///< Of its tensors. None if even the rank is open.
+  bool has_default = false;  ///< An input that an initializer can stand for.
+  bool is_sequence = false;
+  bool is_optional = false;  ///< It may be empty, and an input may then be left out.
+
+  bool is_tensor() const { return !is_sequence && !is_optional; }
+  bool is_needed() const { return !has_default && !is_optional; }
 
   /// As in "(batch, 3, ?)".
   std::string shape_text() const {

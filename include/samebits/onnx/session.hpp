@@ -48,16 +48,20 @@ class session {
 
   /// Gives every output, as a new row-major tensor of the backend. Inputs that are in host memory
   /// are uploaded, and those with defaults may be left out.
-  SAMEBITS_INLINE named_tensors run(const named_tensors& inputs,
+  SAMEBITS_INLINE named_tensors run(const named_values& inputs,
                                     const run_options& options = {}) const;
 
+  /// The same for a model whose outputs may be sequences, or optionals that are empty.
+  SAMEBITS_INLINE named_values run_values(const named_values& inputs,
+                                          const run_options& options = {}) const;
+
   /// Runs the model, and times its kernels in their order.
-  SAMEBITS_INLINE std::vector<kernel_time> profile(const named_tensors& inputs,
+  SAMEBITS_INLINE std::vector<kernel_time> profile(const named_values& inputs,
                                                    const run_options& options = {}) const;
 
   /// Compares the outputs with those of the same model on a backend of the host, usually the
   /// oracle. If they differ, it names the first node that does.
-  SAMEBITS_INLINE verification verify(const session& reference, const named_tensors& inputs,
+  SAMEBITS_INLINE verification verify(const session& reference, const named_values& inputs,
                                       const run_options& options = {}) const;
 
   /// How many times it has planned a part of the model. A shape seen before adds none.

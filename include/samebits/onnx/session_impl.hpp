@@ -7,6 +7,8 @@
 #include <new>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <variant>
 #include <vector>
 
 #include "samebits/onnx/run/first_difference.hpp"
@@ -83,19 +85,31 @@ SAMEBITS_INLINE const model_info& session::info() const { return live().info(); 
 
 SAMEBITS_INLINE std::int64_t session::plans_made() const { return live().traces_made(); }
 
-SAMEBITS_INLINE named_tensors session::run(const named_tensors& inputs,
-                                           const run_options& options) const {
-  using namespace detail::importer;
-  run_state state{options};
-  const std::vector<any_tensor> results =
-      on_behalf_of("onnx", [&] { return live().run(inputs, state); });
-  named_tensors outputs;
+SAMEBITS_INLINE named_values session::run_values(const named_values& inputs,
+                                                 const run_options& options) const {
+  detail::importer::run_state state{options};
+  std::vector<value> results =
+      detail::importer::on_behalf_of("onnx", [&] { return live().run(inputs, state); });
+  named_values outputs;
   for (std::size_t i = 0; i < results.size(); ++i)
-    outputs.emplace(info().outputs[i].name, results[i]);
+    outputs.emplace(info().outputs[i].name, std::move(results[i]));
   return outputs;
 }
 
-SAMEBITS_INLINE std::vector<kernel_time> session::profile(const named_tensors& inputs,
+SAMEBITS_INLINE named_tensors session::run(const named_values& inputs,
+                                           const run_options& options) const {
+  named_tensors outputs;
+  for (const auto& [name, y] : run_values(inputs, options)) {
+    if (!std::holds_alternative<any_tensor>(y)) {
+      detail::fail("onnx", "output {} is not a tensor; run_values() gives any output",
+                   detail::importer::in_quotes(name));
+    }
+    outputs.emplace(name, std::get<any_tensor>(y));
+  }
+  return outputs;
+}
+
+SAMEBITS_INLINE std::vector<kernel_time> session::profile(const named_values& inputs,
                                                           const run_options& options) const {
   using namespace detail::importer;
   std::vector<detail::kernel_timing> timings;
@@ -110,7 +124,7 @@ SAMEBITS_INLINE std::vector<kernel_time> session::profile(const named_tensors& i
   return lines;
 }
 
-SAMEBITS_INLINE verification session::verify(const session& reference, const named_tensors& inputs,
+SAMEBITS_INLINE verification session::verify(const session& reference, const named_values& inputs,
                                              const run_options& options) const {
   using namespace detail::importer;
   return on_behalf_of("onnx", [&] {

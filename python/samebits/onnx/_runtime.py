@@ -14,7 +14,7 @@ import numpy as np
 from .. import _backends, _core
 from .._errors import bad_type, bad_value, error
 from . import _foreign, _settings
-from ._session import Path, session, value_info
+from ._session import Path, each_tensor, session, value_info
 from ._settings import SessionOptions, get_available_providers
 from ._values import IOBinding, OrtValue, array_in
 
@@ -43,10 +43,15 @@ class ModelMetadata:
     custom_metadata_map: dict[str, str]
 
 
+def _type_of(x: value_info) -> str:
+    name = f"tensor({x.type.rpartition(' ')[2].replace('half', 'float16')})"
+    name = f"seq({name})" if x.is_sequence else name
+    return f"optional({name})" if x.is_optional else name
+
+
 def _node_args(values: Iterable[value_info]) -> list[NodeArg]:
     return [
-        NodeArg(x.name, f"tensor({x.type.replace('half', 'float16')})", list(x.shape or ()))
-        for x in values
+        NodeArg(x.name, _type_of(x), [] if x.is_sequence else [*(x.shape or ())]) for x in values
     ]
 
 
@@ -129,8 +134,10 @@ class InferenceSession:
         run_options: object = None,
         *,
         seed: int | None = None,
-    ) -> list[np.ndarray]:
+    ) -> list[Any]:
         """These outputs, or with none all in the model's order. A list takes its input's dtype.
+
+        A sequence is a list of arrays, and an empty optional is None.
 
         Random nodes draw anew in each run, in a sequence that every new session repeats. `seed=n`
         gives the draws of run n, from 0, and does not count as a run.
@@ -151,7 +158,8 @@ class InferenceSession:
         number = next(self._run_numbers) if seed is None else seed
         outputs = self.session.run(inputs, seed=(self._first_seed + number) % 2**64, number=number)
         return [
-            self.backend._handed_over(outputs[name]._value) for name in wanted or self._output_names
+            each_tensor(lambda y: self.backend._handed_over(y._value), outputs[name])
+            for name in wanted or self._output_names
         ]
 
     def run_with_ort_values(
@@ -174,13 +182,22 @@ class InferenceSession:
         declared = self._inputs.get(name)
         if declared is None:
             return x
+        if declared.is_sequence and isinstance(x, list | tuple):
+            return [self._as_tensor(declared, array_in(item)) for item in x]
+        return self._as_tensor(declared, x)
+
+    @staticmethod
+    def _as_tensor(declared: value_info, x: Any) -> Any:
         if type(x) in (list, tuple, bool, int, float):
             try:
                 x = np.asarray(x, declared.dtype)
             except (ValueError, TypeError, OverflowError) as fault:
-                raise bad_value(f'onnx: input "{name}" is not {declared.type}: {fault}') from None
+                raise bad_value(
+                    f'onnx: input "{declared.name}" is not {declared.type}: {fault}'
+                ) from None
         # Programs pass a scalar with axes of extent 1, since ONNX Runtime does not check its shape.
-        is_boxed = declared.shape == [] and isinstance(x, np.ndarray) and x.size == 1
+        is_scalar = declared.shape == [] and not declared.is_sequence
+        is_boxed = is_scalar and isinstance(x, np.ndarray) and x.size == 1
         return x.reshape(()) if is_boxed else x
 
     def get_inputs(self) -> list[NodeArg]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,15 +22,23 @@ class value_info(NamedTuple):
     """An input or an output, as the model declares it."""
 
     name: str
-    type: str  #: C++'s name of its dtype, or else one such as "sequence".
-    shape: (
-        list[int | str | None] | None
-    )  #: An extent or a name for each axis, if the rank is known.
+    type: str  #: C++'s name of its dtype, or else one such as "sequence of float" or "map".
+    #: An extent or a name for each axis of its tensors, if the rank is known.
+    shape: list[int | str | None] | None
     has_default: bool
 
     @property
     def dtype(self) -> np.dtype[Any] | None:
-        return NUMPY_DTYPES.get(self.type)
+        """That of its tensors."""
+        return NUMPY_DTYPES.get(self.type.rpartition(" ")[2])
+
+    @property
+    def is_sequence(self) -> bool:
+        return "sequence of " in self.type
+
+    @property
+    def is_optional(self) -> bool:
+        return self.type.startswith("optional ")
 
 
 @dataclasses.dataclass
@@ -58,6 +66,13 @@ class kernel_time(NamedTuple):
     nodes: list[str]
     shape: tuple[int, ...]
     seconds: float
+
+
+def each_tensor(f: Callable[[Any], Any], value: Any) -> Any:
+    """f of a tensor, or of each item of a sequence. An empty optional stays None."""
+    if isinstance(value, list):
+        return [f(x) for x in value]
+    return None if value is None else f(value)
 
 
 def _model_info(fields: dict[str, Any]) -> model_info:
@@ -98,6 +113,7 @@ class session:
         else:
             self._native = _core.load_model(on._native, os.fspath(model), given, chosen)
         self.info = _model_info(self._native.info())
+        self._sequences = {x.name for x in self.info.inputs if x.is_sequence}
 
     @staticmethod
     def from_bytes(
@@ -106,16 +122,17 @@ class session:
         """C++'s name for a session of a file's contents."""
         return session(on, bytes(contents), folder, **options)
 
-    def run(
-        self, inputs: Mapping[str, Any], *, seed: int = 0, number: int = 0
-    ) -> dict[str, tensor]:
-        """Every output by name, as a new tensor.
+    def run(self, inputs: Mapping[str, Any], *, seed: int = 0, number: int = 0) -> dict[str, Any]:
+        """Every output by name, as a new tensor. A sequence is a list, and an empty optional None.
 
         `seed` is for random nodes that have none. The others draw anew for each `number`.
         """
         draws = seed_of("onnx", seed), seed_of("onnx", number)
         outputs = self._native.run(self._tensors(inputs), *draws)
-        return {x.name: tensor(y, self.backend) for x, y in zip(self.info.outputs, outputs)}
+        return {
+            x.name: each_tensor(lambda native: tensor(native, self.backend), y)
+            for x, y in zip(self.info.outputs, outputs)
+        }
 
     def profile(self, inputs: Mapping[str, Any], *, seed: int = 0) -> list[kernel_time]:
         """Runs the model, and times its kernels in their order."""
@@ -134,9 +151,15 @@ class session:
         """How many times it has planned a part of the model. A shape seen before adds none."""
         return self._native.plans_made()
 
-    def _tensors(self, inputs: Mapping[str, Any]) -> dict[str, _core.Tensor]:
+    def _tensors(self, inputs: Mapping[str, Any]) -> dict[str, Any]:
         _tracing.note_effect("runs an ONNX session")
-        return {name: self._tensor(name, x) for name, x in inputs.items()}
+        return {
+            name: [self._tensor(name, item) for item in x]
+            if name in self._sequences and isinstance(x, list | tuple)
+            else self._tensor(name, x)
+            for name, x in inputs.items()
+            if x is not None
+        }
 
     def _tensor(self, name: str, x: Any) -> _core.Tensor:
         if isinstance(x, (tensor, expr)):

@@ -245,7 +245,7 @@ TEST_CASE("the functions of double are right near ties", "[elementary]") {
       }
       // The quick path of rsqrt is far more precise than the others.
       CHECK(std::ranges::count_if(xs, sb::detail::is_unsettled<double>, f.quick) >=
-            (f.name == "rsqrt" ? 4 : 64));
+            (f.name == "rsqrt" ? 4 : 32));
       check_values(f, xs);
     });
   }

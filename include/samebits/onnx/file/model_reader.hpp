@@ -280,17 +280,25 @@ class model_reader {
     return info;
   }
 
+  /// An optional may hold a sequence, and either may hold a tensor.
   void read_type(wire::message in, onnx::value_info& info) {
+    const auto read_held = [&](bool& is_it, bool may_be, const std::string& name) {
+      wire::message fields = in.get_message();
+      if (may_be && fields.next(1, wire::pbf_wire_type::length_delimited)) {
+        is_it = true;
+        read_type(fields.get_message(), info);
+      }
+      info.type = name + info.type;
+    };
     while (in.next()) {
       switch (in.tag_and_type()) {
-        case wire::bytes(1): read_tensor_type(in.get_message(), info); continue;
-        case wire::bytes(4): info.type = "sequence"; break;
-        case wire::bytes(5): info.type = "map"; break;
-        case wire::bytes(8): info.type = "sparse tensor"; break;
-        case wire::bytes(9): info.type = "optional"; break;
-        default: break;
+        case wire::bytes(1): return read_tensor_type(in.get_message(), info);
+        case wire::bytes(4): return read_held(info.is_sequence, !info.is_sequence, "sequence of ");
+        case wire::bytes(9): return read_held(info.is_optional, info.is_tensor(), "optional ");
+        case wire::bytes(5): info.type = "map"; return;
+        case wire::bytes(8): info.type = "sparse tensor"; return;
+        default: in.skip();
       }
-      in.skip();
     }
   }
 

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "samebits/core/storage.hpp"
+#include "samebits/onnx/file/narrow_types.hpp"
 #include "samebits/onnx/model_info.hpp"
 
 // The parts of onnx.proto that inference needs, as plain records.
@@ -55,13 +56,13 @@ struct element_type {
     return found ? std::optional(any_dtype(*found)) : none;
   }
 
+  const narrow_type* narrow() const { return find_narrow_type(number); }
+
   std::string name() const {
     if (const auto type = ours()) return type->name();
     if (number == 8) return "string";
     if (number == 14 || number == 15) return "complex";
-    if ((number >= 17 && number <= 20) || number == 24) return "float8";
-    if (number == 21 || number == 22) return "int4";
-    if (number == 23) return "float4";
+    if (narrow() != nullptr) return std::string(narrow()->name);
     return number == 0 ? "undefined" : format("type {}", number);
   }
 };
@@ -75,6 +76,10 @@ struct tensor {
   /// None if the type is not one of ours. It may lie in the file's memory, at any alignment.
   std::optional<array> data;
   std::shared_ptr<const sparse_tensor> sparse;  ///< Of an initializer, in place of `data`.
+
+  /// The bytes and the shape of a narrow type, in place of `data`.
+  std::optional<array> codes{};
+  samebits::shape shape{};
 };
 
 struct sparse_tensor {

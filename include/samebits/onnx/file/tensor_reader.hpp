@@ -25,7 +25,11 @@ class tensor_reader {
     try {
       if (is_replaceable) x.data = files.replacement(x.name, x.type, reader.extents_);
       if (const auto type = x.type.ours(); type && !x.data)
-        x.data = reader.elements(type->untyped(), files);
+        x.data = reader.elements(type->untyped(), reader.extents(), files);
+      if (const narrow_type* narrow = x.type.narrow()) {
+        x.shape = reader.extents();
+        x.codes = reader.elements(dtype::u8, {divide_up(x.shape.count(), 8 / narrow->bits)}, files);
+      }
     } catch (const error& fault) {
       reject("tensor {}: {}", in_quotes(reader.result_.name), fault.what());
     }
@@ -57,14 +61,18 @@ class tensor_reader {
     if (entry.first == "length") length_ = entry.second;
   }
 
-  array elements(dtype type, model_files& files) const {
+  shape extents() const {
     if (rank_ > max_rank) reject("it has {} axes, and the limit is {}", rank_, max_rank);
-    const layout dense = layout::dense(extents_);
+    return extents_;
+  }
+
+  array elements(dtype type, const shape& held_as, model_files& files) const {
+    const layout dense = layout::dense(held_as);
     const auto wanted = static_cast<std::uint64_t>(dense.shape.count() * size_of(type));
     const auto require_size = [&](std::uint64_t held) {
       if (held == wanted) return;
-      reject("its shape {} of {} takes {} bytes, but it holds {}", extents_.str(), facts(type).name,
-             wanted, held);
+      reject("its shape {} of {} takes {} bytes, but it holds {}", extents_.str(),
+             result_.type.name(), wanted, held);
     };
     if (is_external_ || !raw_.empty()) {
       const std::string_view bytes = is_external_ ? external_bytes(files, wanted) : raw_;

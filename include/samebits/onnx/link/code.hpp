@@ -12,6 +12,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "samebits/graph/kinds/weight_format.hpp"
 #include "samebits/onnx/file/proto.hpp"
 
 // A model once it is linked: its names are numbers, its functions are expanded, and its nodes are
@@ -33,6 +34,7 @@ struct weight_input {
     transposed_matrix,   ///< (columns, terms), where the attribute transB says so
     filters,             ///< (filters, channels, taps...)
     transposed_filters,  ///< (channels, filters, taps...)
+    blocks,              ///< MatMulNBits' levels, which its next two inputs scale and centre
   };
 
   role are = none;
@@ -44,23 +46,37 @@ struct weight_input {
 struct operator_record {
   void (*compute)(call&);
   std::int64_t since = 1;        ///< The first opset whose meaning `compute` has.
-  bool is_elementary = false;    ///< It is for dtypes up to float.
+  bool lacks_double = false;     ///< It is for dtypes up to float.
   bool has_other_dtype = false;  ///< Its first output need not have an input's dtype.
   bool is_random = false;
   bool reads_shape_alone = false;
   bool is_recurrent = false;
   std::size_t dtype_input = 0;  ///< Otherwise it has this input's.
   weight_input weights{};
-  std::string_view attributes{};  ///< The names of those that it may have, with spaces between.
+
+  /// The names of those that it may have, with spaces between. One that is implemented only for
+  /// some values lists them, as in "mode=0|1".
+  std::string_view attributes{};
+
+  /// Later inputs and outputs ask for what is not implemented.
+  std::size_t most_inputs = std::numeric_limits<std::size_t>::max();
+  std::size_t most_outputs = std::numeric_limits<std::size_t>::max();
 };
 
-inline bool has_word(std::string_view words, std::string_view word) {
+/// What follows `start` in the first of the words that begins so.
+inline std::optional<std::string_view> rest_of_word(std::string_view words, std::string_view start,
+                                                    char between = ' ') {
   for (std::size_t at = 0; at < words.size();) {
-    const std::string_view next = words.substr(at, words.find(' ', at) - at);
-    if (next == word) return true;
+    const std::string_view next = words.substr(at, words.find(between, at) - at);
+    if (start.ends_with('=') ? next.starts_with(start) : next == start)
+      return next.substr(start.size());
     at += next.size() + 1;
   }
-  return false;
+  return std::nullopt;
+}
+
+inline bool has_word(std::string_view words, std::string_view word, char between = ' ') {
+  return rest_of_word(words, word, between) == "";
 }
 
 using operator_table = std::map<std::string, operator_record, std::less<>>;
@@ -89,6 +105,19 @@ struct instruction {
   /// By input: whether a product takes it in fixed16, as its second operand. It may be empty.
   std::vector<bool> in_fixed16{};
   std::optional<packed_matrix> packed{};  ///< Of its weights, if they were loaded so.
+  std::optional<weight_format> blocks{};  ///< The same, for `quantized_matmul`.
+
+  /// The type of its first input if that is narrow, or for QuantizeLinear that of its output.
+  const narrow_type* narrow = nullptr;
+
+  bool has(std::size_t input) const { return input < inputs.size() && inputs[input] != no_slot; }
+
+  /// An attribute that is not one integer counts as left out.
+  std::int64_t integer(std::string_view attribute, std::int64_t otherwise) const {
+    const auto found = attributes.find(attribute);
+    const bool is_given = found != attributes.end() && found->second->integers.size() == 1;
+    return is_given ? found->second->integers[0] : otherwise;
+  }
 
   std::string label() const { return format("{} node {}", printable(type), name); }
   bool takes_in_fixed16(std::size_t i) const { return i < in_fixed16.size() && in_fixed16[i]; }
@@ -96,7 +125,7 @@ struct instruction {
 
 /// A Dropout draws nothing unless it has the input that can ask for training.
 inline bool is_random(const instruction& x) {
-  if (x.type == "Dropout") return x.inputs.size() > 2 && x.inputs[2] != no_slot;
+  if (x.type == "Dropout") return x.has(2);
   return x.op && x.op->is_random;
 }
 
@@ -144,6 +173,10 @@ struct weight {
   slot home;
   array data;                                            ///< As in `proto::tensor`.
   std::shared_ptr<const proto::sparse_tensor> sparse{};  ///< In place of `data`.
+
+  /// If it is of a narrow type, `data` has its codes, and this is its shape.
+  const narrow_type* narrow = nullptr;
+  samebits::shape shape{};
 };
 
 struct linked_model {

@@ -2,9 +2,6 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <cstdint>
-#include <cstring>
-#include <optional>
 #include <unordered_set>
 #include <vector>
 
@@ -22,31 +19,12 @@ class double_finder {
     for (const weight& w : model.weights) {
       if ((w.sparse ? w.sparse->values.data.value() : w.data).type == dtype::f64)
         finder.doubles_.insert(w.home);
-      if (!w.sparse && is_plain_exponent(only_element(w.data))) finder.exponents_.insert(w.home);
     }
-    for (const slot x : model.main.inputs) finder.exponents_.erase(x);
     finder.follow(model.main);
   }
 
  private:
   explicit double_finder(obstacle_list& obstacles) : obstacles_(obstacles) {}
-
-  /// Whether Pow takes this exponent with a base of `double`.
-  static bool is_plain_exponent(std::optional<double> y) {
-    return y == -1. || y == 0. || y == 0.5 || y == 1. || y == 2.;
-  }
-
-  static std::optional<double> only_element(const array& x) {
-    if (x.shape().count() != 1) return {};
-    const auto as = [&](auto value) {
-      std::memcpy(&value, x.data(), sizeof value);
-      return std::optional(static_cast<double>(value));
-    };
-    if (x.type == dtype::f32) return as(0.F);
-    if (x.type == dtype::f64) return as(0.);
-    if (x.type == dtype::s32) return as(std::int32_t());
-    return x.type == dtype::s64 ? as(std::int64_t()) : std::nullopt;
-  }
 
   static slot at(const std::vector<slot>& slots, std::size_t i) {
     return i < slots.size() ? slots[i] : no_slot;
@@ -63,8 +41,7 @@ class double_finder {
     }
     for (const instruction& x : graph.code) {
       if (!x.op) continue;
-      const bool is_plain_power = x.type == "Pow" && exponents_.contains(at(x.inputs, 1));
-      if (x.op->is_elementary && !is_plain_power && doubles_.contains(at(x.inputs, 0)))
+      if (x.op->lacks_double && doubles_.contains(at(x.inputs, 0)))
         obstacles_.add(format("{} is for dtypes up to float, not double", x.type),
                        "node " + x.name);
       for (const procedure& body : x.bodies) follow_into(body, x);
@@ -84,25 +61,17 @@ class double_finder {
 
   void follow_through(const instruction& x, const operator_record& op) {
     bool gives_double = !op.has_other_dtype && doubles_.contains(at(x.inputs, op.dtype_input));
-    bool gives_exponent =
-        has_word("Cast CastLike Identity", x.type) && exponents_.contains(at(x.inputs, 0));
     for (const auto& [name, attribute] : x.attributes) {
       if (const auto type = type_named_by(name, *attribute))
         gives_double = type->ours() == any_dtype::of<double>();
-      if (name == "value_float" && attribute->reals.size() == 1)
-        gives_exponent = is_plain_exponent(attribute->reals[0]);
-      if (name == "value_int" && attribute->integers.size() == 1)
-        gives_exponent = is_plain_exponent(static_cast<double>(attribute->integers[0]));
     }
     if (gives_double) doubles_.insert(x.outputs[0]);
-    if (gives_exponent) exponents_.insert(x.outputs[0]);
     for (std::size_t k = 1; x.type == "Split" && k < x.outputs.size(); ++k)
       pass_on(x.outputs[0], x.outputs[k]);
   }
 
   obstacle_list& obstacles_;
-  std::unordered_set<slot> doubles_;    // the tensors and sequences that are sure to be of double
-  std::unordered_set<slot> exponents_;  // the constants that are plain exponents
+  std::unordered_set<slot> doubles_;  // the tensors and sequences that are sure to be of double
 };
 
 }  // namespace samebits::detail::importer

@@ -14,13 +14,13 @@
 
 #include "samebits/onnx/link/code.hpp"
 #include "samebits/onnx/link/double_finder.hpp"
+#include "samebits/onnx/link/narrow_finder.hpp"
+#include "samebits/onnx/link/node_check.hpp"
 #include "samebits/onnx/link/node_order.hpp"
 #include "samebits/onnx/link/obstacles.hpp"
 #include "samebits/support/interruption.hpp"
 
 namespace samebits::detail::importer {
-
-inline constexpr std::int64_t newest_opset = 29;
 
 /// Turns a model into code. It throws if the model is ill-formed, and lists as obstacles what is
 /// well-formed but beyond samebits.
@@ -37,6 +37,7 @@ class linker {
     if (result.info.outputs.empty()) reject("its graph has no outputs");
     all.check_interface();
     double_finder::check(result, all.obstacles_);
+    narrow_finder::follow(result, all.obstacles_);
     result.info.obstacles = all.obstacles_.sentences();
     return std::move(result);
   }
@@ -126,6 +127,8 @@ class linker {
     known->second = new_slot();
     if (x.data || x.sparse) {
       result_.weights.push_back({known->second, x.data.value_or(array()), x.sparse});
+    } else if (x.codes) {
+      result_.weights.push_back({known->second, *x.codes, {}, x.type.narrow(), x.shape});
     } else {
       unreadable_.emplace(known->second, &x);
     }
@@ -145,7 +148,8 @@ class linker {
     for (const auto& [x, last] : linked.last_use) {
       if (x < first_own) linked.captures.push_back(x);
       if (const auto unread = unreadable_.extract(x))
-        refuse_type(unread.mapped()->type.name(), "tensor " + in_quotes(unread.mapped()->name));
+        refuse_type(obstacles_, unread.mapped()->type,
+                    "tensor " + in_quotes(unread.mapped()->name));
     }
     budget_.spend(linked.captures.size());
   }
@@ -232,35 +236,8 @@ class linker {
       made.attributes.erase(found);
     }
     for (const std::string& name : n.outputs) made.outputs.push_back(define(in, name));
-    check(made);
+    check_support(made, obstacles_);
     into.code.push_back(std::move(made));
-  }
-
-  // Obstacles.
-
-  void refuse_type(const std::string& type, std::string place) {
-    obstacles_.add(format("samebits has no tensors of {}", type), std::move(place));
-  }
-
-  void check(const instruction& x) {
-    const std::string place = "node " + x.name;
-    if (!x.op)
-      return obstacles_.add(format("the operator {} is missing", printable(x.type)), place);
-    if (x.opset > newest_opset) {
-      return obstacles_.add(format("opset {} is newer than {}", x.opset, newest_opset), x.label());
-    }
-    if (x.opset < x.op->since) {
-      return obstacles_.add(format("the operator {} is missing in opset {}, and there from {} on",
-                                   x.type, x.opset, x.op->since),
-                            place);
-    }
-    for (const auto& [name, attribute] : x.attributes) {
-      const std::optional<proto::element_type> type = type_named_by(name, *attribute);
-      if (type && !type->ours()) refuse_type(type->name(), x.label());
-      // Opset 1 had a hint about memory, and tools keep their own notes under two underscores.
-      if (!has_word(x.op->attributes, name) && name != "consumed_inputs" && !name.starts_with("__"))
-        obstacles_.add(format("{} has no attribute {}", x.type, in_quotes(name)), place);
-    }
   }
 
   void check_interface() {

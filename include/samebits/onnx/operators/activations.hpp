@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <optional>
 #include <string_view>
@@ -11,7 +12,6 @@ namespace samebits::detail::importer {
 /// An activation with up to two parameters. A recurrent layer names these too.
 struct activation_record {
   any_expr (*apply)(const any_expr& x, float alpha, float beta);
-  bool is_elementary = false;
   std::optional<float> alpha{};  ///< Its default, if it takes one.
   std::optional<float> beta{};
 };
@@ -19,16 +19,33 @@ struct activation_record {
 inline std::map<std::string_view, activation_record> shared_activations() {
   using in = const any_expr&;
   return {
-      {"Elu", {[](in x, float a, float) { return elu(x, a); }, true, 1.F}},
-      {"HardSigmoid",
-       {[](in x, float a, float b) { return clamp(x * a + b, 0, 1); }, false, 0.2F, 0.5F}},
-      {"LeakyRelu", {[](in x, float a, float) { return leaky_relu(x, a); }, false, 0.01F}},
+      {"Elu", {[](in x, float a, float) { return elu(x, a); }, 1.F}},
+      {"HardSigmoid", {[](in x, float a, float b) { return clamp(x * a + b, 0, 1); }, 0.2F, 0.5F}},
+      {"LeakyRelu", {[](in x, float a, float) { return leaky_relu(x, a); }, 0.01F}},
       {"Relu", {[](in x, float, float) { return relu(x); }}},
-      {"Sigmoid", {[](in x, float, float) { return sigmoid(x); }, true}},
-      {"Softplus", {[](in x, float, float) { return softplus(x); }, true}},
+      {"Sigmoid", {[](in x, float, float) { return sigmoid(x); }}},
+      {"Softplus", {[](in x, float, float) { return softplus(x); }}},
       {"Softsign", {[](in x, float, float) { return x / (1 + abs(x)); }}},
-      {"ThresholdedRelu", {[](in x, float a, float) { return where(x > a, x, 0); }, false, 1.F}},
+      {"ThresholdedRelu", {[](in x, float a, float) { return where(x > a, x, 0); }, 1.F}},
   };
+}
+
+/// The one that a recurrent or a fused node names, in any case.
+inline activation_record activation_named(std::string_view name) {
+  auto known = shared_activations();
+  using in = const any_expr&;
+  known.insert(
+      {{"Affine", {[](in x, float a, float b) { return a * x + b; }, 1.F, 0.F}},
+       {"Clip", {[](in x, float a, float b) { return clamp(x, a, b); }, -infinity, infinity}},
+       {"HardSwish", {[](in x, float, float) { return hard_swish(x); }}},
+       {"ScaledTanh", {[](in x, float a, float b) { return a * tanh(b * x); }, 1.F, 1.F}},
+       {"Selu", {[](in x, float a, float b) { return b * elu(x, a); }, 1.67326319F, 1.05070102F}},
+       {"Tanh", {[](in x, float, float) { return tanh(x); }}}});
+  for (const auto& [candidate, f] : known) {
+    if (std::ranges::equal(candidate, name, [](char a, char b) { return (a | 32) == (b | 32); }))
+      return f;
+  }
+  reject("it names the activation {}", in_quotes(name));
 }
 
 inline void shared_activation(call& c) {
@@ -89,6 +106,14 @@ inline void swish(call& c) {
   c.give_rounded(alpha == 1 ? silu(c.wide()) : c.wide() * sigmoid(alpha * c.wide()));
 }
 
+/// The first input through another operator, times the second.
+template <void (*Gate)(call&)>
+void gated(call& c) {
+  if (c.in().shape() != c.in(1).shape())
+    reject("its inputs have the shapes {} and {}", c.in().shape().str(), c.in(1).shape().str());
+  c.give_rounded(c.result_of(Gate, c.wide()) * c.wide(1));
+}
+
 inline void mish(call& c) {
   const any_expr x = c.wide();
   c.give_rounded(x * tanh(softplus(x)));
@@ -96,17 +121,14 @@ inline void mish(call& c) {
 
 inline operator_table activation_operators() {
   operator_table all{
-      {"Celu", {.compute = continuous_elu, .is_elementary = true}},
-      {"Gelu", {.compute = gaussian_unit, .is_elementary = true}},
-      {"HardSwish", {[](call& c) { c.give(hard_swish(c.in())); }}},
-      {"Mish", {.compute = mish, .is_elementary = true}},
-      {"PRelu", {parametric_relu}},
-      {"Selu", {.compute = scaled_elu, .is_elementary = true}},
-      {"Shrink", {shrink}},
-      {"Swish", {.compute = swish, .is_elementary = true}},
+      {"Celu", {continuous_elu}}, {"GeGLU", {gated<gaussian_unit>}},
+      {"Gelu", {gaussian_unit}},  {"HardSwish", {[](call& c) { c.give(hard_swish(c.in())); }}},
+      {"Mish", {mish}},           {"PRelu", {parametric_relu}},
+      {"Selu", {scaled_elu}},     {"Shrink", {shrink}},
+      {"SwiGLU", {gated<swish>}}, {"Swish", {swish}},
   };
   for (const auto& [name, f] : shared_activations())
-    all.emplace(name, operator_record{shared_activation, 1, f.is_elementary});
+    all.emplace(name, operator_record{shared_activation});
   return all;
 }
 

@@ -11,21 +11,28 @@
 
 namespace samebits::detail::importer {
 
-/// Input i as (batch, heads, tokens, features). With three axes, it has its heads side by side.
-inline any_expr by_head(const call& c, std::size_t i, const char* head_count) {
-  const any_expr& x = c.with_rank(i, 3, 4);
-  if (x.rank() == 4) return x;
-  const i64 heads = c.integer(head_count);
-  if (heads < 1) reject("its attribute {} is {}", head_count, heads);
+/// (batch, heads, tokens, features) of `x`, which has its heads side by side along its third axis.
+inline any_expr split_heads(const any_expr& x, i64 heads) {
+  if (heads < 1 || x.shape()[2] % heads != 0)
+    reject("{} features do not fall into {} heads", x.shape()[2], heads);
   return transpose(reshape(x, {x.shape()[0], x.shape()[1], heads, x.shape()[2] / heads}),
                    {0, 2, 1, 3});
 }
 
-/// The inverse of that, for a result like the first input.
-inline any_expr like_first_input(const call& c, const any_expr& y) {
-  if (c.in().rank() == 4) return y;
+inline any_expr joined_heads(const any_expr& y) {
   return reshape(transpose(y, {0, 2, 1, 3}),
                  {y.shape()[0], y.shape()[2], y.shape()[1] * y.shape()[3]});
+}
+
+/// Input i with an axis for its heads, if it has none.
+inline any_expr by_head(const call& c, std::size_t i, const char* head_count) {
+  const any_expr& x = c.with_rank(i, 3, 4);
+  return x.rank() == 4 ? x : split_heads(x, c.integer(head_count));
+}
+
+/// The inverse of that, for a result like the first input.
+inline any_expr like_first_input(const call& c, const any_expr& y) {
+  return c.in().rank() == 4 ? y : joined_heads(y);
 }
 
 class attention_node {
@@ -57,7 +64,7 @@ class attention_node {
     return c_.has(i) ? concatenate(2, c_.with_rank(i, 4, 4), x) : x;
   }
 
-  /// (batch, groups, heads in a group, ...), in float. The heads of a group share their keys.
+  /// (batch, groups, heads in a group, ...), widened. The heads of a group share their keys.
   any_expr grouped(any_expr x) const {
     while (x.rank() < 4) x = expand_dims(x, 0);
     const i64 groups = x.shape()[1] == 1 ? 1 : k_.shape()[1];
@@ -74,7 +81,7 @@ class attention_node {
     std::optional<any_expr> all;
     if (c_.has(3)) {
       const any_expr given =
-          c_.in(3).dtype().is_bool() ? c_.in(3) : converted(c_.in(3), float_dtype);
+          c_.in(3).dtype().is_bool() ? c_.in(3) : converted(c_.in(3), c_.wide().dtype());
       // From opset 24 on, a mask that is too short hides the other keys, even if its length is 1.
       const bool broadcasts = given.rank() == 0 || (c_.opset() < 24 && extent_of(given, -1) == 1);
       const i64 missing = broadcasts ? 0 : keys_ - extent_of(given, -1);
@@ -116,12 +123,16 @@ class attention_node {
   /// Scaled, capped, masked and normalized.
   std::array<any_expr, 4> scores() const {
     const auto hidden = mask(c_.flag("is_causal"));
-    const auto under = [&]<class Mask>(Mask) {
-      return attention_scores(grouped(q_).as<float>(), grouped(k_).as<float>(),
-                              hidden ? std::optional(hidden->as<Mask>()) : std::nullopt, options());
+    const auto under = [&]<class W, class Mask>(W, Mask) {
+      const auto [scaled, capped, masked] =
+          attention_scores(grouped(q_).as<W>(), grouped(k_).as<W>(),
+                           hidden ? std::optional(hidden->as<Mask>()) : std::nullopt, options());
+      return std::array<any_expr, 3>{scaled, capped, masked};
     };
-    const auto [scaled, capped, masked] =
-        hidden && hidden->dtype().is_bool() ? under(bool()) : under(float());
+    const auto in = [&](auto real) {
+      return hidden && hidden->dtype().is_bool() ? under(real, bool()) : under(real, real);
+    };
+    const auto [scaled, capped, masked] = c_.wide().dtype() == float_dtype ? in(0.F) : in(0.);
     return {scaled, capped, masked,
             where(max(masked, {-1}, keepdims) == -infinity, 0, softmax(masked, -1))};
   }
@@ -135,18 +146,25 @@ class attention_node {
   i64 past_;
 };
 
+/// `x` is (batch, heads, tokens, features). Its first `count` features turn by the angles whose
+/// cosines and sines are input i and the next, or else the rows of those at `positions`.
+inline any_expr rotated(const call& c, const any_expr& x, i64 count, std::size_t i,
+                        const std::optional<any_expr>& positions, bool interleaved) {
+  if (count % 2 != 0) reject("it cannot rotate {} features in pairs", count);
+  const auto table = [&](std::size_t k) {
+    const any_expr rows = widened(positions ? take(c.in(k), *positions, 0) : c.in(k));
+    const any_expr angles = expand_dims(slice(rows, -1, 0, count / 2), 1);
+    return broadcast_to(angles, angles.shape().with(angles.rank() - 1, count / 2));
+  };
+  return rotary_embedding(x, table(i), table(i + 1), {interleaved});
+}
+
 inline void rotary(call& c) {
   const any_expr x = widened(by_head(c, 0, "num_heads"));
   const i64 given = shape{c.integer("rotary_embedding_dim", 0)}[0];
-  const i64 rotated = given > 0 ? given : x.shape()[3];
-  if (rotated % 2 != 0) reject("it cannot rotate {} features in pairs", rotated);
-  const auto table = [&](std::size_t i) {
-    const any_expr rows = c.has(3) ? take(c.wide(i), c.in(3), 0) : c.wide(i);
-    const any_expr angles = expand_dims(slice(rows, -1, 0, rotated / 2), 1);
-    return broadcast_to(angles, angles.shape().with(angles.rank() - 1, rotated / 2));
-  };
-  c.give_rounded(
-      like_first_input(c, rotary_embedding(x, table(1), table(2), {c.flag("interleaved")})));
+  const auto positions = c.has(3) ? std::optional(c.in(3)) : std::nullopt;
+  c.give_rounded(like_first_input(
+      c, rotated(c, x, given > 0 ? given : x.shape()[3], 1, positions, c.flag("interleaved"))));
 }
 
 /// Writes each batch's update into its cache, from that batch's index on.
@@ -162,8 +180,7 @@ inline void tensor_scatter(call& c) {
 
 inline operator_table attention_operators() {
   return {
-      {"Attention",
-       {.compute = [](call& c) { attention_node(c).give_all(); }, .is_elementary = true}},
+      {"Attention", {[](call& c) { attention_node(c).give_all(); }}},
       {"RotaryEmbedding", {rotary}},
       {"TensorScatter", {tensor_scatter}},
   };

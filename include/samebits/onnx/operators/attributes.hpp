@@ -6,10 +6,12 @@
 namespace samebits::detail::importer {
 
 /// Operators, and all the attributes that they have in any opset that we run. A node with another
-/// is refused, since it may ask for something that we would not do.
+/// is refused, since it may ask for something that we would not do. So is one with a value that an
+/// attribute does not list, if it lists any.
 ///
 /// A few of these are never read, because they cannot change a result:
-/// - `saturate` and `round_mode` are for 8-bit floats, and `pool_strings` for strings.
+/// - Cast's `saturate` and `round_mode` are for 8-bit floats, and `pool_strings` for strings.
+/// - `chunk_size` is a hint about speed.
 /// - `softmax_precision` and `stash_type` say how precise a float formula must be. Ours is fixed.
 /// - Optional's `type`, SequenceEmpty's `dtype`, Gemm's `broadcast`, BatchNormalization's `is_test`
 ///   and `output_sequence` repeat what a node's inputs and outputs say.
@@ -23,11 +25,13 @@ inline constexpr std::pair<std::string_view, std::string_view> attributes_of_ope
     {"AveragePool", "auto_pad ceil_mode count_include_pad dilations kernel_shape pads strides"},
     {"BatchNormalization", "epsilon is_test momentum spatial training_mode"},
     {"Bernoulli", "dtype seed"},
+    {"BitCast", "to"},
     {"BitShift", "direction"},
     {"BlackmanWindow HannWindow", "output_datatype periodic"},
     {"Cast", "round_mode saturate to"},
     {"CastLike", "round_mode saturate"},
-    {"Celu Elu LeakyRelu Swish ThresholdedRelu", "alpha"},
+    {"CausalConvWithState", "activation=none|silu|swish dilation"},
+    {"Celu Elu LeakyRelu SwiGLU Swish ThresholdedRelu", "alpha"},
     {"CenterCropPad Squeeze Unsqueeze", "axes"},
     {"Clip", "max min"},
     {"Col2Im", "dilations pads strides"},
@@ -45,6 +49,10 @@ inline constexpr std::pair<std::string_view, std::string_view> attributes_of_ope
     {"DeformConv", "dilations group kernel_shape offset_group pads strides"},
     {"DepthToSpace SpaceToDepth", "blocksize mode"},
     {"DequantizeLinear", "axis block_size output_dtype"},
+    {"DequantizePacked",
+     "format=gguf:q1_0|gguf:q2_0|gguf:q4_0|gguf:q4_1|gguf:q5_0|gguf:q5_1|gguf:q8_0|gguf:q8_1|"
+     "gguf:q2_k|gguf:q3_k|gguf:q4_k|gguf:q5_k|gguf:q6_k|gguf:q8_k|gguf:iq4_nl|gguf:iq4_xs|"
+     "gguf:tq1_0|gguf:tq2_0|gguf:mxfp4|gguf:nvfp4 output_dtype shape"},
     {"Dropout", "is_test ratio seed"},
     {"Einsum", "equation"},
     {"EyeLike", "dtype k"},
@@ -52,11 +60,12 @@ inline constexpr std::pair<std::string_view, std::string_view> attributes_of_ope
      "activation_alpha activation_beta activations clip direction hidden_size layout "
      "linear_before_reset output_sequence"},
     {"GatherND", "batch_dims"},
-    {"Gelu", "approximate"},
+    {"GeGLU Gelu", "approximate"},
     {"Gemm", "alpha beta broadcast transA transB"},
     {"GlobalLpPool", "p"},
     {"GridSample", "align_corners mode padding_mode"},
     {"GroupNormalization", "epsilon num_groups stash_type"},
+    {"GroupedMatMul", "transB"},
     {"HammingWindow", "alpha beta output_datatype periodic"},
     {"HardSigmoid", "alpha beta"},
     {"If", "else_branch then_branch"},
@@ -66,7 +75,11 @@ inline constexpr std::pair<std::string_view, std::string_view> attributes_of_ope
     {"LSTM",
      "activation_alpha activation_beta activations clip direction hidden_size input_forget layout "
      "output_sequence"},
-    {"LayerNormalization RMSNormalization", "axis epsilon stash_type"},
+    {"LayerNormalization RMSNormalization SimplifiedLayerNormalization", "axis epsilon stash_type"},
+    {"LinearAttention",
+     "chunk_size kv_num_heads q_num_heads scale update_rule=linear|gated|delta|gated_delta "
+     "v_num_heads"},
+    {"LogCumSumExp", "axis"},
     {"Loop SequenceMap", "body"},
     {"LpNormalization", "axis p"},
     {"LpPool", "auto_pad ceil_mode dilations kernel_shape p pads strides"},
@@ -80,6 +93,7 @@ inline constexpr std::pair<std::string_view, std::string_view> attributes_of_ope
     {"NegativeLogLikelihoodLoss SoftmaxCrossEntropyLoss", "ignore_index reduction"},
     {"NonMaxSuppression", "center_point_box"},
     {"Optional", "type"},
+    {"Pack Unpack", "axis bits=1|2|3|4|5|6|7|8 group_size output_type=2|12 radix"},
     {"Pad", "mode pads value"},
     {"QuantizeLinear", "axis block_size output_dtype precision saturate"},
     {"RNN",

@@ -91,6 +91,7 @@ class call {
     return std::move(outputs_);
   }
 
+  const instruction& node() const { return node_; }
   const std::string& type() const { return node_.type; }
   i64 opset() const { return node_.opset; }
 
@@ -222,6 +223,16 @@ class call {
   /// The same, in the dtype of an input.
   void give_rounded(const any_expr& x, std::size_t like = 0) {
     give(converted(x, in(like).dtype()));
+  }
+
+  /// The first output that another operator would give, with these attributes and inputs, and with
+  /// `first` as its first input.
+  any_expr result_of(void (*other)(call&), const any_expr& first) const {
+    call inner = *this;
+    inner.inputs_.at(0).tensor = first;
+    inner.outputs_.clear();
+    other(inner);
+    return inner.outputs_.at(0).tensor.value();
   }
 
   // What a trace cannot do.

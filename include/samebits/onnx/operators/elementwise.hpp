@@ -71,18 +71,18 @@ inline operator_table elementwise_operators() {
     c.give_rounded(folded_inputs(c, [](auto& a, const auto& b) { return maximum(a, b); }));
   };
 #define SAMEBITS_UNARY(f) [](call& c) { c.give_rounded(f(c.wide())); }
-#define SAMEBITS_ELEMENTARY(f) \
-  { .compute = SAMEBITS_UNARY(f), .is_elementary = true }
+#define SAMEBITS_UP_TO_FLOAT(f) \
+  { .compute = SAMEBITS_UNARY(f), .lacks_double = true }
   return {
       {"Abs", {SAMEBITS_UNARY(abs)}},
-      {"Acos", SAMEBITS_ELEMENTARY(acos)},
-      {"Acosh", SAMEBITS_ELEMENTARY(acosh)},
+      {"Acos", SAMEBITS_UP_TO_FLOAT(acos)},
+      {"Acosh", SAMEBITS_UP_TO_FLOAT(acosh)},
       {"Add", {[](call& c) { arithmetic(c, std::plus()); }}},
       {"And", {comparison<std::logical_and<>>}},
-      {"Asin", SAMEBITS_ELEMENTARY(asin)},
-      {"Asinh", SAMEBITS_ELEMENTARY(asinh)},
-      {"Atan", SAMEBITS_ELEMENTARY(atan)},
-      {"Atanh", SAMEBITS_ELEMENTARY(atanh)},
+      {"Asin", SAMEBITS_UP_TO_FLOAT(asin)},
+      {"Asinh", SAMEBITS_UP_TO_FLOAT(asinh)},
+      {"Atan", SAMEBITS_UP_TO_FLOAT(atan)},
+      {"Atanh", SAMEBITS_UP_TO_FLOAT(atanh)},
       {"BitShift", {bit_shift}},
       {"BitwiseAnd", {[](call& c) { c.give(c.in() & c.in(1)); }}},
       {"BitwiseNot", {[](call& c) { c.give(~c.in()); }}},
@@ -92,13 +92,13 @@ inline operator_table elementwise_operators() {
       {"CastLike", {.compute = [](call& c) { c.give_rounded(c.in(), 1); }, .dtype_input = 1}},
       {"Ceil", {SAMEBITS_UNARY(ceil)}},
       {"Clip", {clip}},
-      {"Cos", SAMEBITS_ELEMENTARY(cos)},
-      {"Cosh", SAMEBITS_ELEMENTARY(cosh)},
+      {"Cos", {SAMEBITS_UNARY(cos)}},
+      {"Cosh", SAMEBITS_UP_TO_FLOAT(cosh)},
       {"Div", {[](call& c) { arithmetic(c, std::divides()); }}},
       {"Equal", to_bool(comparison<std::equal_to<>>)},
-      {"Erf", SAMEBITS_ELEMENTARY(erf)},
-      {"Exp", SAMEBITS_ELEMENTARY(exp)},
-      {"Expm1", SAMEBITS_ELEMENTARY(expm1)},
+      {"Erf", {SAMEBITS_UNARY(erf)}},
+      {"Exp", {SAMEBITS_UNARY(exp)}},
+      {"Expm1", {SAMEBITS_UNARY(expm1)}},
       {"Floor", {SAMEBITS_UNARY(floor)}},
       {"Greater", to_bool(comparison<std::greater<>>)},
       {"GreaterOrEqual", to_bool(comparison<std::greater_equal<>>)},
@@ -106,8 +106,8 @@ inline operator_table elementwise_operators() {
       {"IsNaN", to_bool([](call& c) { c.give(isnan(c.in())); })},
       {"Less", to_bool(comparison<std::less<>>)},
       {"LessOrEqual", to_bool(comparison<std::less_equal<>>)},
-      {"Log", SAMEBITS_ELEMENTARY(log)},
-      {"Log1p", SAMEBITS_ELEMENTARY(log1p)},
+      {"Log", {SAMEBITS_UNARY(log)}},
+      {"Log1p", {SAMEBITS_UNARY(log1p)}},
       {"Max", {greatest}},
       {"Mean", {mean_of_inputs}},
       {"Min", {least}},
@@ -116,23 +116,23 @@ inline operator_table elementwise_operators() {
       {"Neg", {SAMEBITS_UNARY(negate)}},
       {"Not", {SAMEBITS_UNARY(logical_not)}},
       {"Or", {comparison<std::logical_or<>>}},
-      {"Pow", {.compute = power, .is_elementary = true}},
+      {"Pow", {power}},
       {"Reciprocal", {[](call& c) { c.give_rounded(1 / c.wide()); }}},
       {"Round", {SAMEBITS_UNARY(round)}},
       {"Sign", {SAMEBITS_UNARY(sign)}},
-      {"Sin", SAMEBITS_ELEMENTARY(sin)},
-      {"Sinh", SAMEBITS_ELEMENTARY(sinh)},
+      {"Sin", {SAMEBITS_UNARY(sin)}},
+      {"Sinh", SAMEBITS_UP_TO_FLOAT(sinh)},
       {"Sqrt", {SAMEBITS_UNARY(sqrt)}},
       {"Sub", {[](call& c) { arithmetic(c, std::minus()); }}},
       {"Sum", {[](call& c) { c.give_rounded(folded_inputs(c, std::plus())); }}},
-      {"Tan", SAMEBITS_ELEMENTARY(tan)},
-      {"Tanh", SAMEBITS_ELEMENTARY(tanh)},
+      {"Tan", SAMEBITS_UP_TO_FLOAT(tan)},
+      {"Tanh", {SAMEBITS_UNARY(tanh)}},
       {"Where",
        {.compute = [](call& c) { c.give(where(c.in(), c.in(1), c.in(2))); }, .dtype_input = 1}},
       {"Xor", {comparison<std::bit_xor<>>}},
   };
 #undef SAMEBITS_UNARY
-#undef SAMEBITS_ELEMENTARY
+#undef SAMEBITS_UP_TO_FLOAT
 }
 
 }  // namespace samebits::detail::importer

@@ -80,9 +80,36 @@ inline combine combination(const call& c) {
                                          {"max", combine::maximum}});
 }
 
+/// The mean of each element and its updates. That of integers is exact, and rounded down: their
+/// quotients and remainders are added apart, so that no sum overflows.
+inline any_expr averaged(const any_expr& x, const any_expr& indices, const any_expr& updates,
+                         i64 axis) {
+  const auto total = [&](const any_expr& own, const any_expr& more) {
+    return scatter(own, indices, more, axis, combine::add);
+  };
+  if (x.dtype().is_floating()) {
+    const any_dtype real = widened(x).dtype();
+    const any_expr counts = total(ones(x.shape(), index_dtype), ones(updates.shape(), index_dtype));
+    return converted(total(widened(x), widened(updates)) / cast(counts, real), x.dtype());
+  }
+  if (x.dtype().is_bool()) reject("it cannot take a mean of bool");
+  const any_dtype wide = x.dtype().size() == 8 ? x.dtype() : index_dtype;
+  const any_expr counts = total(ones(x.shape(), wide), ones(updates.shape(), wide));
+  any_expr reached = counts;
+  for (const i64 other : other_axes({axis}, x.rank()))
+    reached = slice(reached, other, 0, extent_of(updates, other));
+  const any_expr of_updates = take_along_axis(reached, indices, axis);
+  const any_expr own = converted(x, wide);
+  const any_expr more = converted(updates, wide);
+  return converted(total(divide(own, counts, downward), divide(more, of_updates, downward)) +
+                       total(remainder(own, counts), remainder(more, of_updates)) / counts,
+                   x.dtype());
+}
+
 /// Truth values combine as counts do.
 inline any_expr updated(const call& c, const any_expr& x, const any_expr& indices,
                         const any_expr& updates, i64 axis) {
+  if (c.text("reduction", "none") == "mean") return averaged(x, indices, updates, axis);
   const combine how = combination(c);
   if (!x.dtype().is_bool() || how == combine::replace)
     return scatter(x, indices, updates, axis, how);

@@ -8,14 +8,19 @@
 
 namespace samebits::detail::importer {
 
-/// f(x, axis). Before opset 13, all axes from `axis` on count as one.
+/// f(x, axis). Before opset 13, all axes from `axis` on count as one. QLinearSoftmax names its
+/// opset.
 template <class F>
 void along_classes(call& c, F f) {
   const any_expr& x = c.in();
-  if (c.opset() >= 13) return c.give(f(x, c.axis(-1)));
+  if (c.integer("opset", c.opset()) >= 13) return c.give(f(x, c.axis(-1)));
   const std::size_t axis = c.axis(1);
   const shape rows = followed_by(extents_of(x, 0, axis), {extents_of(x, axis).count()});
   c.give(reshape(f(reshape(x, rows), axis), x.shape()));
+}
+
+inline void softmax_of_input(call& c) {
+  along_classes(c, [](const any_expr& x, std::size_t axis) { return softmax(x, axis); });
 }
 
 inline any_expr hardmax(const any_expr& x, std::size_t axis) {
@@ -68,22 +73,30 @@ inline void group_normalization(call& c) {
       layer_norm(reshape(x, grouped), {2, 3}, epsilon(c), parameter(1), parameter(2)), x.shape()));
 }
 
+/// Gives the mean of each row if the norm is `centred`, and then 1 / its deviation.
+inline void give_statistics(call& c, const any_expr& x, const dims& axes, float eps, bool centred) {
+  const any_dtype stash = c.dtype("stash_type", float_dtype);
+  const any_expr scale = minimum(scale_of_rows(x, axes), 1);
+  const any_expr y = x * scale;
+  const any_expr spread = centred ? variance(y, axes, keepdims) : mean(y * y, axes, keepdims);
+  if (centred) c.give(converted(mean(y, axes, keepdims) / scale, stash));
+  c.give(converted(scale / sqrt(spread + scale * eps * scale), stash));
+}
+
 inline void layer_normalization(call& c) {
   const any_expr x = c.wide();
   const dims axes = axes_from(c.axis(-1), x.rank());
   const any_expr scaled = layer_norm(x, axes, epsilon(c)) * c.wide(1);
   c.give_rounded(c.has(2) ? scaled + c.wide(2) : scaled);
-  const any_dtype stash = c.dtype("stash_type", float_dtype);
-  if (!c.wants(1) && !c.wants(2)) return;
-  const any_expr scale = minimum(scale_of_rows(x, axes), 1);
-  c.give(converted(mean(x * scale, axes, keepdims) / scale, stash));
-  c.give(converted(scale / sqrt(variance(x * scale, axes, keepdims) + scale * epsilon(c) * scale),
-                   stash));
+  if (c.wants(1) || c.wants(2)) give_statistics(c, x, axes, epsilon(c), true);
 }
 
+/// ONNX Runtime's SimplifiedLayerNormalization has a second output.
 inline void rms_normalization(call& c) {
-  const any_expr unit = rms_norm(c.wide(), axes_from(c.axis(-1), c.in().rank()), epsilon(c));
+  const dims axes = axes_from(c.axis(-1), c.in().rank());
+  const any_expr unit = rms_norm(c.wide(), axes, epsilon(c));
   c.give_rounded(unit * converted(c.in(1), unit.dtype()), 1);
+  if (c.wants(1)) give_statistics(c, c.wide(), axes, epsilon(c), false);
 }
 
 /// ONNX's formula takes the variance as a difference. Where that cancels or overflows, the result
@@ -146,9 +159,6 @@ inline void cross_entropy_loss(call& c) {
 }
 
 inline operator_table norm_operators() {
-  const auto soft = [](call& c) {
-    along_classes(c, [](const any_expr& x, std::size_t axis) { return softmax(x, axis); });
-  };
   const auto log_soft = [](call& c) {
     along_classes(c, [](const any_expr& x, std::size_t axis) { return log_softmax(x, axis); });
   };
@@ -158,15 +168,16 @@ inline operator_table norm_operators() {
       {"Hardmax", {[](call& c) { along_classes(c, hardmax); }}},
       {"InstanceNormalization", {instance_normalization}},
       {"LayerNormalization", {layer_normalization}},
-      {"LogSoftmax", {.compute = log_soft, .is_elementary = true}},
+      {"LogSoftmax", {log_soft}},
       {"LpNormalization", {lp_normalization}},
-      {"LRN", {.compute = local_response_normalization, .is_elementary = true}},
+      {"LRN", {local_response_normalization}},
       {"MeanVarianceNormalization", {mean_variance_normalization}},
       {"NegativeLogLikelihoodLoss",
        {[](call& c) { c.give_rounded(likelihood_loss(c, c.wide())); }}},
       {"RMSNormalization", {.compute = rms_normalization, .dtype_input = 1}},
-      {"Softmax", {.compute = soft, .is_elementary = true}},
-      {"SoftmaxCrossEntropyLoss", {.compute = cross_entropy_loss, .is_elementary = true}},
+      {"SimplifiedLayerNormalization", {.compute = rms_normalization, .dtype_input = 1}},
+      {"Softmax", {softmax_of_input}},
+      {"SoftmaxCrossEntropyLoss", {cross_entropy_loss}},
   };
 }
 

@@ -53,6 +53,8 @@ inline void maximum_pool(call& c) {
   if (c.wants(1)) c.give(indices_of_greatest(c, g, greatest));
 }
 
+inline void average_pool(call& c) { c.give(avg_pool(c.in(), options_of(c, pool_window(c)))); }
+
 /// The p-norm, given the way to add up.
 template <class Sum>
 void give_norm(call& c, Sum add_up) {
@@ -74,6 +76,8 @@ inline void lp_pool(call& c) {
 }
 
 inline dims spatial_axes(const call& c) { return axes_from(2, c.with_rank(0, 2).rank()); }
+
+inline void global_average_pool(call& c) { c.give(mean(c.in(), spatial_axes(c), keepdims)); }
 
 /// The indices count in the output's shape.
 inline void maximum_unpool(call& c) {
@@ -133,9 +137,9 @@ inline operator_table pool_operators() {
     give_norm(c, [&](const any_expr& x) { return sum(x, spatial_axes(c), keepdims); });
   };
   return {
-      {"AveragePool", {[](call& c) { c.give(avg_pool(c.in(), options_of(c, pool_window(c)))); }}},
+      {"AveragePool", {average_pool}},
       {"Col2Im", {columns_to_image}},
-      {"GlobalAveragePool", {[](call& c) { c.give(mean(c.in(), spatial_axes(c), keepdims)); }}},
+      {"GlobalAveragePool", {global_average_pool}},
       {"GlobalLpPool", {.compute = global_lp_pool, .since = 2}},
       {"GlobalMaxPool", {[](call& c) { c.give(max(c.in(), spatial_axes(c), keepdims)); }}},
       {"LpPool", {.compute = lp_pool, .since = 2}},

@@ -56,23 +56,15 @@ inline any_expr fractional_power(const any_expr& x, const any_expr& y) {
                cast(where(is_whole, nearest, value), x.dtype()), cast(rough, x.dtype()));
 }
 
-/// `pow` in float. An odd exponent past 2^24 is even as a float, and must still keep x's sign.
-inline any_expr float_power(const any_expr& x, const any_expr& y, bool is_exponent_small) {
-  const any_expr rounded = converted(y, float_dtype);
+/// `pow` in x's dtype. A large odd exponent is even once it is rounded to that, and must still keep
+/// x's sign.
+inline any_expr real_power(const any_expr& x, const any_expr& y, bool is_exponent_small) {
+  const any_expr rounded = converted(y, x.dtype());
   any_expr value = pow(x, rounded);
-  if (is_exponent_small || y.dtype() == float_dtype || y.dtype().size() < 4) return value;
+  if (is_exponent_small || y.dtype() == x.dtype() || y.dtype().size() < x.dtype().size())
+    return value;
   const any_expr is_lost = abs(rounded) >= 0x1p24F && remainder(y, 2) == 1;
-  return where(is_lost && (x < 0 || 1 / x < 0), -value, value);
-}
-
-/// The powers of `double` that one correctly rounded operator gives.
-inline any_expr double_power(const any_expr& x, std::optional<double> y) {
-  if (y == 0.) return ones(x.shape(), x.dtype());
-  if (y == 1.) return x * 1;
-  if (y == 2.) return x * x;
-  if (y == -1.) return 1 / x;
-  if (y != 0.5) reject("a double takes only the fixed exponents -1, 0, 0.5, 1 and 2");
-  return where(x == -infinity, infinity, sqrt(x) + 0);
+  return where(is_lost && (x < 0 || 1 / x < 0), -abs(value), value);
 }
 
 inline void power(call& c) {
@@ -88,10 +80,9 @@ inline void power(call& c) {
     if (y.dtype().is_integer() || (fixed && std::floor(*fixed) == *fixed)) return give(exact);
     return give(where(floor(y) == y, exact, fractional_power(x, y)));
   }
-  if (x.dtype() == any_dtype::of<double>()) return give(double_power(x, fixed));
   require<rules::elementary>("pow", x.dtype());
   // Both are correctly rounded, so a product has the bits of a square.
-  give(fixed == 2. ? x * x : float_power(x, y, fixed && std::abs(*fixed) < 0x1p24));
+  give(fixed == 2. ? x * x : real_power(x, y, fixed && std::abs(*fixed) < 0x1p24));
 }
 
 }  // namespace samebits::detail::importer

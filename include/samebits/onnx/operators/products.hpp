@@ -10,6 +10,8 @@
 
 namespace samebits::detail::importer {
 
+inline constexpr weight_input float_matrix{.are = weight_input::matrix, .can_be_packed = true};
+
 /// A product by 1 changes no bit, and is left out.
 inline any_expr times(const any_expr& x, float factor) {
   if (factor == 1) return x;
@@ -33,6 +35,11 @@ inline any_expr times_second_input(const call& c, const any_expr& a, const any_e
   return c.is_packed(1) ? as_expr(over_packed_weights(y.untyped(), c.in(1).untyped())) : y;
 }
 
+/// The same, where the second input is quantized, and b its floats.
+inline any_expr times_weights(const call& c, const any_expr& a, const any_expr& b) {
+  return c.node().takes_in_fixed16(1) ? matmul(a, b, fixed16) : matmul(a, b);
+}
+
 inline void general_product(call& c) {
   const auto operand = [&](std::size_t i, const char* is_transposed) {
     const any_expr x = c.is_packed(i)              ? c.as_in_file(i)
@@ -46,6 +53,27 @@ inline void general_product(call& c) {
   if (c.has(2) && c.real("beta", 1) != 0)
     y += broadcast_to(times(c.wide(2), c.real("beta", 1)), y.shape());
   c.give_rounded(y);
+}
+
+/// Each row times the matrices that it names. Few rows gather theirs, and many are multiplied by
+/// all, which gives the same bits.
+inline void grouped_product(call& c) {
+  const any_expr x = widened(c.with_rank(0, 2, 2));
+  const any_expr& given = c.with_rank(1, 3, 3);
+  const any_expr& groups = c.with_rank(2, 2, 2);
+  if (groups.shape()[0] != x.shape()[0])
+    reject("{} rows have indices of shape {}", x.shape()[0], groups.shape().str());
+  const auto times_rows = [&](const any_expr& rows, const any_expr& w) {
+    return times_second_input(
+        c, rows, widened(c.flag("transB") ? with_axis_moved(w, w.rank() - 1, w.rank() - 2) : w));
+  };
+  const any_expr y =
+      groups.size() <= given.shape()[0]
+          ? squeeze(
+                times_rows(reshape(x, {x.shape()[0], 1, 1, x.shape()[1]}), take(given, groups, 0)),
+                2)
+          : take_along_axis(transpose(times_rows(x, given), {1, 0, 2}), expand_dims(groups, 2), 1);
+  c.give_rounded(c.has(3) ? y + take(c.wide(3), groups, 0) : y);
 }
 
 /// The spatial extents of the filters `w`, which an attribute may repeat.
@@ -81,6 +109,22 @@ inline void contract(call& c) {
 
 inline void convolve(call& c) {
   c.give_rounded(with_bias(c, conv(c.wide(), c.wide(1), conv_options_of(c, c.in(1))), 2));
+}
+
+/// A depthwise convolution of the state and then the input. The last samples are the next state.
+inline void convolve_causally(call& c) {
+  const any_expr& x = c.with_rank(0, 3, 3);
+  const i64 dilation = c.integer("dilation", 1);
+  const i64 taps = c.with_rank(1, 3, 3).shape()[2];
+  if (dilation < 1 || taps < 1) reject("it has {} taps, {} apart", taps, dilation);
+  const shape state = x.shape().with(2, shape{taps - 1, dilation}.count());
+  if (c.has(3) && c.in(3).shape() != state)
+    reject("its state has shape {}, but must have {}", c.in(3).shape().str(), state.str());
+  const any_expr all = concatenate(2, c.has(3) ? c.in(3) : zeros(state, x.dtype()), x);
+  const conv_options options{.dilation = {dilation}, .groups = x.shape()[1]};
+  const any_expr y = x.size() == 0 ? x : with_bias(c, conv(widened(all), c.wide(1), options), 2);
+  c.give_rounded(c.text("activation", "none") == "none" ? y : silu(y));
+  c.give(slice(all, 2, x.shape()[2], end));
 }
 
 /// An `output_shape` says how much to crop or, if it is larger than the whole result, to add.
@@ -170,18 +214,19 @@ inline void determinant(call& c) {
 }
 
 inline operator_table product_operators() {
-  constexpr weight_input matrix{.are = weight_input::matrix, .can_be_packed = true};
   return {
+      {"CausalConvWithState", {convolve_causally}},
       {"Conv", {.compute = convolve, .weights = {weight_input::filters}}},
       {"ConvTranspose",
        {.compute = convolve_transposed, .weights = {weight_input::transposed_filters}}},
       {"DeformConv", {convolve_deformed}},
       {"Det", {determinant}},
       {"Einsum", {contract}},
-      {"Gemm", {.compute = general_product, .weights = matrix}},
+      {"Gemm", {.compute = general_product, .weights = float_matrix}},
+      {"GroupedMatMul", {grouped_product}},
       {"MatMul",
        {.compute = [](call& c) { c.give(times_second_input(c, c.in(), c.as_in_file(1))); },
-        .weights = matrix}},
+        .weights = float_matrix}},
   };
 }
 

@@ -78,7 +78,7 @@ inline operator_table random_operators() {
   return {
       {"Bernoulli", {.compute = bernoulli, .is_random = true}},
       {"Dropout", {.compute = dropout, .is_random = true}},
-      {"Multinomial", {.compute = multinomial, .is_elementary = true, .is_random = true}},
+      {"Multinomial", {.compute = multinomial, .is_random = true}},
       {"RandomNormal", {.compute = random_tensor<true>, .is_random = true}},
       {"RandomNormalLike", {.compute = random_tensor<true>, .is_random = true}},
       {"RandomUniform", {.compute = random_tensor<false>, .is_random = true}},

@@ -6,24 +6,20 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "samebits/onnx/operators/activations.hpp"
+#include "samebits/onnx/operators/quantized.hpp"
 
-// RNN, GRU and LSTM. The library unrolls a layer, so a node runs a few steps of one direction at a
-// time. A sequence of any length then uses the same few plans.
+// RNN, GRU, LSTM and DynamicQuantizeLSTM. The library unrolls a layer, so a node runs a few steps
+// of one direction at a time. A sequence of any length then uses the same few plans.
 
 namespace samebits::detail::importer {
 
-/// The activations that a layer names, whatever their case. Each takes the next of the alphas and
-/// of the betas, if it has such a parameter.
-inline std::vector<activation> named_activations(const call& c) {
-  auto known = shared_activations();
-  using in = const any_expr&;
-  known.insert(
-      {{"Tanh", {[](in x, float, float) { return tanh(x); }}},
-       {"Affine", {[](in x, float a, float b) { return a * x + b; }, false, 1.F, 0.F}},
-       {"ScaledTanh", {[](in x, float a, float b) { return a * tanh(b * x); }, true, 1.F, 1.F}}});
+/// The activations that a layer names, or none if they are the usual ones. Each takes the next of
+/// the alphas and of the betas, if it has such a parameter.
+inline std::vector<activation> named_activations(const call& c, cell kind) {
   const auto listed = [&](const char* name) {
     return c.attribute(name) != nullptr ? *c.attribute(name) : proto::attribute();
   };
@@ -36,18 +32,17 @@ inline std::vector<activation> named_activations(const call& c) {
   std::vector<float> alphas = listed("activation_alpha").reals;
   std::vector<float> betas = listed("activation_beta").reals;
   std::vector<activation> all;
+  bool are_usual = true;
   for (const std::string& name : listed("activations").strings) {
-    const auto found = std::find_if(known.begin(), known.end(), [&](const auto& entry) {
-      return std::ranges::equal(entry.first, name,
-                                [](char a, char b) { return (a | 32) == (b | 32); });
-    });
-    if (found == known.end()) reject("it names the activation {}", in_quotes(name));
-    all.emplace_back([f = found->second.apply, a = next(alphas, found->second.alpha),
-                      b = next(betas, found->second.beta)](const expr<float>& x) {
-      return f(x, a, b).as<float>();
+    const activation_record f = activation_named(name);
+    const bool is_gate =
+        kind != cell::rnn && all.size() % (static_cast<std::size_t>(kind) - 1) == 0;
+    are_usual = are_usual && name == (is_gate ? "Sigmoid" : "Tanh");
+    all.emplace_back([f, a = next(alphas, f.alpha), b = next(betas, f.beta)](const expr<float>& x) {
+      return f.apply(x, a, b).as<float>();
     });
   }
-  return all;
+  return are_usual ? std::vector<activation>() : all;
 }
 
 /// A few steps are traced like any node. More go in stretches, whose lengths are powers of two and
@@ -63,10 +58,13 @@ class recurrent_node {
                                                {"bidirectional", direction::bidirectional}})),
         directions_(way_ == direction::bidirectional ? 2 : 1),
         x_(time_first(widened(c.with_rank(0, 3, 3)))),
-        activations_(named_activations(c)) {}
+        activations_(named_activations(c, kind)),
+        is_quantized_(c.type().ends_with("DynamicQuantizeLSTM")) {
+    if (is_quantized_) bytes_ = dynamically_quantized(x_);
+  }
 
   void give_all() const {
-    const shape states{x_.shape()[1], c_.with_rank(2, 3, 3).shape()[2]};
+    const shape states{x_.shape()[1], c_.with_rank(r, 3, 3).shape()[is_quantized_ ? 1 : 2]};
     if (const i64 named = c_.integer("hidden_size", states[1]); named != states[1])
       reject("its attribute hidden_size is {}, but its weights have {}", named, states[1]);
     std::array<sequence, 3> results;  // the outputs and both states, by direction
@@ -86,9 +84,28 @@ class recurrent_node {
   static constexpr i64 most_traced_steps = 4;
   static constexpr i64 most_steps = 32;
 
-  /// The places of the node's inputs.
-  enum input : std::uint8_t { x, w, r, bias, lengths, initial_h, initial_c, peepholes };
-  using inputs = std::array<std::optional<any_expr>, peepholes + 1>;
+  /// The places of the node's inputs. The last two are not the node's, but come of quantizing x.
+  enum input : std::uint8_t {
+    x,
+    w,
+    r,
+    bias,
+    lengths,
+    initial_h,
+    initial_c,
+    peepholes,
+    w_scale,
+    w_zero,
+    r_scale,
+    r_zero,
+    x_scale,
+    x_zero,
+  };
+  using inputs = std::array<std::optional<any_expr>, x_zero + 1>;
+
+  static bool is_weight(std::size_t i) {
+    return (i >= w && i <= bias) || (i >= peepholes && i <= r_zero);
+  }
 
   any_expr time_first(const any_expr& values) const {
     return batch_first_ ? transpose(values, {1, 0, 2}) : values;
@@ -99,15 +116,47 @@ class recurrent_node {
   /// Those of direction d, with the steps first.
   inputs inputs_of(i64 d) const {
     inputs own{x_};
-    for (const input i : {w, r, bias, initial_h, initial_c, peepholes}) {
-      if (i > r && !c_.has(i)) continue;
+    if (bytes_) {
+      own[x] = bytes_->bytes;
+      own[x_scale] = bytes_->scale;
+      own[x_zero] = bytes_->zero;
+    }
+    for (const input i :
+         {w, r, bias, initial_h, initial_c, peepholes, w_scale, w_zero, r_scale, r_zero}) {
+      if (i > peepholes ? !is_quantized_ : i > r && !c_.has(i)) continue;
       const any_expr all = i == initial_h || i == initial_c ? time_first(c_.wide(i)) : c_.wide(i);
       if (extent_of(all, 0) != directions_)
         reject("its input {} has shape {}, for {} directions", +i, all.shape().str(), directions_);
       own[i] = slice(all, 0, d, d + 1);
     }
+    for (const input i : {w_zero, r_zero}) {
+      if (is_quantized_ && !zero_point(c_, i)) own[i].reset();
+    }
     if (c_.has(lengths)) own[lengths] = cast<std::int32_t>(c_.in(lengths));
     return own;
+  }
+
+  /// `a` times the weights of bytes in input i, whose scale and zero point are at `scale`.
+  static node_ptr times_bytes(const quantized_operand& a, const inputs& given, input i,
+                              input scale) {
+    const auto own = [&](std::size_t k) {
+      return given[k] ? std::optional(squeeze(*given[k], 0)) : std::nullopt;
+    };
+    return in_floats(integer_matmul(a.bytes, a.zero, own(i).value(), own(scale + 1)), a.scale,
+                     own(scale).value())
+        .untyped();
+  }
+
+  /// The whole sequence was quantized at once, and each state is by itself.
+  recurrent_products products_of(const inputs& given) const {
+    if (!is_quantized_) return {c_.product_for(w), c_.product_for(r)};
+    return {[&](const node_ptr&, const node_ptr&) {
+              return times_bytes({given[x].value(), given[x_scale].value(), given[x_zero].value()},
+                                 given, w, w_scale);
+            },
+            [&](const node_ptr& h, const node_ptr&) {
+              return times_bytes(dynamically_quantized(as_expr(h)), given, r, r_scale);
+            }};
   }
 
   /// The outputs of direction d, and its last one or two states.
@@ -128,18 +177,27 @@ class recurrent_node {
         .clip = c_.attribute("clip") != nullptr ? std::optional(c_.real("clip")) : std::nullopt,
         .linear_before_reset = c_.flag("linear_before_reset"),
         .input_forget = c_.flag("input_forget")};
+    // Of bytes, the layer needs only the shapes, with the weights transposed.
+    const auto operand = [&](input i) {
+      const any_expr& y = given[i].value();
+      return !is_quantized_ ? y
+                            : zeros((i == x ? y : transpose(y, {0, 2, 1})).shape(), float_dtype);
+    };
     const auto [outputs, h, cell_state] =
-        detail::recurrent(kind_, given[x].value(), given[w].value(), given[r].value(), options,
-                          {c_.product_for(w), c_.product_for(r)});
+        detail::recurrent(kind_, operand(x), operand(w), operand(r), options, products_of(given));
     return kind_ == cell::lstm ? sequence{outputs, h, cell_state} : sequence{outputs, h};
   }
 
   sequence in_stretches(i64 d, const shape& states) const {
     tensor_store& store = c_.store();
     const i64 steps = x_.shape()[0];
-    const any_tensor y = store.on().empty(float_dtype, followed_by({steps, 1}, states));
-    const any_tensor all_x = as_tensor(store.computed(x_.untyped()));
-    const inputs whole = inputs_of(d);
+    const any_tensor y = store.on().empty(x_.dtype(), followed_by({steps, 1}, states));
+    inputs whole = inputs_of(d);
+    if (bytes_) {
+      const auto values = store.eval({bytes_->bytes, bytes_->scale, bytes_->zero});
+      std::tie(whole[x], whole[x_scale], whole[x_zero]) = std::tie(values[0], values[1], values[2]);
+    }
+    const any_tensor all_x = as_tensor(store.computed(whole[x].value().untyped()));
     inputs now = whole;
     std::vector<any_tensor> results;
     for (i64 done = 0, count = 0; done < steps; done += count) {
@@ -149,8 +207,7 @@ class recurrent_node {
       if (whole[lengths]) now[lengths] = *whole[lengths] - first;
       std::vector<kept_programs::input> given;
       for (std::size_t i = 0; i < now.size(); ++i)
-        given.push_back({now[i], (i == w || i == r || i == bias || i == peepholes) && c_.has(i) &&
-                                     c_.is_fixed(i)});
+        given.push_back({now[i], is_weight(i) && c_.has(i) && c_.is_fixed(i)});
       results = c_.run_kept(d, given, [&](const std::vector<std::optional<any_expr>>& stand_ins) {
         inputs own;
         std::ranges::copy(stand_ins, own.begin());
@@ -171,6 +228,8 @@ class recurrent_node {
   i64 directions_;
   any_expr x_;  // (steps, batch, inputs)
   std::vector<activation> activations_;
+  bool is_quantized_;
+  std::optional<quantized_operand> bytes_;  // of x
 };
 
 template <cell Kind>
@@ -180,12 +239,9 @@ void recurrent_layer_of(call& c) {
 
 inline operator_table recurrent_operators() {
   return {
-      {"GRU",
-       {.compute = recurrent_layer_of<cell::gru>, .is_elementary = true, .is_recurrent = true}},
-      {"LSTM",
-       {.compute = recurrent_layer_of<cell::lstm>, .is_elementary = true, .is_recurrent = true}},
-      {"RNN",
-       {.compute = recurrent_layer_of<cell::rnn>, .is_elementary = true, .is_recurrent = true}},
+      {"GRU", {.compute = recurrent_layer_of<cell::gru>, .is_recurrent = true}},
+      {"LSTM", {.compute = recurrent_layer_of<cell::lstm>, .is_recurrent = true}},
+      {"RNN", {.compute = recurrent_layer_of<cell::rnn>, .is_recurrent = true}},
   };
 }
 

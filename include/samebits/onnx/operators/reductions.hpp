@@ -82,6 +82,22 @@ void running_total(call& c) {
                             : cumsum(c.in(), c.scalar(1), options));
 }
 
+/// log(exp(a) + exp(b)), which overflows only if that does.
+inline any_expr log_add_exp(const any_expr& a, const any_expr& b) {
+  return maximum(a, b) + log1p(exp(where(a == b, 0, -abs(a - b))));
+}
+
+/// At the distances 1, 2, 4 and so on, each element takes in the one that far before it.
+inline void running_log_sum_exp(call& c) {
+  const auto axis = static_cast<i64>(c.axis(0));
+  any_expr y = c.wide();
+  for (i64 distance = 1; distance < extent_of(y, axis); distance *= 2) {
+    y = concatenate(axis, slice(y, axis, 0, distance),
+                    log_add_exp(slice(y, axis, 0, -distance), slice(y, axis, distance, end)));
+  }
+  c.give_rounded(y);
+}
+
 inline operator_table reduction_operators() {
 #define SAMEBITS_REDUCE(formula) \
   [](call& c) {                  \
@@ -94,12 +110,11 @@ inline operator_table reduction_operators() {
       {"ArgMin", {.compute = search<false>, .has_other_dtype = true}},
       {"CumProd", {running_total<true>}},
       {"CumSum", {running_total<false>}},
+      {"LogCumSumExp", {running_log_sum_exp}},
       {"ReduceL1", {SAMEBITS_REDUCE(over.sum(abs(x)))}},
       {"ReduceL2", {SAMEBITS_REDUCE(reduce_l2(x, over))}},
-      {"ReduceLogSum",
-       {.compute = SAMEBITS_REDUCE(log(as_real(over.sum(x)))), .is_elementary = true}},
-      {"ReduceLogSumExp",
-       {.compute = SAMEBITS_REDUCE(reduce_log_sum_exp(x, over)), .is_elementary = true}},
+      {"ReduceLogSum", {SAMEBITS_REDUCE(log(as_real(over.sum(x))))}},
+      {"ReduceLogSumExp", {SAMEBITS_REDUCE(reduce_log_sum_exp(x, over))}},
       {"ReduceMax", {SAMEBITS_REDUCE(over.greatest_or_least(x, true))}},
       {"ReduceMean", {SAMEBITS_REDUCE(reduce_mean(x, over))}},
       {"ReduceMin", {SAMEBITS_REDUCE(over.greatest_or_least(x, false))}},

@@ -124,7 +124,7 @@ inline operator_table sampling_operators() {
       {"AffineGrid", {affine_grid}},
       {"GridSample", {sample_grid}},
       {"Resize", {resize_input}},
-      {"RoiAlign", {.compute = align_regions, .is_elementary = true}},
+      {"RoiAlign", {.compute = align_regions, .lacks_double = true}},
       {"Upsample", {.compute = resize_by_corner, .since = 7}},
   };
 }

@@ -109,11 +109,11 @@ inline void mel_weights(call& c) {
 inline operator_table signal_operators() {
   return {
       {"BlackmanWindow", {[](call& c) { give_cosine_window(c, 0.42F, 0.5F, 0.08F); }}},
-      {"DFT", {.compute = fourier_transform, .is_elementary = true}},
+      {"DFT", {.compute = fourier_transform, .lacks_double = true}},
       {"HammingWindow", {hamming_window}},
       {"HannWindow", {[](call& c) { give_cosine_window(c, 0.5F, 0.5F, 0); }}},
       {"MelWeightMatrix", {mel_weights}},
-      {"STFT", {.compute = short_time_transform, .is_elementary = true}},
+      {"STFT", {.compute = short_time_transform, .lacks_double = true}},
   };
 }
 

@@ -5,6 +5,9 @@
 #include "samebits/onnx/operators/constants.hpp"
 #include "samebits/onnx/operators/control.hpp"
 #include "samebits/onnx/operators/elementwise.hpp"
+#include "samebits/onnx/operators/gguf_blocks.hpp"
+#include "samebits/onnx/operators/linear_attention.hpp"
+#include "samebits/onnx/operators/microsoft/table.hpp"
 #include "samebits/onnx/operators/ngrams.hpp"
 #include "samebits/onnx/operators/norms.hpp"
 #include "samebits/onnx/operators/pools.hpp"
@@ -20,13 +23,15 @@ namespace samebits::detail::importer {
 
 /// Every operator, by its name. docs/onnx-operators.md gives their formulas.
 inline operator_table all_operators() {
-  operator_table all{{"TfIdfVectorizer", {count_ngrams}}};
+  operator_table all{{"DequantizePacked", {dequantize_blocks}},
+                     {"LinearAttention", {[](call& c) { linear_attention_node(c).give_all(); }}},
+                     {"TfIdfVectorizer", {count_ngrams}}};
   for (const auto family :
-       {activation_operators, attention_operators, constant_operators, control_operators,
-        elementwise_operators, indexing_operators, layout_operators, norm_operators, pool_operators,
-        product_operators, quantized_operators, random_operators, recurrent_operators,
-        reduction_operators, sampling_operators, selection_operators, sequence_operators,
-        signal_operators}) {
+       {activation_operators, attention_operators, bit_operators, constant_operators,
+        control_operators, elementwise_operators, indexing_operators, layout_operators,
+        norm_operators, pool_operators, product_operators, quantized_operators, random_operators,
+        recurrent_operators, reduction_operators, sampling_operators, selection_operators,
+        sequence_operators, signal_operators}) {
     all.merge(family());
   }
   for (auto& [type, record] : all) {
@@ -34,6 +39,7 @@ inline operator_table all_operators() {
       if (has_word(types, type)) record.attributes = attributes;
     }
   }
+  all.merge(microsoft::all_operators());
   return all;
 }
 

@@ -4,8 +4,10 @@
 #include <cstdint>
 #include <limits>
 #include <optional>
+#include <span>
 #include <string>
 #include <utility>
+#include <variant>
 #include <vector>
 
 #include "samebits/onnx/run/loaded_model.hpp"
@@ -20,10 +22,15 @@ namespace samebits::detail::importer {
 /// on fusing still brings it about.
 class difference_finder {
  public:
-  difference_finder(loaded_model& tested, loaded_model& reference,
-                    const loaded_model::named_tensors& inputs, const onnx::run_options& options)
+  difference_finder(loaded_model& tested, loaded_model& reference, const onnx::named_values& inputs,
+                    const onnx::run_options& options)
       : tested_(tested), reference_(reference), inputs_(inputs), options_(options) {
-    for (const auto& [name, x] : inputs) host_inputs_.emplace(name, tested.store().on_host(x));
+    for (auto& [name, given] : host_inputs_ = inputs) {
+      if (auto* x = std::get_if<any_tensor>(&given)) *x = tested.store().on_host(*x);
+      if (auto* items = std::get_if<std::vector<any_tensor>>(&given)) {
+        for (any_tensor& x : *items) x = tested.store().on_host(x);
+      }
+    }
   }
 
   verification run() {
@@ -57,12 +64,18 @@ class difference_finder {
   /// With so many of the first nodes run one by one.
   verification compare_outputs(i64 single_steps) {
     run_state state{options_, single_steps};
-    const std::vector<any_tensor> got = tested_.run(inputs_, state);
-    for (std::size_t i = 0; i < got.size(); ++i) {
-      verification report =
-          compared("output " + in_quotes(tested_.info().outputs[i].name),
-                   tested_.store().on_host(got[i]), reference_.store().on_host(wanted_[i]));
-      if (!report) return report;
+    const std::vector<onnx::value> outputs = tested_.run(inputs_, state);
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+      const std::string name = "output " + in_quotes(tested_.info().outputs[i].name);
+      const std::span<const any_tensor> got = onnx::tensors_in(outputs[i]);
+      const std::span<const any_tensor> wanted = onnx::tensors_in(wanted_[i]);
+      if (got.size() != wanted.size())
+        return {"the length of " + name, {}, got.size(), wanted.size(), sizeof(i64)};
+      for (std::size_t k = 0; k < got.size(); ++k) {
+        verification report =
+            compared(name, tested_.store().on_host(got[k]), reference_.store().on_host(wanted[k]));
+        if (!report) return report;
+      }
     }
     return {};
   }
@@ -114,10 +127,10 @@ class difference_finder {
 
   loaded_model& tested_;
   loaded_model& reference_;
-  const loaded_model::named_tensors& inputs_;
-  loaded_model::named_tensors host_inputs_;
+  const onnx::named_values& inputs_;
+  onnx::named_values host_inputs_;
   onnx::run_options options_;
-  std::vector<any_tensor> wanted_;
+  std::vector<onnx::value> wanted_;
   std::vector<std::pair<i64, const instruction*>> steps_;  // with how many have run, itself too
 };
 

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <span>
 #include <string>
 #include <unordered_set>
 #include <utility>
+#include <variant>
 #include <vector>
 
 #include "samebits/onnx/file/model_reader.hpp"
@@ -23,8 +25,6 @@ inline linked_model read_and_link(model_files& files) {
 /// A model with its weights on a backend: what the copies of a session share.
 class loaded_model {
  public:
-  using named_tensors = onnx::named_tensors;
-
   loaded_model(const backend& on, model_files& files, samebits::precision in)
       : model_(runnable(read_and_link(files), in)),
         precision_(in),
@@ -41,19 +41,23 @@ class loaded_model {
   i64 traces_made() const { return interpreter_.traces_made(); }
 
   /// The outputs in the model's order, each row-major and in memory of its own.
-  std::vector<any_tensor> run(const named_tensors& inputs, run_state& state) {
+  std::vector<onnx::value> run(const onnx::named_values& inputs, run_state& state) {
     const std::vector<value> results = interpreter_.run(model_.main, frame_of(inputs), state);
     std::unordered_set<const storage*> taken;
-    for (const auto& [name, x] : inputs) taken.insert(x.untyped().memory.get());
-    std::vector<any_tensor> outputs;
+    for (const auto& [name, given] : inputs) {
+      for (const any_tensor& x : onnx::tensors_in(given)) taken.insert(x.untyped().memory.get());
+    }
+    std::vector<onnx::value> outputs;
     for (const value& x : results) {
-      if (!x.tensor)
-        reject("output {} is not a tensor", in_quotes(info().outputs[outputs.size()].name));
+      if (!x.tensor) {
+        x.items ? outputs.emplace_back(copies_of(*x.items)) : outputs.emplace_back();
+        continue;
+      }
       const array* there = x.varies ? tensor_in(*x.tensor) : nullptr;
       const bool is_own = there != nullptr && there->layout == layout::dense(there->shape()) &&
                           there->on_device() == store_.is_device() &&
                           taken.insert(there->memory.get()).second;
-      outputs.push_back(is_own ? as_tensor(*there) : store_.eval(*x.tensor));
+      outputs.emplace_back(is_own ? as_tensor(*there) : store_.eval(*x.tensor));
     }
     return outputs;
   }
@@ -65,13 +69,20 @@ class loaded_model {
     return model;
   }
 
+  /// An item may be a weight, or share its memory with others.
+  std::vector<any_tensor> copies_of(const tensor_sequence& items) {
+    std::vector<any_tensor> copies;
+    for (const any_expr& x : items.all()) copies.push_back(store_.eval(x));
+    return copies;
+  }
+
   /// If the shapes of all inputs are known, so are most faults of the nodes.
   void rehearse() {
     frame stand_ins;
     for (std::size_t i = 0; i < info().inputs.size(); ++i) {
       const onnx::value_info& input = info().inputs[i];
       if (input.has_default) continue;
-      if (!input.shape) return;
+      if (!input.shape || !input.is_tensor()) return;
       dims extents;
       for (const onnx::dimension& axis : *input.shape) {
         if (!axis.extent) return;
@@ -82,17 +93,16 @@ class loaded_model {
     interpreter_.rehearse(model_.main, std::move(stand_ins));
   }
 
-  frame frame_of(const named_tensors& given) const {
+  frame frame_of(const onnx::named_values& given) const {
+    const auto is_given = [&](const onnx::value_info& x) { return given.contains(x.name); };
+    if (std::ranges::count_if(info().inputs, is_given) < std::ssize(given)) refuse_names(given);
     frame all;
     for (std::size_t i = 0; i < info().inputs.size(); ++i) {
-      const auto found = given.find(info().inputs[i].name);
-      if (found != given.end()) all[model_.main.inputs[i]] = value::varying(found->second);
-    }
-    if (all.size() < given.size()) refuse_names(given);
-    for (const onnx::value_info& input : info().inputs) {
-      if (const auto found = given.find(input.name); found != given.end()) {
-        require_like(input, found->second);
-      } else if (!input.has_default) {
+      const onnx::value_info& input = info().inputs[i];
+      const auto found = given.find(input.name);
+      if (found != given.end() && !std::holds_alternative<std::monostate>(found->second)) {
+        all[model_.main.inputs[i]] = checked(input, found->second);
+      } else if (input.is_needed()) {
         reject("input {} is missing; it is {} of shape {}", in_quotes(input.name), input.type,
                input.shape_text());
       }
@@ -100,9 +110,20 @@ class loaded_model {
     return all;
   }
 
-  void refuse_names(named_tensors unknown) const {
+  void refuse_names(onnx::named_values unknown) const {
     for (const onnx::value_info& input : info().inputs) unknown.erase(input.name);
     refuse_input_name(info(), unknown.begin()->first);
+  }
+
+  static value checked(const onnx::value_info& input, const onnx::value& given) {
+    const std::span<const any_tensor> tensors = onnx::tensors_in(given);
+    if (input.is_sequence == std::holds_alternative<any_tensor>(given)) {
+      reject("input {} is a {}, but the model takes {}", in_quotes(input.name),
+             input.is_sequence ? "tensor" : "sequence", input.type);
+    }
+    for (const any_tensor& x : tensors) require_like(input, x);
+    return input.is_sequence ? value::of(sequence(tensors.begin(), tensors.end()))
+                             : value::varying(tensors[0]);
   }
 
   static void require_like(const onnx::value_info& input, const any_tensor& x) {
@@ -113,8 +134,10 @@ class loaded_model {
     const auto fits = [](const onnx::dimension& axis, i64 extent) {
       return axis.extent.value_or(extent) == extent;
     };
-    if (input.shape && !std::equal(input.shape->begin(), input.shape->end(), x.shape().begin(),
-                                   x.shape().end(), fits)) {
+    // Exporters give a sequence the shape of its first item, and ONNX Runtime does not check it.
+    if (input.shape && !input.is_sequence &&
+        !std::equal(input.shape->begin(), input.shape->end(), x.shape().begin(), x.shape().end(),
+                    fits)) {
       reject("input {} has shape {}, but the model takes {}", in_quotes(input.name),
              x.shape().str(), input.shape_text());
     }

@@ -98,7 +98,8 @@ class outline {
       }
       for (const slot x : node->inputs) facts << local.at(x);
       for (const bool in_fixed16 : node->in_fixed16) facts << in_fixed16;
-      facts << node->packed.has_value();
+      facts << node->narrow << node->packed.has_value() << node->blocks.has_value();
+      if (node->blocks) facts << node->blocks->is << node->blocks->has_float_scales;
       if (node->packed) facts << node->packed->shape << node->packed->type;
       for (const slot x : node->outputs) {
         const auto last = last_region_.find(x);

@@ -8,6 +8,7 @@
 
 #include "samebits/onnx/file/tensor_reader.hpp"
 #include "samebits/onnx/operators/constants.hpp"
+#include "samebits/onnx/run/block_weights.hpp"
 #include "samebits/transforms/panels.hpp"
 #include "samebits/transforms/weight_layouts.hpp"
 
@@ -18,7 +19,7 @@ namespace samebits::detail::importer {
 /// Those of a product are laid out on the way as its kernels read them best, in panels or with
 /// their axes in another order, so that no run has to copy them. An operator still sees the file's
 /// order, as a view, and so that takes no memory and suits any other reader too. Only weights that
-/// are packed for fixed16 become other values.
+/// are packed for fixed16 or for `quantized_matmul` become other values.
 class weight_loader {
  public:
   /// A value for each slot, which is empty unless it is a weight's. A node learns if its weights
@@ -26,10 +27,14 @@ class weight_loader {
   static std::vector<value> load(linked_model& model, const model_files& files,
                                  const tensor_store& store) {
     weight_loader loader(files, store);
+    std::vector<value> by_slot = block_weight_packer::pack(model, files, store.on());
     loader.find_readers(model.main);
-    std::vector<value> by_slot(model.slots);
-    for (const weight& w : model.weights)
-      by_slot[w.home].tensor = w.sparse ? densified(*w.sparse) : loader.loaded(w);
+    for (const weight& w : model.weights) {
+      by_slot[w.home].tensor = w.sparse ? densified(*w.sparse)
+                               : w.narrow != nullptr
+                                   ? loader.loaded({w.home, w.narrow->unpacked(w.data, w.shape)})
+                                   : loader.loaded(w);
+    }
     return by_slot;
   }
 
@@ -50,15 +55,11 @@ class weight_loader {
   };
 
   static reading reading_by(const instruction& user) {
-    const auto integer = [&](const char* name, i64 otherwise) {
-      const auto found = user.attributes.find(name);
-      const bool is_given = found != user.attributes.end() && found->second->integers.size() == 1;
-      return is_given ? found->second->integers[0] : otherwise;
-    };
     const weight_input& weights = user.op->weights;
     const bool is_fixed16 = weights.can_be_packed && user.takes_in_fixed16(weights.index);
-    if (integer("transB", 0) != 0) return {weight_input::transposed_matrix, 1, is_fixed16};
-    return {weights.are, integer("group", 1), is_fixed16};
+    if (weights.are == weight_input::blocks) return {};
+    if (user.integer("transB", 0) != 0) return {weight_input::transposed_matrix, 1, is_fixed16};
+    return {weights.are, user.integer("group", 1), is_fixed16};
   }
 
   void note_reader(slot x, const reading& now) {
