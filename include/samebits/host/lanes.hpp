@@ -18,12 +18,15 @@
 
 namespace samebits::detail {
 
+/// As `__builtin_prefetch` numbers them.
+enum class cache_level : std::uint8_t { second = 2, first = 3 };
+
 /// A processor's own prefetcher does not follow many short lines of memory at once. The address may
 /// lie outside any object.
+template <cache_level Into = cache_level::second>
 [[gnu::always_inline]] inline void prefetch(const void* base, std::int64_t bytes) {
-  constexpr int to_second_level = 2;
   const auto address = reinterpret_cast<std::uintptr_t>(base) + static_cast<std::uintptr_t>(bytes);
-  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, to_second_level);
+  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, static_cast<int>(Into));
 }
 
 namespace narrow_lanes {

@@ -94,10 +94,10 @@ SAMEBITS_LANES void multiply_run(const quantized_tile& tile) {
       const auto row = [&](int r) SAMEBITS_LAMBDA_WITHIN_VECTORS -> const row_block& {
         return tile.rows[r * tile.row_pitch + b];
       };
-      // With one row, all the time goes to waiting for the weights.
-#pragma GCC unroll 17
-      for (int line = 0; line < (Rows == 1 ? 128 * Bits + 64 : 0); line += 64) {
-        if (column == 0) prefetch(levels, 24 * 128 * Bits + line);
+      // With one row, all the time goes to waiting for the weights, and for the next run's scales.
+#pragma GCC unroll 18
+      for (int line = 0; line < (Rows == 1 ? 128 * Bits + 128 : 0); line += 64) {
+        if (column == 0) prefetch<cache_level::first>(levels, 24 * 128 * Bits + line);
       }
       words totals[Rows * across]{};
 #pragma GCC unroll 2

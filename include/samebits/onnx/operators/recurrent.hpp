@@ -82,7 +82,7 @@ class recurrent_node {
 
  private:
   static constexpr i64 most_traced_steps = 4;
-  static constexpr i64 most_steps = 32;
+  static constexpr i64 most_steps = 32;  // or a quarter as many of bytes, whose steps are longer
 
   /// The places of the node's inputs. The last two are not the node's, but come of quantizing x.
   enum input : std::uint8_t {
@@ -201,7 +201,8 @@ class recurrent_node {
     inputs now = whole;
     std::vector<any_tensor> results;
     for (i64 done = 0, count = 0; done < steps; done += count) {
-      count = std::min(power_of_two_within(steps - done), most_steps);
+      count =
+          std::min(power_of_two_within(steps - done), is_quantized_ ? most_steps / 4 : most_steps);
       const i64 first = is_reversed(d) ? steps - done - count : done;
       now[x] = slice(all_x, 0, first, first + count);
       if (whole[lengths]) now[lengths] = *whole[lengths] - first;

@@ -180,6 +180,13 @@ class interpreter {
       for (const slot x : site.last_uses) own.erase(x);
       const std::size_t timed = state.timed();
       run_whole(callee, inner, &site, state);
+      // What one layer has waited for, the next need not.
+      for (std::size_t k = 0; k < site.arguments.size(); ++k) {
+        const auto seen = inner.find(callee.inputs[k]);
+        if (seen == inner.end() || seen->second.varies) continue;
+        if (const auto outer = own.find(site.arguments[k]); outer != own.end())
+          outer->second = seen->second;
+      }
       if (state.timings != nullptr) site.renumber(std::span(*state.timings).subspan(timed));
       for (std::size_t k = 0; k < site.results.size(); ++k) {
         auto result = inner.extract(callee.outputs[k]);

@@ -58,6 +58,8 @@ struct elementary : nan_blind, flush_proof {
               &wide_lanes::first_try<wide_lanes::exp_in_float, Wide>::loop};
     } else if constexpr (name == "erf") {
       return {Narrow, &wide_lanes::first_try<wide_lanes::erf_in_float, Wide>::loop};
+    } else if constexpr (name == "erfc") {
+      return {Narrow, &wide_lanes::first_try<wide_lanes::erfc_in_float, Wide>::loop};
     } else {
       return {Narrow, Wide};
     }

@@ -103,6 +103,12 @@ inline void write_onnx_column(column_writer to, const weight_format& format,
     return format.bits == 8 ? std::to_integer<unsigned>(all[i])
                             : std::to_integer<unsigned>(all[i / 2]) >> i % 2 * 4 & 15;
   };
+  const auto four_levels = [&](std::int64_t j) {
+    if (format.bits == 8) return unaligned<std::uint32_t>(from.levels + 4 * j);
+    const std::uint32_t nibbles = unaligned<std::uint16_t>(from.levels + 2 * j);
+    const std::uint32_t pairs = (nibbles | nibbles << 8) & 0x00ff00ffU;
+    return (pairs | pairs << 4) & 0x0f0f0f0fU;
+  };
   for (std::int64_t k = 0; k < terms; to.next_group()) {
     for (std::int64_t set = 0, i = k / format.group;
          set < format.sets() && i * format.group < terms; ++set, ++i) {
@@ -111,7 +117,10 @@ inline void write_onnx_column(column_writer to, const weight_format& format,
     }
     for (std::int64_t b = 0; b < format.blocks_in_group(); ++b, k += weight_format::block) {
       block_levels x{};
-      for (std::int64_t i = 0; i < std::min(weight_format::block, terms - k); ++i)
+      const std::int64_t count = std::min(weight_format::block, terms - k);
+      for (std::int64_t j = 0; j < count / 4; ++j)
+        x[static_cast<std::size_t>(j)] = four_levels(k / 4 + j);
+      for (std::int64_t i = count / 4 * 4; i < count; ++i)
         x[static_cast<std::size_t>(i / 4)] |= level(from.levels, k + i) << i % 4 * 8;
       to.levels(b, x);
     }

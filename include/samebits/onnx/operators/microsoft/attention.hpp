@@ -61,7 +61,8 @@ inline void give_attended(call& c, const any_expr& all, any_dtype result, std::s
                           std::size_t past_input, std::optional<std::size_t> bias_input) {
   const list sizes = c.ints("qkv_hidden_sizes", list(3, extent_of(all, -1) / 3));
   if (sizes.size() != 3) reject("its attribute qkv_hidden_sizes needs 3 numbers");
-  const sequence pieces = pieces_of(all, 2, sizes);
+  // Stored, the bias and the scales stay in the kernel of the projection.
+  const sequence pieces = pieces_of(as_expr(make_stored(all.untyped())), 2, sizes);
   std::array<any_expr, 3> qkv;
   for (std::size_t k = 0; k < 3; ++k) {
     qkv[k] = split_heads(pieces[k], c.integer("num_heads"));

@@ -32,7 +32,8 @@ inline void rotary_by_positions(call& c) {
                                              positions, c.flag("interleaved"))));
 }
 
-/// The length of each sequence is read as the node runs, so one plan serves a cache of one size.
+/// The length of each sequence is read as the node runs, so one plan serves a cache of one size. A
+/// cache that grows needs a plan for each size anyway, and gets a simpler one if it is full.
 class group_query_attention {
  public:
   explicit group_query_attention(call& c)
@@ -49,10 +50,15 @@ class group_query_attention {
     if (!slides() && total > held + tokens_)
       reject("{} keys in its cache and {} new ones are not {} in all", held, tokens_, total);
     capacity_ = slides() ? held + tokens_ : std::max(held, total);
-    after_ = reshape(converted(c.in(lengths), count_dtype), {batch, 1, 1, 1}) + 1;
-    before_ = total == tokens_ ? zeros(after_.shape(), count_dtype) : maximum(after_ - tokens_, 0);
-    first_row_ = slides() ? resident(before_) : before_;
     starts_empty_ = total == tokens_;
+    // The padding of a causal prompt is as good as tokens.
+    is_full_ = !slides() && total == held + tokens_ && !has_sinks() &&
+               ((starts_empty_ && c.flag("causal", true)) ||
+                std::ranges::count(c.ints(lengths), total - 1) == batch);
+    if (is_full_) return;
+    after_ = reshape(converted(c.in(lengths), count_dtype), {batch, 1, 1, 1}) + 1;
+    before_ = starts_empty_ ? zeros(after_.shape(), count_dtype) : maximum(after_ - tokens_, 0);
+    first_row_ = slides() ? resident(before_) : before_;
   }
 
   void give_all() const {
@@ -83,6 +89,8 @@ class group_query_attention {
   i64 window() const { return std::max<i64>(c_.integer("local_window_size", -1), 0); }
   bool slides() const { return c_.flag("sliding_window_cache"); }
 
+  bool has_sinks() const { return c_.has(sinks) || c_.integer("smooth_softmax", 0) == 1; }
+
   /// Without keys, the first input has all three side by side.
   std::array<any_expr, 3> projections() const {
     const i64 heads = c_.integer("num_heads");
@@ -106,10 +114,20 @@ class group_query_attention {
       x = rms_norm(x, {3}, eps) * c_.wide(query_gains + k);
     }
     if (!c_.flag("do_rotary")) return x;
-    const any_expr at =
-        c_.has(positions) ? c_.with_rank(positions, 2, 2) : positions_from(before_, tokens_);
-    return rotated(c_, x, 2 * c_.with_rank(cosines, 2, 2).shape()[1], cosines, at,
-                   c_.flag("rotary_interleaved"));
+    const bool interleaved = c_.flag("rotary_interleaved");
+    const i64 count = 2 * c_.with_rank(cosines, 2, 2).shape()[1];
+    if (c_.has(positions) || !is_full_) {
+      const any_expr at =
+          c_.has(positions) ? c_.with_rank(positions, 2, 2) : positions_from(before_, tokens_);
+      return rotated(c_, x, count, cosines, at, interleaved);
+    }
+    const auto rows = [&](std::size_t i) {
+      if (extent_of(c_.in(i), 0) < capacity_)
+        reject("its tables have {} positions, and it has {} tokens", extent_of(c_.in(i), 0),
+               capacity_);
+      return widened(slice(c_.in(i), 0, capacity_ - tokens_, capacity_));
+    };
+    return rotary_embedding(x, rows(cosines), rows(sines), {interleaved});
   }
 
   /// How many of so many tokens a sliding cache holds. It drops all but a window when it is full.
@@ -122,6 +140,7 @@ class group_query_attention {
   any_expr appended(std::size_t i, const any_expr& rows) const {
     const any_expr fresh = converted(rows, c_.in().dtype());
     if (starts_empty_) return with_length(fresh, 2, capacity_);
+    if (is_full_) return concatenate(2, c_.with_rank(i, 4, 4), fresh);
     const any_expr old = with_length(c_.with_rank(i, 4, 4), 2, capacity_);
     if (old.shape() != fresh.shape().with(2, capacity_))
       reject("its cache has shape {}, and its new rows {}", c_.in(i).shape().str(),
@@ -151,10 +170,11 @@ class group_query_attention {
                               .causal = c_.flag("causal", true),
                               .softcap = std::max(0.F, c_.real("softcap", 0)),
                               .window = window()};
-    const any_expr counts = options.causal ? first_row_ + tokens_ : after_;
-    if (c_.has(sinks) || c_.integer("smooth_softmax", 0) == 1)
-      return with_sinks(q, keys, values, counts, options);
-    options.key_counts = flattened(counts).as<std::int32_t>();
+    if (!is_full_) {
+      const any_expr counts = options.causal ? first_row_ + tokens_ : after_;
+      if (has_sinks()) return with_sinks(q, keys, values, counts, options);
+      options.key_counts = flattened(counts).as<std::int32_t>();
+    }
     return c_.has(bias) ? attention(q, keys, values, bias_by_row(), options)
                         : attention(q, keys, values, options);
   }
@@ -185,6 +205,7 @@ class group_query_attention {
   i64 tokens_;
   i64 capacity_ = 0;  // of the cache with the new rows, before any are evicted
   bool starts_empty_ = false;
+  bool is_full_ = false;  // Each sequence fills the cache. The next three are then not needed.
 
   // For each sequence, as (batch, 1, 1, 1).
   any_expr before_;     // how many tokens it had

@@ -40,6 +40,17 @@ void through_floats(call& c) {
   c.give(bytes_of(c, on_image(c, Other, floats_at(c, 0), c.flag("channels_last")), 3));
 }
 
+/// The pool runs on the axes as they are, so that its result is stored in that order.
+inline void pool_channels_last(call& c) {
+  const auto pool = [](call& first) {
+    const std::size_t last = first.in().rank() - 1;
+    pool_options options = options_of(first, pool_window(first));
+    options.axes = axes_from(1, last);
+    first.give(max_pool(with_axis_moved(first.in(), 1, last), options));
+  };
+  c.give(c.result_of(pool, with_axis_moved(c.with_rank(0, 3), c.in().rank() - 1, 1)));
+}
+
 inline void linear_concat(call& c) {
   sequence pieces;
   for (std::size_t i = 2; i < c.input_count(); i += 3)
@@ -87,7 +98,6 @@ inline operator_table quantized_operators() {
   const auto convolve = [](call& c) {
     c.give(on_image(c, linear_conv, c.in(), c.flag("channels_last")));
   };
-  const auto pool = [](call& c) { c.give(on_image(c, maximum_pool, c.in(), true)); };
   return {
       {"DequantizeLinear", {.compute = dequantize_linearly, .attributes = "axis"}},
       {"DynamicQuantizeLSTM",
@@ -101,7 +111,7 @@ inline operator_table quantized_operators() {
       {"MatMulIntegerToFloat",
        {.compute = integer_matmul_to_float, .weights = {weight_input::matrix}}},
       {"NhwcMaxPool",
-       {.compute = pool,
+       {.compute = pool_channels_last,
         .attributes = "auto_pad ceil_mode dilations kernel_shape pads strides",
         .most_outputs = 1}},
       {"QGemm",
