@@ -125,9 +125,8 @@ class tile_of_sums {
       const int cache_lines = prefetches ? lines_in_word * ((Vectors * vector_bytes + 63) / 64) : 0;
 #pragma GCC unroll 16
       for (int i = 0; i < cache_lines; ++i) {
-        prefetch<is_packed ? cache_level::first : cache_level::second>(
-            line, ahead + k * term_bytes + i % lines_in_word * (term_bytes / lines_in_word) +
-                      i / lines_in_word * 64);
+        prefetch(line, ahead + k * term_bytes + i % lines_in_word * (term_bytes / lines_in_word) +
+                           i / lines_in_word * 64);
       }
       vector b[Vectors];
 #pragma GCC unroll 4

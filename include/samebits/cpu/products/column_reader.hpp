@@ -190,7 +190,7 @@ class column_reader {
                           terms.start / loops_.terms_in_word * line,
                       line, lanes, panel_bytes};
     const bool has_few_rows = product_.rows() <= product_blocks::rows_in_registers;
-    if (has_few_rows) there.bytes_ahead = 2 * page_bytes;
+    if (has_few_rows) there.bytes_ahead = page_bytes / 2;
     if (line == lanes * word_size_) return there;
     const product_loops::in_place& narrow = loops_.of(load.type());
     there.loops = &narrow.packed;

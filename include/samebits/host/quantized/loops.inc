@@ -64,10 +64,12 @@ SAMEBITS_LANES void prepare_run(const run_to_prepare& job) {
       head += group_bytes;
       b = 0;
     }
-    read_scales(run.scales[2 * i], run.others[2 * i], format, head, b);
     const std::byte* const levels = head + head_bytes + b * 128 * Bits;
     run.levels[i] = levels;
-    if (Bits == 8 || !job.unpacks) continue;
+    run.heads[i] = {head, b};
+    if (!job.unpacks) continue;
+    read_scales(run.scales[2 * i], run.others[2 * i], format, head, b);
+    if (Bits == 8) continue;
     run.levels[i] = run.unpacked[i];
     for (std::size_t at = 0; at < 128; at += sizeof(words)) {
 #pragma GCC unroll 8
@@ -78,15 +80,17 @@ SAMEBITS_LANES void prepare_run(const run_to_prepare& job) {
 }
 
 /// `Rows` rows times a run whose levels lie as those of `Bits` bits do. `Dot` multiplies bytes, and
-/// takes levels with `Bias` taken off.
-template <class Dot, int Bias, int Bits, int Rows>
+/// takes levels with `Bias` taken off. With `Streams` it reads the scales as it comes to them, and
+/// so all memory in order.
+template <class Dot, int Bias, int Bits, int Rows, bool Streams = false>
 SAMEBITS_LANES void multiply_run(const quantized_tile& tile) {
   constexpr int across = std::min<int>(weight_format::panel / lanes, Rows == 1 ? 4 : 2);
-  const weight_run& run = tile.run;
-  const bool has_parts = tile.format.parts() == 2;
-  const bool has_offsets = tile.format.has_offsets();
-  const bool has_zero_points = tile.format.has_zero_points();
-  const auto shift = static_cast<std::int32_t>(Bias - tile.format.centre());
+  weight_run& run = tile.run;
+  const weight_format format = tile.format;
+  const bool has_parts = format.parts() == 2;
+  const bool has_offsets = format.has_offsets();
+  const bool has_zero_points = format.has_zero_points();
+  const auto shift = static_cast<std::int32_t>(Bias - format.centre());
   for (std::size_t column = 0; column < weight_format::panel; column += across * lanes) {
     floats sums[Rows * across]{};
     for (std::int64_t b = 0; b < run.blocks; ++b) {
@@ -94,10 +98,14 @@ SAMEBITS_LANES void multiply_run(const quantized_tile& tile) {
       const auto row = [&](int r) SAMEBITS_LAMBDA_WITHIN_VECTORS -> const row_block& {
         return tile.rows[r * tile.row_pitch + b];
       };
-      // With one row, all the time goes to waiting for the weights, and for the next run's scales.
+      if (Streams && column == 0) {
+        // With one row, all the time goes to waiting for the weights.
+        constexpr int bytes_ahead = 12 << 10;
 #pragma GCC unroll 18
-      for (int line = 0; line < (Rows == 1 ? 128 * Bits + 128 : 0); line += 64) {
-        if (column == 0) prefetch<cache_level::first>(levels, 24 * 128 * Bits + line);
+        for (int line = 0; line < 128 * Bits + 128; line += 64)
+          prefetch<cache_level::first>(levels, bytes_ahead + line);
+        read_scales(run.scales[2 * b], run.others[2 * b], format, run.heads[b].group,
+                    run.heads[b].block);
       }
       words totals[Rows * across]{};
 #pragma GCC unroll 2
@@ -165,7 +173,7 @@ quantized_loops quantized_loops_of(std::int64_t bits) {
   const auto for_bits = []<int Bits, class Dot = Small, int Off = 0>() {
     return quantized_loops{&round_row,
                            &prepare_run<Bits>,
-                           &multiply_run<Dot, Off, Bits, 1>,
+                           &multiply_run<Dot, Off, Bits, 1, true>,
                            most_rows,
                            &multiply_run<Dot, Off, 8, most_rows>,
                            &multiply_run<Dot, Off, 8, 2>,

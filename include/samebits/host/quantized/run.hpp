@@ -35,6 +35,13 @@ struct weight_run {
   alignas(64) std::byte unpacked[most_blocks][weight_format::block * weight_format::panel];
   const std::byte* levels[most_blocks];
   std::int64_t blocks;
+
+  /// Where each block's scales are: in the head of a group, as that of its block with this number.
+  struct head {
+    const std::byte* group;
+    std::int64_t block;
+  };
+  head heads[most_blocks];
 };
 
 struct run_to_prepare {
@@ -48,7 +55,7 @@ struct run_to_prepare {
 /// A few rows times a run, whose results are added to `sums`.
 struct quantized_tile {
   const weight_format& format;
-  const weight_run& run;
+  weight_run& run;
   const row_block* rows;
   std::int64_t row_pitch;
   float* sums;
@@ -61,7 +68,7 @@ struct quantized_loops {
 
   void (*round)(const row_to_round&);
   void (*prepare)(const run_to_prepare&);
-  multiplier of_stored;  ///< For one row, and levels that were not unpacked.
+  multiplier of_stored;  ///< For one row, and a run of which only the places were prepared.
   std::int64_t most_rows;
   multiplier of_most_rows;
   multiplier of_two_rows;

@@ -174,6 +174,9 @@ class group_query_attention {
       const any_expr counts = options.causal ? first_row_ + tokens_ : after_;
       if (has_sinks()) return with_sinks(q, keys, values, counts, options);
       options.key_counts = flattened(counts).as<std::int32_t>();
+    } else if (tokens_ == 1) {
+      // With a count, attention is one routine, which is quicker to plan and to run.
+      options.key_counts = full({}, capacity_, count_dtype).as<std::int32_t>();
     }
     return c_.has(bias) ? attention(q, keys, values, bias_by_row(), options)
                         : attention(q, keys, values, options);
