@@ -51,7 +51,8 @@ struct operator_record {
   bool is_random = false;
   bool reads_shape_alone = false;
   bool is_recurrent = false;
-  std::size_t dtype_input = 0;  ///< Otherwise it has this input's.
+  bool is_slow_to_plan = false;  ///< Its formula is long, so that its nodes had best share a plan.
+  std::size_t dtype_input = 0;   ///< Otherwise it has this input's.
   weight_input weights{};
 
   /// The names of those that it may have, with spaces between. One that is implemented only for

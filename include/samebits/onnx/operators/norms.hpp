@@ -167,7 +167,7 @@ inline operator_table norm_operators() {
       {"GroupNormalization", {group_normalization}},
       {"Hardmax", {[](call& c) { along_classes(c, hardmax); }}},
       {"InstanceNormalization", {instance_normalization}},
-      {"LayerNormalization", {layer_normalization}},
+      {"LayerNormalization", {.compute = layer_normalization, .is_slow_to_plan = true}},
       {"LogSoftmax", {log_soft}},
       {"LpNormalization", {lp_normalization}},
       {"LRN", {local_response_normalization}},

@@ -23,8 +23,8 @@ inline std::vector<slot> reads_of(const instruction& node) {
 /// stored which one plan of the whole graph would not store too.
 ///
 /// The nodes are put in the order in which the outputs need them. A region then starts at each
-/// product with weights, and wherever an input of the graph, such as a cache of keys, joins what
-/// such products have computed. So a decoder's growing length reaches few regions.
+/// product with weights, at each layer norm, and wherever an input of the graph, such as a cache of
+/// keys, joins what such products have computed. So a decoder's growing length reaches few regions.
 class region_finder {
  public:
   using region = std::vector<const instruction*>;
@@ -64,7 +64,8 @@ class region_finder {
       }
       own.is_constant &= !reads_input && !node.op->is_random;
       const bool is_product = !own.is_constant && has_weights(node, weights);
-      own.starts_region = is_product || (reads_input && own.follows_product);
+      own.starts_region = is_product || (reads_input && own.follows_product) ||
+                          (node.op->is_slow_to_plan && !own.is_constant);
       own.follows_product |= is_product;
       // A shape is known without its tensor. So it is taken where that is made.
       if (node.op->reads_shape_alone && own.operands.size() == 1) {

@@ -66,7 +66,8 @@ inline operator_table norm_operators() {
       {"EmbedLayerNormalization",
        {.compute = embed_and_norm, .dtype_input = 2, .attributes = "epsilon mask_index_type"}},
       {"QEmbedLayerNormalization", {.compute = embed_bytes_and_norm, .attributes = "epsilon"}},
-      {"SkipLayerNormalization", {.compute = skip_norm<true>, .attributes = "epsilon"}},
+      {"SkipLayerNormalization",
+       {.compute = skip_norm<true>, .is_slow_to_plan = true, .attributes = "epsilon"}},
       {"SkipSimplifiedLayerNormalization", {.compute = skip_norm<false>, .attributes = "epsilon"}},
   };
 }
