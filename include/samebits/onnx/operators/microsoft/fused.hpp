@@ -52,12 +52,19 @@ inline void quick_gelu(call& c) {
   c.give_rounded(alpha == 1 ? silu(c.wide()) : c.wide() * sigmoid(alpha * c.wide()));
 }
 
+/// The tanh approximation as one sigmoid, which is half the work of `gelu_tanh`.
+inline any_expr fast_gelu(const any_expr& x) {
+  const any_expr linear = full({}, 1.5957691216057307, x.dtype());
+  const any_expr cubic = full({}, 0.071354816272600249, x.dtype());
+  return x * sigmoid(x * (linear + cubic * (x * x)));
+}
+
 inline operator_table fused_operators() {
   const auto exact = [](call& c) { c.give_rounded(gelu(plus_input(c, c.wide(), 1))); };
-  const auto by_tanh = [](call& c) { c.give_rounded(gelu_tanh(plus_input(c, c.wide(), 1))); };
+  const auto by_tanh = [](call& c) { c.give_rounded(fast_gelu(plus_input(c, c.wide(), 1))); };
   const auto after_product = [](call& c) {
     const any_expr y = times_second_input(c, c.wide(), widened(c.as_in_file(1)));
-    c.give_rounded(gelu_tanh(plus_input(c, y, 2)));
+    c.give_rounded(fast_gelu(plus_input(c, y, 2)));
   };
   return {
       {"BiasGelu", {exact}},
