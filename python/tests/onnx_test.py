@@ -142,6 +142,21 @@ def test_cpps_session_leaves_its_results_on_the_backend(device, path):
     assert any("Add" in node for line in net.profile(FEED) for node in line.nodes)
 
 
+def test_sequences_are_lists_and_empty_optionals_are_none():
+    text = """<ir_version: 9, opset_import: ["": 19]>
+    g (seq(float[?]) items, optional(float[1]) maybe) => (seq(float[?]) a, optional(float[1]) b) {
+        a = Identity(items)
+        b = Identity(maybe)
+    }"""
+    model = onnx.parser.parse_model(text).SerializeToString()
+    ours, theirs = sb.onnx.InferenceSession(model), onnxruntime.InferenceSession(model)
+    assert [x.type for x in ours.get_inputs()] == [x.type for x in theirs.get_inputs()]
+    items = [np.float32([1, 2]), np.float32([3])]
+    for maybe in None, np.float32([4]):
+        feed = {"items": items, "maybe": maybe}
+        np.testing.assert_equal(ours.run(None, feed), theirs.run(None, feed))
+
+
 def test_the_count_of_onnxs_own_cases():
     """docs/onnx-conformance.md says why the others do not pass."""
     if onnx.__version__ != "1.24.0":
@@ -149,4 +164,4 @@ def test_the_count_of_onnxs_own_cases():
     script = Path(__file__).with_name("onnx_cases.py")
     lines = subprocess.check_output([sys.executable, script], text=True).splitlines()
     verdicts = collections.Counter(line.split()[0] for line in lines)
-    assert verdicts == {"passed": 1779, "refused": 442, "differs": 39}
+    assert verdicts == {"passed": 1976, "refused": 229, "differs": 54, "broke": 1}

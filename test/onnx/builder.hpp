@@ -20,7 +20,7 @@ using names = std::vector<std::string>;
 using list = std::vector<s64>;
 
 // ONNX's numbers of element types.
-inline constexpr int f32 = 1, text = 8, boolean = 9, i64 = 7, f64 = 11;
+inline constexpr int f32 = 1, text = 8, boolean = 9, i32 = 6, i64 = 7, f64 = 11;
 
 inline bytes field(std::uint32_t number, const bytes& contents) {
   bytes out;

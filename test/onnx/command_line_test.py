@@ -182,3 +182,20 @@ def test_the_precision_is_that_of_products_with_weights():
         run("dot.onnx", "row.npy", *options, device=None)
         assert np.load(f"{precision}/0.npy").view(np.uint32) == bits
     assert "neither full nor fixed16" in run("dot.onnx", "--precision=tf32", status=2).stderr
+
+
+def test_sequences_and_optionals(folder):
+    text = """<ir_version: 8, opset_import: ["" : 18]>
+    g (seq(float[?, 3]) items, optional(float[1]) maybe) => (bool has, seq(float[?, 3]) same) {
+        has = OptionalHasElement(maybe)
+        same = Identity(items)
+    }"""
+    onnx.save(onnx.parser.parse_model(text), "lists.onnx")
+    np.save("row.npy", X[:1])
+    lines = run("lists.onnx", "items=x.npy", "items=row.npy", "--out", "results").stdout
+    assert lines.splitlines()[1:] == [
+        f"same[0] float (2, 3) {digest(X)}",
+        f"same[1] float (1, 3) {digest(X[:1])}",
+    ]
+    assert not np.load("results/0.npy")
+    assert np.array_equal(np.load("results/1_1.npy"), X[:1])

@@ -196,7 +196,7 @@ TEST_CASE("a model that cannot run lists every cause as it loads") {
   const bytes file = model(
       input("x", f32) + input("words", text) + node("Foo", {"x"}, {"a"}, named("one")) +
       node("Foo", {"a"}, {"b"}, named("two")) + node("Cast", {"x"}, {"d"}, integer("to", f64)) +
-      node("Neg", {"d"}, {"e"}) + node("Exp", {"e"}, {"f"}, named("wide")) +
+      node("Neg", {"d"}, {"e"}) + node("Tan", {"e"}, {"f"}, named("wide")) +
       node("Cast", {"x"}, {"g"}, integer("to", 17) + named("narrow")) +
       node("If", {"x"}, {"y"},
            graph("else_branch", node("Bar", {}, {"z"}, domain("com.example") + named("in\x1b[2J")) +
@@ -204,8 +204,8 @@ TEST_CASE("a model that cannot run lists every cause as it loads") {
       output("y"));
   check_refused(file, "the operator Foo is missing: node \"one\", node \"two\"");
   check_refused(file, R"(the operator com.example.Bar is missing: node "in\x1b[2J")");
-  check_refused(file, "Exp is for dtypes up to float, not double: node \"wide\"");
-  check_refused(file, "no tensors of float8: Cast node \"narrow\"");
+  check_refused(file, "Tan is for dtypes up to float, not double: node \"wide\"");
+  check_refused(file, "only QuantizeLinear can make float8e4m3fn: Cast node \"narrow\"");
   check_refused(file, "string is no dtype of an input or an output: input \"words\"");
 
   const bytes cast = input("x", f32, names{"2"}) + node("Cast", {"x"}, {"y"}) + output("y");
@@ -219,8 +219,8 @@ TEST_CASE("a dtype that an operator lacks is found behind a Scan") {
   check_refused(
       model(input("x", f64) +
             node("Scan", {"x"}, {"all"}, graph("body", body) + integer("num_scan_inputs", 1)) +
-            node("Exp", {"all"}, {"y"}) + output("y")),
-      "Exp is for dtypes up to float, not double");
+            node("Tan", {"all"}, {"y"}) + output("y")),
+      "Tan is for dtypes up to float, not double");
 }
 
 TEST_CASE("other files are named for what they are") {

@@ -53,10 +53,11 @@ TEST_CASE("integers do not pass through float") {
              tensor<s32>({1, -1, 0, odd - 2}));
 }
 
-TEST_CASE("a double has the powers that one operator gives") {
+TEST_CASE("a power of a double is correctly rounded") {
   const auto x = tensor<double>({0.1, 9});
   check_node("Pow", {x, scalar(2.)}, "", tensor<double>({0.1 * 0.1, 81}));
   check_node("Pow", {x, scalar(0.5F)}, "", tensor<double>({std::sqrt(0.1), 3}));
+  check_node("Pow", {x, scalar<s64>(-1)}, "", tensor<double>({1 / 0.1, 1. / 9}));
 }
 
 TEST_CASE("an axis may be named twice") {

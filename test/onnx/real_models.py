@@ -98,6 +98,25 @@ def errors_around(program: str, path: Path, inputs: Inputs, y, operator: str, fo
     return [before, error_of(y, model, {**inputs, middle.name: between})]
 
 
+def reply(program: str, path: Path, inputs: Inputs, question: str, folder: Path) -> str:
+    """Ten greedy tokens of a language model, which gives its cache in the order that it takes."""
+    from tokenizers import Tokenizer
+
+    words = Tokenizer.from_file(str(path.with_name("tokenizer.json")))
+    chat = f"<|im_start|>user\n{question}<|im_end|>\n<|im_start|>assistant\n"
+    fresh, said = words.encode(chat).ids, []
+    length = len(fresh)
+    names = [x.name for x in onnx.load(path, load_external_data=False).graph.input[2:]]
+    cache = {name: inputs[name][:, :, :0] for name in names}
+    while len(said) < 10:
+        mask = np.ones((1, length + len(said)), np.int64)
+        feed = {"input_ids": np.array([fresh]), "attention_mask": mask} | cache
+        logits, _ = ours(program, path, feed, "cpu", folder)
+        cache = {name: np.load(folder / f"{k + 1}.npy") for k, name in enumerate(names)}
+        said += (fresh := [int(logits[0, -1].argmax())])
+    return words.decode(said)
+
+
 def passes(program: str, devices: list[str], name: str, model: Model, folder: Path) -> bool:
     path = model.fetch(folder)
     inputs = model.inputs(path)
@@ -108,6 +127,11 @@ def passes(program: str, devices: list[str], name: str, model: Model, folder: Pa
         is_right = digest == wanted and bool(np.isfinite(y).all())
         print(f"{name} on {device}: {digest}", "" if is_right else "WRONG", flush=True)
         fine &= is_right
+    if model.answers:
+        question, word = model.answers
+        text = reply(program, path, inputs, question, folder)
+        print(f"{name} says {text!r}", "" if word in text else "WRONG", flush=True)
+        fine &= word in text
     if model.tolerance is None or importlib.util.find_spec("onnxruntime") is None:
         print(f"{name}: skipping the comparison with ONNX Runtime")
         return fine

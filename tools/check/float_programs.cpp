@@ -123,7 +123,7 @@ programs float_programs() {
       {"erf, erfc", error_functions, 0x6adc7e5c3f7699ea},
       {"tan, asin, acos, atan, atan2", angles, 0xe2e551ef1e2c27cc},
       {"sinh, cosh, asinh, acosh, atanh, exp2, log2", hyperbolic_and_binary, 0x1b9cb6fefb25d8e4},
-      {"double exp, log, sin, erfc, pow", functions_of_double, 0x0000000000000000},
+      {"double exp, log, sin, erfc, pow", functions_of_double, 0x57a9887bb6545a0f},
       {"float remainders", remainders<float>, 0xc9bb28e2ad8769e6},
       {"double remainders", remainders<double>, 0xcbde93be60432aa1},
       {"float activations", activations, 0x8c8b8bb0af6e3a46},

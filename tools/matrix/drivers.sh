@@ -68,8 +68,8 @@ leg_rusticl() {
   export RUSTICL_ENABLE=llvmpipe SAMEBITS_DEVICE=rusticl
   choose_devices rusticl
   "${check[@]}" --mode downward | tee report
-  grep -q ' 63 exact, 7 refused, 0 wrong' report
-  grep -c '^  refused  double ' report | grep -x 7
+  grep -q ' 63 exact, 8 refused, 0 wrong' report
+  grep -c '^  refused  double ' report | grep -x 8
   with_tag flushing
   python_with_onnx
   real_models rusticl minilm_short

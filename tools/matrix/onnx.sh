@@ -2,34 +2,40 @@
 # Legs that run ONNX files. They share the ordinary build.
 : "${root:?}" "${build:?}"
 
-# Makes the Python environment `venv`. The digests depend on the light networks of this onnx.
-python_with_onnx() {
-  python3 -m venv venv
-  venv/bin/pip install --quiet onnx==1.24.0 onnxruntime==1.32.0 huggingface_hub pytest
-  export PYTHONDONTWRITEBYTECODE=1 SAMEBITS_RUN=$PWD/installed/bin/samebits-run
+# Installs the judge and its tools for this Python, with any more packages. The digests depend on
+# what these versions write.
+install_onnx() {
+  python=$1
+  "$python" -m pip install --quiet onnx==1.24.0 onnxruntime==1.32.0 onnx-ir==1.2.0 sympy \
+    huggingface_hub "${@:2}"
+  export PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=$root/tools/onnx
+  export SAMEBITS_RUN=$PWD/installed/bin/samebits-run
   build_targets samebits-run
   cmake --install "$build" --prefix "$PWD/installed" >/dev/null
 }
 
-# Runs these real models, or all, on sb::cpu and on the device with NAME in its name.
+# Runs these real models, or all, on a list of backends.
 real_models() {
-  SAMEBITS_CACHE_DIR='' venv/bin/python "$root/test/onnx/real_models.py" "$SAMEBITS_RUN" \
-    "cpu,$1" "${@:2}"
+  SAMEBITS_CACHE_DIR='' "$python" "$root/test/onnx/real_models.py" "$SAMEBITS_RUN" "$@"
 }
 
 leg_onnx() {
-  python_with_onnx
-  venv/bin/pytest -q -p no:cacheprovider "$root/test/onnx/command_line_test.py"
-  real_models "Portable Computing Language" minilm squeezenet
+  python3 -m venv venv
+  install_onnx venv/bin/python pytest
+  "$python" -m pytest -q -p no:cacheprovider "$root/test/onnx/command_line_test.py"
+  real_models "cpu,Portable Computing Language" minilm squeezenet
+  real_models cpu minilm_fused minilm_fused_dynamic minilm_int4_bytes lstm_dynamic
   rm -rf cases
-  venv/bin/python "$root/test/onnx/random_cases.py" cases
+  "$python" "$root/test/onnx/random_cases.py" cases
   build_targets samebits-onnx
-  "$build/test/onnx/samebits-onnx" cases --host
+  "$build/test/onnx/samebits-onnx" cases "$(find cases -name model.onnx | wc -l)" --host
 }
 
+# The builder of language models needs PyTorch.
 leg_models() {
-  python_with_onnx
-  real_models "Portable Computing Language"
+  conda_packages pytorch-cpu pip
+  install_onnx conda/bin/python onnxruntime-genai==0.18.0 transformers
+  LD_LIBRARY_PATH=$PWD/conda/lib real_models "cpu,Portable Computing Language"
 }
 
 # Starts from the models of ONNX's tests. The importer is instrumented, and the library below it is

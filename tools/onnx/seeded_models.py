@@ -28,6 +28,8 @@ class Model:
     by_node: bool = False
     # The file is the same on every machine, so digests.txt has its digest.
     is_pinned: bool = True
+    # A language model's question, and a word that its greedy reply must have.
+    answers: tuple[str, str] | None = None
 
 
 def uniform(seed: int, shape: tuple[int, ...], low: float, high: float) -> np.ndarray:

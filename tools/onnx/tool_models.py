@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -188,14 +189,15 @@ def prompt(_: Path) -> Inputs:
     return inputs
 
 
+QUESTION = "What is the capital of France?", "Paris"
+
 minilm = on_hub(MINILM, "onnx/model.onnx")
 yolo = in_wheel("nudenet==3.4.2", "nudenet/320n.onnx")
 text = sentence(40, 33)
 basic = session_optimizer("ORT_ENABLE_BASIC")
 extended = session_optimizer("ORT_ENABLE_EXTENDED")
-fused = transformer_optimizer()
-
 everything = session_optimizer("ORT_ENABLE_ALL")
+fused = transformer_optimizer()
 resnet = through(light("resnet50"), in_opset(21))
 squeezenet = through(light("squeezenet"), in_opset(21))
 
@@ -249,6 +251,6 @@ TOOL_MODELS = {
     "yolo_extended": Model(through(yolo, extended), picture),
     "yolo_qoperator": calibrated(yolo, picture, "QOperator"),
     "lstm_dynamic": in_bytes(seeded_lstm, line, dynamic()),
-    "smollm2_float": Model(built_smollm2("fp32"), prompt),
-    "smollm2_int4": in_bytes(built_smollm2("int4"), prompt),
+    "smollm2_float": Model(built_smollm2("fp32"), prompt, answers=QUESTION),
+    "smollm2_int4": replace(in_bytes(built_smollm2("int4"), prompt), answers=QUESTION),
 }
