@@ -101,8 +101,8 @@ inline std::string both_lengths(const char* name, const char* formula, const cur
   return text + format("\n// %s.\n", formula) +
          format("static inline sb_dd sb_dd_%s_series(sb_dd x, bool fine) {\n", name) +
          format("  return fine ? sb_dd_fine_%s(x) : sb_dd_short_%s(x);\n}\n", name, name) +
-         format("\nstatic inline double sb_dd_%s_series_error(bool fine) {\n", name) +
-         format("  return fine ? %.2a : %.2a;\n}\n", errors[1], errors[0]);
+         format("\nstatic inline double sb_dd_%s_series_error(bool fine) {", name) +
+         format(" return fine ? %.2a : %.2a; }\n", errors[1], errors[0]);
 }
 
 inline std::string series_of_double() {
@@ -165,7 +165,7 @@ inline std::string constants_of_double() {
   in_limbs("inverse_pi", 0x1p32 / pi, 50);
   real::bits = usual;
   return text + "\n// The limbs of those four, from the first that is not 0.\n" +
-         table("sb_mp_constants", rows);
+         "// clang-format off\n" + table("sb_mp_constants", rows) + "// clang-format on\n";
 }
 
 }  // namespace samebits::tools

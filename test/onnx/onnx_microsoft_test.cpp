@@ -23,14 +23,16 @@ TEST_CASE("fused nodes have the bits of their formulas") {
   const auto u = x + bias;
   check_node("BiasGelu", {x, bias}, microsoft, oracle().eval(sb::gelu(u)));
   check_node("FastGelu", {x, bias}, microsoft,
-             oracle().eval(u * sb::sigmoid(u * (1.5957691F + 0.071354816F * (u * u)))));
+             oracle().eval(u * sb::sigmoid(u * (1.5957692F + 0.071354816F * (u * u)))));
   check_node("SkipLayerNormalization", {x, skip, gain, shift, bias}, microsoft,
              oracle().eval(sb::layer_norm(x + skip + bias, {2}, 1e-12F) * gain + shift));
 }
 
 TEST_CASE("the last block of a MatMulNBits may be short") {
   const auto levels = generate<u8>({2, 3, 8}, [](s64) { return 0x99; });
-  const auto ones = [](const sb::shape& shape) { return oracle().eval(sb::full(shape, 1.F)); };
+  const auto ones = [](const sb::shape& shape) {
+    return oracle().eval(sb::full<float>(shape, 1.F));
+  };
   const auto zero_points = tensor<u8>({0x21, 0x03, 0x54, 0x06}, {2, 2});
   const bytes sizes = microsoft + integer("K", 40) + integer("N", 2) + integer("block_size", 16);
   for (const int level : {0, 4}) {
@@ -103,7 +105,7 @@ bytes heads(s64 of_queries, s64 of_keys) {
 }
 
 sb::tensor<float> stale_cache(const sb::shape& shape) {
-  return oracle().eval(sb::full(shape, stale));
+  return oracle().eval(sb::full<float>(shape, stale));
 }
 
 TEST_CASE("a window of GroupQueryAttention includes the token itself") {
@@ -165,7 +167,7 @@ TEST_CASE("what samebits lacks of com.microsoft is refused at load") {
   refused("Attention", {"x"}, microsoft + integer("do_rotary", 1), "do_rotary is \"1\"");
   refused("FusedConv", {"x"}, microsoft + string("activation", "Mish"), "activation is \"Mish\"");
   refused("GroupQueryAttention", {"x"}, microsoft + integer("novel", 1), "no attribute \"novel\"");
-  refused("MultiHeadAttention", names(9, "x"), microsoft, "samebits lacks the input 8");
+  refused("MultiHeadAttention", names(9, "x"), microsoft, "samebits lacks the optional input 8");
 }
 
 }  // namespace

@@ -105,6 +105,8 @@ class loaded_model {
       } else if (input.is_needed()) {
         reject("input {} is missing; it is {} of shape {}", in_quotes(input.name), input.type,
                input.shape_text());
+      } else if (!input.has_default) {
+        all[model_.main.inputs[i]] = value();
       }
     }
     return all;

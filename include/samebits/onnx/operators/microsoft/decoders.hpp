@@ -153,8 +153,8 @@ class group_query_attention {
   any_expr evicted(const any_expr& cache) const {
     if (!slides()) return cache;
     const any_expr dropped = first_row_ + (after_ - before_) - resident(after_);
-    return take_along_axis(cache,
-                           along_axis(arange(capacity_ - tokens_, count_dtype), 2, 4) + dropped, 2);
+    const any_expr row = along_axis(arange(capacity_ - tokens_, count_dtype), 2, 4) + dropped;
+    return take_along_axis(cache, minimum(row, capacity_ - 1), 2);
   }
 
   /// The bias has a column for each position, and this has one for each row of the cache.
