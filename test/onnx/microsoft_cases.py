@@ -350,7 +350,81 @@ def gather_blocks():
     return node("GatherBlockQuantized", inputs, attributes)
 
 
+def hybrid_layers():
+    x, gain = floats(2, 5, 8), floats(4)
+    state = maybe(floats(2, 5, 2))
+    return pick(
+        node(
+            "CausalConvWithState",
+            [x, floats(5, 1, 3), maybe(floats(5)), state],
+            some(activation=pick("silu", "none")),
+            2,
+        ),
+        node("GatedAdd", [x, floats(2, 5, 8), floats(2, 5, 1)]),
+        node("GatedRMSNorm", [x, gain, floats(2, 5, 8)], some(epsilon=0.5, activation="sigmoid")),
+        node("LinearAttentionGate", [x, floats(8), floats(8), floats(2, 5, 8)], outputs=2),
+    )
+
+
+def state_attention():
+    of_queries, of_keys, heads = pick((2, 2, 2), (4, 2, 2), (2, 2, 4), (4, 2, 4))
+    tokens, rule = number(1, 7), pick("linear", "gated", "delta", "gated_delta")
+    q, k, v = (floats(2, tokens, n) / 4 for n in (of_queries * 4, of_keys * 4, heads * 3))
+    decay = -abs(floats(2, tokens, heads * pick(1, 4))) if "gated" in rule else None
+    beta = abs(floats(2, tokens, pick(1, heads))) / 2 if "delta" in rule else None
+    attributes = {"q_num_heads": of_queries, "kv_num_heads": heads, "update_rule": rule}
+    inputs = [q, k, v, maybe(floats(2, heads, 4, 3)), decay, beta]
+    return node("LinearAttention", inputs, attributes | some(scale=0.25), 2)
+
+
+def rotary_in_sections():
+    x, attributes = pick((floats(2, 3, 5, 16), {}), (floats(2, 5, 48), {"num_heads": 3}))
+    sections = pick([4, 2, 2], [2, 3, 3], [8, 0, 0], [2, 1, 1])
+    count = sum(sections)
+    if count < 8:
+        attributes |= {"rotary_embedding_dim": 2 * count, "num_heads": 3}
+    attributes |= {"mrope_section": sections} | some(mrope_layout=1, interleaved=1)
+    inputs = [x, rng.integers(0, 9, (3, 2, 5)), floats(9, count), floats(9, count)]
+    return node("MRotaryEmbedding", inputs, attributes)
+
+
+def mixture(tokens):
+    """The input, the logits, the attributes, and the rows of the first layer."""
+    activation = pick("swiglu", "swiglu", "relu", "gelu", "silu", "identity")
+    attributes = {"activation_type": activation, "k": number(1, 3)}
+    attributes |= some(normalize_routing_weights=1)
+    if activation.endswith("glu"):
+        attributes |= {"swiglu_fusion": 1}
+        attributes |= some(activation_alpha=1.5, activation_beta=1.0, swiglu_limit=2.0)
+    x = pick(floats(tokens, 32), floats(1, tokens, 32)) / 4
+    logits = rng.normal(size=(tokens, 5)).astype(np.float32)
+    return x, logits, attributes, 128 if activation.endswith("glu") else 64
+
+
+def experts():
+    x, logits, attributes, rows = mixture(number(1, 9))
+    first = [floats(5, rows, 32), maybe(floats(5, rows))]
+    return node("MoE", [x, logits, *first, floats(5, 32, 64) / 8, maybe(floats(5, 32))], attributes)
+
+
+def quantized_experts():
+    x, logits, attributes, rows = mixture(number(1, 9))
+    # ONNX Runtime always normalizes these, and with blocks of 8 bits it rounds the activations.
+    attributes |= {"normalize_routing_weights": 1}
+    (bits, size), has_zeros = pick((4, 0), (4, 16), (4, 32), (2, 16), (8, 0)), pick(True, False)
+    layers, zero_points = [], []
+    for outputs, terms in (rows, 32), (32, 64):
+        blocks = (5, outputs, terms // size) if size else (5, outputs)
+        levels = rng.integers(0, 256, (5, outputs, terms * bits // 8), np.uint8)
+        layers += [levels, scales(*blocks) / 2**bits, maybe(floats(5, outputs))]
+        packed = (*blocks[:-1], -(-blocks[-1] * bits // 8))
+        zero_points.append(rng.integers(0, 256, packed, np.uint8) if has_zeros else None)
+    attributes |= {"expert_weight_bits": bits} | ({"block_size": size} if size else {})
+    return node("QMoE", [x, logits, *layers, None, None, None, *zero_points], attributes)
+
+
 KINDS = [gelus, fused_conv, fused_gemm, fused_matmul, skip_norm, simplified_norm, embedding]
 KINDS += [attention, multi_head_attention, rotary, group_query_attention]
 KINDS += [requantized_elements, requantized_pool, requantized_product, integer_matmul, rounded_lstm]
 KINDS += [block_matmul, rounded_block_matmul, bitsandbytes_matmul, gather_blocks]
+KINDS += [hybrid_layers, state_attention, rotary_in_sections, experts, quantized_experts]

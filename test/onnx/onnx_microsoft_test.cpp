@@ -156,13 +156,39 @@ TEST_CASE("a short prompt keeps its bits in a padded batch") {
   }
 }
 
+TEST_CASE("a token's experts have the bits of their formula, in each layout of their weights") {
+  const auto x = noise<float>({5, 8}, 1);
+  const auto logits = noise<float>({5, 3}, 2);
+  const auto gate = noise<float>({3, 4, 8}, 3);
+  const auto up = noise<float>({3, 4, 8}, 4);
+  const auto down = noise<float>({3, 8, 4}, 5);
+
+  const auto chosen = sb::top_k(logits, 2, 1).second;
+  const auto through = [&](const sb::expr<float>& rows, const sb::tensor<float>& w) {
+    return sb::matmul(rows, sb::transpose(sb::take(w, chosen, 0), {0, 1, 3, 2}));
+  };
+  const auto rows = sb::reshape(x, {5, 1, 1, 8});
+  const auto y = through(sb::silu(through(rows, gate)) * through(rows, up), down);
+  const auto shares = sb::take_along_axis(sb::softmax(logits, 1), chosen, 1);
+  const auto wanted = oracle().eval(sb::sum(sb::squeeze(y, 2) * sb::expand_dims(shares, 2), {1}));
+
+  const bytes gated = microsoft + integer("k", 2) + string("activation_type", "swiglu");
+  check_node("MoE", {x, logits, gate, {}, down, {}, up}, gated, wanted);
+  for (const int fusion : {1, 2}) {
+    const auto both = oracle().eval(sb::reshape(sb::stack(3 - fusion, gate, up), {3, 8, 8}));
+    check_node("MoE", {x, logits, both, {}, down}, gated + integer("swiglu_fusion", fusion),
+               wanted);
+  }
+}
+
 TEST_CASE("what samebits lacks of com.microsoft is refused at load") {
   const auto refused = [](const std::string& type, const names& inputs, const bytes& more,
                           const std::string& cause) {
     CHECK_THROWS_WITH(load(model(input("x", f32) + node(type, inputs, {"y"}, more) + output("y"))),
                       mentions(cause));
   };
-  refused("MoE", {"x"}, microsoft, "the operator com.microsoft.MoE is missing");
+  refused("PagedAttention", {"x"}, microsoft,
+          "the operator com.microsoft.PagedAttention is missing");
   refused("Conv", {"x"}, domain("com.microsoft.nchwc"), "save the model at ORT_ENABLE_EXTENDED");
   refused("Attention", {"x"}, microsoft + integer("do_rotary", 1), "do_rotary is \"1\"");
   refused("FusedConv", {"x"}, microsoft + string("activation", "Mish"), "activation is \"Mish\"");

@@ -16,16 +16,15 @@ namespace samebits::detail::importer {
 /// programs are kept.
 class linear_attention_node {
  public:
-  explicit linear_attention_node(call& c) : c_(c), tokens_(c.with_rank(0, 3, 3).shape()[1]) {
+  /// The values and the state have so many `heads`.
+  linear_attention_node(call& c, i64 of_keys, i64 heads)
+      : c_(c), tokens_(c.with_rank(0, 3, 3).shape()[1]) {
     const std::string rule = c.text("update_rule", "gated_delta");
     if (c.has(decay) != rule.starts_with("gated") || c.has(beta) != rule.ends_with("delta"))
       reject("its inputs decay and beta do not go with its rule {}", rule);
-    const i64 of_keys = c.integer("kv_num_heads");
     const i64 of_queries = c.integer("q_num_heads");
-    const i64 named = c.integer("v_num_heads", 0);
-    const i64 heads = named != 0 ? named : of_keys;
     if (std::min({of_keys, of_queries, heads}) < 1 || heads % of_keys != 0 ||
-        of_queries % of_keys != 0 || (named != 0 && of_queries != of_keys))
+        std::max(of_queries, heads) % std::min(of_queries, heads) != 0)
       reject("it cannot have {} heads of queries, {} of keys and {} of values", of_queries, of_keys,
              heads);
 
@@ -37,7 +36,7 @@ class linear_attention_node {
       return split_heads(converted(c.in(i), float_dtype), own);
     };
     all_[key] = repeat(by_heads(key, of_keys), heads / of_keys, 1);
-    all_[query] = repeat(by_heads(query, of_queries), heads / of_keys, 1);
+    all_[query] = repeat(by_heads(query, of_queries), divide_up(heads, of_queries), 1);
     all_[value] = by_heads(value, heads);
     if (c.has(decay)) all_[decay] = by_heads(decay, heads);
     if (c.has(beta)) all_[beta] = by_heads(beta, extent_of(c.in(beta), -1) == 1 ? 1 : heads);
@@ -115,5 +114,13 @@ class linear_attention_node {
   i64 tokens_;
   inputs all_ = inputs(beta + 1);
 };
+
+inline void linear_attention(call& c) {
+  const i64 of_keys = c.integer("kv_num_heads");
+  const i64 of_values = c.integer("v_num_heads", 0);
+  if (of_values != 0 && c.integer("q_num_heads") != of_keys)
+    reject("with v_num_heads it needs as many heads of queries as of keys");
+  linear_attention_node(c, of_keys, of_values != 0 ? of_values : of_keys).give_all();
+}
 
 }  // namespace samebits::detail::importer

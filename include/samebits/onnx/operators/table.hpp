@@ -24,7 +24,7 @@ namespace samebits::detail::importer {
 /// Every operator, by its name. docs/onnx-operators.md gives their formulas.
 inline operator_table all_operators() {
   operator_table all{{"DequantizePacked", {dequantize_blocks}},
-                     {"LinearAttention", {[](call& c) { linear_attention_node(c).give_all(); }}},
+                     {"LinearAttention", {linear_attention}},
                      {"TfIdfVectorizer", {count_ngrams}}};
   for (const auto family :
        {activation_operators, attention_operators, bit_operators, constant_operators,

@@ -8,7 +8,7 @@
 
 #include "samebits/onnx/operators/microsoft/attention.hpp"
 
-// GroupQueryAttention and RotaryEmbedding, as the builders of language models write them.
+// GroupQueryAttention and the rotary embeddings, as the builders of language models write them.
 
 namespace samebits::detail::importer::microsoft {
 
@@ -17,19 +17,48 @@ inline any_expr positions_from(const any_expr& first, i64 tokens) {
   return reshape(first, {-1, 1}) + arange(tokens, first.dtype());
 }
 
-/// Without a count of heads, the tables' width tells. One position is that of the first token.
-inline void rotary_by_positions(call& c) {
+/// The input of a rotary node, with an axis for its heads. Without their count, the tables' width
+/// tells.
+inline any_expr heads_to_rotate(const call& c) {
   const any_expr x = widened(c.with_rank(0, 3, 4));
-  const i64 of_table = 2 * c.with_rank(2, 2, 2).shape()[1];
-  const i64 given = shape{c.integer("rotary_embedding_dim", 0)}[0];
+  const i64 of_table = std::max<i64>(2 * c.with_rank(2, 2, 2).shape()[1], 1);
   const i64 named = c.integer("num_heads", 0);
-  const any_expr heads =
-      x.rank() == 4 ? x
-                    : split_heads(x, named > 0 ? named : x.shape()[2] / std::max<i64>(of_table, 1));
+  return x.rank() == 4 ? x : split_heads(x, named > 0 ? named : x.shape()[2] / of_table);
+}
+
+/// One position is that of the first token.
+inline void rotary_by_positions(call& c) {
+  const any_expr heads = heads_to_rotate(c);
+  const i64 given = shape{c.integer("rotary_embedding_dim", 0)}[0];
   const any_expr positions =
       c.in(1).rank() < 2 ? positions_from(reshape(c.in(1), {}), heads.shape()[2]) : c.in(1);
   c.give_rounded(like_first_input(c, rotated(c, heads, given > 0 ? given : heads.shape()[3], 2,
                                              positions, c.flag("interleaved"))));
+}
+
+/// A token has a position in time, in height and in width, and each angle follows one of them.
+inline void rotary_by_three_positions(call& c) {
+  const list sections = c.ints("mrope_section", {});
+  const i64 of_table = c.with_rank(2, 2, 2).shape()[1];
+  const auto fits = [&](i64 count) { return count >= 0 && count <= of_table; };
+  if (sections.size() != 3 || !std::ranges::all_of(sections, fits))
+    reject("its attribute mrope_section must have 3 counts of its {} angles", of_table);
+  const i64 count = sections[0] + sections[1] + sections[2];
+  list followed;
+  for (i64 k = 0; k < count; ++k) {
+    const bool is_own = k / 3 < sections[static_cast<std::size_t>(k % 3)];
+    followed.push_back(c.flag("mrope_layout") ? (is_own ? k % 3 : 0)
+                                              : (k >= sections[0]) + (k >= count - sections[2]));
+  }
+  const any_expr positions =
+      transpose(take(c.with_rank(1, 3, 3), tensor_of(followed), 0), {1, 2, 0});
+  const auto table = [&](std::size_t i) {
+    const any_expr angles = take_along_axis(slice(c.with_rank(i, 2, 2), 1, 0, count),
+                                            reshape(positions, {-1, count}), 0);
+    return expand_dims(widened(reshape(angles, positions.shape())), 1);
+  };
+  c.give_rounded(like_first_input(
+      c, rotary_embedding(heads_to_rotate(c), table(2), table(3), {c.flag("interleaved")})));
 }
 
 /// The length of each sequence is read as the node runs, so one plan serves a cache of one size. A
@@ -140,11 +169,11 @@ class group_query_attention {
   any_expr appended(std::size_t i, const any_expr& rows) const {
     const any_expr fresh = converted(rows, c_.in().dtype());
     if (starts_empty_) return with_length(fresh, 2, capacity_);
-    if (is_full_) return concatenate(2, c_.with_rank(i, 4, 4), fresh);
-    const any_expr old = with_length(c_.with_rank(i, 4, 4), 2, capacity_);
-    if (old.shape() != fresh.shape().with(2, capacity_))
+    if (c_.with_rank(i, 4, 4).shape().with(2, tokens_) != fresh.shape())
       reject("its cache has shape {}, and its new rows {}", c_.in(i).shape().str(),
              fresh.shape().str());
+    if (is_full_) return concatenate(2, c_.in(i), fresh);
+    const any_expr old = with_length(c_.in(i), 2, capacity_);
     const auto places = [&](i64 count) { return along_axis(arange(count, count_dtype), 2, 4); };
     if (tokens_ == 1) return where(places(capacity_) == first_row_, fresh, old);
     return scatter(old, first_row_ + places(tokens_), fresh, 2);
@@ -227,6 +256,10 @@ inline operator_table decoder_operators() {
                       "softcap v_quant_type=NONE",
         .most_inputs = 16,
         .most_outputs = 3}},
+      {"MRotaryEmbedding",
+       {.compute = rotary_by_three_positions,
+        .attributes = "interleaved is_packed_batching=0 mrope_layout=0|1 mrope_section num_heads "
+                      "rotary_embedding_dim scale=1"}},
       {"RotaryEmbedding",
        {.compute = rotary_by_positions,
         .attributes = "interleaved is_packed_batching=0 num_heads rotary_embedding_dim scale=1"}},
