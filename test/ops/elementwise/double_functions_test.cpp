@@ -297,7 +297,7 @@ TEST_CASE("pow of double rounds as MPFR does", "[elementary]") {
       if (i % 32 != 0 || !std::isfinite(x)) continue;
       CHECK(paths::sb_mp_pow(x, y) == correctly_rounded(power_of(y), x));
       if (std::abs(y) < 100) in.add(nearest_to_a_tie(power_of(y), x, 18), y);
-      in.add(1 + double(i / 32) * 0x1p-52, 0.5 + i % 5);
+      in.add(1 + i * 0x1p-57, 0.5 + i % 5);
     }
     in.check_all();
   });
