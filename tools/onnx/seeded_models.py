@@ -140,7 +140,7 @@ MODELS = {
     "minilm_short": Model(on_hub(MINILM, "onnx/model.onnx"), sentence(12, 10)),
     # One float that rounds to another byte changes all that follows by whole steps.
     "minilm_quantized": Model(
-        on_hub(MINILM, "onnx/model_quantized.onnx"), sentence(128, 100), 0.05
+        on_hub(MINILM, "onnx/model_quantized.onnx"), sentence(128, 100), 1e-3, by_node=True
     ),
     "piper": Model(PIPER, phonemes(0), 1e-4),
     # The two have other random numbers.
