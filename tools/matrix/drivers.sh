@@ -71,8 +71,9 @@ leg_rusticl() {
   grep -q ' 63 exact, 8 refused, 0 wrong' report
   grep -c '^  refused  double ' report | grep -x 8
   with_tag flushing
-  python_with_onnx
-  real_models rusticl minilm_short
+  python3 -m venv venv
+  install_onnx venv/bin/python
+  real_models cpu,rusticl minilm_short
 }
 
 # No such card is at hand, so this shows only that the kernels compile and link, with the built-in

@@ -24,14 +24,14 @@ leg_onnx() {
   install_onnx venv/bin/python pytest
   "$python" -m pytest -q -p no:cacheprovider "$root/test/onnx/command_line_test.py"
   real_models "cpu,Portable Computing Language" minilm squeezenet
-  real_models cpu minilm_fused minilm_fused_dynamic minilm_int4_bytes lstm_dynamic
+  real_models cpu minilm_extended minilm_dynamic_extended minilm_int4_bytes lstm_dynamic
   rm -rf cases
   "$python" "$root/test/onnx/random_cases.py" cases
   build_targets samebits-onnx
   "$build/test/onnx/samebits-onnx" cases "$(find cases -name model.onnx | wc -l)" --host
 }
 
-# The builder of language models needs PyTorch.
+# The optimizer of transformers and the builder of language models need PyTorch.
 leg_models() {
   conda_packages pytorch-cpu pip
   install_onnx conda/bin/python onnxruntime-genai==0.18.0 transformers

@@ -137,7 +137,7 @@ def built_smollm2(precision: str, *options: str) -> Fetch:
         from huggingface_hub.constants import HF_HUB_CACHE
 
         command = [sys.executable, "-m", "onnxruntime_genai.models.builder", "-e", "cpu"]
-        command += ["-m", "HuggingFaceTB/SmolLM2-135M-Instruct", "-p", precision, "-o", folder]
+        command += ["-m", "HuggingFaceTB/SmolLM2-135M-Instruct", "-p", precision, "-o", str(folder)]
         command += ["-c", HF_HUB_CACHE, "--extra_options", "hf_token=false", *options]
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
         return folder / "model.onnx"
@@ -153,7 +153,7 @@ def seeded_lstm(folder: Path) -> Path:
         for name, shape in shapes.items():
             weights[f"{name}{layer}"] = uniform(len(weights), shape, -0.1, 0.1)
         own = [f"{name}{layer}" for name in shapes]
-        both = {"direction": "bidirectional", "hidden_size": 256}
+        both: dict[str, Any] = {"direction": "bidirectional", "hidden_size": 256}
         nodes += [
             helper.make_node("LSTM", [x, *own], [f"y{layer}"], f"lstm{layer}", **both),
             helper.make_node("Transpose", [f"y{layer}"], [f"t{layer}"], perm=[0, 2, 1, 3]),
