@@ -235,7 +235,7 @@ def test_several_results_share_a_call(on):
 BYTES = sb.view(np.zeros((2, 3), np.uint8))
 MISUSES = [
     (lambda: BYTES - BYTES.T, sb.error, "subtract: shapes (2, 3) and (3, 2) do not broadcast"),
-    (lambda: sb.exp(BYTES), sb.error, "bfloat16; astype(np.float32) first (given uint8)"),
+    (lambda: sb.exp(BYTES), sb.error, "floats; astype(np.float32) first (given uint8)"),
     (lambda: BYTES + 0.5, sb.error, "a scalar beside an integer tensor must be an integer"),
     (lambda: BYTES + 256, sb.error, "the scalar 256 does not fit in uint8"),
     (lambda: BYTES + 2**70, ValueError, f"the scalar {2**70} does not fit in uint8"),
@@ -267,7 +267,7 @@ MISUSES = [
     (lambda: sb.tensor([1, 2]), TypeError, "upload() makes one"),
     (lambda: np.add.at(BYTES, 0, 1), TypeError, "NumPy cannot write to a tensor"),
     (lambda: BYTES + np.ones(3), sb.error, "as in subtract(a, b, dtype=np.int16), or astype() one"),
-    (lambda: sb.exp(np.ones(2)), sb.error, "are for float32, float16 and bfloat16;"),
+    (lambda: sb.tan(np.ones(2)), sb.error, "for another, astype(np.float32) first"),
     (lambda: sb.view(np.ma.masked_equal([1, 2], 2)), ValueError, "a tensor has no mask"),
     (lambda: sb.linspace(0, 1, 3, dtype=int), sb.error, "linspace gives floats"),
     (lambda: sb.qs8(7), ValueError, "1 to 6 fraction bits"),
