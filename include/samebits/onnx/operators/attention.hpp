@@ -159,12 +159,17 @@ inline any_expr rotated(const call& c, const any_expr& x, i64 count, std::size_t
   return rotary_embedding(x, table(i), table(i + 1), {interleaved});
 }
 
-inline void rotary(call& c) {
-  const any_expr x = widened(by_head(c, 0, "num_heads"));
+/// Gives the result of a RotaryEmbedding, whose input is `x`, and whose cosines are input i.
+inline void give_rotated(call& c, const any_expr& x, std::size_t i,
+                         const std::optional<any_expr>& positions) {
   const i64 given = shape{c.integer("rotary_embedding_dim", 0)}[0];
-  const auto positions = c.has(3) ? std::optional(c.in(3)) : std::nullopt;
   c.give_rounded(like_first_input(
-      c, rotated(c, x, given > 0 ? given : x.shape()[3], 1, positions, c.flag("interleaved"))));
+      c, rotated(c, x, given > 0 ? given : x.shape()[3], i, positions, c.flag("interleaved"))));
+}
+
+inline void rotary(call& c) {
+  give_rotated(c, widened(by_head(c, 0, "num_heads")), 1,
+               c.has(3) ? std::optional(c.in(3)) : std::nullopt);
 }
 
 /// Writes each batch's update into its cache, from that batch's index on.

@@ -98,7 +98,7 @@ class call {
   // Inputs.
 
   std::size_t input_count() const { return inputs_.size(); }
-  bool has(std::size_t i) const { return i < inputs_.size() && node_.inputs[i] != no_slot; }
+  bool has(std::size_t i) const { return node_.has(i); }
   bool is_fixed(std::size_t i) const { return !any_input(i).varies; }
 
   const value& any_input(std::size_t i) const {

@@ -35,9 +35,10 @@ inline any_expr times_second_input(const call& c, const any_expr& a, const any_e
   return c.is_packed(1) ? as_expr(over_packed_weights(y.untyped(), c.in(1).untyped())) : y;
 }
 
-/// The same, where the second input is quantized, and b its floats.
-inline any_expr times_weights(const call& c, const any_expr& a, const any_expr& b) {
-  return c.node().takes_in_fixed16(1) ? matmul(a, b, fixed16) : matmul(a, b);
+/// The same, where b is floats that are made of input i.
+inline any_expr times_weights(const call& c, const any_expr& a, const any_expr& b,
+                              std::size_t i = 1) {
+  return c.node().takes_in_fixed16(i) ? matmul(a, b, fixed16) : matmul(a, b);
 }
 
 inline void general_product(call& c) {

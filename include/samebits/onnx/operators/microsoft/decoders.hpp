@@ -29,11 +29,9 @@ inline any_expr heads_to_rotate(const call& c) {
 /// One position is that of the first token.
 inline void rotary_by_positions(call& c) {
   const any_expr heads = heads_to_rotate(c);
-  const i64 given = shape{c.integer("rotary_embedding_dim", 0)}[0];
   const any_expr positions =
       c.in(1).rank() < 2 ? positions_from(reshape(c.in(1), {}), heads.shape()[2]) : c.in(1);
-  c.give_rounded(like_first_input(c, rotated(c, heads, given > 0 ? given : heads.shape()[3], 2,
-                                             positions, c.flag("interleaved"))));
+  give_rotated(c, heads, 2, positions);
 }
 
 /// A token has a position in time, in height and in width, and each angle follows one of them.

@@ -1,12 +1,10 @@
 #pragma once
 
-#include <algorithm>
-#include <array>
 #include <bit>
 #include <cstddef>
-#include <cstdint>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "samebits/onnx/operators/microsoft/block_weights.hpp"
@@ -19,6 +17,8 @@ namespace samebits::detail::importer::microsoft {
 /// lengths.
 class mixture_of_experts {
  public:
+  static constexpr std::size_t most_inputs = 14;
+
   explicit mixture_of_experts(call& c)
       : c_(c),
         is_quantized_(c.type().ends_with("QMoE")),
@@ -85,16 +85,16 @@ class mixture_of_experts {
 
   any_expr outputs_of(const any_tensor& sorted, const list& ends) const {
     sequence outputs;
-    for (i64 expert = 0, start = 0; const i64 end : ends) {
-      std::vector<kept_programs::input> given(14);
-      given[0].value = slice(sorted, 0, start, end);
-      for (std::size_t i = 2; end > start && i < c_.input_count(); ++i) {
+    const auto apply = [&](const inputs& own) { return sequence{expert_of(own)}; };
+    for (i64 expert = 0, start = 0; expert < experts_; ++expert) {
+      const i64 stop = ends[static_cast<std::size_t>(expert)];
+      if (stop == start) continue;
+      std::vector<kept_programs::input> given(most_inputs);
+      given[0].value = slice(sorted, 0, std::exchange(start, stop), stop);
+      for (std::size_t i = 2; i < most_inputs; ++i) {
         if (c_.has(i)) given[i].value = slice(c_.in(i), 0, expert, expert + 1);
       }
-      const auto apply = [&](const inputs& own) { return sequence{expert_of(own)}; };
-      if (end > start) outputs.emplace_back(c_.run_kept(1, given, apply)[0]);
-      start = end;
-      ++expert;
+      outputs.emplace_back(c_.run_kept(1, given, apply)[0]);
     }
     return joined(c_.store(), outputs, 0);
   }
@@ -130,8 +130,7 @@ class mixture_of_experts {
       reject("its layer {} lacks weights or scales", k + 1);
     const any_expr w = transpose(is_quantized_ ? dequantized(k, own)
                                                : widened(squeeze(own[at.weights].value(), 0)));
-    const any_expr y =
-        c_.node().takes_in_fixed16(at.weights) ? matmul(x, w, fixed16) : matmul(x, w);
+    const any_expr y = times_weights(c_, x, w, at.weights);
     return own[at.bias] ? y + widened(own[at.bias].value()) : y;
   }
 
@@ -176,7 +175,7 @@ inline operator_table expert_operators() {
         " accuracy_level block_size expert_weight_bits=2|4|8 fc1_expert_weight_bits=2|4|8 "
         "fc2_expert_weight_bits=2|4|8 fc3_expert_weight_bits=2|4|8 quant_type=int "
         "weights_prepacked=-1|0",
-        .most_inputs = 14}},
+        .most_inputs = mixture_of_experts::most_inputs}},
   };
 #undef SAMEBITS_OF_EXPERTS
 }
