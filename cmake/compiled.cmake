@@ -22,7 +22,8 @@ function(samebits_add_compiled folder)
     target_link_libraries(samebits_backends PUBLIC samebits::samebits)
   endif()
 
-  samebits_add_layer(samebits_dtypes dtypes_mixed.cpp dtypes_elementwise.cpp dtypes_others.cpp)
+  samebits_add_layer(samebits_dtypes dtypes_mixed.cpp dtypes_elementwise.cpp dtypes_others.cpp
+                     gradients.cpp)
   target_compile_definitions(samebits_dtypes PUBLIC SAMEBITS_COMPILED_DTYPES)
   target_link_libraries(samebits_dtypes PUBLIC samebits_backends)
 

@@ -40,6 +40,7 @@
 #include "samebits/ops/signal/resize.hpp"
 #include "samebits/oracle/backend.hpp"
 #include "samebits/transforms/frozen.hpp"
+#include "samebits/transforms/gradients/grad.hpp"
 
 #if defined(SAMEBITS_HOLDS_DEFINITIONS)
 #include "samebits/ops/lowerings_impl.hpp"

@@ -15,8 +15,15 @@ static inline void sb_scatter_copy(sb_index item, __global const ELEMENT* x, __g
 // One item applies all updates. That is as quick as any way on a CPU.
 static inline void sb_scatter_in_turn(sb_index item, __global const POSITION* positions,
                                       __global const ELEMENT* updates, __global ELEMENT* y,
-                                      sb_index count) {
-  for (sb_index j = 0; j < count; ++j) {
+                                      sb_index count, sb_index width) {
+  for (sb_index j = 0; j < count && width > 1; ++j) {
+    __global ELEMENT* const row = y + positions[j] * width;
+    for (sb_index i = 0; i < width; ++i) {
+      const ELEMENT folded = FOLD(row[i], updates[j * width + i]);
+      row[i] = CANONICAL(folded);
+    }
+  }
+  for (sb_index j = 0; j < count && width == 1; ++j) {
     const POSITION at = positions[j];
     if (at < 0) continue;
     const ELEMENT folded = FOLD(y[at], updates[j]);
@@ -68,4 +75,25 @@ static inline void sb_scatter_sorted(sb_index j, __global const POSITION* positi
   }
   for (; j <= last; ++j) value = FOLD(value, updates[j]);
   y[at] = CANONICAL(value);
+}
+
+// The same for rows, which stay where they lie. An item has one column.
+static inline void sb_scatter_rows(sb_index item, __global const POSITION* positions,
+                                   __global const ELEMENT* updates, __global const long* order,
+                                   __global ELEMENT* y, sb_index count, sb_index width,
+                                   sb_divisor by_width) {
+  sb_index j = sb_quotient(item, by_width);
+  const sb_index column = item - j * width;
+  const POSITION at = positions[order[j]];
+  if (j > 0 && positions[order[j - 1]] == at) return;
+
+  ELEMENT value = y[at * width + column];
+  for (; j + 32 <= count && positions[order[j + 31]] == at; j += 32) {
+    ELEMENT some[32];
+    sb_each(k, 32) some[k] = updates[(sb_index)order[j + k] * width + column];
+    sb_each(k, 32) value = FOLD(value, some[k]);
+  }
+  for (; j < count && positions[order[j]] == at; ++j)
+    value = FOLD(value, updates[(sb_index)order[j] * width + column]);
+  y[at * width + column] = CANONICAL(value);
 }

@@ -9,7 +9,7 @@ An operator builds an expression, and a backend computes it.
 
 # ruff: noqa: F401, F403, F405
 
-from . import _core, _methods, llm, onnx
+from . import _core, _methods, llm, mpi, onnx
 from ._arrays import expr, operand, tensor
 from ._backends import backend, best_backend, cpu, devices, opencl, oracle, program_counts
 from ._configured import configure, configured
@@ -20,6 +20,7 @@ from ._core import (
 )  # fmt: skip
 from ._dtypes import bfloat16, half, qs8, qs16
 from ._errors import error
+from ._gradients import custom_gradient, grad, recompute, stop_gradient, value_and_grad
 from ._host import digest, from_dlpack, view
 from ._operators.arrangement import *
 from ._operators.elementwise import *
@@ -48,12 +49,13 @@ keepdims = True
 # The operators are named in their modules.
 __all__ = [
     "antialiasing", "ascending", "aspect_ratio", "backend", "best_backend", "bfloat16", "border",
-    "combine", "configure", "configured", "coordinates", "cpu", "descending", "devices", "digest",
-    "direction", "downward", "error", "explanation", "expr", "fixed16", "from_dlpack",
-    "grid_padding", "half", "info", "interpolation", "keepdims", "llm", "multipliers",
-    "nearest_away", "nearest_even", "nearest_mode", "nearest_up", "onnx", "opencl", "operand",
-    "oracle", "overflow", "precision", "program_counts", "qs16", "qs8", "quantized_weights",
-    "rounding", "saturate", "side", "sort_order", "status", "tensor", "toward_zero", "vectors",
-    "verification", "view", "wrap",
+    "combine", "configure", "configured", "coordinates", "cpu", "custom_gradient", "descending",
+    "devices", "digest", "direction", "downward", "error", "explanation", "expr", "fixed16",
+    "from_dlpack", "grad", "grid_padding", "half", "info", "interpolation", "keepdims", "llm",
+    "mpi", "multipliers", "nearest_away", "nearest_even", "nearest_mode", "nearest_up", "onnx",
+    "opencl", "operand", "oracle", "overflow", "precision", "program_counts", "qs16", "qs8",
+    "quantized_weights", "recompute", "rounding", "saturate", "side", "sort_order", "status",
+    "stop_gradient", "tensor", "toward_zero", "value_and_grad", "vectors", "verification", "view",
+    "wrap",
 ]  # fmt: skip
 __all__ += [name for name in dir() if name[0] != "_" and name not in __all__]

@@ -123,6 +123,7 @@ class expr(operand):
         if copy is False:
             raise BufferError("to_dlpack: an expression has no memory to lend; eval() it first")
         self._require_readable("asarray")
+        _tracing.refuse_losing_gradient("to_dlpack", self._value)
         on = self._evaluator._native
         [result] = on.eval([self._value])
         capsule = tensor(on.download(result) if result.on_device else result).__dlpack__(**options)

@@ -47,6 +47,7 @@ class backend(_guards.Inert):
         them in the layout that this backend reads best.
         """
         source = x if isinstance(x, operand) else _host.view(x)
+        _tracing.refuse_losing_gradient("freeze", source._value)
         if call := _tracing.current.get():
             call.uploaded_bytes += source.nbytes
             if source is x and source._reads_tensors():
@@ -58,6 +59,7 @@ class backend(_guards.Inert):
         source = operand_of("download", x)
         if _tracing.current.get() and (host is not None or source._reads_tensors()):
             _tracing.note_effect("reads a tensor's values")
+        _tracing.refuse_losing_gradient("download", source._value)
         if host is None:
             return self._downloaded(source)
         out = _host.destination("download", host)
@@ -71,6 +73,7 @@ class backend(_guards.Inert):
     def _downloaded(self, x: operand) -> np.ndarray:
         if isinstance(x, tensor):
             return _host.to_numpy(self._native.download(x._value))
+        _tracing.refuse_losing_gradient("asarray", x._value)
         return self._handed_over(self._native.eval([x._value])[0])
 
     def _handed_over(self, x: _core.Tensor) -> np.ndarray:
@@ -87,6 +90,7 @@ class backend(_guards.Inert):
             source = source[(*at, ...)]
         if source.size != 1:
             raise bad_value(f"item: shape {source.shape} is not one element")
+        _tracing.refuse_losing_gradient("item", source._value)
         return as_numbers(self.download(source)).item()
 
     @overload
@@ -104,7 +108,8 @@ class backend(_guards.Inert):
             return self.eval([x])[0]
         roots = [operand_of("eval", y) for y in x]
         results: list[Any]
-        if _tracing.is_tracing():  # The plan computes them, at each call.
+        # A plan computes them at each call, and a tensor would have no gradient.
+        if _tracing.is_tracing() or any(_tracing.needs_gradient(y._value) for y in roots):
             results = [expr(_core.Expr(y._value), self) for y in roots]
         else:
             results = [tensor(y, self) for y in self._native.eval([y._value for y in roots])]
@@ -140,6 +145,8 @@ class backend(_guards.Inert):
 
         Those that are assigned need none, as in `t[...] = t + 1`: they will be in `outs`.
         """
+        for x in values:
+            _tracing.refuse_losing_gradient("assign", x._value)
         places = [y._value for y in outs]
         stored = []
         if any(y.is_being_read() for y in places) and len({y.storage for y in places}) == len(outs):

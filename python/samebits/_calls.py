@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from . import _arrays, _core, _host
 from ._dtypes import as_numbers, core_dtype, is_floating, is_integer, name_of
 from ._errors import bad_type, bad_value
-from ._tracing import is_tracing
+from ._tracing import is_tracing, variables
 
 if TYPE_CHECKING:
     from ._backends import backend
@@ -171,7 +171,7 @@ def call(name: str, operands: Sequence[Any], *options: object, **keywords: objec
     # Another library may overwrite shared memory, so it cannot be read lazily. The result is
     # computed now if it is no larger than the shared inputs, and otherwise those are copied.
     shared = sum(x._value.shared_bytes for x in operands if type(x) is _arrays.tensor)
-    if shared > _SMALL_BYTES and not is_tracing() and not (on and on._is_device):
+    if shared > _SMALL_BYTES and not (is_tracing() or variables.get() or (on and on._is_device)):
         values = values_of(name, operands, are_kept=False)
         result = _arrays.expr(native(name, values, *options, **keywords), on)
         if result.nbytes <= shared:

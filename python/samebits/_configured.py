@@ -68,7 +68,7 @@ class configured(Wrapper):
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         """Computes into new tensors, which come in the containers that the function returned."""
-        if _tracing.current.get():
+        if _tracing.current.get() or _tracing.variables.get():
             return self._call_with(args, kwargs, lambda x: operand_of("configure", x))
         plan, inputs = self._plan_for(args, kwargs)
         return plan.run(inputs)
@@ -82,6 +82,8 @@ class configured(Wrapper):
         the stop of the part of each to compute, whose other axes are whole.
         """
         _tracing.refuse_writing("run")
+        if _tracing.variables.get():
+            raise error("run: a function that is being differentiated cannot write results; call it")
         plan, inputs = self._plan_for(args, kwargs)
         plan.run_into(out, inputs, *window)
 

@@ -293,8 +293,9 @@ class _Walk:
                 return
             self._seen_functions.add(f)
         if _code.is_library(f.__globals__.get("__name__")):
-            if hasattr(f, "__wrapped__"):
-                self._visit(Fetch.constant, 0, f.__wrapped__, f.__wrapped__, f.__name__)
+            for inner in (getattr(f, name, None) for name in ("__wrapped__", "gradient_rule")):
+                if inner is not None:
+                    self._visit(Fetch.constant, 0, inner, inner, f.__name__)
             return
         uses = _code.uses_of(f.__code__)
         self.names |= uses.names

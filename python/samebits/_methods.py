@@ -10,7 +10,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import DTypeLike
 
-from . import _backends, _core, _host, _infix, _numpy, _subscripts, _tracing
+from . import _backends, _core, _gradients, _host, _infix, _numpy, _subscripts, _tracing
 from . import _operators as ops
 from ._arrays import Shaped, expr, operand, tensor, value_of
 from ._calls import Dims, Operand, is_scalar, with_dtype_of
@@ -248,11 +248,17 @@ class Methods(Shaped):
             raise bad_type(f"index: shape {self.shape} is not that of one integer")
         return operator.index(self.item())
 
+    def _printed(self) -> Any:
+        """Text has no gradient, so printing loses none."""
+        return _gradients.stop_gradient(self) if _tracing.needs_gradient(self._value) else self
+
     def __format__(self, spec: str) -> str:
-        return format(self.item(), spec) if spec else str(self)
+        return format(self._printed().item(), spec) if spec else str(self)
 
     def __str__(self) -> str:
-        return repr(self) if _tracing.current.get() else str(as_numbers(self._values()))
+        if _tracing.current.get():
+            return repr(self)
+        return str(as_numbers(self._printed()._values()))
 
     def __reduce__(self) -> Any:
         """The values arrive as a host tensor."""

@@ -1,4 +1,4 @@
-"""What a function under `configure` may do, and a record of what it did."""
+"""What a function under `configure` or `grad` may do, and a record of what it did."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import contextvars
 import dataclasses
 from collections.abc import Iterator
 
+from . import _core
 from ._errors import error
 
 
@@ -59,3 +60,20 @@ def note_effect(what: str) -> None:
         if call.is_traced:
             raise error(f"configure: the function cannot be planned, since it {what}")
         call.effect = call.effect or what
+
+
+#: The arguments of the functions that are being differentiated.
+variables = contextvars.ContextVar[tuple[_core.Expr, ...]]("variables", default=())
+
+
+def needs_gradient(x: _core.Tensor | _core.Expr) -> bool:
+    marked = variables.get()
+    return bool(marked) and isinstance(x, _core.Expr) and _core.depends_on(x, marked)
+
+
+def refuse_losing_gradient(who: str, x: _core.Tensor | _core.Expr) -> None:
+    if needs_gradient(x):
+        raise error(
+            f"{who}: this value is being differentiated, and its gradient would be lost; use "
+            "samebits' operators on it, or take its stop_gradient() first"
+        )

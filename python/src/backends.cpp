@@ -264,6 +264,10 @@ void bind_programs(nb::module_& m) {
 
 }  // namespace
 
+exprs ready_for(const backend& on, const exprs& xs) {
+  return computing(on, xs, [](const exprs& ys) { return ys; });
+}
+
 void bind_backends(nb::module_& m) {
   bind_shared_members(m);
   bind_devices(m);

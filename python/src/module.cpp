@@ -31,6 +31,8 @@ NB_MODULE(_core, m) {
   bind_operators(operators);
   bind_backends(m);
   bind_guards(m);
+  bind_gradients(m);
+  bind_mpi(m);
   bind_onnx(m);
   bind_llm(m, operators);
   bind_server(m);

@@ -44,12 +44,17 @@ std::span<const T> elements_of(const any_tensor& dense) {
           static_cast<std::size_t>(dense.size())};
 }
 
+/// The expressions as `on` can compute them now.
+std::vector<any_expr> ready_for(const backend& on, const std::vector<any_expr>& xs);
+
 void bind_arrays(nb::module_& m);
 void bind_enums(nb::module_& m);
 void bind_plain_operators(nb::module_& m);
 void bind_operators(nb::module_& m);
 void bind_backends(nb::module_& m);
 void bind_guards(nb::module_& m);
+void bind_gradients(nb::module_& m);
+void bind_mpi(nb::module_& m);
 void bind_onnx(nb::module_& m);
 void bind_llm(nb::module_& m, nb::module_& operators);
 void bind_server(nb::module_& m);

@@ -185,15 +185,15 @@ auto recurrent(value x, value w, value r, maybe bias, maybe initial_h, maybe ini
   return detail::recurrent(Kind, x, w, r, options);
 }
 
-template <auto Draw>
-any_expr draw(list extents, std::uint64_t seed, std::uint64_t stream) {
-  return Draw(extents, seed, stream);
-}
-
 void bind_signals(nb::module_& m) {
-  m.def("random_bits", draw<random_bits<>>);
-  m.def("random_uniform", draw<random_uniform<>>);
-  m.def("random_normal", draw<random_normal<>>);
+#define DRAW(name)                                                      \
+  m.def(#name, [](value seed, value stream, list extents) -> any_expr { \
+    return name(extents, seed, stream);                                 \
+  })
+  DRAW(random_bits);
+  DRAW(random_uniform);
+  DRAW(random_normal);
+#undef DRAW
   m.def("rnn", recurrent<detail::cell::rnn>);
   m.def("gru", recurrent<detail::cell::gru>);
   m.def("lstm", recurrent<detail::cell::lstm>);

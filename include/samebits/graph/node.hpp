@@ -116,6 +116,11 @@ inline void note_origin(const node& top, std::uint32_t origin) {
   }
 }
 
+/// How many elements each position of a scatter stands for.
+inline std::int64_t row_of_scatter(const node& x) {
+  return x.operands[2]->count() / x.operands[1]->count();
+}
+
 /// Whether an operand of a scaled product is packed already.
 inline bool is_packed_operand(const node& x) { return x.type == dtype::u8; }
 

@@ -42,6 +42,7 @@ struct op {
   bool ignores_nan_bits = false;        ///< Its operands' NaNs need not be made canonical first.
   bool keeps_bits = false;              ///< It only picks an operand, so a NaN stays as it is.
   bool is_shortcut = false;             ///< See graph/shortcut.hpp.
+  bool is_users = false;                ///< Its name then says nothing of what it computes.
   std::string_view opencl_functions{};  ///< Definitions that `opencl` calls.
   std::span<const std::string_view> kernel_files{};  ///< Those of kernels/ that it needs linked.
   opencl_face opencl = nullptr;

@@ -8,16 +8,15 @@
 #include "samebits/mpi/sums.hpp"
 #include "samebits/ops/products/matmul.hpp"
 
-namespace samebits {
-namespace detail {
+namespace samebits::detail {
 
 /// The axis of a product's second operand that holds the terms.
 inline std::size_t term_axis(const shape& b) { return b.size() > 1 ? b.size() - 2 : 0; }
 
 /// The leaves of a product's tree are runs of terms.
-template <floating Sum, class A, class B>
+template <floating Sum, any_operand A, any_operand B>
 tensor<Sum> split_product(const backend& on, const ranks& among, const split_axis& terms,
-                          const shape& result, const expr<A>& a, const expr<B>& b) {
+                          const shape& result, const A& a, const B& b) {
   const auto subtrees_of = [&](std::size_t rank) {
     if (terms.start(rank) == terms.stop(rank)) return std::vector<subtree>();
     if (terms.start(rank) % run_length != 0) {
@@ -43,36 +42,25 @@ tensor<Sum> split_product(const backend& on, const ranks& among, const split_axi
   });
 }
 
-}  // namespace detail
-
-namespace mpi {
-
-/// `sb::matmul<Out>` of the ranks' pieces of `a` and of `b`, each joined along K in the order of
-/// the ranks. With floats, each piece that has terms must start at a multiple of 512. Every rank
-/// must call it, and gets the result on its own backend.
-template <class Out = void, operand A, operand B,
-          class Result = dtype_of<detail::product_expr<Out, A, B>>>
-tensor<Result> matmul(const backend& on, const A& a, const B& b, MPI_Comm communicator) {
-  using namespace detail;
-  using Sum = derived_t<sum_dtype, Result, dtype_of<A>, dtype_of<B>>;
-  const ranks among("mpi::matmul", communicator);
+/// The sums of a product into `out`, on the host. `a` and `b` are expressions.
+template <class Sum, any_operand A, any_operand B>
+tensor<Sum> product_among(const backend& on, const ranks& among, const A& a, const B& b,
+                          any_dtype out) {
   shape result;
   const split_axis terms(among, [&] {
-    result = samebits::matmul<Out>(a, b).shape();
-    const std::size_t last = a.shape().size() - 1;
-    return own_piece{format("{} of {} and {} into {}", among.who(),
-                            outline(dtype_for<dtype_of<A>>, a.shape(), last),
-                            outline(dtype_for<dtype_of<B>>, b.shape(), term_axis(b.shape())),
-                            facts(dtype_for<Result>).name),
-                     a.shape()[last]};
+    result = matmul<Sum>(a, b).shape();
+    const std::size_t last = a.rank() - 1;
+    return own_piece{
+        format("{} of {} and {} into {}", among.who(), outline(a.untyped()->type, a.shape(), last),
+               outline(b.untyped()->type, b.shape(), term_axis(b.shape())), out.name()),
+        a.shape()[last]};
   });
   if constexpr (integer<Sum>) {
-    return delivered<Result>(
-        on, sum_of_ranks<Sum>(on, among, result, [&] { return samebits::matmul<Sum>(a, b); }));
+    return sum_of_ranks<Sum>(on, among, result,
+                             [&] { return expr<Sum>(matmul<Sum>(a, b).untyped()); });
   } else {
-    return delivered<Result>(on, split_product<Sum>(on, among, terms, result, expr(a), expr(b)));
+    return split_product<Sum>(on, among, terms, result, a, b);
   }
 }
 
-}  // namespace mpi
-}  // namespace samebits
+}  // namespace samebits::detail

@@ -1,8 +1,5 @@
 #pragma once
 
-#include <mpi.h>
-
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <exception>
@@ -38,55 +35,41 @@ inline std::optional<std::string> failure_of(function_ref<void()> work) try {
   return fault.what();
 }
 
-/// The processes of a communicator. It uses only collective calls, which cannot meet the caller's
-/// own messages, so all ranks must make the same calls in the same order.
+/// The processes that work together. They use only collective calls, which cannot meet the caller's
+/// own messages, so all ranks must make the same calls in the same order. C++ makes them through
+/// MPI's library, and Python through mpi4py.
 class ranks {
  public:
-  ranks(std::string_view who, MPI_Comm communicator) : who_(who), communicator_(communicator) {
-    int has_started = 0;
-    int has_ended = 0;
-    check(MPI_Initialized(&has_started));
-    check(MPI_Finalized(&has_ended));
-    if (has_started == 0 || has_ended != 0) fail(who, "call it between MPI_Init and MPI_Finalize");
-    if (communicator == MPI_COMM_NULL) fail(who, "the communicator is MPI_COMM_NULL");
-    int has_two_groups = 0;
-    check(MPI_Comm_test_inter(communicator, &has_two_groups));
-    if (has_two_groups != 0) fail(who, "this is an intercommunicator; use MPI_Intercomm_merge");
-    check(MPI_Comm_rank(communicator, &own_));
-    check(MPI_Comm_size(communicator, &count_));
-  }
+  ranks(std::string_view who, int own, int count) : who_(who), own_(own), count_(count) {}
 
   std::string_view who() const { return who_; }
   std::size_t own() const { return static_cast<std::size_t>(own_); }
   std::size_t count() const { return static_cast<std::size_t>(count_); }
 
+  /// Each rank has filled its own range of `data`, and gets all the others.
+  virtual void complete(void* data, const byte_ranges& ranges) const = 0;
+
+  /// Each rank sends a range to each.
+  virtual void exchange(const void* from, const byte_ranges& sent, void* to,
+                        const byte_ranges& got) const = 0;
+
   /// Each rank's `value`.
   template <class T>
   std::vector<T> gather(const T& value) const {
-    std::vector<T> all(count());
-    check(MPI_Allgather(&value, sizeof value, MPI_BYTE, all.data(), sizeof value, MPI_BYTE,
-                        communicator_));
+    std::vector<T> all(count(), value);
+    byte_ranges ranges;
+    for (std::size_t rank = 0; rank < count(); ++rank) ranges.add(sizeof value);
+    complete(all.data(), ranges);
     return all;
   }
 
-  /// Each rank has filled its own range of `data`, and gets all the others.
-  void complete(void* data, const byte_ranges& ranges) const {
-    check(MPI_Allgatherv(MPI_IN_PLACE, 0, MPI_BYTE, data, ranges.counts.data(),
-                         ranges.starts.data(), MPI_BYTE, communicator_));
-  }
-
-  /// Each rank sends a range to each.
-  void exchange(const void* from, const byte_ranges& sent, void* to, const byte_ranges& got) const {
-    check(MPI_Alltoallv(from, sent.counts.data(), sent.starts.data(), MPI_BYTE, to,
-                        got.counts.data(), got.starts.data(), MPI_BYTE, communicator_));
-  }
-
   /// The `text` that one rank has.
-  std::string text_of(std::size_t rank, std::string text) const {
-    auto size = static_cast<int>(text.size());
-    check(MPI_Bcast(&size, 1, MPI_INT, static_cast<int>(rank), communicator_));
-    text.resize(static_cast<std::size_t>(size));
-    check(MPI_Bcast(text.data(), size, MPI_CHAR, static_cast<int>(rank), communicator_));
+  std::string text_of(std::size_t source, std::string text) const {
+    text.resize(gather(text.size())[source]);
+    byte_ranges ranges;
+    for (std::size_t rank = 0; rank < count(); ++rank)
+      ranges.add(rank == source ? std::ssize(text) : 0);
+    complete(text.data(), ranges);
     return text;
   }
 
@@ -95,20 +78,13 @@ class ranks {
     fail(who_, "on rank {}: {}", rank, text_of(rank, failure.value_or("")));
   }
 
- private:
-  /// By default MPI ends the program itself.
-  void check(int status) const {
-    if (status == MPI_SUCCESS) return;
-    std::array<char, MPI_MAX_ERROR_STRING> text{};
-    int size = 0;
-    MPI_Error_string(status, text.data(), &size);
-    fail(who_, "MPI failed: {}", text.data());
-  }
+ protected:
+  ~ranks() = default;
 
+ private:
   std::string_view who_;
-  MPI_Comm communicator_;
-  int own_ = 0;
-  int count_ = 0;
+  int own_;
+  int count_;
 };
 
 }  // namespace samebits::detail

@@ -12,17 +12,17 @@
 #include "samebits/ops/indexing/arrangement.hpp"
 #include "samebits/ops/reduce/reductions.hpp"
 
-namespace samebits {
-namespace detail {
+namespace samebits::detail {
 
 inline bool is_host(const backend& on) { return dynamic_cast<const host_backend*>(&on) != nullptr; }
 
 /// A reduction along an axis that is split among the ranks.
 class split_reduction {
  public:
-  split_reduction(std::string_view who, const backend& on, const node_ptr& x, std::int64_t axis,
-                  keepdims_t keep, MPI_Comm communicator)
-      : on_(on), among_(who, communicator), split_(among_, [&] {
+  split_reduction(const backend& on, const ranks& among, const node_ptr& x, std::int64_t axis,
+                  keepdims_t keep)
+      : on_(on), among_(among), split_(among, [&] {
+          const std::string_view who = among.who();
           axis_ = checked_axis(who, axis, x->shape.size());
           result_ = keep.value
                         ? x->shape.with(axis_, 1)
@@ -86,7 +86,7 @@ class split_reduction {
   }
 
   const backend& on_;
-  ranks among_;
+  const ranks& among_;
   std::size_t axis_ = 0;
   shape result_;
   split_axis split_;
@@ -104,33 +104,23 @@ tensor<T> delivered(const backend& on, const X& x) {
   }
 }
 
-}  // namespace detail
-
-namespace mpi {
-
-/// `sb::sum(whole, {axis})`, where `whole` is the ranks' `local` pieces, joined along `axis` in the
-/// order of the ranks. Every rank must call it, and gets the result on its own backend.
-template <operand X, class T = dtype_of<X>>
-tensor<detail::derived_t<detail::total_dtype, T>> sum(const backend& on, const X& local,
-                                                      std::int64_t axis, MPI_Comm communicator,
-                                                      keepdims_t keep = detail::dropdims) {
-  using namespace detail;
+template <class T>
+tensor<derived_t<total_dtype, T>> sum_among(const backend& on, const ranks& among,
+                                            const expr<T>& local, std::int64_t axis,
+                                            keepdims_t keep) {
   rules::sum::require<T>();
-  const split_reduction over("mpi::sum", on, node_of(local), axis, keep, communicator);
+  const split_reduction over(on, among, local.untyped(), axis, keep);
   return delivered<derived_t<total_dtype, T>>(on, over.sum(to_accumulator(local)));
 }
 
-/// Likewise `sb::mean(whole, {axis})`.
-template <operand X, class T = dtype_of<X>>
-tensor<detail::derived_t<detail::mean_dtype, T>> mean(const backend& on, const X& local,
-                                                      std::int64_t axis, MPI_Comm communicator,
-                                                      keepdims_t keep = detail::dropdims) {
-  using namespace detail;
-  constexpr std::string_view who = "mpi::mean";
+template <class T>
+tensor<derived_t<mean_dtype, T>> mean_among(const backend& on, const ranks& among,
+                                            const expr<T>& local, std::int64_t axis,
+                                            keepdims_t keep) {
   rules::mean::require<T>();
-  const split_reduction over(who, on, node_of(local), axis, keep, communicator);
+  const split_reduction over(on, among, local.untyped(), axis, keep);
   const auto x = to_working(local);
-  const auto count = [&](auto type) { return expr_as(who, type, over.extent()); };
+  const auto count = [&](auto type) { return expr_as(among.who(), type, over.extent()); };
   if constexpr (integer<T>) {
     const auto add_up = [&](const auto& terms) { return expr(over.sum(terms)); };
     return delivered<float>(on, integer_mean(x, over.extent(), add_up, count));
@@ -139,5 +129,4 @@ tensor<detail::derived_t<detail::mean_dtype, T>> mean(const backend& on, const X
   }
 }
 
-}  // namespace mpi
-}  // namespace samebits
+}  // namespace samebits::detail

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "samebits/graph/gradient_marks.hpp"
 #include "samebits/ops/faces.hpp"
 #include "samebits/ops/operands.hpp"
 
@@ -10,7 +11,15 @@ template <class Op, class Out, class... Ins, class... Xs>
 expr<Out> apply_as(Out (* /*signature*/)(Ins...), const Xs&... xs) {
   static_assert(sizeof...(Ins) == sizeof...(Xs),
                 "samebits: apply needs one argument for each parameter of the signature");
-  return expr<Out>(make_map(op_for<Op>, {node_as(Op::name, as_dtype<Ins>, xs)...}));
+  if constexpr (requires(expr<Out> y) { Op::gradient(y, y, expr<Ins>()...); }) {
+    const auto f = [](const auto&... ys) {
+      return expr<Out>(make_map(op_for<Op>, {ys.untyped()...}));
+    };
+    const auto rule = [](const auto&... ys) { return Op::gradient(ys...); };
+    return with_own_rule(Op::name, f, rule, expr_as(Op::name, as_dtype<Ins>, xs)...);
+  } else {
+    return expr<Out>(make_map(op_for<Op>, {node_as(Op::name, as_dtype<Ins>, xs)...}));
+  }
 }
 
 }  // namespace detail

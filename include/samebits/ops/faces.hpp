@@ -32,6 +32,11 @@ constexpr opcode opcode_for(opcode code) {
   return std::same_as<T, Lane> ? code : opcode::none;
 }
 
+namespace ops {
+/// Argument-dependent lookup finds this only for an operator of this namespace.
+void is_in_library(const void*);
+}  // namespace ops
+
 template <class Op, class Signature = typename Op::signature, class Indices = void>
 struct faces;
 
@@ -71,6 +76,7 @@ struct faces<Op, Out(Ins...), std::index_sequence<I...>> {
     if constexpr (requires { Op::ignores_nan_bits; }) {
       result.ignores_nan_bits = Op::ignores_nan_bits;
     }
+    result.is_users = !requires(const Op* face) { is_in_library(face); };
     result.is_shortcut = requires { requires Op::takes_a_shortcut; };
     if constexpr (requires { Op::opencl_functions; }) {
       result.opencl_functions = Op::opencl_functions;

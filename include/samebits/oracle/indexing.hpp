@@ -77,15 +77,16 @@ inline array scattered(const scatter_job& job, const array& x, const array& pick
   const array flat = dense(updates);
   const std::int64_t size = size_of(x.type);
   const std::byte* next = flat.data();
+  const std::int64_t width = updates.shape().count() / picks.shape().count();
   for (const std::int64_t place : integers_in(picks)) {
-    const std::byte* const update = std::exchange(next, next + size);
+    const std::byte* const update = std::exchange(next, next + width * size);
     if (place < 0) continue;
-    std::byte* const element = result.data() + place * size;
-    const void* const operands[] = {element, update};
+    std::byte* const row = result.data() + place * width * size;
+    const void* const operands[] = {row, update};
     if (job.combine != nullptr) {
-      job.combine->on_host.plain(element, operands, 1);
+      job.combine->on_host.plain(row, operands, as_size(width));
     } else {
-      std::memcpy(element, update, as_size(size));
+      std::memcpy(row, update, as_size(size));
     }
   }
   return result;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <map>
 #include <span>
 #include <utility>
@@ -13,48 +14,149 @@
 
 namespace samebits::detail {
 
-/// The stages that write outputs, and those that they need, each as late as it can be: a value
-/// that is made just before its use is live for the shortest time.
-///
-/// `stages` are in the order of their making, in which a stage comes before those that it reads
-/// from. If `outputs_last`, no output is written before every temporary is.
-inline vector<stage> in_running_order(vector<stage> stages, bool outputs_last) {
-  std::map<buffer_id, std::size_t> writer_of;
-  vector<std::size_t> of_outputs;
-  for (std::size_t i = stages.size(); i-- > 0;) {
-    for (const buffer_id& written : stages[i].writes) writer_of[written] = i;
-    if (stages[i].writes[0].is == buffer_id::role::output) of_outputs.push_back(i);
+/// Orders the stages that write outputs, and those that they need, so that few temporaries are live
+/// at once. A stage runs as late as it can, unless running it sooner frees memory. So a weight's
+/// gradient does not keep a layer's activations to the end of the backward pass.
+class stage_order {
+ public:
+  /// `stages` are in the order of their making, in which a stage comes before those that it reads
+  /// from. If `outputs_last`, no output is written before every temporary is.
+  static vector<stage> of(vector<stage> stages, bool outputs_last) {
+    stage_order order(stages, outputs_last);
+    std::multimap<std::int64_t, std::size_t> deepest_first;
+    for (std::size_t i = stages.size(); i-- > 0;) {
+      if (order.writes_output(i)) deepest_first.emplace(-stages[i].targets[0].value->depth, i);
+    }
+    for (const auto& [depth, goal] : deepest_first) order.reach(goal);
+    for (std::size_t i = stages.size(); i-- > 0;) {
+      if (order.writes_output(i) && order.states_[i] == state::waits) order.run(i);
+    }
+    vector<stage> ordered;
+    for (const std::size_t i : order.ran_) ordered.push_back(std::move(stages[i]));
+    return ordered;
   }
 
-  vector<stage> ordered;
-  vector<char> has_run(stages.size());
-  const auto run = [&](std::size_t i) {
-    if (std::exchange(has_run[i], 1) == 0) ordered.push_back(std::move(stages[i]));
+ private:
+  enum class state : std::uint8_t { waits, is_tried, has_run };
+
+  /// What a stage writes.
+  struct value {
+    std::size_t writer;
+    std::int64_t bytes;  ///< 0 for an output, which takes its memory all along.
+    vector<std::size_t> readers{};
   };
-  // Of the stages that `i` waits for, the one that was made first.
-  const auto awaited_by = [&](std::size_t i) {
-    std::size_t first = stages.size();
-    for (const auto& [id, buffer] : stages[i].reads) {
-      const auto writer = writer_of.find(buffer);
-      if (writer == writer_of.end() || has_run[writer->second] != 0) continue;
-      first = std::min(first, writer->second);
+
+  stage_order(const vector<stage>& stages, bool outputs_last)
+      : stages_(stages),
+        outputs_last_(outputs_last),
+        states_(stages.size()),
+        touched_(stages.size()) {
+    std::map<buffer_id, std::size_t> value_in;
+    for (std::size_t i = 0; i < stages.size(); ++i) {
+      for (std::size_t k = 0; k < stages[i].writes.size(); ++k) {
+        value_in[stages[i].writes[k]] = values_.size();
+        touched_[i].push_back(values_.size());
+        values_.push_back({i, writes_output(i) ? 0 : stages[i].targets[k].value->bytes()});
+      }
+    }
+    for (std::size_t i = 0; i < stages.size(); ++i) {
+      for (const auto& [id, buffer] : stages[i].reads) {
+        const auto found = value_in.find(buffer);
+        if (found == value_in.end() || touched_[i].contains(found->second)) continue;
+        touched_[i].push_back(found->second);
+        values_[found->second].readers.push_back(i);
+      }
+    }
+  }
+
+  bool writes_output(std::size_t i) const {
+    return stages_[i].writes[0].is == buffer_id::role::output;
+  }
+
+  /// Of the stages that `i` waits for, the one that was made first. It is `i` if there is none.
+  std::size_t awaited_by(std::size_t i) const {
+    std::size_t first = i;
+    for (const std::size_t v : touched_[i]) {
+      const std::size_t writer = values_[v].writer;
+      if (writer != i && states_[writer] == state::waits && (first == i || writer < first))
+        first = writer;
     }
     return first;
-  };
-  for (const std::size_t goal : of_outputs) {
-    for (vector<std::size_t> path{goal}; !path.empty() && has_run[goal] == 0;) {
+  }
+
+  void reach(std::size_t goal) {
+    for (vector<std::size_t> path{goal}; !path.empty();) {
       interruption::sparse_point();
-      if (const std::size_t awaited = awaited_by(path.back()); awaited < stages.size()) {
+      const std::size_t i = path.back();
+      if (const std::size_t awaited = awaited_by(i); awaited != i) {
         path.push_back(awaited);
         continue;
       }
-      if (path.size() > 1 || !outputs_last) run(path.back());
       path.pop_back();
+      if (states_[i] == state::has_run || (outputs_last_ && path.empty())) continue;
+      for (run(i); !to_free_.empty();) {
+        const std::size_t v = to_free_.back();
+        to_free_.pop_back();
+        try_to_free(values_[v]);
+      }
     }
   }
-  for (const std::size_t i : of_outputs) run(i);
-  return ordered;
-}
+
+  void run(std::size_t i) {
+    constexpr std::int64_t worth_freeing = 256 << 10;
+    states_[i] = state::has_run;
+    ran_.push_back(i);
+    for (const std::size_t v : touched_[i]) {
+      if (values_[v].bytes >= worth_freeing) to_free_.push_back(v);
+    }
+  }
+
+  /// Runs the remaining readers of `x` now, if they need few other stages, and free more than they
+  /// leave behind.
+  void try_to_free(const value& x) {
+    vector<std::size_t> tried;
+    const bool are_few = std::all_of(x.readers.begin(), x.readers.end(),
+                                     [&](std::size_t i) { return add_with_awaited(i, tried, 0); });
+    const bool pays = are_few && bytes_freed_by(tried) > 0;
+    for (const std::size_t i : tried) pays ? run(i) : void(states_[i] = state::waits);
+  }
+
+  bool add_with_awaited(std::size_t i, vector<std::size_t>& tried, std::size_t above) {
+    constexpr std::size_t most_stages = 12;
+    if (states_[i] != state::waits) return true;
+    if (tried.size() + above >= most_stages || (outputs_last_ && writes_output(i))) return false;
+    for (std::size_t next = awaited_by(i); next != i; next = awaited_by(i)) {
+      if (!add_with_awaited(next, tried, above + 1)) return false;
+    }
+    states_[i] = state::is_tried;
+    tried.push_back(i);
+    return true;
+  }
+
+  std::int64_t bytes_freed_by(const vector<std::size_t>& tried) const {
+    const auto waits = [&](std::size_t i) { return states_[i] == state::waits; };
+    vector<std::size_t> counted;
+    std::int64_t freed = 0;
+    for (const std::size_t i : tried) {
+      for (const std::size_t v : touched_[i]) {
+        if (counted.contains(v)) continue;
+        counted.push_back(v);
+        const value& x = values_[v];
+        if (states_[x.writer] == state::has_run) freed += x.bytes;
+        if (std::any_of(x.readers.begin(), x.readers.end(), waits)) freed -= x.bytes;
+      }
+    }
+    return freed;
+  }
+
+  const vector<stage>& stages_;
+  bool outputs_last_;
+  vector<state> states_;                 // by stage
+  vector<vector<std::size_t>> touched_;  // by stage: the values that it writes or reads
+  vector<value> values_;
+  vector<std::size_t> ran_;
+  vector<std::size_t> to_free_;  // values that a stage has just touched
+};
 
 /// For each of `count` temporaries. One that no stage writes has no bytes.
 inline vector<lifetime> lifetimes(std::span<const stage> ordered, std::size_t count) {

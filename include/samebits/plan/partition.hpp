@@ -12,6 +12,7 @@
 #include "samebits/plan/in_place.hpp"
 #include "samebits/plan/normalize.hpp"
 #include "samebits/plan/order.hpp"
+#include "samebits/plan/related_outputs.hpp"
 #include "samebits/plan/routine_body.hpp"
 #include "samebits/plan/siblings.hpp"
 #include "samebits/support/interruption.hpp"
@@ -27,7 +28,7 @@ class partitioner {
     const flat_graph normal(normalized(graph, where.inputs, on));
     partitioner cut(normal, where, on);
     if (!cut.make_output_stages() || !cut.make_stored_stages()) return std::nullopt;
-    plan made{normal.roots(), in_running_order(std::move(cut.stages_), cut.overlaps_), {}};
+    plan made{normal.roots(), stage_order::of(std::move(cut.stages_), cut.overlaps_), {}};
     made.memory = memory_plan(lifetimes(made.stages, cut.temporaries_), on.largest_buffer);
     return made;
   }
@@ -35,6 +36,8 @@ class partitioner {
  private:
   using role = buffer_id::role;
   using duty = target::duty;
+
+  static constexpr std::size_t most_outputs_of_a_stage = 8;
 
   enum class outcome : std::uint8_t {
     made,
@@ -61,6 +64,15 @@ class partitioner {
       if (outputs_overlap_) store(roots_[i].get());
     }
     for (const auto& [turn, i] : in_turn) waiting_.push_back(i);
+
+    const bool updates_many = overlaps_ && waiting_.size() > in_place_.size() + 1;
+    if (updates_many || waiting_.size() > most_outputs_of_a_stage)
+      related_ = related_outputs(roots_);
+    // The outputs are then written last, and only what is small should wait for them.
+    for (const node* x : related_.folds()) {
+      if (updates_many && x->bytes() < x->operands[0]->bytes() + x->operands.back()->bytes())
+        store(x);
+    }
   }
 
   /// Whether an output can serve as the dense buffer of its value.
@@ -71,7 +83,7 @@ class partitioner {
   }
 
   bool make_output_stages() {
-    const std::size_t most_outputs = outputs_overlap_ ? 1 : 8;
+    const std::size_t most_outputs = outputs_overlap_ ? 1 : most_outputs_of_a_stage;
     for (std::size_t most = most_outputs; !waiting_.empty();) {
       interruption::point();
       stage next = next_outputs(most);
@@ -89,13 +101,17 @@ class partitioner {
     return true;
   }
 
-  /// The first output that waits, and up to `most` in all whose shapes broadcast to its own.
+  /// The first output that waits, and up to `most` in all whose shapes broadcast to its own. Of
+  /// many outputs, those that are related go together.
   stage next_outputs(std::size_t most) const {
     stage next;
     for (const std::size_t i : waiting_) {
       const node* x = roots_[i].get();
       if (next.targets.size() == most) break;
-      if (!broadcasts_to(x->shape, roots_[waiting_[0]]->shape)) continue;
+      const shape& first = roots_[waiting_[0]]->shape;
+      if (!related_.may_join(i, waiting_[0]) || !broadcasts_to(x->shape, first)) continue;
+      if (overlaps_ && x->count() < first.count() && roots_.size() > most_outputs_of_a_stage)
+        continue;
       next.targets.push_back({x, where_.outputs[i].layout,
                               usage_.stored.contains(x) ? duty::copy : duty::compute_or_defer});
       next.writes.push_back({role::output, i});
@@ -162,11 +178,16 @@ class partitioner {
     }
   }
 
-  /// Stores the outputs that the fuser has left to another stage, or all of them if writing them
-  /// directly would spoil an input. Returns whether there were any.
+  /// Stores the outputs that the fuser has left to another stage. If writing them directly would
+  /// spoil an input, it stores that if it is small, and otherwise all of them. Returns whether it
+  /// stored anything.
   bool store_targets_of(const stage& next) {
     if (next.targets[0].must == duty::compute) return false;
-    const bool all = clobbers_input(next);
+    const step* const at_risk = clobbered_load(next);
+    const bool all = at_risk != nullptr;
+    if (all && 16 * at_risk->source->bytes() <= next.targets[0].value->bytes() &&
+        store(at_risk->source))
+      return true;
     bool any = false;
     for (const target& t : next.targets) {
       const auto loads_it = [&](const step& s) { return s.source == t.value && s.loads_stored(); };
@@ -176,10 +197,10 @@ class partitioner {
     return any;
   }
 
-  /// Whether a stage that writes outputs could change an input before it is read. An input that
-  /// shares memory with an output is safe only if each of its elements is read just once, at the
-  /// index that then overwrites it.
-  bool clobbers_input(const stage& next) const {
+  /// A load of an input that a stage which writes outputs could change too soon, or null. An input
+  /// that shares memory with an output is safe only if each of its elements is read just once, at
+  /// the index that then overwrites it.
+  const step* clobbered_load(const stage& next) const {
     const auto is_at_risk = [&](const step& s) {
       if (!s.as<load_step>() || s.loads_stored()) return false;
       const placement& input = where_.inputs[s.source->as<leaf_node>()->slot];
@@ -196,7 +217,9 @@ class partitioner {
       in_output.offset += out.offset - input.layout.offset;
       return in_output != next.body.stores[k].at || out.shape.count() != next.body.points();
     };
-    return std::any_of(next.body.steps.begin(), next.body.steps.end(), is_at_risk);
+    const step* const found =
+        std::find_if(next.body.steps.begin(), next.body.steps.end(), is_at_risk);
+    return found != next.body.steps.end() ? found : nullptr;
   }
 
   /// Gives each load its buffer. Returns the nodes that would have to be stored for that, in the
@@ -266,6 +289,7 @@ class partitioner {
   const placements& where_;
   machine& machine_;
   graph_usage usage_;
+  related_outputs related_;
   bool outputs_overlap_;  // each other
   bool overlaps_;         // anything
 

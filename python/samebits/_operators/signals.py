@@ -1,7 +1,8 @@
 """Fourier transforms, random numbers and recurrent layers.
 
 Complex numbers are a last axis of 2, which counts among the axes. A random element depends on its
-row-major index, the seed and the stream alone.
+row-major index, the seed and the stream alone. Either may be a tensor or an expression of one
+integer, so that a configured function draws new numbers at each call.
 """
 
 from __future__ import annotations
@@ -9,8 +10,10 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
+
 from .. import _core
-from .._arrays import expr, value_of
+from .._arrays import expr, operand, value_of
 from .._calls import (
     Dims,
     Operand,
@@ -30,21 +33,22 @@ __all__ = ["gru", "lstm", "random_bits", "random_normal", "random_uniform", "rnn
 Activation = Callable[[expr], expr]
 
 
-def _random(name: str, shape: Dims, seed: int, stream: int) -> expr:
-    return call(name, (), dims(shape), seed_of(name, seed), seed_of(name, stream))
+def _random(name: str, shape: Dims, *keys: int | operand) -> expr:
+    given = [x if isinstance(x, operand) else np.uint64(seed_of(name, x)) for x in keys]
+    return call(name, given, dims(shape))
 
 
-def random_bits(shape: Dims, seed: int, stream: int = 0) -> expr:
+def random_bits(shape: Dims, seed: int | operand, stream: int | operand = 0) -> expr:
     """Element i is the uint32 word i % 4 of Philox4x32-10 of (i // 4, stream), with key `seed`."""
     return _random("random_bits", shape, seed, stream)
 
 
-def random_uniform(shape: Dims, seed: int, stream: int = 0) -> expr:
+def random_uniform(shape: Dims, seed: int | operand, stream: int | operand = 0) -> expr:
     """float32(random_bits >> 8) * 2^-24, from 0 up to 1."""
     return _random("random_uniform", shape, seed, stream)
 
 
-def random_normal(shape: Dims, seed: int, stream: int = 0) -> expr:
+def random_normal(shape: Dims, seed: int | operand, stream: int | operand = 0) -> expr:
     """float32 of mean 0 and variance 1, by Box and Muller's transform of pairs of `random_bits`."""
     return _random("random_normal", shape, seed, stream)
 

@@ -16,6 +16,7 @@ SAMEBITS_INLINE void write_scatter(device_stage& of) {
   constexpr std::int64_t few_updates = 16;
   const std::int64_t elements = of.value.count();
   const std::int64_t count = of.value.operands[1]->count();
+  const std::int64_t width = row_of_scatter(of.value);
   const auto typed = [&](const routine_buffer& x) { return job.combine ? x : x.as_bits(); };
   const routine_buffer positions = of.operand(1);
   const routine_buffer updates = typed(of.operand(2));
@@ -33,15 +34,19 @@ SAMEBITS_INLINE void write_scatter(device_stage& of) {
   }
 
   const auto over = [&](const routine_buffer& places, const routine_buffer& values) {
-    routine_kernel k(of, std::max(elements, count));
+    routine_kernel k(of, std::max(elements, count * width));
     k.define_type("POSITION", places.type)
         .define_fold(y.type, job.combine)
         .reads(places)
         .reads(values);
     return k;
   };
-  if (!of.device.gpu() || count <= few_updates)
-    return over(positions, updates).writes(y).numbers(count).call_for_each("sb_scatter_in_turn", 1);
+  if (!of.device.gpu() || count * width <= few_updates) {
+    return over(positions, updates)
+        .writes(y)
+        .numbers(count, width)
+        .call_for_each("sb_scatter_in_turn", 1);
+  }
 
   if (job.combine == nullptr) {
     const routine_buffer latest = of.scratch(dtype::u32, elements);
@@ -57,9 +62,17 @@ SAMEBITS_INLINE void write_scatter(device_stage& of) {
   }
 
   const routine_buffer order = of.scratch(dtype::s64, count);
-  const auto key_bits = std::bit_width(static_cast<std::uint64_t>(elements - 1) | 1);
+  const auto key_bits = std::bit_width(static_cast<std::uint64_t>(elements / width - 1) | 1);
   order_writer(of, positions.as_bits(), order, 1, count, divide_up(static_cast<int>(key_bits), 8))
       .write();
+  if (width > 1) {
+    return over(positions, updates)
+        .reads(order)
+        .writes(y)
+        .numbers(count, width)
+        .divisors(width)
+        .call_for_each("sb_scatter_rows", count * width);
+  }
   const routine_buffer sorted_positions = of.scratch(positions.type, count);
   const routine_buffer sorted_updates = of.scratch(y.type, count);
   over(positions, updates)

@@ -47,6 +47,8 @@ struct order_job {
 
 /// A copy of the first operand, to which the third's elements are applied in turn, at the row-major
 /// positions that the second holds. Those are int32 or int64, and there are fewer than 2^32.
+///
+/// One that combines may have several elements for each position, which then counts such *rows*.
 struct scatter_job {
   /// Of the element and the update. If it is null the update replaces the element, and one with a
   /// negative position is dropped.
@@ -111,8 +113,9 @@ struct suppression_job {
 /// number in a bin, (R, 4, 2) floats.
 struct region_job {
   bool takes_maximum = false;
+  std::int64_t samples = 0;  ///< Along each side of a bin, or 0 if regions differ in that.
 
-  auto fields() const { return std::tie(takes_maximum); }
+  auto fields() const { return std::tie(takes_maximum, samples); }
 };
 
 /// The operators of attention's formula, for floats.

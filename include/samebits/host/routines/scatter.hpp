@@ -15,11 +15,32 @@
 // Scatters and histograms, for `sb::cpu`.
 namespace samebits::detail {
 
+/// Combines rows of `width` elements. Threads share the columns, since those do not meet.
+template <class Position>
+void scatter_rows(const routine_call& call, const op& combine, const Position* positions,
+                  std::int64_t count, std::int64_t width) {
+  constexpr auto block = static_cast<std::int64_t>(vector_block);
+  const std::int64_t size = size_of(combine.result);
+  const auto apply_columns = [&](op::host_loop loop, std::int64_t first, std::int64_t stop) {
+    for (std::int64_t j = 0; j < count && first < stop; ++j) {
+      std::byte* const to = call.result + (positions[j] * width + first) * size;
+      const void* const operands[] = {to, call.operands[2] + (j * width + first) * size};
+      loop(to, operands, static_cast<std::size_t>(stop - first));
+    }
+  };
+  call.share(width / block, static_cast<double>(count * block),
+             [&](std::int64_t first, std::int64_t stop) {
+               apply_columns(combine.on_host[call.unit], first * block, stop * block);
+             });
+  apply_columns(combine.on_host.plain, width / block * block, width);
+}
+
 /// A scatter that combines Ts by `Op`, or replaces them if that is void. Updates go to scattered
 /// places in an order that matters, so one thread applies them all.
 template <class T, class Op>
 host_routine host_scatter(const node& x) {
-  return [bytes = x.bytes(), count = x.operands[1]->count(),
+  return [bytes = x.bytes(), count = x.operands[1]->count(), width = row_of_scatter(x),
+          combine = x.function(),
           are_long = x.operands[1]->type == dtype::s64](const routine_call& call) {
     call.share(call.result == call.operands[0] ? 0 : bytes, 1,
                [&](std::int64_t first, std::int64_t stop) {
@@ -27,6 +48,7 @@ host_routine host_scatter(const node& x) {
                              static_cast<std::size_t>(stop - first));
                });
     const auto apply_all = [&](const auto* positions) {
+      if (width > 1) return scatter_rows(call, *combine, positions, count, width);
       T* const y = call.result_as<T>();
       const T* const updates = call.operand<T>(2);
       for (std::int64_t j = 0; j < count; ++j) {

@@ -218,9 +218,14 @@ detail::common_expr<X, Low, High> clamp(const X& x, const Low& low, const High& 
   const auto type = common_dtype_in(x, low, high);
   require<rules::extremum>("clamp", type);
   require_broadcast("clamp", x, low, high);
-  const auto raised =
-      samebits::maximum(to_working("clamp", type, x), to_working("clamp", type, low));
-  return from_working(type, samebits::minimum(raised, to_working("clamp", type, high)).untyped());
+  const auto w = to_working("clamp", type, x);
+  const auto least = to_working("clamp", type, low);
+  const auto most = to_working("clamp", type, high);
+  const node_ptr y = samebits::minimum(samebits::maximum(w, least), most).untyped();
+  return from_working(
+      type, is_floating(y->type)
+                ? make_composite({"clamp"}, y, {w.untyped(), least.untyped(), most.untyped()})
+                : y);
 }
 
 /// The same, in the form that wins over a visible `std::clamp`.

@@ -53,7 +53,7 @@ struct histogram_loops {
   static constexpr routine_loops value = &host_histogram<T>;
 };
 
-/// `x`, with `updates` applied at the row-major `positions`, which have the same shape.
+/// `x`, with `updates` applied at the row-major `positions`, as `scatter_job` describes.
 inline node_ptr make_scatter(std::string_view who, const routine_node& routine, const node_ptr& x,
                              const node_ptr& positions, const node_ptr& updates) {
   if (positions->count() == 0) return x;

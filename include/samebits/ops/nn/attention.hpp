@@ -26,22 +26,19 @@ node_ptr make_attention(std::vector<node_ptr> inputs, const attention_options& o
   if (options.window < 0)
     fail(who, "the window is {}, but must be positive, or 0 for none", options.window);
   const attention_operands<W, Mask> operands(inputs, options);
-  if constexpr (std::same_as<W, double>) {
-    return operands.by_formula();
-  } else {
+  composite_node named{.name = who,
+                       .cap = options.softcap,
+                       .flag = options.causal,
+                       .window = options.window,
+                       .scale = options.scale};
+  if constexpr (std::same_as<W, float>) {
     if (options.key_counts) inputs.push_back(options.key_counts->untyped());
-    const shape& of_queries = inputs[0]->shape;
-    composite_node named{.name = who,
-                         .parameter = attention_scale(options, of_queries[of_queries.size() - 1]),
-                         .cap = options.softcap,
-                         .flag = options.causal,
-                         .window = options.window};
     if (operands.needs_routine())
       return make_composite(named, operands.by_routine(), std::move(inputs));
     named.has_routine = operands.has_many_scores();
     if (named.has_routine) inputs.push_back(operands.by_routine());
-    return make_composite(named, operands.by_formula(), std::move(inputs));
   }
+  return make_composite(named, operands.by_formula(), std::move(inputs));
 }
 
 /// A `mask` that is not of bool is added. It may be null.

@@ -35,6 +35,25 @@ node_ptr make_attention_routine(const Job& job, const shape& result,
                    result, std::move(operands));
 }
 
+/// The last axis but two counts the heads.
+inline std::int64_t heads_in(const shape& x) { return x.size() >= 3 ? x[x.size() - 3] : 1; }
+
+/// How many groups of heads share their keys. It is 0 if broadcasting does that, or none do.
+inline std::int64_t groups_of_heads(const shape& q, const shape& k, const shape& v) {
+  const std::int64_t shared = std::max(heads_in(k), heads_in(v));
+  return shared > 1 && heads_in(q) > shared && heads_in(q) % shared == 0 ? shared : 0;
+}
+
+/// `x` with two axes for its heads, of which the first counts the groups.
+inline node_ptr with_heads_grouped(const node_ptr& x, std::int64_t groups) {
+  if (groups == 0 || x->shape.size() < 3) return x;
+  const std::span<const std::int64_t> extents(x->shape);
+  const std::int64_t own = std::min(groups, heads_in(x->shape));
+  const dims leading =
+      followed_by(extents.first(extents.size() - 3), {own, heads_in(x->shape) / own});
+  return make_reshape(x, followed_by(leading, extents.last(2)));
+}
+
 /// Checks the shapes of attention, and builds it in either of two ways, which have the same bits.
 /// `W` is float, or double for the formula alone. `Mask` is bool or `W`.
 template <class W, class Mask>
@@ -46,8 +65,7 @@ class attention_operands {
     if (std::min({rank(0), rank(1), rank(2)}) < 2) refuse("each needs at least two axes");
     if (from_end(0, 1) != from_end(1, 1)) refuse("the queries and the keys differ in width");
     if (from_end(2, 2) != keys()) refuse("each key needs one row of values");
-    const std::int64_t shared = std::max(from_end(1, 3), from_end(2, 3));
-    if (shared > 1 && from_end(0, 3) > shared && from_end(0, 3) % shared == 0) groups_ = shared;
+    groups_ = groups_of_heads(x_[0]->shape, x_[1]->shape, x_[2]->shape);
     for (std::size_t k = 0; k < 3; ++k) {
       shape own = batch_of(x_[k]->shape);
       if (k > 0 && groups_ > 0 && from_end(k, 3) == groups_) own = own.with(own.size() - 1, 1);
@@ -85,14 +103,7 @@ class attention_operands {
 
   /// Each group of heads becomes an axis, along which its keys broadcast.
   node_ptr by_formula() const {
-    const auto grouped = [&](std::size_t k) {
-      if (groups_ == 0 || rank(k) < 3) return x_[k];
-      const std::span<const std::int64_t> extents(x_[k]->shape.begin(), rank(k));
-      const std::int64_t groups = std::min(groups_, from_end(k, 3));
-      return make_reshape(x_[k], followed_by(followed_by(extents.first(rank(k) - 3),
-                                                         {groups, from_end(k, 3) / groups}),
-                                             extents.last(2)));
-    };
+    const auto grouped = [&](std::size_t k) { return with_heads_grouped(x_[k], groups_); };
     const auto mask = x_.size() > 3 ? std::optional(expr<Mask>(grouped(3))) : std::nullopt;
     const attender<W, Mask> formula(expr<W>(grouped(0)), expr<W>(grouped(1)), expr<W>(grouped(2)),
                                     mask, options_);
@@ -209,7 +220,7 @@ class attention_operands {
   std::vector<node_ptr> x_;
   const attention_options& options_;
   shape batch_;
-  std::int64_t groups_ = 0;  // of heads, if several share their keys without a broadcast
+  std::int64_t groups_ = 0;  // of heads
 };
 
 }  // namespace samebits::detail

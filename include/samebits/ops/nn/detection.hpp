@@ -74,8 +74,8 @@ expr<W> aligned_regions(const expr<W>& x, const expr<W>& regions, const I& image
 
   static constexpr op arithmetic{.name = "roi_align", .result = dtype::f32};
   const expr<W> pooled(make_node(
-      routine_node{region_job{options.maximum}, &host_regions<deferred<void, W>>, &write_regions,
-                   &arithmetic},
+      routine_node{region_job{options.maximum, options.sampling_ratio},
+                   &host_regions<deferred<void, W>>, &write_regions, &arithmetic},
       dtype::f32, to,
       {x.untyped(),
        checked_positions("roi_align", images, x.shape()[0], as_dtype<std::int64_t>).untyped(),

@@ -15,6 +15,9 @@
 // Random numbers that depend on the seed, the stream and the element's row-major index alone. The
 // functions are templates only so that a file compiles those that it calls.
 namespace samebits {
+
+SAMEBITS_RULE(random_key, x.is_integer(), "a seed or a stream is an integer");
+
 namespace detail::ops {
 
 /// Philox4x32-10. Each number holds two words, the first in its low bits.
@@ -70,6 +73,24 @@ expr<float> unit_fraction(const Bits& bits) {
   return cast<float>(cast<std::int32_t>(bits >> 8U)) * 0x1p-24F;
 }
 
+/// A seed or a stream that is read at run time: one integer, modulo 2^64.
+template <class Word, argument X>
+expr<Word> philox_key(std::string_view who, const X& x) {
+  if constexpr (any_operand<X>) {
+    require<rules::random_key>(who, dtype_in(x));
+    if (x.size() != 1)
+      fail(who, "a seed or a stream is one integer, not of shape {}", x.shape().str());
+    return reshape(cast_if_needed<Word>(x), {});
+  } else {
+    return constant(static_cast<Word>(x));
+  }
+}
+
+/// Integers, of which at least one is a tensor or an expression.
+template <class Seed, class Stream>
+concept run_time_keys = (any_operand<Seed> && (any_operand<Stream> || std::integral<Stream>)) ||
+                        (std::integral<Seed> && any_operand<Stream>);
+
 // In these two, the seed and the stream may be scalars or expressions.
 
 template <class Word, class Key>
@@ -107,6 +128,31 @@ expr<T> random_uniform(const shape& shape, std::uint64_t seed, std::uint64_t str
 template <std::same_as<float> T = float>
 expr<T> random_normal(const shape& shape, std::uint64_t seed, std::uint64_t stream = 0) {
   return detail::philox_normals<T>(shape, seed, stream);
+}
+
+// The same with a seed or a stream that is a tensor or an expression, such as a count of steps. One
+// configured function then draws new numbers at each run.
+
+template <class Seed, class Stream = int>
+requires detail::run_time_keys<Seed, Stream>
+auto random_bits(const shape& shape, const Seed& seed, const Stream& stream = 0) {
+  using key = detail::deferred<std::uint64_t, Seed>;
+  return detail::philox_words<std::uint32_t>(shape, detail::philox_key<key>("random_bits", seed),
+                                             detail::philox_key<key>("random_bits", stream));
+}
+
+template <class Seed, class Stream = int>
+requires detail::run_time_keys<Seed, Stream>
+auto random_uniform(const shape& shape, const Seed& seed, const Stream& stream = 0) {
+  return detail::unit_fraction(random_bits(shape, seed, stream));
+}
+
+template <class Seed, class Stream = int>
+requires detail::run_time_keys<Seed, Stream>
+auto random_normal(const shape& shape, const Seed& seed, const Stream& stream = 0) {
+  using key = detail::deferred<std::uint64_t, Seed>;
+  return detail::philox_normals<float>(shape, detail::philox_key<key>("random_normal", seed),
+                                       detail::philox_key<key>("random_normal", stream));
 }
 
 }  // namespace samebits
