@@ -83,7 +83,9 @@ class configured(Wrapper):
         """
         _tracing.refuse_writing("run")
         if _tracing.variables.get():
-            raise error("run: a function that is being differentiated cannot write results; call it")
+            raise error(
+                "run: a function that is being differentiated cannot write results; call it"
+            )
         plan, inputs = self._plan_for(args, kwargs)
         plan.run_into(out, inputs, *window)
 

@@ -22,6 +22,11 @@ def _is_number(x: object) -> bool:
     return _trees.is_array(x) or is_scalar(x)
 
 
+def _may_vary(x: Any) -> bool:
+    """NumPy's indices and masks stay what they are."""
+    return _trees.is_array(x) and not (isinstance(x, np.ndarray) and x.dtype.kind in "biu")
+
+
 def _marked(
     who: str,
     tree: Any,
@@ -137,7 +142,7 @@ def recompute(f: Function) -> Function:
 
     @functools.wraps(f, updated=())
     def recomputing(*args: Any, **kwargs: Any) -> Any:
-        (args, kwargs), barriers = _marked("recompute", (args, kwargs), _core.barrier)
+        (args, kwargs), barriers = _marked("recompute", (args, kwargs), _core.barrier, _may_vary)
         returned, results = _marked("recompute", f(*args, **kwargs), lambda y: y)
         marked = _core.recomputed([y._value for y in results], [x._value for x in barriers])
         return _with_leaves(returned, [expr(y, x._backend) for x, y in zip(results, marked)])

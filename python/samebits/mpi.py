@@ -35,7 +35,9 @@ class _Group:
             raise error(f"{who}: call it outside of configured and differentiated functions")
         if not isinstance(communicator, MPI.Intracomm):
             kind = type(communicator).__name__
-            raise bad_type(f"{who}: it needs an Intracomm of mpi4py, such as COMM_WORLD, not {kind}")
+            raise bad_type(
+                f"{who}: it needs an Intracomm of mpi4py, such as COMM_WORLD, not {kind}"
+            )
         if communicator == MPI.COMM_NULL or MPI.Is_finalized() or not MPI.Is_initialized():
             raise bad_value(f"{who}: the communicator has been freed, or MPI is not running")
         self._mpi = MPI

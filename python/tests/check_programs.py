@@ -435,3 +435,32 @@ def _(draw):
 @program("float random_normal")
 def _(draw):
     yield sb.random_normal(202, 0x0123456789ABCDEF, 5)
+
+
+@program("gradients of a decoder")
+def _(draw):
+    weights = draw.moderate(f32, 11, 16), draw.moderate(f32, 16, 16)
+    tokens = draw.any(u8, 2, 270) % 11
+
+    def loss(table, mixing):
+        x = sb.layer_norm(table[tokens], -1, 1e-5)
+        h = sb.gelu(sb.matmul(sb.attention(x, x, x, causal=True), mixing, sb.fixed16) / 16)
+        likelihoods = sb.log_softmax(h @ table.T / 16, -1)
+        return sb.take_along_axis(likelihoods, tokens[..., None], -1).mean()
+
+    return sb.grad(loss, (0, 1))(*weights)
+
+
+@program("gradients of convolutions")
+def _(draw):
+    def loss(x, w, depthwise):
+        y = sb.conv(x, w, before=1, after=1)
+        z = sb.batch_norm(
+            y, y.mean((0, 2, 3), keepdims=True), y.var((0, 2, 3), keepdims=True), 1e-5
+        )
+        return sb.conv(
+            sb.max_pool(sb.relu(z), axes=(2, 3), size=3, stride=2), depthwise, groups=6
+        ).std()
+
+    shapes = (3, 16, 15, 15), (6, 16, 3, 3), (6, 1, 3, 3)
+    return sb.grad(loss, (0, 1, 2))(*[draw.moderate(f32, *shape) for shape in shapes])

@@ -95,7 +95,9 @@ case("pow by 2", lambda x: sb.pow(x, 2), lambda t, x: x**2, (7,))
 case("floor_divide", lambda a, b: a // b + a, None, (6,), (6,), low=0.3)
 case("absdiff", sb.absdiff, lambda t, a, b: (a - b).abs(), (3, 4), (4,))
 case("fma", sb.fma, lambda t, a, b, c: a * b + c, (3, 4), (4,), (3, 1))
-case("where", lambda a, b: sb.where(a > 0, a, b), lambda t, a, b: t.where(a > 0, a, b), (3, 4), (4,))
+case(
+    "where", lambda a, b: sb.where(a > 0, a, b), lambda t, a, b: t.where(a > 0, a, b), (3, 4), (4,)
+)
 case("leaky_relu", lambda x: sb.leaky_relu(x, 0.25), lambda t, x: F(t).leaky_relu(x, 0.25), (9,))
 case("elu", lambda x: sb.elu(x, 1.5), lambda t, x: F(t).elu(x, 1.5), (9,))
 case("gelu_tanh", sb.gelu_tanh, lambda t, x: F(t).gelu(x, approximate="tanh"), (9,))
@@ -121,8 +123,16 @@ both("transposes", lambda x: x.swapaxes(0, 2).reshape(4, 6).T, (2, 3, 4))
 both("an empty slice", lambda x: x[2:2].sum() + x, (4,))
 both("fancy indices", lambda x: x[[0, 2, 2], [1, 0, 0]], (3, 4, 2))
 case("flip", lambda x: sb.flip(x, 1)[:, 1:], lambda t, x: x.flip(1)[:, 1:], (3, 4))
-case("broadcast_to", lambda x: sb.broadcast_to(x, (2, 3, 4)), lambda t, x: x.expand(2, 3, 4), (3, 1))
-case("concatenate", lambda *xs: sb.concatenate(xs * 3, 1), lambda t, *xs: t.cat(xs * 3, 1), (2, 3), (2, 1))
+case(
+    "broadcast_to", lambda x: sb.broadcast_to(x, (2, 3, 4)), lambda t, x: x.expand(2, 3, 4), (3, 1)
+)
+case(
+    "concatenate",
+    lambda *xs: sb.concatenate(xs * 3, 1),
+    lambda t, *xs: t.cat(xs * 3, 1),
+    (2, 3),
+    (2, 1),
+)
 case("stack", lambda *xs: sb.stack(xs, 1), lambda t, *xs: t.stack(xs, 1), (2, 3), (2, 3))
 case("tile", lambda x: sb.tile(x, (2, 3)), lambda t, x: x.tile(2, 3), (2, 3))
 case("repeat", lambda x: sb.repeat(x, 3, 1), lambda t, x: x.repeat_interleave(3, 1), (2, 3))
@@ -142,7 +152,12 @@ for _ours, _theirs in {"edge": "replicate", "reflect": "reflect", "wrap": "circu
 _ROWS = np.array([[1, 1, 4], [0, -1, 1]])
 _PLACES = np.array([[0, 0, 2, 0], [3, 1, 1, 1], [2, 2, 2, 0]])
 case("take of rows", lambda x: sb.take(x, _ROWS, 0), lambda t, x: x[t.tensor(_ROWS)], (5, 37))
-case("take in the middle", lambda x: sb.take(x, _ROWS, 1), lambda t, x: x[:, t.tensor(_ROWS)], (2, 5, 3))
+case(
+    "take in the middle",
+    lambda x: sb.take(x, _ROWS, 1),
+    lambda t, x: x[:, t.tensor(_ROWS)],
+    (2, 5, 3),
+)
 for _indices in _PLACES, _PLACES[:, :1], _PLACES[:1]:
     case(
         f"take_along_axis at {_indices.shape}",
@@ -150,7 +165,12 @@ for _indices in _PLACES, _PLACES[:, :1], _PLACES[:1]:
         lambda t, x, at=_indices: t.take_along_dim(x, t.tensor(at), 1),
         (3, 5),
     )
-for _ours, _theirs in {"add": "sum", "multiply": "prod", "minimum": "amin", "maximum": "amax"}.items():
+for _ours, _theirs in {
+    "add": "sum",
+    "multiply": "prod",
+    "minimum": "amin",
+    "maximum": "amax",
+}.items():
     case(
         f"scatter by {_ours}",
         lambda x, u, how=_ours: sb.scatter(x, _PLACES, u, 1, how),
@@ -255,7 +275,10 @@ for _a, _b in (
 ):  # fmt: skip
     both(f"matmul of {_a} and {_b}", lambda a, b: a @ b, _a, _b)
 both("matmul of transposes", lambda a, b: a.T @ b.T, (4, 3), (5, 4))
-for _equation, _shapes in {"bij,bkj->kb": [(2, 3, 4), (2, 5, 4)], "ii,ij->j": [(3, 3), (3, 2)]}.items():
+for _equation, _shapes in {
+    "bij,bkj->kb": [(2, 3, 4), (2, 5, 4)],
+    "ii,ij->j": [(3, 3), (3, 2)],
+}.items():
     case(
         f"einsum {_equation}",
         lambda *xs, e=_equation: sb.einsum(e, *xs),
@@ -266,7 +289,9 @@ for _pixels, _taps, _stride, _padding, _dilation, _groups in (
     ((9,), (3,), 2, 1, 2, 1), ((6, 7), (3, 2), 1, 1, 1, 2), ((7, 8), (3, 3), 2, 1, 1, 1),
     ((5, 6), (1, 1), 2, 0, 1, 1), ((6, 5), (3, 3), 3, 2, 1, 4), ((3, 4, 3), (2, 2, 2), 2, 1, 1, 2),
 ):  # fmt: skip
-    _ours = dict(stride=_stride, before=_padding, after=_padding, dilation=_dilation, groups=_groups)
+    _ours = dict(
+        stride=_stride, before=_padding, after=_padding, dilation=_dilation, groups=_groups
+    )
     _theirs = dict(stride=_stride, padding=_padding, dilation=_dilation, groups=_groups)
     for _name in "conv", "conv_transpose":
         case(
@@ -327,7 +352,11 @@ case(
 
 # Images and signals.
 
-for _ours, _theirs in {"nearest": "nearest-exact", "linear": "bilinear", "cubic": "bicubic"}.items():
+for _ours, _theirs in {
+    "nearest": "nearest-exact",
+    "linear": "bilinear",
+    "cubic": "bicubic",
+}.items():
     case(
         f"resize by {_ours}",
         lambda x, mode=_ours: sb.resize(x, size=(7, 3), mode=mode),

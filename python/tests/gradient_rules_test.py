@@ -30,7 +30,9 @@ def assert_slopes(loss, xs):
 
 @pytest.mark.parametrize("case", CASES, ids=repr)
 def test_finite_differences(case):
-    assert_slopes(weighted(case.ours), case.arguments(np.float64 if case.has_double else np.float32))
+    assert_slopes(
+        weighted(case.ours), case.arguments(np.float64 if case.has_double else np.float32)
+    )
 
 
 @pytest.mark.parametrize("case", CASES, ids=repr)

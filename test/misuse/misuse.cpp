@@ -45,6 +45,8 @@ void misuse(const sb::tensor<uint8_t>& bytes, const sb::tensor<int16_t>& shorts,
   sb::absdiff(fixed, fixed);
   // Error: minimum, maximum and clamp are not for bool
   sb::minimum(truths, truths);
+  // Error: only floats have gradients
+  sb::grad(sb::sum(floats), ints);
   // Error: where needs a bool condition
   sb::where(bytes, floats, floats);
   // Error: two scalars in where give the result's dtype

@@ -16,7 +16,7 @@ TEST_CASE("a composite holds its name, its options and its inputs") {
 
   const auto attention = sb::attention(x, x, x, {.scale = 0.25F, .causal = true}).untyped();
   REQUIRE(attention->as<composite_node>() != nullptr);
-  CHECK(attention->as<composite_node>()->scale == std::nullopt);
+  CHECK(attention->as<composite_node>()->scale == 0.25F);
   CHECK(attention->as<composite_node>()->flag);
   CHECK(attention->operands.size() == 4);
 }

@@ -1,6 +1,6 @@
 # One translation unit at -O0 is the quickest to build, and the device does what is timed.
 add_library(samebits-check-programs OBJECT integer_programs.cpp float_programs.cpp
-            reduction_programs.cpp product_programs.cpp indexing_programs.cpp)
+            reduction_programs.cpp product_programs.cpp indexing_programs.cpp gradient_programs.cpp)
 target_compile_options(samebits-check-programs PUBLIC -O0)
 target_link_libraries(samebits-check-programs PUBLIC samebits_dtypes)
 

@@ -131,11 +131,12 @@ programs float_programs();
 programs reduction_programs();
 programs product_programs();
 programs indexing_programs();
+programs gradient_programs();
 
 inline programs all_programs() {
   programs all;
   for (const programs& family : {integer_programs(), float_programs(), reduction_programs(),
-                                 product_programs(), indexing_programs()})
+                                 product_programs(), indexing_programs(), gradient_programs()})
     all.insert(all.end(), family.begin(), family.end());
   return all;
 }

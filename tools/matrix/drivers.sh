@@ -68,7 +68,7 @@ leg_rusticl() {
   export RUSTICL_ENABLE=llvmpipe SAMEBITS_DEVICE=rusticl
   choose_devices rusticl
   "${check[@]}" --mode downward | tee report
-  grep -q ' 63 exact, 8 refused, 0 wrong' report
+  grep -q ' 65 exact, 8 refused, 0 wrong' report
   grep -c '^  refused  double ' report | grep -x 8
   with_tag flushing
   python3 -m venv venv

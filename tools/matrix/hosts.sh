@@ -123,6 +123,6 @@ END
   nm -C five.o >symbols
   grep -c detail::fuser symbols
   local unused='product_worker|gpu_product_writer|write_(scan|order|fourier)|constant_folding'
-  unused+='|fixed16_|quantized_(writer|loops)'
+  unused+='|fixed16_|quantized_(writer|loops)|gradients::'
   if grep -E "$unused" symbols; then return 1; fi
 }

@@ -16,7 +16,9 @@ leg_python() {
   python3 -m venv venv
   build_targets samebits_compiled
   venv/bin/pip install --quiet "${root}[llm]" --config-settings "cmake.define.SAMEBITS_PREBUILT=$build" \
-    gguf hypothesis mypy==1.11.2 numpy==2.2.6 onnx==1.24.0 onnxruntime openai pytest safetensors
+    gguf hypothesis matplotlib mpi4py mypy==1.11.2 numpy==2.2.6 onnx==1.24.0 onnxruntime openai \
+    pytest safetensors tqdm
+  ln -s /usr/lib/*/libmpich.so.12 venv/lib/libmpi.so.12  # The name that mpi4py's wheel looks for.
 
   venv/bin/samebits --version
 
@@ -59,5 +61,5 @@ leg_torch() {
   conda/bin/python -m pip install --quiet "${root}[torch,llm]" gguf hypothesis pytest \
     'optimum[onnxruntime]' sentence-transformers 'lm_eval[api,hf]' openai
   python_tests conda/bin/python \
-    "$root"/python/tests/{torch,optimum,package,llm_transformers,harness}_test.py
+    "$root"/python/tests/{torch,gradient_torch,optimum,package,llm_transformers,harness}_test.py
 }

@@ -32,7 +32,7 @@ declare -A leg_packages=(
   [rusticl]="mesa-opencl-icd catch2 python3-venv" [sanitizers]=catch2 [threads]=catch2
   [onnx]=python3-venv [fuzz]="clang libclang-rt-dev libonnx-testdata"
   [amd]="clang-15 rocm-device-libs" [arm32]="g++-arm-linux-gnueabihf qemu-user"
-  [python]="python3-dev python3-venv" [wheel]="git python3-dev python3-venv"
+  [python]="mpich python3-dev python3-venv" [wheel]="git python3-dev python3-venv"
   [nvidia]=clang [older_x86]=qemu-user [llm_fuzz]="clang libclang-rt-dev"
 )
 

@@ -18,10 +18,10 @@ namespace marks {
 /// No gradient goes through it.
 inline constexpr std::string_view stop = "stop_gradient";
 
-/// Its last operand stands in its place, as if it were not there.
+/// Its input stands in its place, as if it were not there.
 inline constexpr std::string_view alias = "alias";
 
-/// Its contributions are added up before they go on, as one.
+/// Its contributions are added up and stored before they go on, as one.
 inline constexpr std::string_view branch = "branch";
 }  // namespace marks
 

@@ -15,6 +15,7 @@
 #include "samebits/plan/related_outputs.hpp"
 #include "samebits/plan/routine_body.hpp"
 #include "samebits/plan/siblings.hpp"
+#include "samebits/plan/stored_products.hpp"
 #include "samebits/support/interruption.hpp"
 
 namespace samebits::detail {
@@ -65,13 +66,15 @@ class partitioner {
     }
     for (const auto& [turn, i] : in_turn) waiting_.push_back(i);
 
+    for (const node* x : products_to_store(graph)) store(x);
+
     const bool updates_many = overlaps_ && waiting_.size() > in_place_.size() + 1;
     if (updates_many || waiting_.size() > most_outputs_of_a_stage)
       related_ = related_outputs(roots_);
-    // The outputs are then written last, and only what is small should wait for them.
-    for (const node* x : related_.folds()) {
-      if (updates_many && x->bytes() < x->operands[0]->bytes() + x->operands.back()->bytes())
-        store(x);
+    // An update in place runs last, and only what is small should wait for it. One of several
+    // outputs would also slow down a large product.
+    for (const node* x : related_.folds(updates_many)) {
+      if (x->bytes() < x->operands[0]->bytes() + x->operands.back()->bytes()) store(x);
     }
   }
 

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "samebits/graph/node.hpp"
@@ -28,8 +29,9 @@ class related_outputs {
         const node* x = seen[next];
         const std::size_t user = first_user.try_emplace(x, i).first->second;
         if (user != i && roots[user]->shape == roots[i]->shape) join(user, i);
-        if (user == i && (x->as<product_node>() || x->as<reduce_node>())) folds_.push_back(x);
-        if (user != i || (!x->as<map_node>() && !x->as<view_node>())) continue;
+        if (user == i && (x->as<product_node>() || x->as<reduce_node>())) folds_.push_back({x, i});
+        const bool is_view = x->as<view_node>() && !x->as<view_node>()->is_copied;
+        if (user != i || (!x->as<map_node>() && !is_view)) continue;
         for (const node_ptr& y : x->operands) {
           if (y->count() == x->count() && !y->as<constant_node>() && !seen.contains(y.get()))
             seen.push_back(y.get());
@@ -44,8 +46,15 @@ class related_outputs {
     return head_of(a) == head_of(b) || (members_[head_of(a)] == 1 && members_[head_of(b)] == 1);
   }
 
-  /// The products and reductions at which those maps start.
-  const vector<const node*>& folds() const { return folds_; }
+  /// The products and reductions at which those maps start: of all outputs, or of those that have
+  /// relatives.
+  vector<const node*> folds(bool of_all) const {
+    vector<const node*> found;
+    for (const auto& [x, output] : folds_) {
+      if (of_all || members_[head_of(output)] > 1) found.push_back(x);
+    }
+    return found;
+  }
 
  private:
   std::size_t head_of(std::size_t i) const {
@@ -61,7 +70,7 @@ class related_outputs {
 
   vector<std::size_t> family_;   // by output: another of its family, or itself if it is the head
   vector<std::size_t> members_;  // by head
-  vector<const node*> folds_;
+  vector<std::pair<const node*, std::size_t>> folds_;  // each with an output
 };
 
 }  // namespace samebits::detail

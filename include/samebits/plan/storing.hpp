@@ -73,6 +73,11 @@ inline bool is_better_stored(const fusion_context& context, const draft& in, con
 
   const cone work(x, context.usage.stored);
   if (is_operand && !fits_in_a_load(x, work)) return true;
+  // Several products would each slow down to compute it, and read no less for that.
+  if (is_operand && repeats && asked.other_stages > 0 &&
+      work.bytes >= static_cast<double>(x.bytes()) &&
+      work.operations >= 2 * static_cast<double>(x.count()))
+    return true;
   const auto is_patch = [&](const step* s) {
     return in.facts[s->scope].under_product && !in.body.scopes[s->scope].guards.empty();
   };

@@ -53,3 +53,15 @@ TEST_CASE("uniform and normal numbers follow their formulas") {
   CHECK(device().explain(sb::random_normal({512, 512}, 1) * 2.F).kernel_count() == 1);
   CHECK(sb::random_normal({0, 3}, 1).shape() == sb::shape{0, 3});
 }
+
+TEST_CASE("a seed and a stream may be read at run time") {
+  const auto seed = tensor<u64>({0xfedcba9876543210}, {});
+  const auto stream = tensor<s32>({7});
+  check({{"bits", sb::random_bits({9}, seed), cpu().eval(sb::random_bits({9}, 0xfedcba9876543210))},
+         {"uniform", sb::random_uniform({9}, 3, stream + 1),
+          cpu().eval(sb::random_uniform({9}, 3, 8))},
+         {"normal", sb::random_normal({9}, seed, stream),
+          cpu().eval(sb::random_normal({9}, 0xfedcba9876543210, 7))}});
+  CHECK_THROWS_WITH(sb::random_bits({2}, tensor<s32>({1, 2})),
+                    mentions("one integer, not of shape (2)"));
+}

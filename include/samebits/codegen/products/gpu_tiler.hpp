@@ -33,10 +33,12 @@ class gpu_product_tiler {
     constexpr double launch = 3000;  // ns
     constexpr double bytes_in_a_ns = 2500;
     constexpr double worth_a_second_kernel = 0.85;  // of the time with one
+    constexpr double sure_gain = 20000;             // ns
     const std::int64_t whole = std::max(power_of_two_from(product_.terms()), run_length);
     if (has_few_rows()) return segment_for_few_rows(whole);
     std::int64_t best = whole;
-    double least = quickest(1).nanoseconds * worth_a_second_kernel;
+    const double uncut = quickest(1).nanoseconds;
+    double least = std::max(uncut * worth_a_second_kernel, uncut * 0.97 - sure_gain);
     for (std::int64_t length = whole / 2; length >= run_length; length /= 2) {
       const std::int64_t segments = divide_up(product_.terms(), length);
       const double bytes =

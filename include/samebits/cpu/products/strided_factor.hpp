@@ -39,7 +39,9 @@ class strided_factor {
 
   static std::optional<strided_factor> find(const matrix_product& product,
                                             const matrix_product::factor& x) {
-    if (!product.body.steps[x.value].as<load_step>()) return std::nullopt;
+    if (!product.body.steps[x.value].as<load_step>() ||
+        product.body.scopes[x.scope].guards.size() > most_guards)
+      return std::nullopt;
     strided_factor made(product, x);
     const auto is_own_axis = [&](const affine& form) {
       return form == affine::of(product.batch) || form == affine::of(x.side) ||

@@ -30,7 +30,8 @@ struct composite_node {
   /// A user's rule for its gradient, or null.
   std::shared_ptr<const own_rule> rule{};
 
-  /// After the inputs comes a routine with the same values, which `sb::cpu` takes instead.
+  /// After the inputs comes another way to the same values, such as a routine, which `sb::cpu`
+  /// takes instead.
   bool has_routine = false;
 
   /// None: the composition says all that a plan depends on.

@@ -4,6 +4,7 @@
 
 #include "samebits/ops/elementwise/elementary.hpp"
 #include "samebits/ops/elementwise/infix.hpp"
+#include "samebits/ops/elementwise/real.hpp"
 #include "samebits/ops/working_type.hpp"
 
 // Each works in float on the 16-bit floats, and rounds once.
@@ -31,6 +32,21 @@ template <any_operand X>
 X finite_below(const X& x) {
   return maximum(x, constant_like(x, std::numeric_limits<float>::lowest(),
                                   std::numeric_limits<double>::lowest()));
+}
+
+/// `pow(x, 3)`, as far as `gelu_tanh` can tell: past 2^40 the tanh is 1, and where the cube
+/// underflows it adds nothing. This sum is the correctly rounded cube of each of the 2^23
+/// significands of float.
+template <any_operand X>
+X cube_for_tanh(const X& x) {
+  if constexpr (may_be<is_up_to_float, decltype(dtype_in(x))>) {
+    if (is_up_to_float(dtype_in(x))) {
+      const X y = clamp(x, -0x1p40F, 0x1p40F);
+      const X square = y * y;
+      return fma(square, y, fma(y, y, -square) * y);
+    }
+  }
+  return pow(x, 3.F);
 }
 
 }  // namespace detail
@@ -82,7 +98,7 @@ detail::expr_like<X> gelu_tanh(const X& x) {
   return detail::composite<detail::rules::gelu_tanh>({"gelu_tanh"}, x, [](const auto& w) {
     // ONNX takes the root of the float 2 / pi, which is one ulp below the nearest float.
     const auto root_of_two_over_pi = detail::constant_like(w, 0.79788453F, 0.79788456080286536);
-    const auto cubic = detail::constant_like(w, 0.044715F, 0.044715) * pow(w, 3.F);
+    const auto cubic = detail::constant_like(w, 0.044715F, 0.044715) * detail::cube_for_tanh(w);
     return (0.5F * w) * (1.F + tanh(root_of_two_over_pi * (w + cubic)));
   });
 }

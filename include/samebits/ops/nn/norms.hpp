@@ -4,6 +4,7 @@
 #include <functional>
 #include <limits>
 #include <string_view>
+#include <vector>
 
 #include "samebits/ops/elementwise/real.hpp"
 #include "samebits/ops/nn/row_scale.hpp"
@@ -32,15 +33,15 @@ auto norm_parameter(std::string_view who, const X& x, const P& parameter) {
   return expr_as(who, working, cast_operand(parameter, working));
 }
 
-/// `normalized`, times gamma and plus beta as far as those are given, in x's dtype.
+/// `normalized`, times gamma and plus beta as far as those are given.
 template <any_operand X, any_operand W, argument... Weights>
-expr_like<X> scale_and_shift([[maybe_unused]] std::string_view who, const X& x, W normalized,
-                             const Weights&... weights) {
+W scale_and_shift([[maybe_unused]] std::string_view who, const X& x, W normalized,
+                  const Weights&... weights) {
   [[maybe_unused]] const std::array<W, sizeof...(Weights)> given{
       norm_parameter(who, x, weights)...};
   if constexpr (sizeof...(Weights) > 0) normalized = normalized * given[0];
   if constexpr (sizeof...(Weights) > 1) normalized = normalized + given[1];
-  return from_working(dtype_in(x), normalized.untyped());
+  return normalized;
 }
 
 /// What a norm's formula is given besides its operand.
@@ -59,7 +60,8 @@ expr_like<X> row_norm(std::string_view who, const X& x, const axis_list& axes, f
   const auto w = to_working(x);
   const node_ptr named =
       make_composite({who, rows.over.axes(), eps}, formula(w, rows).untyped(), {w.untyped()});
-  return scale_and_shift(who, x, with_dtype_of(w, named), weights...);
+  return from_working(dtype_in(x),
+                      scale_and_shift(who, x, with_dtype_of(w, named), weights...).untyped());
 }
 
 inline constexpr float infinite = std::numeric_limits<float>::infinity();
@@ -167,10 +169,11 @@ requires detail::gamma_and_beta<Weights...> detail::expr_like<X, Mean, Var, Weig
   const auto w = to_working(x);
   const auto centre = norm_parameter(who, x, mean);
   const auto variance = norm_parameter(who, x, var);
-  const node_ptr named = make_composite({.name = who, .parameter = eps},
-                                        ((w - centre) / sqrt(variance + eps)).untyped(),
-                                        {w.untyped(), centre.untyped(), variance.untyped()});
-  return scale_and_shift(who, x, with_dtype_of(w, named), weights...);
+  const node_ptr y =
+      scale_and_shift(who, x, (w - centre) / sqrt(variance + eps), weights...).untyped();
+  const std::vector<node_ptr> inputs{w.untyped(), centre.untyped(), variance.untyped(),
+                                     norm_parameter(who, x, weights).untyped()...};
+  return from_working(dtype_in(x), make_composite({.name = who, .parameter = eps}, y, inputs));
 }
 
 }  // namespace samebits

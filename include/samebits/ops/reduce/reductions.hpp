@@ -31,6 +31,13 @@ derived_expr<F, X> rounded_for(const X& x, const Y& result) {
   return cast_if_needed(result, derive<F>(dtype_in(x)));
 }
 
+template <any_operand W>
+auto variance_over(const reduction& over, const W& x) {
+  const auto d = over.deviation(x);
+  const auto y = over.mean(d * d);
+  return with_dtype_of(y, make_composite({"variance", over.axes()}, y.untyped(), {x.untyped()}));
+}
+
 }  // namespace detail
 
 /// Integers and bool wrap in 64 bits.
@@ -95,8 +102,7 @@ detail::derived_expr<detail::mean_dtype, X> variance(const X& x,
   using namespace detail;
   require<rules::variance>("variance", dtype_in(x));
   const reduction over("variance", x.shape(), axes, keep);
-  const auto d = over.deviation(to_working(x));
-  return rounded_for<mean_dtype>(x, over.mean(d * d));
+  return rounded_for<mean_dtype>(x, variance_over(over, to_working(x)));
 }
 
 /// sqrt(variance(x)), with one rounding to a 16-bit float.
@@ -107,8 +113,7 @@ detail::derived_expr<detail::mean_dtype, X> stddev(const X& x,
   using namespace detail;
   require<rules::stddev>("stddev", dtype_in(x));
   const reduction over("stddev", x.shape(), axes, keep);
-  const auto d = over.deviation(to_working(x));
-  return rounded_for<mean_dtype>(x, sqrt(over.mean(d * d)));
+  return rounded_for<mean_dtype>(x, sqrt(variance_over(over, to_working(x))));
 }
 
 template <detail::any_operand X>

@@ -110,6 +110,10 @@ class matrix_product {
     if (work() < tiny_work ||
         (is_launch_bound() && most_terms == max_elements && action().of->stride.empty()))
       return false;
+    // The gradient of a convolution's weights in narrow groups would leave a GPU's tiles empty.
+    if (most_terms == max_elements && !action().of->stride.empty() && terms() > run_length &&
+        std::min(rows(), columns()) <= narrow && std::max(rows(), columns()) <= narrow * small)
+      return true;
     return (std::max(rows(), columns()) < small && (terms() <= most_terms || is_depthwise)) ||
            (std::min(rows(), columns()) <= narrow && (terms() <= few_terms || is_depthwise));
   }

@@ -14,7 +14,7 @@
 namespace samebits::detail::gradients {
 
 /// The backward pass of `attention`. It computes the scores again, for a slice of the queries at a
-/// time. A slice is a subtree of the sums over all queries, so its length changes no bit.
+/// time.
 template <class W>
 class attention_rule {
  public:
@@ -26,7 +26,9 @@ class attention_rule {
         k_(grouped(s.input(1))),
         v_(grouped(s.input(2))),
         g_(grouped(s.g.untyped())),
-        mean_(sum(g_ * X(grouped(s.y().untyped())), {-1}, keepdims)) {
+        mean_(make_mark(
+            marks::alias,
+            make_stored(sum(g_ * X(grouped(s.y().untyped())), {-1}, keepdims).untyped()))) {
     for (const node_ptr& x : inputs_of(s.of).subspan(3)) {
       if (x->type == dtype::s32) {
         take_counts(x);
@@ -51,7 +53,7 @@ class attention_rule {
       add_slice(first, std::min(first + each, queries()));
     // Otherwise a plan may keep the sums of all slices, to add them at once.
     const auto add = [&](const X& a, const X& b) {
-      return dk_.size() > 2 ? X(make_stored((a + b).untyped())) : a + b;
+      return dk_.size() > 4 ? X(make_stored((a + b).untyped())) : a + b;
     };
     shares<W> all{for_input(0, concatenate(-2, dq_)), for_input(1, pairwise<X>(dk_, add)),
                   for_input(2, pairwise<X>(dv_, add))};
@@ -89,9 +91,11 @@ class attention_rule {
     return named_.window > 0 ? is_early & (own - key < named_.window) : is_early;
   }
 
+  /// Short slices leave out more keys, and their length is part of the rule. A power of two of runs
+  /// is a subtree of the sums over all queries, so that length changes no bit.
   std::int64_t queries_in_a_slice() const {
     constexpr std::int64_t most_scores = 1 << 24;
-    if (named_.flag || named_.window > 0) return run_length;
+    if (named_.flag || named_.window > 0) return run_length / 2;
     const std::int64_t of_a_query = batch_of(g_.shape()).count() * keys();
     return power_of_two_within(std::max(most_scores / of_a_query, run_length));
   }

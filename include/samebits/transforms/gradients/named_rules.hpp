@@ -1,10 +1,11 @@
 #pragma once
 
-#include <concepts>
+#include <algorithm>
 #include <numbers>
 #include <string_view>
 #include <utility>
 
+#include "samebits/graph/key.hpp"
 #include "samebits/ops/nn/activations.hpp"
 #include "samebits/ops/nn/row_scale.hpp"
 #include "samebits/transforms/gradients/attention_rule.hpp"
@@ -23,15 +24,32 @@ bool is_constant(const expr<W>& x, int value) {
   return constant != nullptr && constant->bits == to_bits(static_cast<W>(value));
 }
 
+/// Whether two nodes are the same, or were written alike, as in (a - b) * (a - b).
+inline bool are_alike(const node& a, const node& b, int depth = 4) {
+  if (&a == &b) return true;
+  if (depth == 0 || (key() << a).bytes() != (key() << b).bytes() || a.as<composite_node>())
+    return false;
+  if (const auto* constant = a.as<constant_node>())
+    return constant->bits == b.as<constant_node>()->bits;
+  if (const auto* leaf = a.as<leaf_node>()) {
+    const array& other = b.as<leaf_node>()->data;
+    return other.memory && leaf->data.memory == other.memory && leaf->data.layout == other.layout;
+  }
+  return std::equal(
+      a.operands.begin(), a.operands.end(), b.operands.begin(),
+      [&](const node_ptr& x, const node_ptr& y) { return are_alike(*x, *y, depth - 1); });
+}
+
 /// Whether `x` is a sum or a mean of squares, whose root is a norm.
 inline bool adds_squares(const node* x) {
   const auto is_scalar = [](const node_ptr& y) { return y->as<constant_node>() != nullptr; };
   const auto is_sum = [](const node& y) {
-    return (y.as<reduce_node>() && y.as<reduce_node>()->by.is_sum);
+    return y.as<reduce_node>() && y.as<reduce_node>()->by.is_sum;
   };
   bool is_summed = false;
   for (; !x->operands.empty(); x = inputs_of(*x)[0].get()) {
-    if (is_map(*x, "multiply") && x->operands[0] == x->operands[1]) return is_summed;
+    if (is_named(*x, "variance")) return true;
+    if (is_map(*x, "multiply") && are_alike(*x->operands[0], *x->operands[1])) return is_summed;
     const bool by_scalar = x->operands.size() == 2 && is_scalar(x->operands[1]);
     const bool adds = is_sum(*x) || (by_scalar && is_map(*x, "add"));
     const bool scales = by_scalar && (is_map(*x, "divide") || is_map(*x, "multiply"));
@@ -118,8 +136,9 @@ class named_rules {
       {"rms_norm",     of_rms_norm},
       {"l2_normalize", of_l2_normalize},
       {"batch_norm",   of_batch_norm},
+      {"variance",     of_variance},
       {"attention",    [](at s) { return attention_rule<W>(s).result(); }},
-      {marks::branch,  [](at s) -> out { return {s.g}; }},
+      {marks::branch,  [](at s) -> out { return {X(make_stored(s.g.untyped()))}; }},
     };
     // clang-format on
     for (const auto& [known, found] : table) {
@@ -132,6 +151,10 @@ class named_rules {
   static constexpr W ln2 = std::numbers::ln2_v<W>;
 
   static out none(at /*s*/) { return {}; }
+
+  /// A costly slope would slow down the product that it would otherwise fuse with.
+  static X apart(const X& g) { return g.size() < 1 << 20 ? g : X(make_stored(g.untyped())); }
+
   static X one_less_square(const X& x) { return (1 - x) * (1 + x); }
   static X slope_of_erf(const X& x) { return exp(-(x * x)) * (2 * std::numbers::inv_sqrtpi_v<W>); }
 
@@ -200,7 +223,7 @@ class named_rules {
     constexpr W root_of_half = std::numbers::sqrt2_v<W> / 2;
     constexpr auto height = static_cast<W>(0.39894228040143268);  // of the normal density
     const X x = s.x();
-    return {s.g * (erfc(x * -root_of_half) * 0.5F + x * (exp(x * x * -0.5F) * height))};
+    return {apart(s.g) * (erfc(x * -root_of_half) * 0.5F + x * (exp(x * x * -0.5F) * height))};
   }
 
   /// Past 30 the slope is 0 or 1 exactly, and a square could overflow.
@@ -211,7 +234,7 @@ class named_rules {
     const X x = clamp(s.x(), -30, 30);
     const X square = x * x;
     const X t = tanh(x * (square * cubic + linear));
-    return {s.g * ((1 + t + x * (1 - t * t) * (square * three_cubics + linear)) * 0.5F)};
+    return {apart(s.g) * ((1 + t + x * (1 - t * t) * (square * three_cubics + linear)) * 0.5F)};
   }
 
   static out of_hard_swish(at s) {
@@ -220,7 +243,7 @@ class named_rules {
 
   // Norms. Each works on its rows again, at a scale at which their squares stay in range.
 
-  static reduction rows(at s) { return {"grad", s.of.shape, s.named().axes, keepdims}; }
+  static reduction rows(at s) { return {"grad", s.x().shape(), s.named().axes, keepdims}; }
   static X total(at s, const X& x) { return rows(s).sum(x); }
   static X average(at s, const X& x) { return total(s, x) / rows(s).length(); }
   static X scale_of(at s) { return row_scale(rows(s).max(abs(s.x())), s.named().parameter); }
@@ -252,11 +275,24 @@ class named_rules {
     return {(s.g - n * where(squares < eps, 0, total(s, s.g * n))) * (r * scale)};
   }
 
+  /// Gamma and beta are among its inputs, so that two sums serve all four parameters.
   static out of_batch_norm(at s) {
+    shape channels;
+    for (const node_ptr& x : inputs_of(s.of).subspan(1))
+      channels = broadcast("grad", channels, x->shape);
     const X r = 1 / sqrt(s.x(2) + s.named().parameter);
-    const shape channels = broadcast("grad", s.x(1).shape(), r.shape());
-    return {s.g * r, summed_to(s.g, channels) * -r,
-            summed_to(s.g * s.y(), r.shape()) * (r * r * -0.5F)};
+    const X gain = s.varies.size() > 3 ? r * s.x(3) : r;
+    const X of_beta = summed_to(s.g, channels);
+    const X of_gamma = summed_to(s.g * (s.x(0) - s.x(1)), channels) * r;
+    out all{s.g * gain, of_beta * -gain, of_gamma * (gain * r * -0.5F), of_gamma, of_beta};
+    all.resize(s.varies.size());
+    return all;
+  }
+
+  /// The mean adds nothing, since the deviations add up to 0.
+  static out of_variance(at s) {
+    const X d = s.x() - average(s, s.x());
+    return {d * (reshape(s.g, total(s, d).shape()) * 2 / rows(s).length())};
   }
 };
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "samebits/ops/products/matmul.hpp"
-#include "samebits/transforms/gradients/site.hpp"
+#include "samebits/transforms/gradients/convolution_rule.hpp"
 
 // The gradients of a product are two more products, in the same arithmetic. See
 // graph/kinds/product.hpp for the axes of their operands.
@@ -65,82 +65,13 @@ inline node_ptr of_matmul(const node& y, const node_ptr& g, std::size_t side) {
                         inverse_of(order));
 }
 
-/// The gradients of a convolution, whose image is (N, G, 1, pixels..., C), whose weights are
-/// (1, G, O, taps..., C), and whose result is (N, G, O, windows...).
-class convolution_rule {
- public:
-  convolution_rule(const node& y, const node_ptr& g)
-      : product_(*y.as<product_node>()),
-        last_(y.shape.size()),
-        x_(y.operands[0]),
-        w_(y.operands[1]),
-        g_(swapped(make_reshape(g, followed_by(y.shape, {1})), 2, last_)) {}
-
-  /// A convolution of the other kind, in which the filters and the channels change places.
-  node_ptr of_image() const {
-    product_node other = product_;
-    other.is_transposed = !other.is_transposed;
-    const shape as_result = swapped(x_, 2, last_)->shape;
-    const node_ptr sums =
-        make_product(other, std::span(as_result).first(last_), g_, swapped(w_, 2, last_));
-    return swapped(make_reshape(sums, as_result), 2, last_);
-  }
-
-  /// A convolution whose taps are all the windows of all the images, and whose results are the taps
-  /// of the weights. The stride and the dilation change places.
-  node_ptr of_weights() const {
-    product_node over_windows{product_.arithmetic, product_.dilation, product_.stride,
-                              product_.before};
-    node_ptr image = swapped(stored(product_.is_transposed ? g_ : x_), 0, last_);
-    node_ptr taps = swapped(swapped(stored(product_.is_transposed ? x_ : g_), 2, last_), 0, last_);
-    dims sizes = std::span(w_->shape).subspan(3, last_ - 3);
-    if (last_ + 1 < max_rank && !getenv("CHWN")) {
-      over_windows.stride = followed_by({1}, over_windows.stride);
-      over_windows.dilation = followed_by({1}, over_windows.dilation);
-      over_windows.before = followed_by({0}, over_windows.before);
-      image = with_batch_as_pixels(image);
-      taps = with_batch_as_pixels(taps);
-      sizes = followed_by({1}, sizes);
-    }
-    const shape channels{image->shape[0], image->shape[1], taps->shape[2]};
-    const node_ptr sums =
-        make_reshape(make_product(over_windows, followed_by(channels, sizes), image, taps),
-                     followed_by(followed_by(channels, std::span(w_->shape).subspan(3, last_ - 3)), {1}));
-    return swapped(product_.is_transposed ? swapped(sums, 0, 2) : sums, 0, last_);
-  }
-
- private:
-  static node_ptr stored(const node_ptr& x) {
-    return getenv("NHWC") ? make_mark(marks::branch, make_stored(x)) : x;
-  }
-
-  /// `x` with its last axis before its pixels, and one channel.
-  node_ptr with_batch_as_pixels(const node_ptr& x) const {
-    const node_ptr moved =
-        make_transpose(x, followed_by({0, 1, 2, last_}, other_axes({0, 1, 2, last_}, last_ + 1)));
-    return make_reshape(moved, followed_by(moved->shape, {1}));
-  }
-
-  static node_ptr swapped(const node_ptr& x, std::size_t a, std::size_t b) {
-    dims order = other_axes({}, x->shape.size());
-    std::swap(order[a], order[b]);
-    return make_transpose(x, order);
-  }
-
-  const product_node& product_;
-  std::size_t last_;  // the operands' axis of channels
-  node_ptr x_;
-  node_ptr w_;
-  node_ptr g_;  // as an image: (N, G, 1, windows..., O)
-};
-
 template <class W>
 shares<W> of_product(const site<W>& s, const product_node& product) {
   if (product.has_quantized_weights()) refuse_operator("quantized_matmul");
   const node_ptr& g = s.g.untyped();
   if (product.stride.empty())
     return {expr<W>(of_matmul(s.of, g, 0)), expr<W>(of_matmul(s.of, g, 1))};
-  const convolution_rule rule(s.of, g);
+  const convolution_rule<W> rule(s.of, g);
   return {expr<W>(rule.of_image()), expr<W>(rule.of_weights())};
 }
 

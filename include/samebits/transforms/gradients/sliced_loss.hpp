@@ -48,8 +48,12 @@ class sliced_loss {
         !is_floating(x.type))
       return 0;
     const std::int64_t columns = last_extent(x);
-    const std::int64_t each = power_of_two_within(std::max(most_logits / columns, run_length));
-    const bool has_one_matrix = x.operands[1]->count() == columns * last_extent(*x.operands[1]);
+    const std::int64_t terms = last_extent(*x.operands[1]);
+    // Each slice gives a whole gradient of the weights, which must be small beside its logits.
+    const std::int64_t each =
+        std::max(power_of_two_within(std::max(most_logits / columns, run_length)),
+                 power_of_two_from(2 * terms));
+    const bool has_one_matrix = x.operands[1]->count() == columns * terms;
     return has_one_matrix && x.count() > std::max(most_logits, each * columns) ? each : 0;
   }
 
@@ -114,7 +118,10 @@ class sliced_loss {
       if (!region_.contains(&x)) return x.with(std::move(operands));
       const slices& made = region_[&x] =
           &x == &logits_ ? of_logits(operands) : of_node(x, operands);
-      return is_wide(x) ? x.shared_from_this() : make_reshape(make_concat(0, made), x.shape);
+      if (is_wide(x)) return x.shared_from_this();
+      slices stored;
+      for (const node_ptr& part : made) stored.push_back(make_stored(part));
+      return make_reshape(make_concat(0, std::move(stored)), x.shape);
     })[0];
   }
 
