@@ -1,7 +1,7 @@
 """Trains a small GPT on a text, to the same weights on any machine.
 
 It goes on from the folder's last checkpoint. With --replay it starts at an earlier one, perhaps from
-another machine, and checks that it reaches the later ones bit for bit.
+another machine, and checks that it reaches the later ones bit for bit. It then writes nothing.
 """
 
 import argparse
@@ -91,6 +91,10 @@ def train(given: argparse.Namespace) -> None:
     given.folder.mkdir(parents=True, exist_ok=True)
     known = [0, *checkpoints.saved_steps(given.folder)]
     start = known[-1] if given.replay is None else given.replay
+    if given.replay is not None:
+        given.steps = min(given.steps, known[-1])
+        if not any(start < later <= given.steps for later in known):
+            raise ValueError(f"{given.folder} has no checkpoint after step {start} to compare with")
     if start not in known or start > given.steps:
         raise ValueError(
             f"it cannot go from step {start} to {given.steps}; it can start at {known}"
@@ -112,13 +116,14 @@ def train(given: argparse.Namespace) -> None:
             losses.append(float(loss))
             progress.set_postfix(loss=f"{losses[-1]:.3f}", refresh=False)
             progress.update()
-            if done % given.every == 0 or done == given.steps or done in known:
+            is_due = given.replay is None and (done % given.every == 0 or done == given.steps)
+            if is_due or done in known:
                 checkpoint = Checkpoint.of(run, state, losses)
                 outcome = keep(checkpoint, checkpoints.path_of(given.folder, done))
                 tqdm.write(
                     f"step {done}: loss {losses[-1]:.4f}, digest {checkpoint.digest()}, {outcome}"
                 )
-                if done >= known[-1]:
+                if is_due:
                     plot(losses, given.folder / "loss.png")
 
     sample = small_gpt.continuation(state, text[: settings.context].tobytes(), 200, settings)

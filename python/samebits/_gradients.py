@@ -49,6 +49,16 @@ def _with_leaves(tree: Any, leaves: Sequence[Any]) -> Any:
     return _trees.replaced(tree, lambda _: next(rest), _trees.is_array)
 
 
+def _with_typed_floats(tree: Any, beside: Any) -> Any:
+    """A Python float has no dtype of its own, and takes that of the first floats in `beside`."""
+    dtypes: list[Any] = []
+    _trees.replaced(
+        beside, lambda x: dtypes.append(x.dtype), lambda x: isinstance(x, (operand, np.ndarray))
+    )
+    dtype = next(filter(is_floating, dtypes), np.dtype(np.float64))
+    return _trees.replaced(tree, dtype.type, lambda x: type(x) is float)
+
+
 def _places(argnums: int | Sequence[int], count: int) -> list[int]:
     given = [operator.index(i) for i in (argnums if isinstance(argnums, Sequence) else [argnums])]
     if not all(-count <= i < count for i in given):
@@ -82,7 +92,8 @@ def value_and_grad(
     @functools.wraps(f, updated=())
     def with_gradients(*args: Any, **kwargs: Any) -> tuple[Any, Any]:
         places = _places(argnums, len(args))
-        chosen, variables = _marked("grad", [args[i] for i in places], _core.variable, _is_number)
+        typed = _with_typed_floats([args[i] for i in places], (args, kwargs))
+        chosen, variables = _marked("grad", typed, _core.variable, _is_number)
         if not variables:
             raise bad_type(f"grad: argument {argnums} holds no array and no number")
         for x in variables:
@@ -94,7 +105,7 @@ def value_and_grad(
         given = dict(enumerate(args)) | dict(zip(places, chosen))
         pattern = _with_leaves(chosen, [+x for x in variables])  # `f` may change its containers.
         marks = [x._value for x in variables]
-        outer = _tracing.variables.set((*_tracing.variables.get(), *marks))
+        outer = _tracing.variables.set((*_tracing.variables.get(), _core.Variables(marks)))
         try:
             result = f(*given.values(), **kwargs)
             loss = _loss_in(result, has_aux)

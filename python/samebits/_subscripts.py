@@ -158,6 +158,12 @@ def _require_within(index: int, extent: int) -> None:
         raise bad_index(f"index: index {index} is out of range; {allowed}")
 
 
+def _counts_up(indices: Any, count: int) -> bool:
+    if isinstance(indices, np.ndarray):
+        return np.array_equal(indices, np.arange(count))
+    return isinstance(indices, expr) and indices.shape == (count,) and indices._value.is_arange()
+
+
 def _gathered(x: operand, picks: dict[int, Any], at: int) -> expr:
     """One `take`, from the picked axes as a single one at place `at`."""
     try:
@@ -169,6 +175,9 @@ def _gathered(x: operand, picks: dict[int, Any], at: int) -> expr:
         if isinstance(indices, np.ndarray) and indices.size > 0:
             _require_within(int(indices.min()), x.shape[axis])
             _require_within(int(indices.max()), x.shape[axis])
+    if x.ndim == len(picks) == 2 and picks[1].shape == x.shape[:1] and _counts_up(picks[0], len(x)):
+        # One element of each row, as a loss takes its targets. Its gradient then scatters nothing.
+        return +ops.take_along_axis(x, picks[1][:, None], 1)[:, 0]
     others = [axis for axis in range(x.ndim) if axis not in picks]
     y = ops.transpose(x, [*others[:at], *picks, *others[at:]])
     if len(picks) == 1:

@@ -62,18 +62,17 @@ def note_effect(what: str) -> None:
         call.effect = call.effect or what
 
 
-#: The arguments of the functions that are being differentiated.
-variables = contextvars.ContextVar[tuple[_core.Expr, ...]]("variables", default=())
+#: Those of each function that is being differentiated.
+variables = contextvars.ContextVar[tuple[_core.Variables, ...]]("variables", default=())
 
 
 def needs_gradient(x: _core.Tensor | _core.Expr) -> bool:
-    marked = variables.get()
-    return bool(marked) and isinstance(x, _core.Expr) and _core.depends_on(x, marked)
+    return isinstance(x, _core.Expr) and any(of.reach(x) for of in variables.get())
 
 
 def refuse_losing_gradient(who: str, x: _core.Tensor | _core.Expr) -> None:
     if needs_gradient(x):
         raise error(
             f"{who}: this value is being differentiated, and its gradient would be lost; use "
-            "samebits' operators on it, or take its stop_gradient() first"
+            "samebits' operators on it, and stack() for a list, or take its stop_gradient() first"
         )

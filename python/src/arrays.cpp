@@ -138,6 +138,7 @@ void bind_arrays(nb::module_& m) {
       .def(nb::init<const any_expr&>())
       .def("resolved", [](const any_expr& x) { return readings::resolved({x})[0]; })
       .def("reads_tensors", reads_tensors)
+      .def("is_arange", [](value x) { return x.untyped()->as<detail::index_node>() != nullptr; })
       .def("tracked", readings::tracked)
       .def("copies_read", [](const any_expr& x) { return readings::copies_in({x}); });
 

@@ -3,7 +3,6 @@
 #include <nanobind/stl/function.h>
 #include <nanobind/stl/pair.h>
 
-#include <algorithm>
 #include <functional>
 #include <optional>
 #include <unordered_set>
@@ -17,14 +16,29 @@ using exprs = std::vector<any_expr>;
 using detail::node;
 using detail::node_ptr;
 
-/// Whether `x` has a gradient by any of the variables.
-bool depends_on(value x, const exprs& variables) {
-  std::unordered_set<const node*> wanted;
-  for (const any_expr& variable : variables) wanted.insert(variable.untyped().get());
-  const auto reached =
-      detail::gradients::reached_from({&x.untyped(), 1}, detail::gradients::sources_of);
-  return std::any_of(reached.begin(), reached.end(), [&](auto* y) { return wanted.contains(y); });
-}
+/// The arguments of a function that is being differentiated, and some values that depend on them.
+class variables {
+ public:
+  explicit variables(const exprs& arguments) {
+    for (const any_expr& x : arguments) known_.insert(x.untyped());
+  }
+
+  /// It looks at the nearest nodes first and remembers `x`, so a loop may ask at every step.
+  bool reach(value x) {
+    std::vector<const node_ptr*> open{&x.untyped()};
+    std::unordered_set<const node*> seen;
+    for (std::size_t next = 0; next < open.size(); ++next) {
+      if (known_.contains(*open[next])) return known_.insert(x.untyped()), true;
+      for (const node_ptr& source : detail::gradients::sources_of(**open[next])) {
+        if (seen.insert(source.get()).second) open.push_back(&source);
+      }
+    }
+    return false;
+  }
+
+ private:
+  std::unordered_set<node_ptr> known_;
+};
 
 exprs recomputed(exprs results, const exprs& barriers) {
   const auto marked =
@@ -59,7 +73,9 @@ void bind_gradients(nb::module_& m) {
   m.def("barrier", [](value x) { return with_untyped(x, detail::make_barrier(x.untyped())); });
   m.def("stop_gradient", stop_gradient<any_expr>);
   m.def("value_and_grad", [](value loss, const exprs& xs) { return value_and_grad(loss, xs); });
-  m.def("depends_on", depends_on);
+  nb::class_<variables>(m, "Variables")
+      .def(nb::init<const exprs&>())
+      .def("reach", &variables::reach);
   m.def("recomputed", recomputed);
   m.def("with_rule", with_rule);
 }

@@ -53,6 +53,25 @@ def test_a_number_has_derivatives_of_any_order():
     assert float(sb.grad(lambda x: x * sb.grad(lambda y: x + y)(x))(3.0)) == 1
 
 
+def test_a_float_takes_the_dtype_of_the_arrays_beside_it():
+    g = sb.grad(lambda p: (p["w"] * p["scale"]).sum())({"scale": 0.5, "w": X})
+    assert_same(g["scale"], np.float32(6))
+
+
+def test_singular_points_of_numpys_functions():
+    assert_same(sb.grad(lambda x: np.clip(x, 2, None).sum())(X), np.array([0, 1, 1], np.float32))
+    assert_same(sb.grad(np.arccosh)(np.float32(1)), np.float32(np.inf))
+
+
+def test_what_lies_past_a_sequences_length_does_not_matter():
+    x, w, r = floats(5, 2, 3), floats(1, 8, 3), floats(1, 8, 2)
+    gradients = sb.grad(lambda *xs: sb.lstm(*xs, lengths=[3, 5])[0].sum(), (0, 1, 2))
+    wanted = gradients(x, w, r)
+    x[3:, 0] = np.nan
+    for g, of_clean in zip(gradients(x, w, r), wanted):
+        assert_same(g, of_clean)
+
+
 def test_a_captured_tensor_is_a_constant_even_if_it_is_the_argument():
     x = sb.cpu().upload(X)
     assert_same(sb.grad(lambda y: (x * y).sum())(x), X)
@@ -114,7 +133,7 @@ def test_an_error_says_what_is_wrong(call, message):
 
 
 def test_an_operator_without_a_rule_is_named():
-    weights = sb.quantized_weights.from_gguf(sb.cpu(), "q8_0", np.zeros(34, np.uint8), (1, 32))
+    weights = sb.quantized_weights.from_gguf(sb.cpu(), "Q8_0", np.zeros(34, np.uint8), (1, 32))
     with pytest.raises(sb.error, match="quantized_matmul has no rule"):
         sb.grad(lambda x: sb.quantized_matmul(x, weights).sum())(floats(2, 32))
 
@@ -188,9 +207,57 @@ def test_a_plan_sees_changes_in_what_functions_and_rules_use():
         assert (float(value), float(g[0])) == wanted
 
 
+@pytest.mark.parametrize("arange", [np.arange, sb.arange])
+def test_a_loss_that_indexes_its_targets_keeps_few_logits(device, arange):
+    rows, words = 8192, 66_000
+    h, w = device.empty((rows, 8), np.float32), device.empty((8, words), np.float32)
+    targets = device.empty(rows, np.int64)
+    g = sb.grad(lambda w: sb.log_softmax(h @ w, -1)[arange(rows), targets].mean())(w)
+    assert device.explain(g).temporary_bytes < rows * words * 4 / 3
+    assert_same(sb.view(floats(3, 4))[arange(3), [3, -1, 0]], floats(3, 4)[range(3), [3, -1, 0]])
+
+
 def test_many_slices_cost_no_more_than_the_whole(device):
     def bytes_moved(steps):
         x = device.empty((steps, 4096), np.float32)
         return device.explain(sb.grad(lambda y: sum((row * row).sum() for row in y))(x)).bytes_moved
 
     assert bytes_moved(256) < 8 * bytes_moved(64)
+
+
+def _uses_in_a_loop(w):
+    h = w[:2]
+    for _ in range(100):
+        h = sb.tanh(h @ w)
+    return h.sum()
+
+
+@pytest.mark.parametrize(
+    "loss",
+    [
+        _uses_in_a_loop,
+        lambda w: sum(sb.tanh(w[np.array([i, i + 7])]).sum() for i in range(100)),
+        lambda w: sum(sb.tanh(w[i : i + 3]).sum() for i in range(500)),
+        lambda w: sum(sb.tanh(w[:i]).sum() for i in range(1, 100)),
+    ],
+)
+def test_many_uses_of_a_weight_need_few_copies_of_its_gradient(device, loss):
+    w = device.empty((512, 512), np.float32)
+    assert device.explain(sb.grad(loss)(w)).temporary_bytes < 16 * w.nbytes
+
+
+def test_slices_contribute_as_if_they_were_padded_and_added_in_turn():
+    random = np.random.default_rng(0)
+    for count in 2, 5, 200:
+        spans = [sorted(random.integers(0, 300, 2)) for _ in range(count)] + [
+            (0, 300),
+            (5, 9),
+            (7, 20),
+        ]
+        weights = [
+            random.choice(np.float32([-0.0, -0.0, 1e8, -1e8, 0.3]), (2, b - a)) for a, b in spans
+        ]
+        pairs = [(a, b, g) for (a, b), g in zip(spans, weights) if a < b]
+        ours = sb.grad(lambda x, pairs=pairs: sum((x[:, a:b] * g).sum() for a, b, g in pairs))
+        padded = [np.pad(g, ((0, 0), (a, 300 - b))) for a, b, g in reversed(pairs)]
+        assert_same(ours(floats(2, 300)), sum(padded[1:], padded[0]))

@@ -56,6 +56,13 @@ def test_a_replay_notices_another_result(run):
     assert "but this run gives" in train(*run, "--replay=100", "--steps=150").stderr
 
 
+def test_a_replay_needs_something_to_compare_with_and_writes_nothing(run, tmp_path):
+    assert "no checkpoint after step 0" in train(run[0], tmp_path / "new", "--replay=0").stderr
+    before = sorted(run[1].iterdir())
+    assert train(*run, "--replay=0", "--every=7").stdout.count("the same as the saved one") == 4
+    assert sorted(run[1].iterdir()) == before
+
+
 def test_a_folder_holds_one_run(run, tmp_path):
     assert "whose seed is 0, not 1" in train(*run, "--seed=1").stderr
     (tmp_path / "other.txt").write_text(TEXT.upper())

@@ -307,6 +307,7 @@ TEST_CASE("a step in place has the bits of one into new tensors") {
       state.emplace_back(
           on->eval(sb::random_normal(i % 2 == 0 ? sb::shape{24, 24} : sb::shape{24}, i) / 5));
     state.emplace_back(on->eval(sb::constant(s64{0})));
+    infos.reserve(state.size());
     for (const sb::any_tensor& x : state) infos.push_back({x.dtype(), x.shape()});
     const sb::any_program program(*on, infos, step);
     if (wanted.empty()) wanted = program.run(program.run(state));

@@ -50,7 +50,8 @@ class stage_order {
       : stages_(stages),
         outputs_last_(outputs_last),
         states_(stages.size()),
-        touched_(stages.size()) {
+        touched_(stages.size()),
+        surplus_(stages.size()) {
     std::map<buffer_id, std::size_t> value_in;
     for (std::size_t i = 0; i < stages.size(); ++i) {
       for (std::size_t k = 0; k < stages[i].writes.size(); ++k) {
@@ -67,18 +68,40 @@ class stage_order {
         values_[found->second].readers.push_back(i);
       }
     }
+    for (std::size_t i = stages.size(); i-- > 0;) surplus_[i] = surplus_of(i);
+  }
+
+  /// How many bytes beyond its results it takes to run a stage and all that it waits for, if those
+  /// formed a tree. Sethi and Ullman showed that the greatest surplus is best taken first.
+  std::int64_t surplus_of(std::size_t i) const {
+    std::multimap<std::int64_t, std::int64_t> bytes_by_surplus;
+    std::int64_t own = 0;
+    for (const std::size_t v : touched_[i]) {
+      const value& x = values_[v];
+      x.writer == i ? void(own += x.bytes)
+                    : void(bytes_by_surplus.emplace(-surplus_[x.writer], x.bytes));
+    }
+    std::int64_t held = 0;
+    std::int64_t most = 0;
+    for (const auto& [negative_surplus, bytes] : bytes_by_surplus) {
+      held += bytes;
+      most = std::max(most, held - negative_surplus - own);
+    }
+    return std::max(most, held);
   }
 
   bool writes_output(std::size_t i) const {
     return stages_[i].writes[0].is == buffer_id::role::output;
   }
 
-  /// Of the stages that `i` waits for, the one that was made first. It is `i` if there is none.
+  /// Of the stages that `i` waits for, the one to take first. It is `i` if there is none.
   std::size_t awaited_by(std::size_t i) const {
+    const auto rank = [&](std::size_t k) { return std::pair(-surplus_[k], k); };
     std::size_t first = i;
     for (const std::size_t v : touched_[i]) {
       const std::size_t writer = values_[v].writer;
-      if (writer != i && states_[writer] == state::waits && (first == i || writer < first))
+      if (writer != i && states_[writer] == state::waits &&
+          (first == i || rank(writer) < rank(first)))
         first = writer;
     }
     return first;
@@ -153,6 +176,7 @@ class stage_order {
   bool outputs_last_;
   vector<state> states_;                 // by stage
   vector<vector<std::size_t>> touched_;  // by stage: the values that it writes or reads
+  vector<std::int64_t> surplus_;         // by stage
   vector<value> values_;
   vector<std::size_t> ran_;
   vector<std::size_t> to_free_;  // values that a stage has just touched

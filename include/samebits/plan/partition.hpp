@@ -112,8 +112,9 @@ class partitioner {
       const node* x = roots_[i].get();
       if (next.targets.size() == most) break;
       const shape& first = roots_[waiting_[0]]->shape;
-      if (!related_.may_join(i, waiting_[0]) || !broadcasts_to(x->shape, first)) continue;
-      if (overlaps_ && x->count() < first.count() && roots_.size() > most_outputs_of_a_stage)
+      const bool is_apart =
+          !related_.may_join(i, waiting_[0]) || (overlaps_ && x->count() < first.count());
+      if (!broadcasts_to(x->shape, first) || (is_apart && roots_.size() > most_outputs_of_a_stage))
         continue;
       next.targets.push_back({x, where_.outputs[i].layout,
                               usage_.stored.contains(x) ? duty::copy : duty::compute_or_defer});

@@ -6,15 +6,16 @@ dtype beside it. Shapes broadcast, and each operator rounds once, to the nearest
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from .. import _core
-from .._arrays import expr
+from .._arrays import expr, operand
 from .._calls import Operand, call, choice, elementwise, is_scalar, operand_of, or_scalar
-from .._dtypes import core_dtype, named_dtype
+from .._dtypes import core_dtype, is_floating, named_dtype
 from .._errors import bad_type
 
 __all__ = ["add", "cast", "clamp", "multiply", "subtract", "where"]
@@ -137,6 +138,9 @@ def cast(
 
 def clamp(x: Operand, low: Operand | None, high: Operand | None) -> expr:
     """minimum(maximum(x, low), high). One of the bounds may be None."""
+    if (low is None) != (high is None) and isinstance(x, operand) and is_floating(x.dtype):
+        # The same bits, with the gradient of `clamp` at the bound.
+        low, high = (-math.inf if low is None else low), (math.inf if high is None else high)
     if low is None or high is None:
         name, bound = ("minimum", high) if low is None else ("maximum", low)
         return elementwise(name, (x, bound))

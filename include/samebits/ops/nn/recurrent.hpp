@@ -220,10 +220,16 @@ class recurrent_layer {
     const auto initial = [&](const std::optional<X>& given) {
       return given ? entry(*given, options_.batch_first ? 1 : 0, d) : zeros_of({batch_, hidden_});
     };
-    X inputs = times(products_.with_w, x_, transpose(entry(w_, 0, d)));
+    const std::int64_t steps = x_.shape()[0];
+    X x = x_;
+    // No result depends on what lies past a length, but a NaN there would reach the gradients.
+    if (options_.lengths) {
+      const auto places = reshape(arange<deferred<std::int32_t, X>>(steps), {steps, 1, 1});
+      x = where(places < expand_dims(*options_.lengths, 1), x, 0.F);
+    }
+    X inputs = times(products_.with_w, x, transpose(entry(w_, 0, d)));
     if (options_.bias) inputs = inputs + part(entry(*options_.bias, 0, d), 0, gates());
 
-    const std::int64_t steps = x_.shape()[0];
     const bool is_reversed = d == 1 || options_.direction == direction::reverse;
     state last{initial(options_.initial_h), initial(options_.initial_c)};
     std::vector<X> outputs;

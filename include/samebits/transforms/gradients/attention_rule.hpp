@@ -25,7 +25,7 @@ class attention_rule {
         q_(grouped(make_barrier(s.input(0)))),
         k_(grouped(s.input(1))),
         v_(grouped(s.input(2))),
-        g_(grouped(s.g.untyped())),
+        g_(grouped(as_factor(s.g.untyped()))),
         mean_(make_mark(
             marks::alias,
             make_stored(sum(g_ * X(grouped(s.y().untyped())), {-1}, keepdims).untyped()))) {

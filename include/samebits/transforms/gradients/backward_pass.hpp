@@ -89,7 +89,7 @@ class backward_pass {
   template <class W>
   expr<W> total(const node& x) {
     std::vector<contribution>& all = contributions_[&x];
-    expr<W> sum = total_of<W>(all, x.shape);
+    expr<W> sum = running_total<W>::of(all, x.shape);
     all = {{sum.untyped()}};
     return sum;
   }

@@ -6,6 +6,7 @@
 #include <iterator>
 #include <map>
 #include <optional>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -28,8 +29,8 @@ struct contribution {
 template <class W>
 class view_rule {
  public:
-  view_rule(expr<W> g, layout seen, std::int64_t count)
-      : g_(std::move(g)), seen_(std::move(seen)), count_(count) {
+  view_rule(expr<W> g, const layout& seen, std::int64_t count)
+      : g_(std::move(g)), seen_(seen), count_(count) {
     for (std::size_t axis = 0; axis < seen_.rank(); ++axis) {
       const auto along = static_cast<std::int64_t>(axis);
       if (seen_.strides[axis] == 0) seen_.shape = seen_.shape.with(axis, 1);
@@ -88,68 +89,78 @@ class view_rule {
   std::int64_t count_;
 };
 
-/// Neighbouring parts with rows of one length, in layers within which none overlaps another. Each
-/// element has its contributions in the order of the layers.
+/// The sum of some contributions, one by one from the first.
 template <class W>
-class layered_parts {
+class running_total {
  public:
-  void add(const contribution& part) {
-    std::size_t next = layers_.size();
-    while (next > 0 && !overlaps(layers_[next - 1], part)) --next;
-    if (next == layers_.size()) layers_.emplace_back();
-    layers_[next].emplace(part.start, part);
-  }
-
-  /// Each layer as a whole contribution. Zeros that were left out would have made -0 into +0.
-  std::vector<expr<W>> wholes() const {
-    std::vector<expr<W>> all;
-    for (const layer& parts : layers_) {
-      const contribution& first = parts.begin()->second;
-      const auto zeros = [&](std::int64_t width) {
-        return constant(W(), first.values->shape.with(1, width));
-      };
-      std::vector<expr<W>> pieces;
-      std::int64_t stop = 0;
-      for (const auto& [start, part] : parts) {
-        pieces.insert(pieces.end(), {zeros(start - stop), expr<W>(part.values)});
-        stop = part.stop();
-      }
-      pieces.push_back(zeros(first.length - stop));
-      all.push_back(parts.size() > 1 ? concatenate(1, pieces) + 0 : concatenate(1, pieces));
+  static expr<W> of(std::span<const contribution> all, const shape& extents) {
+    running_total sum(extents, all.size());
+    while (!all.empty()) {
+      const auto differs = [&](const contribution& x) { return x.length != all[0].length; };
+      const auto count =
+          static_cast<std::size_t>(std::find_if(all.begin(), all.end(), differs) - all.begin());
+      const auto alike = std::exchange(all, all.subspan(count)).first(count);
+      if (alike[0].length > 0 && count > 1 && sum.add_by_columns(alike)) continue;
+      for (const contribution& x : alike) sum.add(x);
     }
-    return all;
+    return sum.total_.value_or(constant(W(), extents));
   }
 
  private:
-  using layer = std::map<std::int64_t, contribution>;  // by their starts
+  using X = expr<W>;
 
-  static bool overlaps(const layer& parts, const contribution& part) {
-    const auto after = parts.lower_bound(part.stop());
-    return after != parts.begin() && std::prev(after)->second.stop() > part.start;
+  /// A plan would keep many large contributions, to add them in one stage.
+  running_total(const shape& extents, std::size_t count)
+      : extents_(extents), stores_sums_(count > 4 && extents.count() >= 1 << 14) {}
+
+  void add(const contribution& x) {
+    const X values(x.values);
+    const X whole =
+        reshape(x.length > 0 ? pad(values, 1, x.start, x.length - x.stop(), 0) : values, extents_);
+    const bool is_first = !total_;
+    total_ = total_ ? *total_ + whole : whole;
+    if (stores_sums_ && !is_first)
+      total_ = X(make_mark(marks::alias, make_stored(total_->untyped())));
   }
 
-  std::vector<layer> layers_;
-};
-
-/// The sum of some contributions, one by one from the first.
-template <class W>
-expr<W> total_of(const std::vector<contribution>& all, const shape& extents) {
-  std::optional<expr<W>> total;
-  const auto add = [&](const expr<W>& x) {
-    total = total ? *total + reshape(x, extents) : reshape(x, extents);
-  };
-  for (auto next = all.begin(); next != all.end();) {
-    if (next->length == 0) {
-      add(expr<W>(next++->values));
-      continue;
+  /// Adds parts of rows of one length, by the stretches of columns in which none starts or stops.
+  /// It returns false if those would cut the parts into too many pieces.
+  bool add_by_columns(std::span<const contribution> parts) {
+    constexpr std::size_t most_pieces = 32;
+    const std::int64_t length = parts[0].length;
+    std::map<std::int64_t, std::vector<const contribution*>> by_start{{0, {}}, {length, {}}};
+    for (const contribution& x : parts) by_start.insert({{x.start, {}}, {x.stop(), {}}});
+    std::size_t pieces = 0;
+    for (const contribution& x : parts) {
+      for (auto at = by_start.find(x.start); at->first < x.stop(); ++at, ++pieces)
+        at->second.push_back(&x);
+      if (pieces > most_pieces * parts.size()) return false;
     }
-    layered_parts<W> parts;
-    for (const std::int64_t length = next->length; next != all.end() && next->length == length;
-         ++next)
-      parts.add(*next);
-    for (const expr<W>& whole : parts.wholes()) add(whole);
+
+    const shape rows{extents_.count() / length, length};
+    std::vector<X> stretches;
+    for (auto at = by_start.begin(); at->first < length; ++at) {
+      const std::int64_t start = at->first;
+      const std::int64_t stop = std::next(at)->first;
+      std::optional<X> sum;
+      if (total_) sum = slice(reshape(*total_, rows), 1, start, stop);
+      for (const contribution* x : at->second) {
+        const X piece = slice(X(x->values), 1, start - x->start, stop - x->start);
+        sum = sum ? *sum + piece : piece;
+      }
+      // The zeros that are left out would have made -0 into +0.
+      const bool lacks_some = at->second.size() < parts.size();
+      stretches.push_back(!sum         ? constant(W(), rows.with(1, stop - start))
+                          : lacks_some ? *sum + 0
+                                       : *sum);
+    }
+    total_ = reshape(concatenate(1, stretches), extents_);
+    return true;
   }
-  return total.value_or(constant(W(), extents));
-}
+
+  shape extents_;
+  bool stores_sums_;
+  std::optional<X> total_;
+};
 
 }  // namespace samebits::detail::gradients

@@ -115,7 +115,7 @@ class named_rules {
       {"cosh",       [](at s) -> out { return {s.g * cast_if_needed<W>(sinh(single(s)))}; }},
       {"tanh",       [](at s) -> out { return {s.g * (1 - s.y() * s.y())}; }},
       {"asinh",      [](at s) -> out { return {s.g / sqrt(1 + s.x() * s.x())}; }},
-      {"acosh",      [](at s) -> out { return {s.g / sqrt(-one_less_square(s.x()))}; }},
+      {"acosh",      [](at s) -> out { return {s.g / sqrt((s.x() - 1) * (s.x() + 1))}; }},
       {"atanh",      [](at s) -> out { return {s.g / one_less_square(s.x())}; }},
       {"erf",        [](at s) -> out { return {s.g * slope_of_erf(s.x())}; }},
       {"erfc",       [](at s) -> out { return {s.g * -slope_of_erf(s.x())}; }},

@@ -68,7 +68,7 @@ inline node_ptr of_matmul(const node& y, const node_ptr& g, std::size_t side) {
 template <class W>
 shares<W> of_product(const site<W>& s, const product_node& product) {
   if (product.has_quantized_weights()) refuse_operator("quantized_matmul");
-  const node_ptr& g = s.g.untyped();
+  const node_ptr g = as_factor(s.g.untyped());
   if (product.stride.empty())
     return {expr<W>(of_matmul(s.of, g, 0)), expr<W>(of_matmul(s.of, g, 1))};
   const convolution_rule<W> rule(s.of, g);

@@ -56,6 +56,21 @@ expr<W> summed_to(const expr<W>& g, const shape& to) {
   return reshape(axes.empty() ? g : sum(g, axes), to);
 }
 
+/// Whether `x` only repeats fewer values, as the gradient of a sum does.
+inline bool only_repeats(const node& x, int depth = 6) {
+  const auto* view = x.as<view_node>();
+  if (x.as<constant_node>() || (view && x.operands[0]->count() < x.count())) return true;
+  return depth > 0 && (view || x.as<map_node>()) &&
+         std::all_of(x.operands.begin(), x.operands.end(), [&](const node_ptr& y) {
+           return y->count() < x.count() || only_repeats(*y, depth - 1);
+         });
+}
+
+/// `g` as an operand of products, which are slow on one that repeats its elements.
+inline node_ptr as_factor(const node_ptr& g) {
+  return only_repeats(*g) ? make_mark(marks::alias, make_stored(g)) : g;
+}
+
 /// The terms, joined by the tree of `sum`.
 template <class X, class Join>
 X pairwise(std::span<const X> terms, Join join) {

@@ -177,6 +177,7 @@ class sliced_loss {
     slices all;
     for (std::size_t i = 0; i < count(); ++i) {
       std::vector<node_ptr> own;
+      own.reserve(inputs.size());
       for (const slices& input : inputs) own.push_back(input[i]);
       const shape extents{std::min(each_, rows_ - static_cast<std::int64_t>(i) * each_), width(x)};
       all.push_back(named == nullptr || named->axes.empty() ? make_node(kind, x.type, extents, own)

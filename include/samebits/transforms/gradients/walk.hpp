@@ -50,6 +50,7 @@ std::vector<node_ptr> recomputed(const std::vector<node_ptr>& results,
     plain[x] = x->with(std::move(operands));
   }
   std::vector<node_ptr> marked;
+  marked.reserve(results.size());
   for (const node_ptr& y : results)
     marked.push_back(make_composite({marks::alias}, plain.at(y.get()), {y}));
   return marked;
