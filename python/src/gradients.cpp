@@ -28,7 +28,10 @@ class variables {
     std::vector<const node_ptr*> open{&x.untyped()};
     std::unordered_set<const node*> seen;
     for (std::size_t next = 0; next < open.size(); ++next) {
-      if (known_.contains(*open[next])) return known_.insert(x.untyped()), true;
+      if (known_.contains(*open[next])) {
+        known_.insert(x.untyped());
+        return true;
+      }
       for (const node_ptr& source : detail::gradients::sources_of(**open[next])) {
         if (seen.insert(source.get()).second) open.push_back(&source);
       }

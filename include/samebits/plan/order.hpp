@@ -78,8 +78,11 @@ class stage_order {
     std::int64_t own = 0;
     for (const std::size_t v : touched_[i]) {
       const value& x = values_[v];
-      x.writer == i ? void(own += x.bytes)
-                    : void(bytes_by_surplus.emplace(-surplus_[x.writer], x.bytes));
+      if (x.writer == i) {
+        own += x.bytes;
+      } else {
+        bytes_by_surplus.emplace(-surplus_[x.writer], x.bytes);
+      }
     }
     std::int64_t held = 0;
     std::int64_t most = 0;
@@ -141,7 +144,10 @@ class stage_order {
     const bool are_few = std::all_of(x.readers.begin(), x.readers.end(),
                                      [&](std::size_t i) { return add_with_awaited(i, tried, 0); });
     const bool pays = are_few && bytes_freed_by(tried) > 0;
-    for (const std::size_t i : tried) pays ? run(i) : void(states_[i] = state::waits);
+    for (const std::size_t i : tried) {
+      states_[i] = state::waits;
+      if (pays) run(i);
+    }
   }
 
   bool add_with_awaited(std::size_t i, vector<std::size_t>& tried, std::size_t above) {

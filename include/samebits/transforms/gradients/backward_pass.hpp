@@ -40,10 +40,10 @@ class backward_pass {
            std::any_of(sources.begin(), sources.end(), [&](auto& y) { return varies(y); })))
         varying_.insert(x);
     }
-    in_working_dtype(*loss, [&]<class W>(W) { return give(loss, constant(W(1))), nullptr; });
+    in_working_dtype(*loss, [&]<class W>(W) { give(loss, constant(W(1))); });
     for (auto next = order.rbegin(); next != order.rend(); ++next) {
       if (contributions_.contains(*next))
-        in_working_dtype(**next, [&]<class W>(W) { return pass_on<W>(**next), nullptr; });
+        in_working_dtype(**next, [&]<class W>(W) { pass_on<W>(**next); });
     }
   }
 
@@ -62,7 +62,7 @@ class backward_pass {
   using twice = deferred<double, Single>;
 
   template <class F>
-  static node_ptr in_working_dtype(const node& x, F f) {
+  static auto in_working_dtype(const node& x, F f) {
     return x.type == dtype::f64 ? f(twice()) : f(Single());
   }
 
@@ -101,7 +101,8 @@ class backward_pass {
     return *x;
   }
 
-  /// All uses of a tensor's elements in their order contribute as those of one node would.
+  /// Leaves that are a whole tensor pass their contributions straight to its variable, which so
+  /// adds them in the order that a parameter would.
   void add(const node_ptr& to, contribution part) {
     const node* x = &receiver_of(to.get());
     if (const auto* place = by_.place_of(*x);
@@ -161,9 +162,8 @@ class backward_pass {
              named.name, facts(given[k]->type).name, got.str(), k + 1, facts(wanted.type).name,
              wanted.shape.str());
       }
-      in_working_dtype(wanted, [&]<class W>(W) {
-        return give(inputs[k], expr<W>(converted(given[k], dtype_for<W>))), nullptr;
-      });
+      in_working_dtype(
+          wanted, [&]<class W>(W) { give(inputs[k], expr<W>(converted(given[k], dtype_for<W>))); });
     }
   }
 
