@@ -70,7 +70,8 @@ class memory_pool : public std::enable_shared_from_this<memory_pool> {
   }
 
  private:
-  static constexpr std::size_t most_idle_buffers = 256;
+  // A step of training that gives new tensors frees three for each weight.
+  static constexpr std::size_t most_idle_buffers = 4096;
   static constexpr std::int64_t always_kept_bytes = 16 << 20;
 
   struct idle_buffer {
