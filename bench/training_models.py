@@ -39,8 +39,10 @@ def gpt2(batch: int, length: int, precision: str, layers: int = 12) -> Job:
     }
 
     def add(name: str, outputs: int, inputs: int = 0) -> None:
-        matrix = inputs and _normal(outputs, inputs, seed=len(weights), deviation=0.02)
-        weights[name] = matrix if inputs else np.ones(outputs, np.float32)
+        if inputs:
+            weights[name] = _normal(outputs, inputs, seed=len(weights), deviation=0.02)
+        else:
+            weights[name] = np.ones(outputs, np.float32)
         weights[f"{name}.bias"] = np.zeros(outputs, np.float32)
 
     for i in range(layers):

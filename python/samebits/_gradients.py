@@ -109,7 +109,7 @@ def value_and_grad(
         try:
             result = f(*given.values(), **kwargs)
             loss = _loss_in(result, has_aux)
-            value, gradients = _core.value_and_grad(value_of(loss), marks)
+            value, gradients = _core.value_and_grad(_core.Expr(value_of(loss)), marks)
         finally:
             _tracing.variables.reset(outer)
 
@@ -181,12 +181,13 @@ def custom_gradient(f: Function, rule: Function) -> Function:
         on = backend_of([y, *inputs])
         pattern = _with_leaves(args, [_PLACE] * len(inputs))  # It keeps no expression alive.
 
-        def call(values: list[_core.Expr]) -> list[Any]:
+        def call(values: Sequence[_core.Expr]) -> list[Any]:
             g, y, *xs = (expr(x, on) for x in values)
             gradients = rule(g, y, *_with_leaves(pattern, xs), **options)
             return _matched(pattern, (gradients,) if len(pattern) == 1 else gradients)
 
-        return expr(_core.with_rule(value_of(y), [x._value for x in inputs], call), on)
+        ruled = _core.with_rule(_core.Expr(value_of(y)), [x._value for x in inputs], call)
+        return expr(ruled, on)
 
     with_rule.gradient_rule = rule  # type: ignore[attr-defined]  # `configure` watches both.
     return with_rule
