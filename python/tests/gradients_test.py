@@ -132,12 +132,6 @@ def test_an_error_says_what_is_wrong(call, message):
         call()
 
 
-def test_an_operator_without_a_rule_is_named():
-    weights = sb.quantized_weights.from_gguf(sb.cpu(), "Q8_0", np.zeros(34, np.uint8), (1, 32))
-    with pytest.raises(sb.error, match="quantized_matmul has no rule"):
-        sb.grad(lambda x: sb.quantized_matmul(x, weights).sum())(floats(2, 32))
-
-
 def test_a_rule_of_ones_own_takes_containers_and_options():
     def rule(g, y, parts, power, *, scale):
         return {"a": g * y * power * scale, "b": None}, None
@@ -215,6 +209,69 @@ def test_a_loss_that_indexes_its_targets_keeps_few_logits(device, arange):
     g = sb.grad(lambda w: sb.log_softmax(h @ w, -1)[arange(rows), targets].mean())(w)
     assert device.explain(g).temporary_bytes < rows * words * 4 / 3
     assert_same(sb.view(floats(3, 4))[arange(3), [3, -1, 0]], floats(3, 4)[range(3), [3, -1, 0]])
+
+
+WORDS = 66_000
+
+
+def _loss_of(z):
+    targets = np.arange(z.size // z.shape[-1]).reshape(*z.shape[:-1], 1) * 59 % z.shape[-1]
+    return sb.take_along_axis(sb.log_softmax(z, -1), targets, -1).mean()
+
+
+@pytest.mark.parametrize(
+    "choose",
+    [
+        lambda z: z[:, :-1],
+        lambda z: z[:, 1:].reshape(-1, z.shape[-1]),
+        lambda z: z[::-1, -1],
+        lambda z: z.transpose(1, 0, 2),
+    ],
+)
+def test_a_loss_may_choose_rows_of_the_logits_as_if_of_the_operand(device, choose):
+    def gradients(on, length, loss):
+        shapes = (2, length, 4), (4, WORDS), (WORDS,), (2, length, 1)
+        arguments = [on.upload(floats(*shape)) for shape in shapes]
+        return sb.value_and_grad(loss, (0, 1, 2, 3))(*arguments)
+
+    def late(h, w, bias, heat):
+        return _loss_of(choose((h @ w + bias) * heat))
+
+    def early(h, w, bias, heat):
+        return _loss_of((choose(h) @ w + bias) * choose(heat))
+
+    (value, got), (same, wanted) = (gradients(sb.cpu(), 530, f) for f in (late, early))
+    for x, y in zip(sb.cpu().eval(value, *got), sb.cpu().eval(same, *wanted)):
+        assert_same(x, y)
+    assert device.explain(*gradients(device, 4096, late)[1]).temporary_bytes < 8192 * WORDS * 4 / 3
+
+
+def test_a_loss_may_leave_out_the_padding_of_a_vocabulary(device):
+    def of_weights(on, rows, loss):
+        return sb.grad(loss)(on.upload(floats(4, WORDS)), on.upload(floats(rows, 4)))
+
+    def late(w, h):
+        return _loss_of((h @ w)[1:, 3:-40])
+
+    wanted = of_weights(sb.cpu(), 1100, lambda w, h: _loss_of(h[1:] @ w[:, 3:-40]))
+    assert np.array_equal(of_weights(sb.cpu(), 1100, late), wanted)
+    assert device.explain(of_weights(device, 8192, late)).temporary_bytes < 8192 * WORDS * 4 / 3
+
+
+@pytest.mark.parametrize(
+    "loss",
+    [
+        lambda z: _loss_of(z[:-1]) + z.max(-1).mean(),
+        lambda z: _loss_of(z[:-1]) + _loss_of(z[1:]),
+        lambda z: _loss_of(z[:-1] - z[1:]),
+        lambda z: _loss_of((z[1:] * 2)[1:]),
+    ],
+)
+def test_a_loss_that_needs_several_choices_of_rows_gets_them(loss):
+    h, w = sb.cpu().upload(floats(1100, 4)), floats(4, WORDS)
+    value, got = sb.value_and_grad(lambda h: loss(h @ w))(h)
+    assert_same(value, loss(h @ w))
+    assert_same(got, sb.grad(loss)(h @ w) @ w.T)
 
 
 def test_many_slices_cost_no_more_than_the_whole(device):

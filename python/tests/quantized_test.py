@@ -75,6 +75,35 @@ def test_every_backend_has_the_same_bits_in_a_configured_function(on):
     assert sb.digest(on.download(got)) == sb.digest(sb.quantized_matmul(x, judge))
 
 
+def test_a_gradient_goes_through_quantized_weights(on):
+    blocks = random_blocks("Q4_K", 40, 256)
+    w = sb.quantized_weights.from_gguf(on, "Q4_K", blocks, (40, 256))
+    g = np.linspace(-1, 1, 240, dtype=np.float32).reshape(2, 3, 40)
+    of_rows = sb.configure(sb.grad(sb.recompute(lambda x: (sb.quantized_matmul(x, w) * g).sum())))
+    got = on.download(of_rows(on.upload(np.ones((2, 3, 256), np.float32))))
+    exact = g.astype(np.float64) @ gguf.dequantize(blocks, gguf.GGMLQuantizationType.Q4_K)
+    assert abs(got - exact).max() < 1e-5 * abs(exact).max()
+
+
+def test_a_loss_over_a_quantized_vocabulary_goes_in_slices(device):
+    words = 66_000
+    blocks = random_blocks("Q8_0", words, 32)
+
+    def gradient(on, rows, by_logits):
+        w = sb.quantized_weights.from_gguf(on, "Q8_0", blocks, (words, 32))
+        x = on.eval(sb.random_normal((rows, 32), 1))
+
+        def loss(z):
+            return sb.log_softmax(z, -1)[np.arange(rows), np.arange(rows)].mean()
+
+        if by_logits:
+            return sb.grad(loss)(sb.quantized_matmul(x, w)) @ w.dequantize()
+        return sb.grad(lambda x: loss(sb.quantized_matmul(x, w)))(x)
+
+    assert sb.digest(gradient(sb.cpu(), 1100, False)) == sb.digest(gradient(sb.cpu(), 1100, True))
+    assert device.explain(gradient(device, 8192, False)).temporary_bytes < 8192 * words * 4 / 3
+
+
 def test_what_does_not_fit_is_refused():
     load = sb.quantized_weights.from_gguf
     with pytest.raises(ValueError, match="'Q3_K' is none of Q4_0"):

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <limits>
 
+#include "harness/quantized_files.hpp"
 #include "harness/seeds.hpp"
 #include "plan/random_program.hpp"
 #include "samebits/dynamic.hpp"
@@ -280,6 +281,31 @@ TEST_CASE("a loss over a large vocabulary goes in slices, with the same bits") {
     const auto explain = [](const auto&... all) { return device().explain(all...); };
     CHECK(std::apply(explain, of_loss(device(), rows, by_hand, false)).temporary_bytes() <
           rows * words * s64{sizeof(float)} / 3);
+  }
+}
+
+TEST_CASE("quantized weights pass a gradient on as their floats would") {
+  for (const unsigned kind : {0U, 5U, 9U}) {
+    const quantized_file file(kind, 37, 70, kind);
+    for (const s64 rows : {1, 5}) {
+      // One row takes its norm into the product.
+      const auto gradients = [&](const sb::backend& on, auto product) {
+        const auto [x, gain] = on.eval(sb::random_normal({rows, file.shape[1]}, 1),
+                                       sb::random_normal({file.shape[1]}, 2));
+        const X y = product(sb::rms_norm(x, {1}, 1e-5F) * gain, file.on(on));
+        const auto [dx, dgain] = sb::grad(sb::sum(y * sb::random_normal(y.shape(), 3)), x, gain);
+        return on.eval(sb::concatenate(0, dx, sb::expand_dims(dgain, 0)));
+      };
+      const auto wanted = gradients(cpu(), [](const X& x, const sb::quantized_weights& w) {
+        return sb::matmul(x, sb::transpose(sb::dequantize(w)));
+      });
+      for (const sb::backend* on : backends(both_shapes)) {
+        const auto got = gradients(*on, [](const X& x, const sb::quantized_weights& w) {
+          return sb::quantized_matmul(x, w);
+        });
+        check_same_bits(file.name, got, wanted);
+      }
+    }
   }
 }
 

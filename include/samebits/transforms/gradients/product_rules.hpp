@@ -1,11 +1,13 @@
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <span>
 #include <vector>
 
 #include "samebits/ops/products/matmul.hpp"
+#include "samebits/ops/quantized/operators.hpp"
 #include "samebits/transforms/gradients/convolution_rule.hpp"
 
 // The gradients of a product are two more products, in the same arithmetic. See
@@ -65,10 +67,21 @@ inline node_ptr of_matmul(const node& y, const node_ptr& g, std::size_t side) {
                         inverse_of(order));
 }
 
+/// Quantized weights are constants, and the rounding of the rows to bytes counts as exact.
+template <class W>
+expr<W> of_quantized_matmul(const site<W>& s, const product_node& product, const expr<W>& g) {
+  node_ptr panels = s.input(1);
+  if (panels->as<view_node>()) panels = panels->operands[0];
+  const quantized_weights w(panels, product.weights, {g.shape()[1], product.scaled_terms});
+  return reshape(matmul(g, dequantize<deferred<std::int64_t, W>>(w)), s.input(0)->shape);
+}
+
 template <class W>
 shares<W> of_product(const site<W>& s, const product_node& product) {
-  if (product.has_quantized_weights()) refuse_operator("quantized_matmul");
   const node_ptr g = as_factor(s.g.untyped());
+  if constexpr (std::same_as<W, float>) {
+    if (product.has_quantized_weights()) return {of_quantized_matmul(s, product, expr<W>(g))};
+  }
   if (product.stride.empty())
     return {expr<W>(of_matmul(s.of, g, 0)), expr<W>(of_matmul(s.of, g, 1))};
   const convolution_rule<W> rule(s.of, g);
