@@ -294,7 +294,8 @@ TEST_CASE("quantized weights pass a gradient on as their floats would") {
                                        sb::random_normal({file.shape[1]}, 2));
         const X y = product(sb::rms_norm(x, {1}, 1e-5F) * gain, file.on(on));
         const auto [dx, dgain] = sb::grad(sb::sum(y * sb::random_normal(y.shape(), 3)), x, gain);
-        return on.eval(sb::concatenate(0, dx, sb::expand_dims(dgain, 0)));
+        const sb::any_tensor both = on.eval(sb::concatenate(0, dx, sb::expand_dims(dgain, 0)));
+        return on.download(both);
       };
       const auto wanted = gradients(cpu(), [](const X& x, const sb::quantized_weights& w) {
         return sb::matmul(x, sb::transpose(sb::dequantize(w)));
@@ -303,7 +304,7 @@ TEST_CASE("quantized weights pass a gradient on as their floats would") {
         const auto got = gradients(*on, [](const X& x, const sb::quantized_weights& w) {
           return sb::quantized_matmul(x, w);
         });
-        check_same_bits(file.name, got, wanted);
+        check_same_bits(file.name, got.untyped(), wanted.untyped());
       }
     }
   }
