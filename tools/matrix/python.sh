@@ -18,7 +18,8 @@ leg_python() {
   venv/bin/pip install --quiet "${root}[llm]" --config-settings "cmake.define.SAMEBITS_PREBUILT=$build" \
     gguf hypothesis matplotlib mpi4py mypy==1.11.2 numpy==2.2.6 onnx==1.24.0 onnxruntime openai \
     pytest safetensors tqdm
-  ln -s /usr/lib/*/libmpich.so.12 venv/lib/libmpi.so.12  # The name that mpi4py's wheel looks for.
+  ln -s /usr/lib/*/libmpich.so.12 venv/lib/libmpi.so.12  # The name that mpi4py's wheel needs.
+  export LD_LIBRARY_PATH=$PWD/venv/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
 
   venv/bin/samebits --version
 
