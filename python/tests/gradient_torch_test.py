@@ -35,7 +35,8 @@ def test_the_rule_is_pytorchs(case, dtype):
         (lambda x: sb.leaky_relu(x, 0.25), lambda x: F.leaky_relu(x, 0.25)),
         (lambda x: sb.elu(x * 0, 2) + x, lambda x: F.elu(x * 0, 2) + x),
         (lambda x: sb.maximum(x, 0), lambda x: torch.maximum(x, x.new_zeros(()))),
-        (lambda x: sb.clamp(x, 0, 3), lambda x: x.clamp(0, 3)),
+        # PyTorch's own clamp gives g at the bounds up to 2.13, and 0 from 2.14 on.
+        (lambda x: sb.clamp(x, 0, 3), lambda x: torch.where(x < 0, 0, torch.where(x > 3, 3, x))),
         (lambda x: sb.max(x), lambda x: x.max()),
         (lambda x: sb.min(x.reshape(2, 4), 1), lambda x: x.reshape(2, 4).amin(1)),
         (lambda x: sb.max_pool(x, axes=0, size=3), lambda x: F.max_pool1d(x[None], 3, 1)[0]),
