@@ -41,9 +41,9 @@ set(CMAKE_DISABLE_FIND_PACKAGE_OpenCL ON)
 add_subdirectory(.. library EXCLUDE_FROM_ALL)
 
 nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS src/module.cpp src/arrays.cpp
-                    src/backends.cpp src/enums.cpp src/gradients.cpp src/guard.cpp src/llm.cpp
-                    src/mpi.cpp src/onnx.cpp src/opencl_loader.cpp src/operators.cpp
-                    src/plain_operators.cpp src/server.cpp)
+                    src/backends.cpp src/enums.cpp src/formulas.cpp src/gradients.cpp
+                    src/guard.cpp src/llm.cpp src/mpi.cpp src/onnx.cpp src/opencl_loader.cpp
+                    src/operators.cpp src/plain_operators.cpp src/server.cpp)
 target_compile_options(_core PRIVATE ${SAMEBITS_COMPILED_FLAGS} -Wall -Wextra)
 get_directory_property(version DIRECTORY .. DEFINITION PROJECT_VERSION)
 target_compile_definitions(_core PRIVATE SAMEBITS_VERSION="${version}")

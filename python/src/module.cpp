@@ -32,6 +32,7 @@ NB_MODULE(_core, m) {
   bind_backends(m);
   bind_guards(m);
   bind_gradients(m);
+  bind_formulas(m);
   bind_mpi(m);
   bind_onnx(m);
   bind_llm(m, operators);

@@ -54,6 +54,7 @@ void bind_operators(nb::module_& m);
 void bind_backends(nb::module_& m);
 void bind_guards(nb::module_& m);
 void bind_gradients(nb::module_& m);
+void bind_formulas(nb::module_& m);
 void bind_mpi(nb::module_& m);
 void bind_onnx(nb::module_& m);
 void bind_llm(nb::module_& m, nb::module_& operators);

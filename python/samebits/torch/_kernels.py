@@ -1,0 +1,133 @@
+"""Takes the place of PyTorch's kernels, for all threads.
+
+Autograd, autocast, views and the operators that PyTorch composes of others all lie above the
+kernels, and so stay as they are.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import warnings
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import torch
+
+from ._formulas import unsupported
+from ._operators import operator_for
+from ._patches import patched
+from ._rules import RULES
+
+Kernel = Callable[..., Any]
+_has_kernel = torch._C._dispatch_has_kernel_for_dispatch_key
+
+#: They allocate, make views or look at shapes, and touch no value.
+_LEFT_TO_PYTORCH = frozenset(
+    """
+    _efficientzerotensor _fused_sdp_choice _make_dep_token _reshape_alias as_strided empty
+    empty_strided from_file is_set_to resize_ set_ unfold view view_as_complex view_as_real
+
+    _coalesced_ _indices _nnz _sparse_coo_tensor_with_dims _sparse_coo_tensor_with_dims_and_tensors
+    _values dense_dim is_coalesced sparse_dim detach
+    """.split()
+)
+
+#: The kinds of tensor that have kernels of their own.
+_OTHER_KINDS = {
+    "SparseCPU": "sparse tensors",
+    "SparseCsrCPU": "sparse tensors",
+    "QuantizedCPU": "quantized tensors",
+    "MkldnnCPU": "oneDNN's tensors",
+    "NestedTensorCPU": "nested tensors",
+    "CUDA": "tensors that went to a GPU before it was enabled; leave them on the CPU until then",
+}
+
+
+@contextlib.contextmanager
+def registered(namespace: str, kernels: list[tuple[str, str, Kernel]]) -> Iterator[None]:
+    """Within it, each kernel serves the operator of that name, under that dispatch key."""
+    library = torch._C._dispatch_library("IMPL", namespace, "")
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")
+            for name, key, kernel in kernels:
+                library.impl(name, getattr(torch._C.DispatchKey, key), kernel, False)
+        yield
+    finally:
+        library.reset()
+
+
+def overload_named(name: str) -> Any:
+    namespace, _, rest = name.partition("::")
+    base, _, overload = rest.partition(".")
+    return getattr(getattr(getattr(torch.ops, namespace), base), overload or "default")
+
+
+def _refusal(name: str, reason: str) -> Kernel:
+    def refuse(*args: Any, **kwargs: Any) -> None:
+        raise unsupported(f"{name}: {reason}")
+
+    return refuse
+
+
+def _lacking(name: str) -> Kernel:
+    return _refusal(name, "samebits lacks this operator, and PyTorch's bits depend on the machine")
+
+
+def _kernels_for(name: str) -> Iterator[tuple[str, Kernel]]:
+    """A rule that names an overload takes it even if PyTorch composes that of other operators."""
+    base, _, overload = name.removeprefix("aten::").partition(".")
+    if base in _LEFT_TO_PYTORCH:
+        return
+    functional = base if base.endswith("__") else base.removesuffix("_")
+    rule = RULES.get(f"{base}.{overload or 'default'}")
+    if rule or _has_kernel(name, "CPU"):
+        rule = rule or RULES.get(functional)
+        kernel = operator_for(overload_named(name), rule) if rule else _lacking(name)
+        yield "CPU", kernel
+        if rule and rule.is_above_autograd:
+            yield "AutogradCPU", kernel
+    for key, kind in _OTHER_KINDS.items():
+        if _has_kernel(name, key):
+            yield key, _refusal(name, f"samebits does not compute with {kind}")
+
+
+@functools.cache
+def _aten_kernels() -> list[tuple[str, str, Kernel]]:
+    names = [x for x in torch._C._dispatch_get_all_op_names() if x.startswith("aten::")]
+    return [(name, *found) for name in names for found in _kernels_for(name)]
+
+
+def _is_compiled_extension(name: str) -> bool:
+    """A kernel that is written in Python calls other operators, which are ours."""
+    namespace, _, rest = name.partition("::")
+    return (
+        namespace not in ("aten", "c10d")
+        and _has_kernel(name, "CPU")
+        and f"{namespace}/{rest}/CPU" not in torch.library._impls
+    )
+
+
+@contextlib.contextmanager
+def replaced() -> Iterator[None]:
+    known: set[str] = set()
+
+    def refuse_extensions() -> None:
+        names = set(torch._C._dispatch_get_all_op_names()) - known
+        known.update(names)
+        for name in filter(_is_compiled_extension, names):
+            undo.enter_context(registered(name.partition("::")[0], [(name, "CPU", _lacking(name))]))
+
+    # A library may bring operators at any time. Python asks for each by its name, once.
+    def look_up(original: Any, namespace: Any, name: str) -> Any:
+        found = original(namespace, name)
+        if namespace.name not in ("aten", "prims") and f"{namespace.name}::{name}" not in known:
+            refuse_extensions()
+        return found
+
+    with contextlib.ExitStack() as undo:
+        undo.enter_context(registered("aten", _aten_kernels()))
+        refuse_extensions()
+        undo.enter_context(patched(torch._ops._OpNamespace, "__getattr__", look_up))
+        yield

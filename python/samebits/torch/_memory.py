@@ -1,0 +1,251 @@
+"""Where the values of tensors are, and what computes them.
+
+Every tensor is a plain one of PyTorch's CPU. A device keeps a buffer for each storage that it has
+used, and leaves the host's memory untouched until somebody reads that.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import threading
+import weakref
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import torch
+
+from .. import _backends, _core
+from ._formulas import Formula
+from ._layouts import Layout
+
+Tensors = Sequence[torch.Tensor]
+
+# While a device is in use, the methods of `torch.Tensor` fetch the values. These do not.
+address_of = torch._C.TensorBase.data_ptr
+storage_of = torch._C.TensorBase.untyped_storage
+
+_BYTE = _core.Dtype("uint8")
+_LARGE_BYTES = 64 << 20
+
+
+class Memory:
+    """The host's, in which a backend computes with no copy."""
+
+    def __init__(self, on: _backends.backend) -> None:
+        self.on = on
+
+    def run(self, formula: Formula, outs: Tensors, inputs: Tensors) -> None:
+        formula.native.run(self.on._native, [*map(address_of, outs)], [*map(address_of, inputs)])
+
+    def fetch(self, x: torch.Tensor) -> None:
+        """Makes x's own memory hold its values."""
+
+    def release(self) -> None:
+        """Leaves every tensor to PyTorch."""
+
+    def on_host(self) -> contextlib.AbstractContextManager[None]:
+        """Within it, results are in the host's memory as soon as they are computed."""
+        return contextlib.nullcontext()
+
+    def note_origin(self, storage: torch.UntypedStorage, *, is_shared: bool) -> None:
+        """Says of memory that PyTorch did not allocate whether others can reach it."""
+
+    def next_draw(self, generator: torch.Generator) -> Tensors:
+        """The seed and the stream of Philox for one random operator."""
+        seed, count = advance(generator, 1)
+        return [torch.scalar_tensor(n, dtype=torch.int64, device="cpu") for n in (seed, count)]
+
+
+_generators = threading.Lock()
+
+
+def advance(generator: torch.Generator, draws: int) -> tuple[int, int]:
+    """A generator's seed and its count of draws, as int64. The count then grows by `draws`.
+
+    The count is how far the first two words of its Mersenne Twister are past their seeded values.
+    So whatever seeds, saves, restores or copies the generator does the same for the count.
+    """
+    with _generators:
+        state = generator.get_state()
+        words = (ctypes.c_uint64 * 5).from_address(address_of(state))
+        seed, low = words[0], words[0] & 0xFFFFFFFF
+        high = (1812433253 * (low ^ (low >> 30)) + 1) & 0xFFFFFFFF
+        now = words[3] | (words[4] << 32)
+        if draws:
+            words[4], words[3] = divmod((now + draws) % 2**64, 2**32)
+            generator.set_state(state)
+    return ctypes.c_int64(seed).value, ctypes.c_int64(now - (low | (high << 32))).value
+
+
+class _Copy:
+    """A device's copy of a storage."""
+
+    __slots__ = ("buffer", "size", "is_newer", "is_shared", "loans")
+
+    def __init__(self, is_shared: bool) -> None:
+        self.buffer: _core.Tensor | None = None
+        self.size = 0
+        self.is_newer = False
+        #: Whether NumPy or another process may read and write the host's memory unseen.
+        self.is_shared = is_shared
+        self.loans = 0
+
+
+class DeviceMemory(Memory):
+    """Shared memory is read anew by each operator, and is written by the host."""
+
+    def __init__(self, on: _backends.backend) -> None:
+        super().__init__(on)
+        self.lock = threading.RLock()
+        self._host = Memory(_backends.host())
+        self._copies = weakref.WeakKeyDictionary[torch.UntypedStorage, _Copy]()
+        self._host_blocks = 0
+
+    def run(self, formula: Formula, outs: Tensors, inputs: Tensors) -> None:
+        with self.lock:
+            read, written = [*map(self._find, inputs)], [*map(self._find, outs)]
+            if not formula.is_planned and (
+                self._host_blocks
+                or any(copy.is_shared or copy.loans for _, copy in written)
+                or (formula.is_small and not any(copy.is_newer for _, copy in read + written))
+            ):
+                for storage, copy in read + written:
+                    self._download(storage, copy)
+                for _, copy in written:
+                    copy.buffer = None
+                return self._host.run(formula, outs, inputs)
+
+            sources = [self._source(x, *found) for x, found in zip(inputs, read)]
+            places = []
+            for y, (storage, copy), size in zip(outs, written, formula.dense_bytes):
+                if copy.buffer is None:
+                    self._allocate(storage, copy, keeps_values=size != storage.nbytes())
+                places.append((copy.buffer, y.storage_offset() * y.element_size()))
+            formula.native.run(self.on._native, places, sources)
+            for _, copy in written:
+                copy.is_newer = True
+            for i in formula.lists:
+                self._download(*written[i])
+            if formula.is_planned:
+                for storage, copy in written:
+                    if copy.is_shared or copy.loans:
+                        self._give_up(storage, copy)
+
+    def fetch(self, x: torch.Tensor) -> None:
+        with self.lock:
+            self._download(*self._find(x))
+
+    def hand_over(self, x: torch.Tensor) -> None:
+        """The caller may read and write x's own memory, until its next operator."""
+        with self.lock:
+            self._give_up(*self._find(x))
+
+    def lend(self, x: torch.Tensor) -> Callable[[], None]:
+        """The same, until it calls the result."""
+        with self.lock:
+            storage, copy = self._find(x)
+            self._give_up(storage, copy)
+            copy.loans += 1
+
+        def take_back() -> None:
+            copy.loans -= 1
+
+        return take_back
+
+    def fetch_all(self) -> None:
+        """A tensor that came from a bad index does not keep the others from the host."""
+        faults = []
+        with self.lock:
+            for storage, copy in list(self._copies.items()):
+                try:
+                    self._download(storage, copy)
+                except RuntimeError as fault:
+                    faults.append(fault)
+        if faults:
+            raise faults[0]
+
+    def release(self) -> None:
+        with self.lock:
+            try:
+                self.fetch_all()
+            finally:
+                for copy in self._copies.values():
+                    copy.buffer, copy.is_newer = None, False
+
+    @contextlib.contextmanager
+    def on_host(self) -> Iterator[None]:
+        with self.lock:
+            self._host_blocks += 1
+        try:
+            yield
+        finally:
+            with self.lock:
+                self._host_blocks -= 1
+
+    def note_origin(self, storage: torch.UntypedStorage, *, is_shared: bool) -> None:
+        with self.lock:
+            if not storage.resizable():
+                self._copies.setdefault(storage, _Copy(is_shared or storage.is_shared()))
+
+    def share(self, x: torch.Tensor) -> None:
+        with self.lock:
+            storage, copy = self._find(x)
+            self._give_up(storage, copy)
+            copy.is_shared = True
+
+    def _find(self, x: torch.Tensor) -> tuple[torch.UntypedStorage, _Copy]:
+        storage = storage_of(x)
+        copy = self._copies.get(storage)
+        if copy is None:
+            copy = self._copies[storage] = _Copy(not storage.resizable() or storage.is_shared())
+        elif copy.buffer is not None and copy.size != storage.nbytes():
+            self._give_up(storage, copy)
+        return storage, copy
+
+    def _source(self, x: torch.Tensor, storage: torch.UntypedStorage, copy: _Copy) -> Any:
+        if copy.buffer is None:
+            span = Layout.of(x).span() * x.element_size()
+            if span == x.element_size() and not x.is_complex():
+                return address_of(x)
+            # A batch may be a slice of a whole data set.
+            if copy.is_shared or copy.loans or storage.nbytes() > max(4 * span, _LARGE_BYTES):
+                return self.on._native.upload(_core.bytes_at(address_of(x), span)), 0
+            self._allocate(storage, copy, keeps_values=True)
+        return copy.buffer, x.storage_offset() * x.element_size()
+
+    def _allocate(self, storage: torch.UntypedStorage, copy: _Copy, *, keeps_values: bool) -> None:
+        copy.size = storage.nbytes()
+        if keeps_values:
+            copy.buffer = self.on._native.upload(_core.bytes_at(storage.data_ptr(), copy.size))
+        else:
+            copy.buffer = self.on._native.empty(_BYTE, [copy.size])
+
+    def _download(self, storage: torch.UntypedStorage, copy: _Copy) -> None:
+        if copy.is_newer and (size := min(copy.size, storage.nbytes())):
+            own, host = (_core.bytes_at(at, size) for at in ((copy.buffer, 0), storage.data_ptr()))
+            self.on._native.download_into(own, host)
+        copy.is_newer = False
+
+    def _give_up(self, storage: torch.UntypedStorage, copy: _Copy) -> None:
+        self._download(storage, copy)
+        copy.buffer = None
+
+
+def memory_for(on: _backends.backend) -> Memory:
+    return DeviceMemory(on) if on._is_device else Memory(on)
+
+
+class _Current:
+    """The memory that operators use. A thread that is recording a graph has one of its own."""
+
+    def __init__(self) -> None:
+        self.shared: Memory | None = None
+        self.recordings: dict[int, Memory] = {}
+
+    def get(self) -> Memory:
+        own = self.recordings and self.recordings.get(threading.get_ident())
+        return own or self.shared or Memory(_backends.host())
+
+
+current = _Current()

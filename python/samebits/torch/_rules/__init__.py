@@ -1,0 +1,11 @@
+"""The rule for each of ATen's operators. docs/pytorch-operators.md has their formulas."""
+
+# ruff: noqa: F401
+
+from . import (
+    activations, arithmetic, attention, copies, indexing, linalg, losses, norms, optimizers,
+    pooling, products, random, reductions, resampling, selections, signals, special,
+)  # fmt: skip
+from .table import RULES
+
+__all__ = ["RULES"]
