@@ -46,6 +46,14 @@ descending = sort_order.descending
 fixed16 = precision.fixed16
 keepdims = True
 
+
+def __getattr__(name: str) -> object:
+    """`samebits.torch` imports PyTorch, and so waits until it is asked for."""
+    if name == "torch":
+        return __import__("samebits.torch").torch
+    raise AttributeError(f"module 'samebits' has no attribute {name!r}")
+
+
 # The operators are named in their modules.
 __all__ = [
     "antialiasing", "ascending", "aspect_ratio", "backend", "best_backend", "bfloat16", "border",

@@ -16,7 +16,7 @@ import torch
 
 from ._formulas import unsupported
 from ._operators import operator_for
-from ._patches import patched
+from ._patches import Shared, patched, switched_off
 from ._rules import RULES
 
 Kernel = Callable[..., Any]
@@ -43,6 +43,14 @@ _OTHER_KINDS = {
     "CUDA": "tensors that went to a GPU before it was enabled; leave them on the CPU until then",
 }
 
+#: The switches of the paths on which PyTorch fuses operators into kernels of its own.
+_SHORTCUTS = [
+    (torch._C._get_mkldnn_enabled, torch._C._set_mkldnn_enabled),
+    (torch.backends.mha.get_fastpath_enabled, torch.backends.mha.set_fastpath_enabled),
+    (torch._C._jit_can_fuse_on_cpu, torch._C._jit_override_can_fuse_on_cpu),
+    (torch._C._jit_texpr_fuser_enabled, torch._C._jit_set_texpr_fuser_enabled),
+]
+
 
 @contextlib.contextmanager
 def registered(namespace: str, kernels: list[tuple[str, str, Kernel]]) -> Iterator[None]:
@@ -52,7 +60,7 @@ def registered(namespace: str, kernels: list[tuple[str, str, Kernel]]) -> Iterat
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")
             for name, key, kernel in kernels:
-                library.impl(name, getattr(torch._C.DispatchKey, key), kernel, False)
+                library.impl(name, torch._C._dispatch_key_parse(key), kernel, False)
         yield
     finally:
         library.reset()
@@ -110,7 +118,7 @@ def _is_compiled_extension(name: str) -> bool:
 
 
 @contextlib.contextmanager
-def replaced() -> Iterator[None]:
+def _replaced() -> Iterator[None]:
     known: set[str] = set()
 
     def refuse_extensions() -> None:
@@ -130,4 +138,9 @@ def replaced() -> Iterator[None]:
         undo.enter_context(registered("aten", _aten_kernels()))
         refuse_extensions()
         undo.enter_context(patched(torch._ops._OpNamespace, "__getattr__", look_up))
+        for is_on, turn in _SHORTCUTS:
+            undo.enter_context(switched_off(is_on, turn))
         yield
+
+
+replaced = Shared(_replaced)

@@ -32,14 +32,28 @@ _LARGE_BYTES = 64 << 20
 class Memory:
     """The host's, in which a backend computes with no copy."""
 
+    #: Whether the host computes in place of a device.
+    is_away = False
+
     def __init__(self, on: _backends.backend) -> None:
         self.on = on
+        self.lock = threading.RLock()
 
     def run(self, formula: Formula, outs: Tensors, inputs: Tensors) -> None:
         formula.native.run(self.on._native, [*map(address_of, outs)], [*map(address_of, inputs)])
 
     def fetch(self, x: torch.Tensor) -> None:
         """Makes x's own memory hold its values."""
+
+    def hand_over(self, x: torch.Tensor) -> None:
+        """The caller may read and write x's own memory, until its next operator."""
+
+    def lend(self, x: torch.Tensor) -> Callable[[], None]:
+        """The same, until it calls the result."""
+        return lambda: None
+
+    def share(self, x: torch.Tensor) -> None:
+        """The same, for good."""
 
     def release(self) -> None:
         """Leaves every tensor to PyTorch."""
@@ -48,8 +62,18 @@ class Memory:
         """Within it, results are in the host's memory as soon as they are computed."""
         return contextlib.nullcontext()
 
-    def note_origin(self, storage: torch.UntypedStorage, *, is_shared: bool) -> None:
-        """Says of memory that PyTorch did not allocate whether others can reach it."""
+    def stay_on_host(self) -> bool:
+        """The same, from now on. It says whether that is a change."""
+        return False
+
+    def note_private(self, storage: torch.UntypedStorage) -> None:
+        """Nobody else can reach this memory, although PyTorch cannot resize it."""
+
+    def before_fork(self) -> None:
+        """A child has no device, so it needs every value on the host."""
+
+    def after_fork(self, *, is_child: bool) -> None:
+        pass
 
     def next_draw(self, generator: torch.Generator) -> Tensors:
         """The seed and the stream of Philox for one random operator."""
@@ -97,7 +121,6 @@ class DeviceMemory(Memory):
 
     def __init__(self, on: _backends.backend) -> None:
         super().__init__(on)
-        self.lock = threading.RLock()
         self._host = Memory(_backends.host())
         self._copies = weakref.WeakKeyDictionary[torch.UntypedStorage, _Copy]()
         self._host_blocks = 0
@@ -106,7 +129,8 @@ class DeviceMemory(Memory):
         with self.lock:
             read, written = [*map(self._find, inputs)], [*map(self._find, outs)]
             if not formula.is_planned and (
-                self._host_blocks
+                self.is_away
+                or self._host_blocks
                 or any(copy.is_shared or copy.loans for _, copy in written)
                 or (formula.is_small and not any(copy.is_newer for _, copy in read + written))
             ):
@@ -116,7 +140,7 @@ class DeviceMemory(Memory):
                     copy.buffer = None
                 return self._host.run(formula, outs, inputs)
 
-            sources = [self._source(x, *found) for x, found in zip(inputs, read)]
+            sources = [self._source(x, *found, formula) for x, found in zip(inputs, read)]
             places = []
             for y, (storage, copy), size in zip(outs, written, formula.dense_bytes):
                 if copy.buffer is None:
@@ -137,12 +161,10 @@ class DeviceMemory(Memory):
             self._download(*self._find(x))
 
     def hand_over(self, x: torch.Tensor) -> None:
-        """The caller may read and write x's own memory, until its next operator."""
         with self.lock:
             self._give_up(*self._find(x))
 
     def lend(self, x: torch.Tensor) -> Callable[[], None]:
-        """The same, until it calls the result."""
         with self.lock:
             storage, copy = self._find(x)
             self._give_up(storage, copy)
@@ -183,10 +205,26 @@ class DeviceMemory(Memory):
             with self.lock:
                 self._host_blocks -= 1
 
-    def note_origin(self, storage: torch.UntypedStorage, *, is_shared: bool) -> None:
+    def stay_on_host(self) -> bool:
         with self.lock:
-            if not storage.resizable():
-                self._copies.setdefault(storage, _Copy(is_shared or storage.is_shared()))
+            was_away, self.is_away = self.is_away, True
+            self.release()
+        return not was_away
+
+    def note_private(self, storage: torch.UntypedStorage) -> None:
+        with self.lock:
+            self._copies.setdefault(storage, _Copy(storage.is_shared()))
+
+    def before_fork(self) -> None:
+        self.lock.acquire()
+        self.fetch_all()
+
+    def after_fork(self, *, is_child: bool) -> None:
+        if not is_child:
+            return self.lock.release()
+        self.lock, self.is_away = threading.RLock(), True
+        # The driver's threads are gone, so a buffer must never be freed.
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object([x.buffer for x in self._copies.values()]))
 
     def share(self, x: torch.Tensor) -> None:
         with self.lock:
@@ -203,10 +241,10 @@ class DeviceMemory(Memory):
             self._give_up(storage, copy)
         return storage, copy
 
-    def _source(self, x: torch.Tensor, storage: torch.UntypedStorage, copy: _Copy) -> Any:
+    def _source(self, x: torch.Tensor, storage: torch.UntypedStorage, copy: _Copy, formula: Formula) -> Any:
         if copy.buffer is None:
             span = Layout.of(x).span() * x.element_size()
-            if span == x.element_size() and not x.is_complex():
+            if span == x.element_size() and not (x.is_complex() or formula.is_planned):
                 return address_of(x)
             # A batch may be a slice of a whole data set.
             if copy.is_shared or copy.loans or storage.nbytes() > max(4 * span, _LARGE_BYTES):
@@ -241,11 +279,60 @@ class _Current:
 
     def __init__(self) -> None:
         self.shared: Memory | None = None
-        self.recordings: dict[int, Memory] = {}
+        self._blocks: list[Memory] = []
+        self._recordings: dict[int, Memory] = {}
+        self._lock = threading.RLock()
 
     def get(self) -> Memory:
-        own = self.recordings and self.recordings.get(threading.get_ident())
+        own = self._recordings and self._recordings.get(threading.get_ident())
         return own or self.shared or Memory(_backends.host())
+
+    def push(self, memory: Memory) -> None:
+        with self._lock:
+            if self.shared and self.shared.on is memory.on:
+                memory = self.shared
+            self._blocks.append(memory)
+            self._switch()
+
+    @contextlib.contextmanager
+    def using(self, memory: Memory) -> Iterator[None]:
+        """Blocks of different threads may end in any order. The latest that is open counts."""
+        with self._lock:
+            self.push(memory)
+            memory = self._blocks[-1]
+        try:
+            yield
+        finally:
+            with self._lock:
+                del self._blocks[~self._blocks[::-1].index(memory)]
+                self._switch()
+
+    @contextlib.contextmanager
+    def recording(self, memory: Memory) -> Iterator[None]:
+        self._recordings[threading.get_ident()] = memory
+        try:
+            yield
+        finally:
+            del self._recordings[threading.get_ident()]
+
+    @contextlib.contextmanager
+    def visiting(self, memory: Memory) -> Iterator[None]:
+        """For a plan of a backend that may not be the current one."""
+        is_other = memory is not self.shared
+        if is_other:
+            self.get().release()
+        try:
+            yield
+        finally:
+            if is_other:
+                memory.release()
+
+    def _switch(self) -> None:
+        old, new = self.shared, self._blocks[-1] if self._blocks else None
+        with old.lock if old else contextlib.nullcontext():
+            self.shared = new
+            if old and old is not new:
+                old.release()
 
 
 current = _Current()

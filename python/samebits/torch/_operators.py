@@ -31,10 +31,10 @@ _set_frame_evaluator = torch._C._dynamo.eval_frame.set_eval_frame
 _no_torch_function = torch._C.DisableTorchFunction
 
 
-def _leaves(x: Any) -> Iterator[Any]:
+def leaves(x: Any) -> Iterator[Any]:
     if isinstance(x, (list, tuple)):
         for item in x:
-            yield from _leaves(item)
+            yield from leaves(item)
     else:
         yield x
 
@@ -106,7 +106,7 @@ class Procedure(Operator):
             places = self.destinations(args, kwargs)
             if not places:
                 return returned
-            for place, y in zip(places, _leaves(returned)):
+            for place, y in zip(places, leaves(returned)):
                 if y is not place:
                     self.require_fit(Layout.of(y), Layout.of(place))
                     place.resize_(y.shape).copy_(y)
@@ -256,9 +256,9 @@ class Traced(Operator):
 
         def results(args: Sequence[Any]) -> list[Any]:
             returned = self.rule.function(call, *args, **kwargs)
-            return list(_leaves(returned)) if self.returns else []
+            return list(leaves(returned)) if self.returns else []
 
-        if self.rule.takes_complex or not any(isinstance(x, Complex) for x in _leaves(args)):
+        if self.rule.takes_complex or not any(isinstance(x, Complex) for x in leaves(args)):
             return results(args)
         if not self.rule.is_linear:
             raise unsupported("samebits has this operator for real numbers alone")
@@ -276,7 +276,7 @@ class Traced(Operator):
                 returned = self.overload(*_mapped(empty, args), **_mapped(empty, kwargs))
             except AssertionError as fault:
                 raise error(str(fault) or "its arguments do not fit") from None
-        return [y if y is None else Layout.of(y) for y in _leaves(returned)][: self.returns]
+        return [y if y is None else Layout.of(y) for y in leaves(returned)][: self.returns]
 
     def _layout_of(self, i: int, y: Any, operands: Sequence[Layout]) -> Layout | None:
         if y is None:

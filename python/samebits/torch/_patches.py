@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import threading
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -33,6 +34,13 @@ def patched(
     return set_to(owner, name, function)
 
 
+def replaced_by(
+    owner: Any, name: str, f: Callable[..., Any]
+) -> contextlib.AbstractContextManager[None]:
+    """Each name gets a function of its own, since Dynamo tells them apart by identity."""
+    return patched(owner, name, lambda _, *args, **kwargs: f(*args, **kwargs))
+
+
 @contextlib.contextmanager
 def switched_off(is_on: Callable[[], bool], turn: Callable[[bool], Any]) -> Iterator[None]:
     old = is_on()
@@ -41,3 +49,28 @@ def switched_off(is_on: Callable[[], bool], turn: Callable[[bool], Any]) -> Iter
         yield
     finally:
         turn(old)
+
+
+class Shared:
+    """Changes that the first block to enter makes, and that the last to leave undoes."""
+
+    def __init__(self, *changes: Callable[[], contextlib.AbstractContextManager[None]]) -> None:
+        self._changes = changes
+        self._lock = threading.RLock()
+        self._blocks = 0
+        self._undo = contextlib.ExitStack()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if self._blocks == 0:
+                with contextlib.ExitStack() as undo:
+                    for change in self._changes:
+                        undo.enter_context(change())
+                    self._undo = undo.pop_all()
+            self._blocks += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._blocks -= 1
+            if self._blocks == 0:
+                self._undo.close()

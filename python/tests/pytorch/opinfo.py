@@ -1,0 +1,109 @@
+"""Runs PyTorch's own samples of its operators through us, and through PyTorch.
+
+Usage: opinfo.py DTYPE [PATTERN], which prints what does not pass.
+"""
+
+import contextlib
+import itertools
+import re
+import sys
+import warnings
+
+import samebits as sb
+import torch
+from torch.testing._internal.common_methods_invocations import op_db
+from torch.utils._pytree import tree_leaves, tree_map
+
+#: The greatest error, as a share of a result's greatest magnitude, or of 1.
+TOLERANCES = {torch.float64: 1e-9, torch.float32: 2e-4, torch.float16: 2e-2, torch.bfloat16: 8e-2}
+
+#: Only the shapes and the dtypes of their results can be compared.
+UNREPEATABLE = re.compile(
+    r"(new_)?empty.*|rand.*|normal.*|uniform|bernoulli|multinomial|cauchy|exponential|geometric"
+    r"|log_normal|.*dropout.*|.*rrelu|resize_(as_)?|(svd|pca)_lowrank"
+)
+
+
+def name_of(op):
+    return ".".join(filter(None, (op.name, op.variant_test_name)))
+
+
+def _copied(x):
+    """With its strides, and the elements around it."""
+    if not isinstance(x, torch.Tensor) or x.layout != torch.strided or x.is_quantized:
+        return x
+    y = torch.empty(0, dtype=x.dtype)
+    y.set_(x.untyped_storage().clone(), x.storage_offset(), x.shape, x.stride())
+    return (y.conj() if x.is_conj() else y).requires_grad_(x.requires_grad)
+
+
+def _weights(y):
+    return torch.arange(y.numel()).mul(7).remainder(11).sub(5).div(4).view(y.shape).to(y.dtype)
+
+
+def results_of(op, sample, backend):
+    """The results, and then the gradients."""
+    first, args, kwargs = tree_map(_copied, (sample.input, sample.args, sample.kwargs))
+    xs = [x for x in tree_leaves((first, args, kwargs)) if getattr(x, "requires_grad", False)]
+    with sb.torch.enabled(backend) if backend else contextlib.nullcontext():
+        results = op(first, *args, **kwargs)
+        if xs:
+            results = sample.output_process_fn_grad(results)
+        ys = [y for y in tree_leaves(results) if getattr(y, "requires_grad", False)]
+        found = ys and torch.autograd.grad(ys, xs, [*map(_weights, ys)], allow_unused=True)
+    return [*tree_leaves(results), *found]
+
+
+def _require_close(ours, theirs, dtype, has_values):
+    if not isinstance(theirs, torch.Tensor):
+        assert ours == theirs or not has_values, f"{ours} is not {theirs}"
+        return
+    assert (ours.shape, ours.dtype) == (theirs.shape, theirs.dtype), "the shape or dtype differs"
+    if has_values and theirs.numel():
+        share = 0
+        if theirs.is_floating_point() or theirs.is_complex():
+            share = max(TOLERANCES.get(dtype, 0), TOLERANCES.get(theirs.dtype.to_real(), 0))
+            share *= max(1, float(theirs.detach().abs().nan_to_num(0, 0).max()))
+        torch.testing.assert_close(ours, theirs, rtol=0, atol=share, equal_nan=True)
+
+
+def samples_of(op, dtype):
+    torch.manual_seed(0)
+    has_gradient = op.supports_autograd and dtype in op.supported_backward_dtypes("cpu")
+    return op.sample_inputs("cpu", dtype, requires_grad=has_gradient and dtype.is_floating_point)
+
+
+def check(op, dtype, backend):
+    """The count of samples that pass, and what is wrong with the first that does not."""
+    count = 0
+    for sample in samples_of(op, dtype):
+        try:
+            wanted = results_of(op, sample, None)
+        except Exception:  # PyTorch itself fails on a few.
+            continue
+        try:
+            has_values = not UNREPEATABLE.fullmatch(op.name) and not sample.kwargs.get("dropout_p")
+            for ours, theirs in itertools.zip_longest(results_of(op, sample, backend), wanted):
+                _require_close(ours, theirs, dtype, has_values)
+        except Exception as fault:
+            fault.sample = sample
+            return count, fault
+        count += 1
+    return count, None
+
+
+def operators(dtype, pattern=""):
+    return [op for op in op_db if op.supports_dtype(dtype, "cpu") and re.search(pattern, name_of(op))]
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    dtype, passed = getattr(torch, sys.argv[1]), 0
+    for op in operators(dtype, *sys.argv[2:]):
+        count, fault = check(op, dtype, sb.cpu())
+        passed += fault is None
+        if fault:
+            text = " ".join(str(fault).split())[:200]
+            sample = "" if isinstance(fault, sb.torch.unsupported) else fault.sample.summary()[12:230]
+            print(name_of(op), type(fault).__name__, text, sample, flush=True)
+    print(passed, "pass")
