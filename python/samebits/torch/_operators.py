@@ -78,7 +78,7 @@ class Operator:
         named = self._defaults | dict(zip(self._positional, args)) | kwargs
         for name in self.outs:
             del named[name]
-        return [named.pop(name) for name in self._positional], named
+        return [named.pop(name) for name in self._positional if name != "generator"], named
 
     def destinations(self, args: Sequence[Any], kwargs: Arguments) -> list[Any]:
         return [args[0]] if self.is_in_place else [kwargs[name] for name in self.outs]

@@ -41,16 +41,15 @@ def _weights(y):
     return torch.arange(y.numel()).mul(7).remainder(11).sub(5).div(4).view(y.shape).to(y.dtype)
 
 
-def results_of(op, sample, backend):
+def results_of(op, sample):
     """The results, and then the gradients."""
     first, args, kwargs = tree_map(_copied, (sample.input, sample.args, sample.kwargs))
     xs = [x for x in tree_leaves((first, args, kwargs)) if getattr(x, "requires_grad", False)]
-    with sb.torch.enabled(backend) if backend else contextlib.nullcontext():
-        results = op(first, *args, **kwargs)
-        if xs:
-            results = sample.output_process_fn_grad(results)
-        ys = [y for y in tree_leaves(results) if getattr(y, "requires_grad", False)]
-        found = ys and torch.autograd.grad(ys, xs, [*map(_weights, ys)], allow_unused=True)
+    results = op(first, *args, **kwargs)
+    if xs:
+        results = sample.output_process_fn_grad(results)
+    ys = [y for y in tree_leaves(results) if getattr(y, "requires_grad", False)]
+    found = ys and torch.autograd.grad(ys, xs, [*map(_weights, ys)], allow_unused=True)
     return [*tree_leaves(results), *found]
 
 
@@ -74,22 +73,22 @@ def samples_of(op, dtype):
 
 
 def check(op, dtype, backend):
-    """The count of samples that pass, and what is wrong with the first that does not."""
-    count = 0
+    """The count of its samples. It raises what is wrong with the first that does not pass."""
+    samples, wanted = [], []
     for sample in samples_of(op, dtype):
+        with contextlib.suppress(Exception):  # PyTorch itself fails on a few.
+            wanted.append(results_of(op, sample))
+            samples.append(sample)
+    with sb.torch.enabled(backend):
+        found = [results_of(op, sample) for sample in samples]
+    for sample, ours, theirs in zip(samples, found, wanted):
+        has_values = not UNREPEATABLE.fullmatch(op.name) and not sample.kwargs.get("dropout_p")
         try:
-            wanted = results_of(op, sample, None)
-        except Exception:  # PyTorch itself fails on a few.
-            continue
-        try:
-            has_values = not UNREPEATABLE.fullmatch(op.name) and not sample.kwargs.get("dropout_p")
-            for ours, theirs in itertools.zip_longest(results_of(op, sample, backend), wanted):
-                _require_close(ours, theirs, dtype, has_values)
-        except Exception as fault:
-            fault.sample = sample
-            return count, fault
-        count += 1
-    return count, None
+            for pair in itertools.zip_longest(ours, theirs):
+                _require_close(*pair, dtype, has_values)
+        except AssertionError as fault:
+            raise AssertionError(f"{sample.summary()[12:200]}: {fault}") from None
+    return len(samples)
 
 
 def operators(dtype, pattern=""):
@@ -98,12 +97,10 @@ def operators(dtype, pattern=""):
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    dtype, passed = getattr(torch, sys.argv[1]), 0
+    dtype, counts = getattr(torch, sys.argv[1]), []
     for op in operators(dtype, *sys.argv[2:]):
-        count, fault = check(op, dtype, sb.cpu())
-        passed += fault is None
-        if fault:
-            text = " ".join(str(fault).split())[:200]
-            sample = "" if isinstance(fault, sb.torch.unsupported) else fault.sample.summary()[12:230]
-            print(name_of(op), type(fault).__name__, text, sample, flush=True)
-    print(passed, "pass")
+        try:
+            counts.append(check(op, dtype, sb.cpu()))
+        except Exception as fault:
+            print(name_of(op), type(fault).__name__, " ".join(str(fault).split())[:400], flush=True)
+    print(f"{len(counts)} operators pass, with {sum(counts)} samples")

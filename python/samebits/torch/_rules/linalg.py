@@ -69,6 +69,26 @@ def solve_triangular(
     return x
 
 
+@procedure("triangular_solve")
+def triangular_solve(b: Tensor, a: Tensor, upper: bool, transposes: bool, unit: bool) -> Any:
+    x = solve_triangular(a.mT if transposes else a, b, upper != transposes, True, unit)
+    return x, a.expand(*x.shape[:-2], -1, -1).clone()
+
+
+@_of_matrices("linalg_matrix_exp")
+def exponential(a: Tensor) -> Tensor:
+    """Taylor's series of a / 2 ** s, whose norm is at most 1, and then s squarings. In double."""
+    x, one = a.double(), _eye(a, *a.shape[-2:]).double()
+    size = torch.nn.functional.pad(x.abs().sum(-2, keepdim=True), (0, 1), value=1).amax(-1, True)
+    halvings = size.nan_to_num(1, 1).log2().ceil()
+    x, y = x / halvings.exp2(), one
+    for k in range(18, 0, -1):
+        y = one + x @ y / k
+    for done in range(int(halvings.max()) if a.numel() else 0):
+        y = torch.where(halvings > done, y @ y, y)
+    return y.to(a.dtype)
+
+
 @_of_matrices("linalg_cholesky_ex")
 def cholesky(a: Tensor, upper: bool, check_errors: bool) -> Any:
     rest, lower = (a.mT if upper else a).clone(), torch.zeros_like(a)
@@ -90,31 +110,54 @@ def cholesky_solve(b: Tensor, factor: Tensor, upper: bool) -> Tensor:
 _of_matrices("cholesky_inverse")(lambda a, upper: cholesky_solve(_eye(a, *a.shape[-2:]), a, upper))
 
 
-@_of_matrices("linalg_qr", square=False)
-def qr(a: Tensor, mode: str) -> Any:
-    """By Householder's reflections, with LAPACK's signs."""
-    if mode not in ("reduced", "complete", "r"):
-        raise error(f"mode is 'reduced', 'complete' or 'r', not {mode!r}")
-    m, n = a.shape[-2:]
-    r, rows, reflections = a.clone(), torch.arange(m)[:, None], []
+# Householder's reflections, as LAPACK stores them.
 
-    def reflect(x: Tensor, v: Tensor, weight: Tensor) -> None:
-        x -= (v * weight) * (v * x).sum(-2, keepdim=True)
 
-    for k in range(min(m, n)):
+def _reflect(x: Tensor, packed: Tensor, weights: Tensor, k: int) -> None:
+    rows = torch.arange(packed.shape[-2])[:, None]
+    v = torch.where(rows > k, packed[..., k, None], rows == k)
+    x -= (v * weights[..., k, None, None]) * (v * x).sum(-2, keepdim=True)
+
+
+@_of_matrices("geqrf", square=False)
+def packed_qr(a: Tensor) -> tuple[Tensor, Tensor]:
+    r, packed, rows = a.clone(), torch.zeros_like(a), torch.arange(a.shape[-2])[:, None]
+    weights = a.new_empty(*a.shape[:-2], min(a.shape[-2:]))
+    for k in range(weights.shape[-1]):
         head, tail = r[..., k, k, None, None], torch.where(rows > k, r[..., k, None], 0)
         below = (tail * tail).sum(-2, keepdim=True)
         size = (head * head + below).sqrt().copysign(head)
-        v = torch.where(rows == k, 1, tail / (head + size)).masked_fill(below == 0, 0)
-        reflections.append((v, ((head + size) / size).masked_fill(below == 0, 0)))
-        reflect(r, *reflections[-1])
-    width = m if mode == "complete" else min(m, n)
+        packed[..., k, None] = (tail / (head + size)).masked_fill(below == 0, 0)
+        weights[..., k, None, None] = ((head + size) / size).masked_fill(below == 0, 0)
+        _reflect(r, packed, weights, k)
+    return r.triu() + packed, weights
+
+
+@_of_matrices("ormqr", square=False)
+def times_q(packed: Tensor, weights: Tensor, x: Tensor, left: bool, transposes: bool) -> Tensor:
+    if not left:
+        return times_q(packed, weights, x.mT, True, not transposes).mT.contiguous()
+    y, count = x.clone(), weights.shape[-1]
+    for k in range(count) if transposes else reversed(range(count)):
+        _reflect(y, packed, weights, k)
+    return y
+
+
+_of_matrices("linalg_householder_product", square=False)(
+    lambda packed, weights: times_q(packed, weights, _eye(packed, *packed.shape[-2:]), True, False)
+)
+
+
+@_of_matrices("linalg_qr", square=False)
+def qr(a: Tensor, mode: str) -> Any:
+    if mode not in ("reduced", "complete", "r"):
+        raise error(f"mode is 'reduced', 'complete' or 'r', not {mode!r}")
+    packed, weights = packed_qr(a)
+    width = a.shape[-2] if mode == "complete" else weights.shape[-1]
+    r = packed[..., :width, :].triu()
     if mode == "r":
-        return a.new_empty(0), r[..., :width, :].triu()
-    q = _eye(a, m, width)
-    for reflection in reversed(reflections):
-        reflect(q, *reflection)
-    return q, r[..., :width, :].triu()
+        return a.new_empty(0), r
+    return times_q(packed, weights, _eye(a, a.shape[-2], width), True, False), r
 
 
 # Gaussian elimination, with partial pivoting.
@@ -277,3 +320,23 @@ def eigh(a: Tensor, part: str, with_vectors: bool) -> Any:
     values, order = rayleigh.sort(stable=True)
     v = v.gather(-1, order[..., None, :].expand(v.shape)) if with_vectors else a.new_empty(0)
     return values * scale, v
+
+
+@_of_matrices("linalg_lstsq.out", square=False)
+def least_squares(a: Tensor, b: Tensor, rcond: float | None, driver: str | None) -> Any:
+    """Whichever driver is named, it is by the singular values. The driver decides what is listed."""
+    (m, n), driver = a.shape[-2:], (driver or "gelsy").lower()
+    is_vector = b.dim() == 1 or b.shape == a.shape[:-1]
+    b = b[..., None] if is_vector else b
+    u, values, vh = svd(a, False, True)
+    share = torch.finfo(a.dtype).eps * max(m, n) if rcond is None or rcond < 0 else rcond
+    counts = values > values[..., :1] * (0 if driver == "gels" else share)
+    x = vh.mT @ (torch.where(counts, 1 / values, 0)[..., None] * (u.mT @ b))
+    rank, nothing = counts.sum(-1), a.new_empty(0)
+    has_residuals = m > n and driver != "gelsy" and bool((rank == n).all())
+    return (
+        x[..., 0] if is_vector else x,
+        ((a @ x - b) ** 2).sum(-2) if has_residuals else nothing,
+        nothing.long() if driver == "gels" else rank,
+        values if driver in ("gelsd", "gelss") else nothing,
+    )

@@ -109,3 +109,51 @@ def nll_loss_backward(
     # The saved total of the weights may have been rounded to 16 bits.
     share = weights * -(g / sb.sum(weights) if reduction == _MEAN else g)
     return c.like(x, sb.where(places(x, axis) == sb.where(counts, index, -1), share, 0))
+
+
+def _backward_of(name: str, loss: Callable[..., Value], extra: int = 0) -> None:
+    """That operator has `extra` more arguments than the loss, which we have no use for."""
+
+    @own_rule(f"{name}_backward")
+    def backward(c: Call, g: Value, x: Value, *rest: Any) -> Value:
+        return c.like(x, gradients(lambda x: loss(x, *rest[: len(rest) - extra]), g, x)[0])
+
+
+def _margin_loss(x: Value, target: Value, p: int, margin: float, weight: Value, how: int) -> Value:
+    if p not in (1, 2):
+        raise error(f"p is 1 or 2, not {p}")
+    rows = x.reshape(target.size, x.shape[-1] if x.shape else 1)
+    index = from_zero(target, rows.shape[1]).reshape(len(rows), 1)
+    excess = sb.relu(margin - sb.take_along_axis(rows, index, 1) + rows)
+    excess = excess * excess if p == 2 else excess
+    excess = excess if weight is None else excess * sb.take(weight.ravel(), index, 0)
+    losses = sb.mean(sb.where(places(rows, 1) == index, 0, excess), 1)
+    return _reduced(losses.reshape(target.shape), how)
+
+
+own_rule("multi_margin_loss")(lambda c, *arguments: cast(_margin_loss(*arguments), c.dtype))
+_backward_of("multi_margin_loss", _margin_loss)
+
+
+def _labels(target: Value) -> tuple[Value, Value, Value]:
+    """Each row's labels, which of them stand before its first -1, and the classes that those name."""
+    rows = target.reshape(-1, target.shape[-1] if target.shape else 1)
+    is_listed = sb.cumsum(rows < 0, 1) == 0
+    index = sb.where(is_listed, rows, 0)
+    return index, is_listed, sb.scatter(sb.zeros(rows.shape, bool), index, is_listed, 1, "maximum")
+
+
+def _multilabel_loss(x: Value, target: Value, how: int) -> Value:
+    index, is_listed, is_named = _labels(target)
+    rows = x.reshape(index.shape)
+    excess = sb.relu(1 - sb.take_along_axis(rows, index, 1)[:, :, None] + rows[:, None])
+    losses = sb.sum(sb.where(is_listed[:, :, None] & ~is_named[:, None], excess, 0), (1, 2))
+    return _reduced((losses / rows.shape[1]).reshape(x.shape[:-1]), how)
+
+
+@own_rule("multilabel_margin_loss_forward")
+def multilabel_margin_loss(c: Call, x: Value, target: Value, how: int) -> Any:
+    return cast(_multilabel_loss(x, target, how), c.dtype), c.like(x, _labels(target)[2])
+
+
+_backward_of("multilabel_margin_loss", _multilabel_loss, extra=1)

@@ -105,6 +105,16 @@ def batch_norm_without_statistics(c: Call, x: Value, weight: Value, bias: Value,
     return batch_norm(c, x, weight, bias, None, None, *rest)
 
 
+@own_rule("_batch_norm_with_update")
+def batch_norm_with_update(c: Call, *arguments: Any) -> Any:
+    return *batch_norm(c, *arguments[:5], True, *arguments[5:]), sb.zeros(0, "uint8")
+
+
+@own_rule("batch_norm_backward")
+def batch_norm_with_update_backward(c: Call, *arguments: Any) -> Any:
+    return batch_norm_backward(c, *arguments[:-1])
+
+
 @own_rule("native_batch_norm_backward")
 def batch_norm_backward(
     c: Call, g: Value, x: Value, weight: Value, running_mean: Value, running_variance: Value,

@@ -190,8 +190,30 @@ def _adaptive_pools(rank: int) -> None:
     )
 
 
+def _fractional_pool(rank: int) -> None:
+    @rule(f"fractional_max_pool{rank}d")
+    def greatest(c: Call, x: Value, size: Ints, _: Ints, samples: Value) -> Any:
+        extents, counts = x.shape[-rank:], c.shape[-rank:]
+        planes = x.reshape(-1, math.prod(extents))
+        samples = samples.reshape(-1, rank)[: len(planes), :: -1 if rank == 2 else 1]
+        positions = sb.full((), 0)
+        for i, (extent, count, taps) in enumerate(zip(extents, counts, for_each_axis(size, rank))):
+            u, step = along(samples[:, i], 0, 1 + 2 * rank), (extent - taps) / max(count - 1, 1)
+            window = along(sb.arange(count, u.dtype), 1 + i, u.ndim)
+            first = cast((window + u) * step, np.int64) - cast(u * step, np.int64)
+            first = sb.where(window == count - 1, extent - taps, first)
+            positions = positions * extent + first + along(sb.arange(taps), 1 + rank + i, u.ndim)
+        values = sb.take_along_axis(planes, positions.reshape(len(planes), -1), 1)
+        y = sb.max(values.reshape(positions.shape), range(-rank, 0))
+        return y, _first_maximum(values.reshape(positions.shape), positions, y, rank)
+
+    own_rule(f"fractional_max_pool{rank}d_backward")(
+        lambda c, g, x, _, __, indices: c.like(x, _added_at(x, indices, g, rank))
+    )
+
+
 for _rank in (2, 3):
-    for _family in (_max_pool, _unpool, _average_pool, _adaptive_pools):
+    for _family in (_max_pool, _unpool, _average_pool, _adaptive_pools, _fractional_pool):
         _family(_rank)
 
 # Patches.

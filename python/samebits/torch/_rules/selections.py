@@ -105,3 +105,46 @@ procedure("_unique2")(lambda x, *_: _runs(x, None, True))
 procedure("unique_dim")(lambda x, dim, *_: _runs(x, dim, True))
 procedure("unique_consecutive")(lambda x, _, __, dim: _runs(x, dim, False))
 procedure("unique_dim_consecutive")(lambda x, dim, *_: _runs(x, dim, False))
+
+
+# Histograms with a list of edges for each axis.
+
+
+@procedure("_histogramdd_bin_edges")
+def bin_edges(x: Tensor, counts: list[int], range: Any, **_: Any) -> list[Tensor]:
+    edges = []
+    for axis, (column, count) in enumerate(zip(x.unbind(-1), counts)):
+        if range:
+            low, high = range[2 * axis : 2 * axis + 2]
+        else:
+            low, high = map(float, column.aminmax()) if column.numel() else (0, 1)
+        low, high = (low - 0.5, high + 0.5) if low == high else (low, high)
+        if count <= 0 or not 0 < high - low < torch.inf:
+            raise error(f"there are no {count} bins from {low} to {high}")
+        edges.append(torch.linspace(low, high, count + 1, dtype=x.dtype))
+    return edges
+
+
+@procedure("_histogramdd_from_bin_tensors")
+def histogram_between(x: Tensor, edges: list[Tensor], weight: Any, density: bool) -> Tensor:
+    points = x.reshape(-1, len(edges))
+    weights = x.new_ones(len(points)) if weight is None else weight.reshape(-1)
+    index, volumes = torch.zeros(len(points), dtype=torch.int64), x.new_ones(())
+    for column, own in zip(points.unbind(1), edges):
+        found = torch.searchsorted(own[1:-1].contiguous(), column.contiguous(), right=True)
+        weights = torch.where((column >= own[0]) & (column <= own[-1]), weights, 0)
+        index, volumes = index * (len(own) - 1) + found, volumes[..., None] * own.diff()
+    y = x.new_zeros(volumes.numel()).index_add_(0, index, weights).view(volumes.shape)
+    return y / y.sum() / volumes if density else y
+
+
+@procedure("_histogramdd_from_bin_cts")
+def histogram_of_counts(x: Tensor, counts: list[int], range: Any, **options: Any) -> Tensor:
+    return histogram_between(x, bin_edges(x, counts, range), **options)
+
+
+@procedure("histogram")
+def histogram(x: Tensor, bins: Any, range: Any = None, **options: Any) -> Any:
+    points = x.reshape(-1, 1)
+    edges = [bins.clone()] if isinstance(bins, Tensor) else bin_edges(points, [bins], range)
+    return histogram_between(points, edges, **options), edges[0]

@@ -147,20 +147,28 @@ def mvlgamma(x: Value, /, p: int) -> Value:
     return sb.sum(lgamma(x[..., None] - halves), -1) + p * (p - 1) * LN_PI / 4
 
 
-def _bessel_i0_scaled(x: Value) -> Value:
-    """The power series below 20, and from there on the asymptotic one."""
+def _scaled_bessel(x: Value, order: int) -> Value:
+    """I(|x|) / exp(|x|): the power series below 20, and from there on the asymptotic one."""
     a = abs(x)
     near: Any = like(x, 1)
     far: Any = near
     for k in range(40, 0, -1):
-        near = 1 + near * (a * a * 0.25) / (k * k)
+        near = 1 + near * (a * a * 0.25) / (k * (k + order))
     for k in range(24, 0, -1):
-        far = 1 + far * ((2 * k - 1) ** 2 / (8 * k)) / a
-    return sb.where(a < 20, near * sb.exp(-a), far * sb.rsqrt(a * math.tau))
+        far = 1 + far * (((2 * k - 1) ** 2 - 4 * order) / (8 * k)) / a
+    near = near * (a * 0.5) if order else near
+    y = sb.where(a < 20, near * sb.exp(-a), far * sb.rsqrt(a * math.tau))
+    return copysign(y, x) if order else y
 
 
-elementwise("special_i0e", to_float=True)(lambda x, /: _bessel_i0_scaled(x))
-elementwise("i0", to_float=True)(lambda x, /: _bessel_i0_scaled(x) * sb.exp(abs(x)))
+elementwise("special_i0e", to_float=True)(lambda x, /: _scaled_bessel(x, 0))
+elementwise("special_i1e", to_float=True)(lambda x, /: _scaled_bessel(x, 1))
+elementwise("i0 special_modified_bessel_i0", to_float=True)(
+    lambda x, /: _scaled_bessel(x, 0) * sb.exp(abs(x))
+)
+elementwise("special_i1 special_modified_bessel_i1", to_float=True)(
+    lambda x, /: _scaled_bessel(x, 1) * sb.exp(abs(x))
+)
 elementwise("sinc", to_float=True)(
     lambda x, /: sb.where(x == 0, 1, sb.sin(x * math.pi) / (x * math.pi))
 )
