@@ -3,15 +3,17 @@
 Usage: training.py [PATTERN]
 
 It takes an NVIDIA GPU if PyTorch has one, and otherwise this machine's cores and a small batch.
-PATTERN picks among the rows gpt2/full, gpt2/fixed16 and resnet18. Each row checks its first
-gradients and its last loss against PyTorch's in float. On a GPU, PyTorch meets fixed16 with TF32.
+PATTERN picks among the rows JOB/WAY. The jobs are gpt2/full, gpt2/fixed16 and resnet18. The ways
+are grad, and PyTorch's program under samebits.torch: unchanged, and compiled. Each row checks its
+first gradients and its last loss against PyTorch's in float. On a GPU, TF32 meets fixed16.
 """
 
+import functools
 import re
 import statistics
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -33,6 +35,10 @@ def timed(step: Callable[[], float]) -> tuple[float, float]:
         loss = step()
         times.append(time.perf_counter() - start)
     return 1e3 * statistics.median(times[WARM_STEPS:]), loss
+
+
+def digest_of(weights: Iterable[Any]) -> str:
+    return f"digest {sb.digest(np.array([sb.digest(x) for x in weights], np.uint64)):016x}"
 
 
 def adamw_step(loss_of: Callable[..., Any]) -> Callable[..., Any]:
@@ -64,23 +70,24 @@ def in_samebits(job: Job, on: sb.backend) -> tuple[float, float, Weights, str]:
 
     before = torch.cuda.mem_get_info()[0] if HAS_GPU else 0
     milliseconds, last = timed(run)
-    digest = sb.digest(np.array([sb.digest(x) for x in w.values()], np.uint64))
     state = 3 * sum(x.nbytes for x in w.values())
     memory = f"{(state + before - torch.cuda.mem_get_info()[0]) / 1e9:.1f} GB, " if HAS_GPU else ""
-    return milliseconds, last, gradients, f"{memory}digest {digest:016x}"
+    return milliseconds, last, gradients, memory + digest_of(w.values())
 
 
-def in_torch(job: Job, uses_tf32: bool) -> tuple[float, float, Weights, str]:
+def in_torch(job: Job, uses_tf32: bool, compiles: bool = False) -> tuple[float, float, Weights, str]:
+    """The program that knows nothing of samebits."""
     place = "cuda" if HAS_GPU else "cpu"
     allow_tf32(uses_tf32)
     w = {k: torch.tensor(x, device=place, requires_grad=True) for k, x in job.weights.items()}
     batch = torch.tensor(job.inputs, device=place), torch.tensor(job.targets, device=place)
     optimizer = torch.optim.AdamW(w.values(), RATE, (FIRST_BETA, SECOND_BETA), EPS, DECAY)
+    loss_of = torch.compile(job.theirs, backend="samebits") if compiles else job.theirs
     gradients: Weights = {}
 
     def run() -> float:
         optimizer.zero_grad()
-        loss = job.theirs(w, *batch)
+        loss = loss_of(w, *batch)
         loss.backward()
         if not gradients:
             gradients.update({k: x.grad.cpu().numpy().copy() for k, x in w.items()})
@@ -88,11 +95,16 @@ def in_torch(job: Job, uses_tf32: bool) -> tuple[float, float, Weights, str]:
         return loss.item()
 
     milliseconds, last = timed(run)
-    if not HAS_GPU:
-        return milliseconds, last, gradients, ""
+    if not torch.cuda.is_available():
+        return milliseconds, last, gradients, digest_of(x.detach().numpy() for x in w.values())
     torch.cuda.reset_peak_memory_stats()  # cuDNN's trials took more.
     run()
     return milliseconds, last, gradients, f"{torch.cuda.max_memory_allocated() / 1e9:.1f} GB"
+
+
+def unchanged(job: Job, on: sb.backend, **options: bool) -> tuple[float, float, Weights, str]:
+    with sb.torch.enabled(on):
+        return in_torch(job, **options)
 
 
 def main() -> None:
@@ -102,24 +114,33 @@ def main() -> None:
         "gpt2/fixed16": lambda: gpt2(*tokens, "fixed16"),
         "resnet18": lambda: resnet18(64 if HAS_GPU else 8),
     }
+    on = sb.opencl() if HAS_GPU else sb.cpu()
     for name, make in jobs.items():
-        if not re.search(sys.argv[1] if sys.argv[1:] else "", name):
+        is_rounded = name.endswith("fixed16")
+        ways: dict[str, Callable[..., Any]] = {
+            f"{name}/grad": in_samebits,
+            f"{name}/unchanged": functools.partial(unchanged, uses_tf32=is_rounded),
+            f"{name}/compiled": functools.partial(unchanged, uses_tf32=is_rounded, compiles=True),
+        }
+        rows = [row for row in ways if re.search(sys.argv[1] if sys.argv[1:] else "", row)]
+        if not rows:
             continue
-        job, is_rounded = make(), name.endswith("fixed16")
+        job = make()
         theirs, wanted_loss, wanted, their_note = in_torch(job, False)
         if is_rounded and HAS_GPU:
             theirs, _, _, their_note = in_torch(job, True)
-        ours, loss, gradients, note = in_samebits(job, sb.opencl() if HAS_GPU else sb.cpu())
-        error = max(
-            float(np.linalg.norm(gradients[k] - g) / np.linalg.norm(g)) for k, g in wanted.items()
-        )
-        print(
-            f"{name}: {ours:.1f} ms ({note}); PyTorch {theirs:.1f} ms {their_note}; "
-            f"{100 * theirs / ours:.0f}%; gradients within {error:.1e}; "
-            f"loss {loss:.4f} beside {wanted_loss:.4f}"
-        )
-        if error > 0.05 or abs(loss - wanted_loss) > 0.01 * wanted_loss:
-            sys.exit(f"{name}: the results are not PyTorch's")
+        torch.cuda.empty_cache()
+        for row in rows:
+            ours, loss, found, note = ways[row](job, on)
+            error = max(np.linalg.norm(found[k] - g) / np.linalg.norm(g) for k, g in wanted.items())
+            print(
+                f"{row}: {ours:.1f} ms ({note}); PyTorch {theirs:.1f} ms ({their_note}); "
+                f"{100 * theirs / ours:.0f}%; gradients within {error:.1e}; "
+                f"loss {loss:.4f} beside {wanted_loss:.4f}",
+                flush=True,
+            )
+            if error > 0.05 or abs(loss - wanted_loss) > 0.01 * wanted_loss:
+                sys.exit(f"{row}: the results are not PyTorch's")
 
 
 if __name__ == "__main__":

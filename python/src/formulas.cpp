@@ -93,6 +93,9 @@ class formula {
     std::vector<array> outs;
     std::vector<array> inputs;
     for (const array& like : outputs_) outs.push_back(placed(like, out_places[outs.size()]));
+    for (const array& y : outs) {
+      if (!y.on_device()) detail::prefer_huge_pages(y.data(), y.shape().count() * size_of(y.type));
+    }
     for (const any_expr& x : parameters_)
       inputs.push_back(placed(x.untyped()->as<detail::leaf_node>()->data, in_places[inputs.size()]));
     const auto is_afar = [&](const array& x) { return x.on_device() != outs.at(0).on_device(); };

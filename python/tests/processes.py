@@ -19,7 +19,7 @@ def output_of(program, **variables):
     done = subprocess.run(
         command(program), env=environment, capture_output=True, text=True, timeout=PATIENCE
     )
-    assert (done.returncode, done.stderr) == (0, "")
+    assert (done.returncode, done.stderr) == (0, ""), done.stderr
     return done.stdout
 
 

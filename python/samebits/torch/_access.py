@@ -112,8 +112,8 @@ def watched() -> Iterator[None]:
         (torch.utils.dlpack, "to_dlpack", _after("share")),
         (torch, "asarray", _from_storage),
         (torch._utils, "_rebuild_tensor", _from_storage),
-        (torch.jit.RecursiveScriptModule, "save save_to_buffer", _on_host),
-        (torch.jit.ScriptFunction, "save save_to_buffer", _on_host),
+        (getattr(torch.jit, "RecursiveScriptModule", None), "save save_to_buffer", _on_host),
+        (getattr(torch.jit, "ScriptFunction", None), "save save_to_buffer", _on_host),
         (importlib.machinery.ExtensionFileLoader, "exec_module", _load_extension),
     ]
     with contextlib.ExitStack() as undo:

@@ -10,7 +10,7 @@ import torch
 from .. import _core
 from .._arrays import expr, operand
 from .._dtypes import core_dtype
-from .._errors import error
+from .._errors import bad_index, error
 from ._layouts import DTYPES, Layout
 
 #: So many integers are indices, lengths or a generator's state, which C++ code may read directly.
@@ -19,6 +19,13 @@ _MOST_SMALL_INTEGERS = 1 << 16
 
 class unsupported(error, NotImplementedError):
     """PyTorch would compute this, and samebits cannot."""
+
+
+def explained(fault: error, culprit: str) -> error:
+    """It names the operator, and is an IndexError where PyTorch's is."""
+    if str(fault).startswith("aten::"):
+        return fault
+    return (bad_index if "is out of range" in str(fault) else type(fault))(f"{culprit}: {fault}")
 
 
 def parameter(layout: Layout) -> expr:

@@ -16,7 +16,8 @@ from typing import Any
 import torch
 
 from .. import _backends, _core
-from ._formulas import Formula
+from .._errors import error
+from ._formulas import Formula, explained
 from ._layouts import Layout
 
 Tensors = Sequence[torch.Tensor]
@@ -105,7 +106,7 @@ def advance(generator: torch.Generator, draws: int) -> tuple[int, int]:
 class _Copy:
     """A device's copy of a storage."""
 
-    __slots__ = ("buffer", "size", "is_newer", "is_shared", "loans")
+    __slots__ = ("buffer", "size", "is_newer", "is_shared", "loans", "has_failed")
 
     def __init__(self, is_shared: bool) -> None:
         self.buffer: _core.Tensor | None = None
@@ -114,6 +115,8 @@ class _Copy:
         #: Whether NumPy or another process may read and write the host's memory unseen.
         self.is_shared = is_shared
         self.loans = 0
+        #: Whether it came from a bad index, and the program has been told.
+        self.has_failed = False
 
 
 class DeviceMemory(Memory):
@@ -148,7 +151,7 @@ class DeviceMemory(Memory):
                 places.append((copy.buffer, y.storage_offset() * y.element_size()))
             formula.native.run(self.on._native, places, sources)
             for _, copy in written:
-                copy.is_newer = True
+                copy.is_newer, copy.has_failed = True, False
             for i in formula.lists:
                 self._download(*written[i])
             if formula.is_planned:
@@ -180,10 +183,11 @@ class DeviceMemory(Memory):
         faults = []
         with self.lock:
             for storage, copy in list(self._copies.items()):
+                is_news = not copy.has_failed
                 try:
                     self._download(storage, copy)
-                except RuntimeError as fault:
-                    faults.append(fault)
+                except error as fault:
+                    faults += [fault] * is_news
         if faults:
             raise faults[0]
 
@@ -262,7 +266,11 @@ class DeviceMemory(Memory):
     def _download(self, storage: torch.UntypedStorage, copy: _Copy) -> None:
         if copy.is_newer and (size := min(copy.size, storage.nbytes())):
             own, host = (_core.bytes_at(at, size) for at in ((copy.buffer, 0), storage.data_ptr()))
-            self.on._native.download_into(own, host)
+            try:
+                self.on._native.download_into(own, host)
+            except error as fault:
+                copy.has_failed = True
+                raise explained(fault, "an earlier operator") from None
         copy.is_newer = False
 
     def _give_up(self, storage: torch.UntypedStorage, copy: _Copy) -> None:

@@ -14,8 +14,8 @@ from typing import Any
 import torch
 
 from .. import _operators as sb
-from .._errors import bad_index, error
-from ._formulas import Formula, parameter, unsupported
+from .._errors import error
+from ._formulas import Formula, explained, parameter, unsupported
 from ._layouts import DTYPES, Layout, elementwise_order, image_order
 from ._memory import current
 from ._rules.table import Call, Rule, dtype_of
@@ -24,6 +24,7 @@ from ._rules.values import Complex, cast, widened
 Tensor = torch.Tensor
 Arguments = dict[str, Any]
 
+_MOST_AXES = 8  # of an expression
 _MOST_SIGNATURES = 1024  # of one operator
 _MOST_VARIANTS = 8  # of one signature, which differ in their scalars
 
@@ -66,7 +67,7 @@ class Operator:
             with _no_torch_function():
                 return self.call(args, kwargs)
         except error as fault:
-            raise self._explained(fault) from None
+            raise explained(fault, self.name) from None
         finally:
             _set_frame_evaluator(evaluator)
 
@@ -88,12 +89,6 @@ class Operator:
             raise error(f"result type {result.dtype} can't be cast to the output's {given.dtype}")
         if self.is_in_place and result.shape != given.shape:
             raise error(f"the output has shape {given.shape}, and the result {result.shape}")
-
-    def _explained(self, fault: error) -> Exception:
-        if str(fault).startswith("aten::"):
-            return fault
-        kind = bad_index if "is out of range" in str(fault) else type(fault)
-        return kind(f"{self.name}: {fault}")
 
 
 class Procedure(Operator):
@@ -148,6 +143,8 @@ class Traced(Operator):
         variants = self._steps.get(key)
         step = variants and variants.get(tuple(scalars))
         if not step:
+            if rule.is_elementwise and any(x.dim() > _MOST_AXES for x in tensors):
+                return self._with_fewer_axes(args, kwargs, tensors)
             step = self._traced(args, kwargs)
             if variants is None or len(variants) >= _MOST_VARIANTS:
                 if len(self._steps) >= _MOST_SIGNATURES:
@@ -167,6 +164,21 @@ class Traced(Operator):
             memory.run(formula, outs, inputs)
         results = [None if i is None else tensors[i] for i in step.returned]
         return results[0] if self.returns == 1 else tuple(results) or None
+
+    def _with_fewer_axes(self, args: Sequence[Any], kwargs: Arguments, tensors: list[Tensor]) -> Any:
+        """A copy goes a slice at a time, and any other operator works on flat copies."""
+        shape = torch.broadcast_shapes(*(x.shape for x in tensors))
+        if self.name == "aten::copy_":
+            axis = min(range(len(shape)), key=shape.__getitem__)
+            for pair in zip(*(x.expand(shape).unbind(axis) for x in tensors)):
+                self.overload(*pair)
+            return args[0]
+        places = self.destinations(args, kwargs)
+        for place in places if self.outs else ():
+            place.resize_(shape)
+        flat = _mapped(lambda x: x.expand(shape).reshape(-1) if x.dim() else x, [args, kwargs])
+        y = self.call(*flat).view(shape)
+        return places[0].copy_(y) if places else y
 
     def _signature(self, values: Any, tensors: list[Tensor], scalars: list[Any]) -> Any:
         """Equal for calls with one formula but for its scalars. It lists those, and the tensors."""

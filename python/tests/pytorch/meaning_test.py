@@ -99,13 +99,14 @@ def test_files_and_copies_have_the_latest_values(enabled, tmp_path):
     torch.save(model.state_dict(), tmp_path / "b", _use_new_zipfile_serialization=False)
     save_file(model.state_dict(), tmp_path / "c")
     states = [torch.load(tmp_path / "a"), torch.load(tmp_path / "a", mmap=True)]
-    states += [torch.load(tmp_path / "b"), load_file(tmp_path / "c")]
+    states += [torch.load(tmp_path / "b", weights_only=False), load_file(tmp_path / "c")]
     states += [x.state_dict() for x in (copy.deepcopy(model), pickle.loads(pickle.dumps(model)))]
     for state in states:
         state["weight"] += 1
         assert state["weight"].flatten().tolist() == list(range(1, 1201))
 
 
+@pytest.mark.skipif(not hasattr(torch.jit, "script"), reason="this PyTorch has no TorchScript")
 @pytest.mark.filterwarnings("ignore:.*torch.jit")
 def test_torchscript(enabled):
     model, x = nn.Sequential(nn.Linear(40, 30), nn.GELU(), nn.Tanh()), torch.randn(5, 40)
@@ -161,7 +162,7 @@ def test_bad_input_is_an_error_that_names_the_operator(enabled):
         x + torch.ones(5)
     with pytest.raises(IndexError):
         nn.functional.embedding(torch.tensor([3]), x).tolist()
-    with pytest.raises(RuntimeError, match="memory"):
+    with pytest.raises(RuntimeError, match="overlaps itself"):
         x[:1].expand(3, 4).add_(1)
     assert x.sum() == 12
 

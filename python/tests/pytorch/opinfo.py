@@ -8,20 +8,20 @@ import itertools
 import re
 import sys
 import warnings
+from unittest import mock
 
 import samebits as sb
 import torch
+from samebits.torch import _memory
+from samebits.torch._memory import advance
 from torch.testing._internal.common_methods_invocations import op_db
 from torch.utils._pytree import tree_leaves, tree_map
 
 #: The greatest error, as a share of a result's greatest magnitude, or of 1.
 TOLERANCES = {torch.float64: 1e-9, torch.float32: 2e-4, torch.float16: 2e-2, torch.bfloat16: 8e-2}
 
-#: Only the shapes and the dtypes of their results can be compared.
-UNREPEATABLE = re.compile(
-    r"(new_)?empty.*|rand.*|normal.*|uniform|bernoulli|multinomial|cauchy|exponential|geometric"
-    r"|log_normal|.*dropout.*|.*rrelu|resize_(as_)?|(svd|pca)_lowrank"
-)
+#: Their values are not set. As for a sample that draws, only shapes and dtypes are compared.
+UNSET = re.compile(r"(new_)?empty.*|resize_(as_)?")
 
 
 def name_of(op):
@@ -69,7 +69,9 @@ def _require_close(ours, theirs, dtype, has_values):
 def samples_of(op, dtype):
     torch.manual_seed(0)
     has_gradient = op.supports_autograd and dtype in op.supported_backward_dtypes("cpu")
-    return op.sample_inputs("cpu", dtype, requires_grad=has_gradient and dtype.is_floating_point)
+    for sample in op.sample_inputs("cpu", dtype, has_gradient and dtype.is_floating_point):
+        sample.input = tree_map(_copied, sample.input)  # A few change theirs for the next sample.
+        yield sample
 
 
 def check(op, dtype, backend):
@@ -79,10 +81,12 @@ def check(op, dtype, backend):
         with contextlib.suppress(Exception):  # PyTorch itself fails on a few.
             wanted.append(results_of(op, sample))
             samples.append(sample)
-    with sb.torch.enabled(backend):
-        found = [results_of(op, sample) for sample in samples]
-    for sample, ours, theirs in zip(samples, found, wanted):
-        has_values = not UNREPEATABLE.fullmatch(op.name) and not sample.kwargs.get("dropout_p")
+    found = []
+    with sb.torch.enabled(backend), mock.patch.object(_memory, "advance", wraps=advance) as draws:
+        for sample in samples:
+            draws.reset_mock()
+            found.append((results_of(op, sample), not draws.called and not UNSET.fullmatch(op.name)))
+    for sample, (ours, has_values), theirs in zip(samples, found, wanted):
         try:
             for pair in itertools.zip_longest(ours, theirs):
                 _require_close(*pair, dtype, has_values)

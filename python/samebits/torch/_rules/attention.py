@@ -6,7 +6,7 @@ from typing import Any
 
 from ... import _operators as sb
 from .table import Call, own_rule
-from .values import INFINITY, NAN, Value, cast, gradients
+from .values import INFINITY, Value, cast, gradients
 
 
 def _attended(q: Value, k: Value, v: Value, is_causal: bool, mask: Value, scale: Any) -> Value:
@@ -23,8 +23,7 @@ def attention(
     c: Call, q: Value, k: Value, v: Value, _: float, is_causal: bool, attn_mask: Value, scale: Any
 ) -> Any:
     """The second result is private to the backward operator, and ours has no use for it."""
-    y = _attended(q, k, v, is_causal, attn_mask, scale)
-    return cast(y, c.dtype), sb.full(y.shape[:-1], NAN, y.dtype)
+    return cast(_attended(q, k, v, is_causal, attn_mask, scale), c.dtype), sb.zeros(0, q.dtype)
 
 
 @own_rule("_scaled_dot_product_flash_attention_for_cpu_backward", results_follow=(1, 2, 3))

@@ -13,6 +13,7 @@ from ... import _operators as sb
 from ..._dtypes import is_floating
 from ..._errors import error
 from .._layouts import DTYPES
+from .encodings import bits_of
 from .table import Call, dtype_of, moving_rule, own_rule
 from .values import (
     Complex, Ints, Value, axis_of, cast, constant, gradients, like, working_dtype,
@@ -37,6 +38,8 @@ def _as_plain_copy(args: list[Any], kwargs: Any) -> Any:
         return [to, source], {}
     if source._is_zerotensor():
         return [to, 0], {}
+    if to.dtype not in DTYPES and source.dtype == to.dtype:  # Such as float8, which only moves.
+        return [bits_of(to), bits_of(source)], {}
     return [to, source, to.is_neg() != source.is_neg(), to.is_conj()], {}
 
 

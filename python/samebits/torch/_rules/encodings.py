@@ -8,10 +8,10 @@ from .table import procedure
 
 Tensor = torch.Tensor
 
-_INTEGERS = {2: torch.int16, 4: torch.int32, 8: torch.int64}
+_INTEGERS = {1: torch.int8, 2: torch.int16, 4: torch.int32, 8: torch.int64}
 
 
-def _bits(x: Tensor) -> Tensor:
+def bits_of(x: Tensor) -> Tensor:
     return x.view(_INTEGERS[x.element_size()])
 
 
@@ -21,14 +21,14 @@ def next_after(x: Tensor, goal: Tensor) -> Tensor:
     x, goal = x.to(dtype), goal.to(dtype)
     start = torch.where(x == 0, x.copysign(goal), x)
     grows = (x == 0) | ((goal > x) == (x > 0))
-    moved = torch.where(grows, _bits(start) + 1, _bits(start) - 1).view(dtype)
+    moved = torch.where(grows, bits_of(start) + 1, bits_of(start) - 1).view(dtype)
     return torch.where(x.isnan() | goal.isnan(), torch.nan, torch.where(x == goal, goal, moved))
 
 
 @procedure("frexp")
 def fraction_and_exponent(x: Tensor) -> tuple[Tensor, Tensor]:
     is_tiny = x.abs() < 1
-    bits = _bits(x.double() * torch.where(is_tiny, 2.0**64, 1))
+    bits = bits_of(x.double() * torch.where(is_tiny, 2.0**64, 1))
     exponent = ((bits >> 52) & 0x7FF) - 1022
     fraction = (bits - (exponent << 52)).view(torch.float64).to(x.dtype)
     is_plain = x.isfinite() & (x != 0)

@@ -6,6 +6,7 @@ Each step works on whole matrices under a mask, so that all steps of a loop have
 from __future__ import annotations
 
 import functools
+import operator
 from collections.abc import Callable
 from typing import Any
 
@@ -250,6 +251,19 @@ def log_determinant(a: Tensor) -> Any:
     diagonal, lu, pivots = _signed_diagonal(a)
     return diagonal.sign().prod(-1), diagonal.abs().log().sum(-1), lu, pivots
 
+
+def _with_column_major_matrix(name: str, results: Any) -> None:
+    """Given a row-major one, some releases' gradients expect the factors of its transpose."""
+
+    @procedure(f"{name}.default", is_above_autograd=True)
+    def composed(a: Tensor, *args: Any, **kwargs: Any) -> Any:
+        a = a.mT.contiguous().mT if a.dim() > 1 else a
+        return results(getattr(torch.ops.aten, f"_{name}")(a, *args, **kwargs))
+
+
+_with_column_major_matrix("linalg_det", operator.itemgetter(0))
+_with_column_major_matrix("linalg_slogdet", operator.itemgetter(0, 1))
+_with_column_major_matrix("linalg_solve_ex", operator.itemgetter(0, 3))
 
 # Jacobi's method.
 

@@ -11,7 +11,7 @@ from ... import _operators as sb
 from ..._errors import error
 from .._layouts import DTYPES
 from .table import Call, own_rule, promoted
-from .values import Value, cast, from_zero, like, places, widened
+from .values import Value, cast, from_zero, gradients, like, places, widened
 
 _NONE, _MEAN = 0, 1  # The third reduction is the sum.
 
@@ -140,7 +140,8 @@ def _labels(target: Value) -> tuple[Value, Value, Value]:
     rows = target.reshape(-1, target.shape[-1] if target.shape else 1)
     is_listed = sb.cumsum(rows < 0, 1) == 0
     index = sb.where(is_listed, rows, 0)
-    return index, is_listed, sb.scatter(sb.zeros(rows.shape, bool), index, is_listed, 1, "maximum")
+    named = sb.scatter(sb.zeros(rows.shape, np.int32), index, cast(is_listed, np.int32), 1, "add")
+    return index, is_listed, named > 0
 
 
 def _multilabel_loss(x: Value, target: Value, how: int) -> Value:

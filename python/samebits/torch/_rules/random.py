@@ -104,7 +104,8 @@ def geometric(c: Call, x: Value, p: float) -> Value:
 def bernoulli(c: Call, x: Value, p: Any = None) -> Value:
     """Without `p`, `x` has the probabilities."""
     p = x if p is None else p
-    _require(not isinstance(p, float) or 0 <= p <= 1, f"p is {p}, but must be from 0 to 1")
+    if isinstance(p, float):
+        _require(0 <= p <= 1, f"p is {p}, but must be from 0 to 1")
     u = _uniform(c, x.shape, getattr(p, "dtype", np.float32))
     return c.like(x, u < like(u, p))
 

@@ -6,11 +6,13 @@ import math
 from typing import Any
 
 import numpy as np
+import torch
+from torch import Tensor
 
 from ... import _operators as sb
 from ..._errors import error
 from .arithmetic import copysign, elementary
-from .table import RULES, Call, elementwise, own_rule
+from .table import RULES, Call, elementwise, own_rule, procedure
 from .values import INFINITY, NAN, Value, cast, like
 
 ROOT_2 = 1.4142135623730951
@@ -179,3 +181,22 @@ elementwise("special_xlog1py", to_float=True)(
 elementwise("special_entr", to_float=True)(
     lambda x, /: sb.where(x < 0, -INFINITY, sb.where(x == 0, 0, -x * sb.log(x)))
 )
+
+
+def _incomplete_gamma(a: Tensor, x: Tensor, is_upper: bool) -> Tensor:
+    """In double: the power series below a + 1, and from there on Legendre's continued fraction."""
+    dtype = torch.result_type(a, x)
+    a, x = torch.broadcast_tensors(a.double(), x.double())
+    series, fraction = torch.ones_like(x), torch.zeros_like(x)
+    terms = (80 + 9 * a.nan_to_num(0, 0, 0).clamp(0, 1e8).sqrt()).ceil()
+    for k in range(int(terms.max()) if a.numel() else 0, 0, -1):
+        series = torch.where(k <= terms, 1 + series * x / (a + k), 1)
+        fraction = torch.where(k <= terms, k * (a - k) / (x - a + (2 * k + 1) + fraction), 0)
+    factor, is_near = (a * x.log() - x - a.lgamma()).exp(), x < a + 1
+    small = torch.where(is_near, factor * series / a, factor / (x - a + 1 + fraction))
+    small = small.masked_fill(x.isinf() != a.isinf(), 0).masked_fill((a < 0) | (x < 0), NAN)
+    return torch.where(is_near == is_upper, 1 - small, small).to(dtype)
+
+
+procedure("igamma")(lambda a, x: _incomplete_gamma(a, x, False))
+procedure("igammac")(lambda a, x: _incomplete_gamma(a, x, True))
