@@ -16,7 +16,7 @@ import torch
 
 from .. import _backends
 from .._errors import bad_type
-from . import _access, _compile, _cuda, _distributed, _kernels, _processes
+from . import _access, _compile, _cuda, _distributed, _kernels, _optimizers, _processes
 from ._formulas import unsupported
 from ._memory import current, memory_for
 from ._patches import Shared
@@ -31,6 +31,7 @@ _changes = Shared(
     _access.watched,
     _cuda.redirected,
     _distributed.ordered,
+    _optimizers.fused,
     _compile.redirected,
     lambda: _processes.followed(_enable_for_good),
 )

@@ -213,7 +213,7 @@ class Traced(Operator):
                 y = Complex.of_pairs(y).conjugate() if x.is_conj() else Complex.of_pairs(y)
             elif not (rule.is_elementwise or rule.keeps_dtypes):
                 y = widened(y)
-            call.arguments.append((y, layout))
+            call.arguments[id(y)] = len(layouts) - 1, layout
             return y
 
         values, named_values = _mapped(value_of, args), _mapped(value_of, kwargs)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
@@ -10,23 +11,31 @@ import torch
 from ... import _operators as sb
 from .arithmetic import lerp
 from .table import Call, own_rule
-from .values import Value, cast, like
+from .values import Ints, Value, cast, like
 
 Values = list[Value]
 
 
-def _with_rate_as_tensor(args: list[Any], kwargs: Any) -> Any:
+def _as_tensors(weights: list[torch.Tensor], *numbers: float) -> list[torch.Tensor]:
     """A schedule then does not make a new formula of all the parameters at each step."""
-    rate, is_double = kwargs["lr"], args[0][0].dtype == torch.float64
-    dtype = torch.float64 if is_double else torch.float32
-    return args, kwargs | {"lr": torch.as_tensor(rate, dtype=dtype, device="cpu")}
+    dtype = torch.promote_types(weights[0].dtype, torch.float32)
+    return list(torch.tensor(numbers, dtype=dtype, device="cpu").unbind())
+
+
+def _power(base: float, count: float) -> float:
+    """By squaring, since the C library's `pow` depends on the machine."""
+    y = 1.0
+    for bit in f"{int(count):b}":
+        y = y * y * base if bit == "1" else y * y
+    return y
 
 
 class _Step:
     """What all of them do: unscale the gradient, and change nothing if one was not finite."""
 
-    def __init__(self, c: Call, maximize: bool, grad_scale: Value, found_inf: Value) -> None:
-        self._call, self._maximize, self._scale, self._found = c, maximize, grad_scale, found_inf
+    def __init__(self, c: Call, options: dict[str, Any]) -> None:
+        self._call, self._maximize = c, options["maximize"]
+        self._scale, self._found = options["grad_scale"], options["found_inf"]
 
     def gradient(self, g: Value) -> Value:
         if self._scale is not None:
@@ -39,46 +48,63 @@ class _Step:
         return y
 
 
+def _with_adam_s_factors(args: list[Any], options: Any) -> Any:
+    """Each count of steps gives way to the place of its two corrections in a list."""
+    weights, counts = args[0], [x.tolist() for x in args[5]]
+    lr, beta1, beta2 = (float(options[name]) for name in ("lr", "beta1", "beta2"))
+    decay, places = options["weight_decay"], {n: i for i, n in enumerate(dict.fromkeys(counts))}
+    factors = [1 - lr * decay, decay, 1 - beta1, beta2, 1 - beta2, options["eps"]]
+    for count in places:
+        factors += [-lr / (1 - _power(beta1, count)), math.sqrt(1 - _power(beta2, count))]
+    fixed = dict(lr=None, beta1=None, beta2=None, eps=None, weight_decay=bool(decay))
+    args = [*args[:5], [places[count] for count in counts]]
+    return args, options | fixed | {"factors": _as_tensors(weights, *factors)}
+
+
 def _adam(name: str, decays_weights: bool) -> None:
-    @own_rule(name, prepare=_with_rate_as_tensor)
+    @own_rule(name, prepare=_with_adam_s_factors)
     def step(
-        c: Call, ws: Values, gs: Values, means: Values, squares: Values, tops: Values,
-        counts: Values, lr: Value, beta1: float, beta2: float, weight_decay: float, eps: float,
-        amsgrad: bool, **options: Any,
+        c: Call, ws: Values, gs: Values, means: Values, squares: Values, tops: Values, places: Ints,
+        factors: Values, weight_decay: bool, amsgrad: bool, **options: Any,
     ) -> None:  # fmt: skip
-        shared = _Step(c, **options)
-        for i, (w, g, m, v, count) in enumerate(zip(ws, gs, means, squares, counts)):
-            g, rate = shared.gradient(g), like(w, lr).reshape(())
-            decayed = w * (1 - rate * weight_decay) if decays_weights else w
-            g = g + w * weight_decay if weight_decay and not decays_weights else g
-            m = shared.update(m, lerp(m, g, like(w, 1 - beta1)))
-            v = shared.update(v, v * beta2 + (g * (1 - beta2)) * g)
+        shared = _Step(c, options)
+        kept, decay, rest1, beta2, rest2, eps, *corrections = factors
+        for i, (w, g, m, v, place) in enumerate(zip(ws, gs, means, squares, places)):
+            g = shared.gradient(g)
+            g = g + w * decay if weight_decay and not decays_weights else g
+            m = shared.update(m, lerp(m, g, rest1))
+            v = shared.update(v, v * beta2 + (g * rest2) * g)
             v = shared.update(tops[i], sb.maximum(tops[i], v)) if amsgrad else v
-            first, second = (
-                -sb.expm1(like(w, count).reshape(()) * sb.log1p(like(w, beta - 1)))
-                for beta in (beta1, beta2)
-            )
-            shared.update(w, decayed - (rate / first) * m / (sb.sqrt(v) / sb.sqrt(second) + eps))
+            rate, root = corrections[2 * place : 2 * place + 2]
+            move = (m * rate) / (sb.sqrt(v) / root + eps)
+            shared.update(w, (w * kept if decays_weights else w) + move)
 
 
 _adam("_fused_adam", False)
 _adam("_fused_adamw", True)
 
 
-@own_rule("_fused_sgd", prepare=_with_rate_as_tensor)
+def _with_sgd_s_factors(args: list[Any], options: Any) -> Any:
+    decay, momentum = options["weight_decay"], options["momentum"]
+    factors = _as_tensors(args[0], float(options["lr"]), decay, momentum, 1 - options["dampening"])
+    fixed = dict(lr=None, dampening=None, weight_decay=bool(decay), momentum=bool(momentum))
+    return args, options | fixed | {"factors": factors}
+
+
+@own_rule("_fused_sgd", prepare=_with_sgd_s_factors)
 def sgd(
-    c: Call, ws: Values, gs: Values, speeds: Values, weight_decay: float, momentum: float,
-    lr: Value, dampening: float, nesterov: bool, is_first_step: bool, **options: Any,
+    c: Call, ws: Values, gs: Values, speeds: Values, factors: Values, weight_decay: bool,
+    momentum: bool, nesterov: bool, is_first_step: bool, **options: Any,
 ) -> None:  # fmt: skip
-    shared = _Step(c, **options)
+    shared = _Step(c, options)
+    rate, decay, inertia, share = factors
     for i, (w, g) in enumerate(zip(ws, gs)):
         g = shared.gradient(g)
-        g = g + w * weight_decay if weight_decay else g
+        g = g + w * decay if weight_decay else g
         if momentum:
-            speed = g if is_first_step else speeds[i] * momentum + g * (1 - dampening)
-            shared.update(speeds[i], speed)
-            g = g + speed * momentum if nesterov else speed
-        shared.update(w, w - g * like(w, lr).reshape(()))
+            speed = shared.update(speeds[i], g if is_first_step else speeds[i] * inertia + g * share)
+            g = g + speed * inertia if nesterov else speed
+        shared.update(w, w - g * rate)
 
 
 @own_rule("_amp_foreach_non_finite_check_and_unscale")

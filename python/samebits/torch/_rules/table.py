@@ -51,7 +51,7 @@ class Call:
     """What a rule knows beside its arguments."""
 
     def __init__(self) -> None:
-        self.arguments: list[tuple[Value, Layout]] = []
+        self.arguments: dict[int, tuple[int, Layout]] = {}  # by the `id` of the value
         #: If PyTorch was not asked, these are the given outputs, or else the first tensor.
         self.results: list[Layout] = []
         #: The seed and the stream of a random operator.
@@ -67,10 +67,10 @@ class Call:
         return DTYPES[self.results[0].dtype]
 
     def number_of(self, x: Value) -> int:
-        return next(i for i, (value, _) in enumerate(self.arguments) if value is x)
+        return self.arguments[id(x)][0]
 
     def layout_of(self, x: Value) -> Layout:
-        return self.arguments[self.number_of(x)][1]
+        return self.arguments[id(x)][1]
 
     def like(self, x: Value, y: Value) -> Value:
         """`y` with the shape and the dtype of the tensor that `x` stands for."""
