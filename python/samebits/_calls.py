@@ -38,6 +38,16 @@ def dims(given: Dims, count: int = 1) -> list[int]:
     return [operator.index(given)] * count  # type: ignore[arg-type]
 
 
+def axes_from_zero(given: Dims, rank: int) -> list[int]:
+    """Distinct axes, of which negative ones count from the end. The errors are NumPy's."""
+    for axis in (axes := dims(given)):
+        if not -rank <= axis < rank:
+            raise np.exceptions.AxisError(axis, rank)
+    if len({axis % rank for axis in axes}) < len(axes):
+        raise bad_value(f"the axes {axes} repeat one")
+    return [axis % rank for axis in axes]
+
+
 def choice(kind: type[Choice], given: Choice | str) -> Choice:
     """A member of an enumeration, which may be given by its name."""
     if isinstance(given, kind):

@@ -7,13 +7,12 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import DTypeLike
 
 from . import _backends, _core, _gradients, _host, _infix, _numpy, _subscripts, _tracing
 from . import _operators as ops
 from ._arrays import Shaped, expr, operand, tensor, value_of
-from ._calls import Dims, Operand, is_scalar, with_dtype_of
+from ._calls import Dims, Operand, axes_from_zero, is_scalar, with_dtype_of
 from ._dtypes import as_numbers
 from ._errors import bad_type, bad_value
 
@@ -79,7 +78,7 @@ class Methods(Shaped):
 
     def swapaxes(self, axis1: int, axis2: int) -> operand:
         order = list(range(self.ndim))
-        a, b = (normalize_axis_index(axis, self.ndim) for axis in (axis1, axis2))
+        a, b = (axes_from_zero(axis, self.ndim)[0] for axis in (axis1, axis2))
         order[a], order[b] = b, a
         return ops.transpose(self, order)
 
@@ -206,7 +205,9 @@ class Methods(Shaped):
             self._require_readable("asarray")
             return _host.to_numpy(self._value, may_write=True)
         values = self._values()
-        return np.array(as_numbers(values) if is_converted else values, dtype, copy=copy)
+        if copy is False and is_converted:
+            raise bad_value(f"asarray: {self.dtype} cannot be seen as {dtype} without a copy")
+        return (np.array if copy else np.asarray)(as_numbers(values) if is_converted else values, dtype)
 
     def copy(self) -> tensor:
         """The values in a new row-major tensor."""

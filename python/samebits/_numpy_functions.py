@@ -10,12 +10,11 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_tuple
 
 from . import _core
 from . import _operators as ops
 from ._arrays import operand
-from ._calls import Dims, dims, is_scalar, operand_of, with_dtype_of
+from ._calls import Dims, axes_from_zero, dims, is_scalar, operand_of, with_dtype_of
 from ._dtypes import is_floating
 from ._errors import bad_value
 
@@ -99,7 +98,7 @@ def _diff(a: Any, n: int = 1, axis: int = -1) -> Any:
 def _tensordot(a: Any, b: Any, axes: Any = 2) -> Any:
     a, b = _both(a, b)
     listed = (range(-axes, 0), range(axes)) if is_scalar(axes) else axes
-    of_a, of_b = (normalize_axis_tuple(tuple(dims(n)), x.ndim) for n, x in zip(listed, (a, b)))
+    of_a, of_b = (axes_from_zero(n, x.ndim) for n, x in zip(listed, (a, b)))
     terms = [a.shape[i] for i in of_a]
     if terms != [b.shape[i] for i in of_b]:
         raise bad_value(f"dot: the summed axes of {a.shape} and {b.shape} differ")
@@ -129,7 +128,7 @@ def _outer(a: Any, b: Any) -> Any:
 
 
 def _moveaxis(a: Any, source: Dims, destination: Dims) -> Any:
-    moved, places = (normalize_axis_tuple(tuple(dims(n)), a.ndim) for n in (source, destination))
+    moved, places = (axes_from_zero(n, a.ndim) for n in (source, destination))
     order = [axis for axis in range(a.ndim) if axis not in moved]
     for place, axis in sorted(zip(places, moved, strict=True)):
         order.insert(place, axis)
@@ -137,7 +136,7 @@ def _moveaxis(a: Any, source: Dims, destination: Dims) -> Any:
 
 
 def _expand_dims(a: Any, axis: Dims) -> Any:
-    for each in sorted(normalize_axis_tuple(tuple(dims(axis)), a.ndim + len(dims(axis)))):
+    for each in sorted(axes_from_zero(axis, a.ndim + len(dims(axis)))):
         a = ops.expand_dims(a, each)
     return a
 

@@ -109,7 +109,8 @@ def where(condition: Operand, a: Operand, b: Operand) -> expr:
     """`a` where the bool `condition` holds, and `b` elsewhere. Two scalars give NumPy's dtype."""
     if is_scalar(a) and is_scalar(b):
         scalars: Any = (a, b)
-        a = operand_of("where", np.asarray(a, np.result_type(*scalars)))
+        kinds = (getattr(x, "dtype", x) for x in scalars)  # NumPy 1 would go by their values.
+        a = operand_of("where", np.asarray(a, np.result_type(*kinds)))
     return call("where", (condition, or_scalar(a), or_scalar(b)))
 
 

@@ -6,6 +6,7 @@ CUDA counts as absent on every machine, so that no library takes another path wh
 from __future__ import annotations
 
 import contextlib
+import functools
 import time
 import weakref
 from collections.abc import Callable, Iterator
@@ -70,7 +71,16 @@ def _to(original: Original, x: Tensor, *args: Any, **kwargs: Any) -> Tensor:
     device = args[0] if args else kwargs.get("device")
     if isinstance(device, str) and device == "cpu":
         return _to_cpu(original, x, *args, **kwargs)
-    return original(x, *args, **kwargs)
+    return _with_named_device(functools.partial(original, x), *args, **kwargs)
+
+
+def _with_named_device(original: Original, *args: Any, **kwargs: Any) -> Any:
+    """A build of PyTorch without CUDA takes no number for a device."""
+    if args and type(args[0]) is int:
+        args = "cuda", *args[1:]
+    if type(kwargs.get("device")) is int:
+        kwargs["device"] = "cuda"
+    return original(*args, **kwargs)
 
 
 def _autocast(
@@ -167,6 +177,7 @@ def redirected() -> Iterator[None]:
         registered("aten", kernels),
         patched(Tensor, "cpu", _to_cpu),
         patched(Tensor, "to", _to),
+        patched(torch._C._nn, "_parse_to", _with_named_device),
         patched(torch.autocast, "__init__", _autocast),
         patched(torch.GradScaler, "__init__", _scaler),
         patched(torch.serialization, "default_restore_location", _restore),

@@ -35,9 +35,20 @@ _REDUCTIONS: dict[str, Callable[[Tensor], Tensor]] = {
 }
 
 
+def _kind_of(op: Any, group: Any) -> str:
+    """An older PyTorch hides it from Python, but it shows in what gloo makes of known integers."""
+    if op._has_method("op"):
+        return dist.ReduceOp.RedOpType(op.op()).name
+    members = dist.ProcessGroup.unbox(group)
+    rows = torch.tensor([[6, 5], [3, 9]] + [[1, 1]] * members.size())[: members.size()]
+    found = rows[members.rank()].clone()
+    _moving("c10d::allreduce_")([found], group, op, None, -1)
+    return next(kind for kind, f in _REDUCTIONS.items() if kind != "AVG" and f(rows).equal(found))
+
+
 def _own_share(x: Tensor, group: Any, op: Any) -> Tensor:
     """`x` has a row for each rank. Rank r gets the reduction of everybody's row r."""
-    kind = dist.ReduceOp.RedOpType(op.op()).name
+    kind = _kind_of(op, group)
     if kind not in _REDUCTIONS:
         raise unsupported(f"samebits lacks the reduction {kind} among processes")
     sent = x.contiguous()
@@ -108,7 +119,8 @@ def _moving(name: str) -> Kernel:
             return to_gloo(*args)
         with memory.on_host():
             returned = to_gloo(*args)
-            if work := returned[-1] if isinstance(returned, tuple) else returned:
+            work = returned[-1] if isinstance(returned, tuple) else returned
+            if work is not None:
                 torch._C._distributed_c10d.Work.unbox(work).wait()
         return returned
 

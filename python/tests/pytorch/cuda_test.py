@@ -34,6 +34,7 @@ def test_the_ways_to_ask(enabled, tmp_path):
         xs = [torch.ones(3), torch.tensor([1.0, 1, 1])]
     xs += [torch.ones(3).cuda(), torch.ones(3).pin_memory().to(0, non_blocking=True)]
     xs += [torch.load(tmp_path / "x", map_location="cuda:0"), torch.ones_like(xs[0], device="cuda")]
+    assert nn.Linear(3, 1).to(0)(xs[0]).shape == (1,)
     assert sum(xs).tolist() == [6, 6, 6]
     start, end = torch.cuda.Event(enable_timing=True), torch.cuda.Event(enable_timing=True)
     start.record()

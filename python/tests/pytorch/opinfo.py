@@ -95,6 +95,21 @@ def check(op, dtype, backend):
     return len(samples)
 
 
+def digest_of(op, dtype, backend):
+    """Of the results of its first sample that is not tiny, or of why it is refused."""
+    samples = list(itertools.islice(samples_of(op, dtype), 20))
+    sizes = [x.input.numel() if torch.is_tensor(x.input) else 0 for x in samples]
+    sample = samples[max(range(len(sizes)), key=lambda i: min(sizes[i], 16))]
+    with sb.torch.enabled(backend):
+        torch.manual_seed(0)
+        try:
+            ys = [] if UNSET.fullmatch(op.name) else results_of(op, sample)
+        except sb.torch.unsupported as fault:
+            return str(fault)
+    ys = (y.detach().resolve_conj().flatten().clone() for y in ys if torch.is_tensor(y))
+    return tuple(sb.digest(y.view(torch.uint8).numpy()) for y in ys if y.numel())
+
+
 def operators(dtype, pattern=""):
     return [op for op in op_db if op.supports_dtype(dtype, "cpu") and re.search(pattern, name_of(op))]
 

@@ -65,9 +65,9 @@ def fill(c: Call, x: Value, value: Any = 0) -> Value:
 
 
 def _range(c: Call, start: Any, step: Any, count: int) -> Value:
-    if not is_floating(c.dtype) and isinstance(start + step, int):
-        return cast(sb.arange(count) * step + start, c.dtype)
-    dtype = working_dtype(c.dtype) if is_floating(c.dtype) else np.float64
+    if not is_floating(c.dtype):
+        return cast(sb.arange(count) * int(step) + int(start), c.dtype)
+    dtype = working_dtype(c.dtype)
     return cast(sb.fma(sb.arange(count, dtype), constant(step, dtype), constant(start, dtype)), c.dtype)
 
 
@@ -79,10 +79,9 @@ def _require_range(start: Any, stop: Any, step: Any) -> None:
 @own_rule("arange", is_elementwise=True)
 def arange(c: Call, start: Any, stop: Any, step: Any) -> Value:
     _require_range(start, stop, step)
-    if c.dtype == np.int64:
-        start, stop, step = int(start), int(stop), int(step) or step
     is_whole = isinstance(start + stop + step, int)
-    return _range(c, start, step, -((start - stop) // step) if is_whole else math.ceil((stop - start) / step))
+    count = -((start - stop) // step) if is_whole else math.ceil((stop - start) / step)
+    return _range(c, start, step, count)
 
 
 @own_rule("range", is_elementwise=True)
@@ -95,7 +94,9 @@ def _spaced(c: Call, start: Any, stop: Any, count: int) -> Value:
     """The second half counts back from the end, so that a range is as symmetric as its ends."""
     if count < 0:
         raise error(f"the number of steps must not be negative, but is {count}")
-    dtype = working_dtype(c.dtype) if is_floating(c.dtype) else np.float64
+    dtype: Any = working_dtype(c.dtype)
+    if not is_floating(dtype):
+        dtype, start, stop = np.float64, int(start), int(stop)
     i, step = sb.arange(count, dtype), constant((stop - start) / max(count - 1, 1), dtype)
     rising, falling = sb.fma(i, step, constant(start, dtype)), sb.fma(i - (count - 1), step, constant(stop, dtype))
     return sb.where(i < max(count // 2, 1), rising, falling)
@@ -103,8 +104,7 @@ def _spaced(c: Call, start: Any, stop: Any, count: int) -> Value:
 
 @own_rule("linspace", is_elementwise=True)
 def linspace(c: Call, start: Any, stop: Any, count: int) -> Value:
-    ends = (start, stop) if is_floating(c.dtype) else (int(start), int(stop))
-    return cast(_spaced(c, *ends, count), c.dtype)
+    return cast(_spaced(c, start, stop, count), c.dtype)
 
 
 @own_rule("logspace", is_elementwise=True)

@@ -76,9 +76,11 @@ def triangular_solve(b: Tensor, a: Tensor, upper: bool, transposes: bool, unit: 
     return x, a.expand(*x.shape[:-2], -1, -1).clone()
 
 
-@_of_matrices("linalg_matrix_exp")
+@procedure("linalg_matrix_exp")
 def exponential(a: Tensor) -> Tensor:
     """Taylor's series of a / 2 ** s, whose norm is at most 1, and then s squarings. In double."""
+    if a.dim() < 2 or a.shape[-1] != a.shape[-2] or not a.is_floating_point():
+        raise error(f"it takes square matrices of floats, not {a.dtype} {tuple(a.shape)}")
     x, one = a.double(), _eye(a, *a.shape[-2:]).double()
     size = torch.nn.functional.pad(x.abs().sum(-2, keepdim=True), (0, 1), value=1).amax(-1, True)
     halvings = size.nan_to_num(1, 1).log2().ceil()

@@ -40,6 +40,7 @@ def _product(c: Call, a: Value, b: Value) -> Value:
 
 
 def _added(x: Value, y: Value, beta: Any, alpha: Any) -> Value:
+    beta, alpha = (beta, alpha) if is_floating(y.dtype) else (int(beta), int(alpha))
     return scaled(y, alpha) if beta == 0 else scaled(y, alpha) + scaled(x, beta)
 
 

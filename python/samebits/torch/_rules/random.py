@@ -16,7 +16,7 @@ from ... import _operators as sb
 from ..._dtypes import is_floating
 from ..._errors import error
 from .arithmetic import elementary
-from .table import Call, own_rule, procedure
+from .table import Call, elementwise, own_rule, procedure
 from .values import Ints, Value, cast, like
 
 Tensor = torch.Tensor
@@ -118,7 +118,9 @@ def dropout(c: Call, x: Value, p: float, is_training: bool | None) -> Any:
     return c.like(x, x * (cast(is_kept, x.dtype) / (1 - p) if p < 1 else 0)), is_kept
 
 
-own_rule("native_dropout_backward")(lambda c, g, kept, scale: c.like(g, g * (like(g, kept) * scale)))
+@elementwise("native_dropout_backward", to_float=True)
+def dropout_backward(g: Value, is_kept: Value, /, scale: float) -> Value:
+    return g * (is_kept * scale)
 
 
 @random_rule("rrelu_with_noise")

@@ -1,0 +1,72 @@
+"""PyTorch's own samples of its operators, forward and backward, against its own results."""
+
+import re
+
+import opinfo
+import pytest
+import samebits as sb
+import torch
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+
+DTYPES = "float32 float64 bfloat16 float16 int64 uint8 bool".split()
+
+#: The operators that pass, for each of those dtypes, in the oldest and the newest release.
+COUNTS = {
+    "2.6": [0] * 7,
+    "2.16": [0] * 7,
+}
+
+#: Why the rest do not: the dtypes, and the names. These are refused.
+REFUSED = {
+    "sparse tensors": (".*", r".*sparse.*"),
+    "complex numbers of two halves": (".*", "chalf|view_as_complex|complex|polar"),
+    "rare factorizations": (".*", r"linalg\.(eig(vals)?|ldl_.*|polar|matrix_sqrth)"),
+    "rare special functions": (".*", r"special\.(zeta|airy_ai|.*bessel_[jyk].|.*polynomial_.*)"),
+    "other rare operators": (".*", r"hash_tensor|_segment_reduce.*|.*inter-area"),
+}
+
+#: And these give another answer.
+DIFFERENT = {
+    "PyTorch leaves the order of ties open, and ours is stable": (
+        "b?float16|u?int.*|bool",
+        "(arg|m)?sort|topk|kthvalue|mode",
+    ),
+    "it saves other things for its backward operator": (".*", ".*flash_attention_for_cpu"),
+    "it saves statistics in float, as on CUDA": ("b?float16", "_?native_.*norm.*|_batch_norm_with.*"),
+    "PyTorch has positions in 16 bits, and we in float": ("b?float16", "histc|.*grid_sample.*"),
+    "PyTorch has weights in fixed point": ("uint8", r".*interpolate\.bi.*|_upsample_bi.*"),
+    "PyTorch has a constant in float": ("float64", r".*\.hardsigmoid"),
+    "a sample's gradient is ill-conditioned": ("float(32|64)", r"logcumsumexp|.*\.instance_norm"),
+}
+
+
+def is_explained(name, dtype, fault):
+    reasons = REFUSED if isinstance(fault, sb.torch.unsupported) else DIFFERENT
+    return isinstance(fault, (sb.torch.unsupported, AssertionError)) and any(
+        re.fullmatch(dtypes, dtype) and re.fullmatch(names, name) for dtypes, names in reasons.values()
+    )
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_samples_are_within_rounding(dtype):
+    passed, unexplained = 0, {}
+    for op in opinfo.operators(getattr(torch, dtype)):
+        try:
+            passed += opinfo.check(op, getattr(torch, dtype), sb.cpu()) > 0
+        except Exception as fault:
+            if not is_explained(opinfo.name_of(op), dtype, fault):
+                unexplained[opinfo.name_of(op)] = repr(fault)
+    assert unexplained == {}
+    if counts := COUNTS.get(".".join(torch.__version__.split(".")[:2])):
+        assert passed == counts[DTYPES.index(dtype)]
+
+
+def test_the_device_has_the_host_s_bits(device):
+    """On one sample of each operator, since each needs kernels of its own."""
+    differing = [
+        opinfo.name_of(op)
+        for op in opinfo.operators(torch.float32)
+        if len({opinfo.digest_of(op, torch.float32, on) for on in (sb.cpu(), device)}) > 1
+    ]
+    assert differing == []
