@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import itertools
 import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -15,7 +16,8 @@ from typing import Any
 import torch
 
 from ._formulas import unsupported
-from ._operators import operator_for
+from ._memory import current
+from ._operators import leaves, operator_for
 from ._patches import Shared, patched, switched_off
 from ._rules import RULES
 
@@ -107,36 +109,60 @@ def _aten_kernels() -> list[tuple[str, str, Kernel]]:
     return [(name, *found) for name in names for found in _kernels_for(name)]
 
 
-def _is_compiled_extension(name: str) -> bool:
-    """A kernel that is written in Python calls other operators, which are ours."""
+def _foreign_kernels(name: str) -> Iterator[tuple[str, Kernel]]:
+    """For another library's operator. One in Python calls other operators, which are ours."""
     namespace, _, rest = name.partition("::")
-    return (
-        namespace not in ("aten", "c10d")
-        and _has_kernel(name, "CPU")
-        and f"{namespace}/{rest}/CPU" not in torch.library._impls
-    )
+
+    def is_compiled(key: str) -> bool:
+        return _has_kernel(name, key) and f"{namespace}/{rest}/{key}" not in torch.library._impls
+
+    if name in RULES:
+        yield "CPU", operator_for(overload_named(name), RULES[name])
+    elif is_compiled("CPU"):
+        yield "CPU", _lacking(name)
+    elif is_compiled("CompositeExplicitAutograd") and not _has_kernel(name, "CPU"):
+        yield "CPU", _on_host(name)
+    elif is_compiled("CompositeImplicitAutograd") and not _has_kernel(name, "CPU"):
+        yield from ((key, _on_host(name)) for key in ("CPU", "AutogradCPU"))
+
+
+def _on_host(name: str) -> Kernel:
+    """A kernel for all devices may read memory, as a codec does. Any unused key leads to it."""
+    keys = torch._C.DispatchKeySet(torch._C.DispatchKey.IPU)
+
+    def run(*args: Any, **kwargs: Any) -> Any:
+        memory = current.get()
+        for x in leaves([args, list(kwargs.values())]):
+            if isinstance(x, torch.Tensor) and torch._C._has_storage(x):
+                memory.hand_over(x)
+        with memory.on_host():
+            return overload_named(name).redispatch(keys, *args, **kwargs)
+
+    return run
 
 
 @contextlib.contextmanager
 def _replaced() -> Iterator[None]:
     known: set[str] = set()
 
-    def refuse_extensions() -> None:
+    def take_new_operators() -> None:
         names = set(torch._C._dispatch_get_all_op_names()) - known
         known.update(names)
-        for name in filter(_is_compiled_extension, names):
-            undo.enter_context(registered(name.partition("::")[0], [(name, "CPU", _lacking(name))]))
+        for namespace, group in itertools.groupby(sorted(names), lambda x: x.partition("::")[0]):
+            if namespace not in ("aten", "prims", "c10d"):
+                kernels = [(name, *found) for name in group for found in _foreign_kernels(name)]
+                undo.enter_context(registered(namespace, kernels))
 
     # A library may bring operators at any time. Python asks for each by its name, once.
     def look_up(original: Any, namespace: Any, name: str) -> Any:
         found = original(namespace, name)
         if namespace.name not in ("aten", "prims") and f"{namespace.name}::{name}" not in known:
-            refuse_extensions()
+            take_new_operators()
         return found
 
     with contextlib.ExitStack() as undo:
         undo.enter_context(registered("aten", _aten_kernels()))
-        refuse_extensions()
+        take_new_operators()
         undo.enter_context(patched(torch._ops._OpNamespace, "__getattr__", look_up))
         for is_on, turn in _SHORTCUTS:
             undo.enter_context(switched_off(is_on, turn))

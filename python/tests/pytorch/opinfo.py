@@ -29,11 +29,11 @@ def name_of(op):
 
 
 def _copied(x):
-    """With its strides, and the elements around it."""
+    """With its strides. On a device, an operator that escaped us would not see the values."""
     if not isinstance(x, torch.Tensor) or x.layout != torch.strided or x.is_quantized:
         return x
-    y = torch.empty(0, dtype=x.dtype)
-    y.set_(x.untyped_storage().clone(), x.storage_offset(), x.shape, x.stride())
+    whole = torch.empty(0, dtype=x.dtype).set_(x.untyped_storage())
+    y = whole.clone().as_strided(x.shape, x.stride(), x.storage_offset()).detach()
     return (y.conj() if x.is_conj() else y).requires_grad_(x.requires_grad)
 
 

@@ -37,7 +37,7 @@ DIFFERENT = {
     "PyTorch has positions in 16 bits, and we in float": ("b?float16", "histc|.*grid_sample.*"),
     "PyTorch has weights in fixed point": ("uint8", r".*interpolate\.bi.*|_upsample_bi.*"),
     "PyTorch has a constant in float": ("float64", r".*\.hardsigmoid"),
-    "a sample's gradient is ill-conditioned": ("float(32|64)", r"logcumsumexp|.*\.instance_norm"),
+    "a sample's gradient is ill-conditioned": ("float(32|64)", r"logcumsumexp|.*\.instance_norm|.*singular"),
 }
 
 

@@ -104,6 +104,9 @@ def cholesky(a: Tensor, upper: bool, check_errors: bool) -> Any:
     return lower.mT if upper else lower, _reported(info, check_errors, "linalg.cholesky_ex")
 
 
+_of_matrices("cholesky")(lambda a, upper: cholesky(a, upper, True)[0])
+
+
 @procedure("_cholesky_solve_helper")
 def cholesky_solve(b: Tensor, factor: Tensor, upper: bool) -> Tensor:
     lower = factor.mT if upper else factor
