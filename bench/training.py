@@ -75,7 +75,9 @@ def in_samebits(job: Job, on: sb.backend) -> tuple[float, float, Weights, str]:
     return milliseconds, last, gradients, memory + digest_of(w.values())
 
 
-def in_torch(job: Job, uses_tf32: bool, compiles: bool = False) -> tuple[float, float, Weights, str]:
+def in_torch(
+    job: Job, uses_tf32: bool, compiles: bool = False
+) -> tuple[float, float, Weights, str]:
     """The program that knows nothing of samebits."""
     place = "cuda" if HAS_GPU else "cpu"
     allow_tf32(uses_tf32)

@@ -144,7 +144,9 @@ def redirected() -> Iterator[None]:
         torch.compiler.reset()
     with contextlib.ExitStack() as undo:
         undo.enter_context(patched(torch, "compile", compile_))
-        undo.enter_context(set_to(torch._TorchCompileInductorWrapper, "__call__", instead_of_inductor))
+        undo.enter_context(
+            set_to(torch._TorchCompileInductorWrapper, "__call__", instead_of_inductor)
+        )
         if "torch._dynamo" in sys.modules:
             prepare()
         _forget_functions()

@@ -99,7 +99,9 @@ def _restore(original: Original, storage: Any, location: str) -> Any:
     return original(storage, "cpu" if is_cuda(location) else location)
 
 
-def fake_tensor(original: Original, cls: Any, mode: Any, x: Any, device: Any, *args: Any, **kwargs: Any) -> Any:
+def fake_tensor(
+    original: Original, cls: Any, mode: Any, x: Any, device: Any, *args: Any, **kwargs: Any
+) -> Any:
     """Dynamo's stand-ins must be where the real tensors will be."""
     return original(cls, mode, x, _CPU if is_cuda(device) else device, *args, **kwargs)
 

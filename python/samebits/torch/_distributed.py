@@ -97,7 +97,10 @@ _COMPUTING: dict[str, Kernel] = {
     "allreduce_": _all_reduce,
     "allreduce_coalesced_": lambda *args: _all_reduce(*args)[1],
     "reduce_": _reduce,
-    "reduce_scatter_": lambda ys, xs, *rest: (ys, _scatter_whole(ys, [*map(torch.stack, xs)], *rest)),
+    "reduce_scatter_": lambda ys, xs, *rest: (
+        ys,
+        _scatter_whole(ys, [*map(torch.stack, xs)], *rest),
+    ),
     "_reduce_scatter_base_": lambda y, x, *rest: (y, _scatter_whole([y], [x], *rest)),
     "reduce_scatter_tensor_coalesced_": _scatter_whole,
 }
@@ -146,7 +149,9 @@ def _with_gloo(original: Original, backend: Any = None, *args: Any, **kwargs: An
 
 
 def _new_group(original: Original, *args: Any, **kwargs: Any) -> Any:
-    return original(*args, **kwargs | ({"backend": None} if kwargs.get("backend") == "nccl" else {}))
+    return original(
+        *args, **kwargs | ({"backend": None} if kwargs.get("backend") == "nccl" else {})
+    )
 
 
 def _barrier(original: Original, *args: Any, device_ids: Any = None, **kwargs: Any) -> Any:

@@ -37,7 +37,11 @@ class _View:
 
 
 def modes() -> Any:
-    return torch.is_grad_enabled(), torch.is_autocast_enabled("cpu"), torch.get_autocast_dtype("cpu")
+    return (
+        torch.is_grad_enabled(),
+        torch.is_autocast_enabled("cpu"),
+        torch.get_autocast_dtype("cpu"),
+    )
 
 
 def _like(x: Tensor) -> Layout:
@@ -64,11 +68,15 @@ class PlannedGraph:
         self._roots: list[_View] = []
         recording = Recording(on)
         # The program's own hooks must not see the placeholders.
-        hooks = torch.autograd.graph.saved_tensors_hooks(lambda x: (x.detach(), x._version), _unpacked)
+        hooks = torch.autograd.graph.saved_tensors_hooks(
+            lambda x: (x.detach(), x._version), _unpacked
+        )
         with current.recording(recording), hooks:
             self._record(recording, f, inputs)
 
-    def _record(self, recording: Recording, f: Callable[..., Any], inputs: Sequence[Tensor]) -> None:
+    def _record(
+        self, recording: Recording, f: Callable[..., Any], inputs: Sequence[Tensor]
+    ) -> None:
         xs = [recording.placeholder(Layout.of(x)).requires_grad_(x.requires_grad) for x in inputs]
         given = [recording.content_of(x) for x in xs]
         modes_before = modes()
@@ -120,7 +128,9 @@ class PlannedGraph:
             raise NeedsValues("it returns a view with another dtype or sign")
         if y.requires_grad and y is not base and y._base is not base:
             raise NeedsValues("it returns an input with another gradient")
-        return _View(number, Layout.of(y), y.storage_offset() - base.storage_offset(), y.requires_grad)
+        return _View(
+            number, Layout.of(y), y.storage_offset() - base.storage_offset(), y.requires_grad
+        )
 
     def _buffer_for(self, content: Content) -> int:
         if content not in self._buffers:
@@ -148,12 +158,19 @@ class PlannedGraph:
         wanted = [i for i, x in enumerate(xs) if x.requires_grad]
         with torch.autocast("cpu", enabled=False):
             found = torch.autograd.grad(
-                [roots[i] for i in self._tangents], [xs[i] for i in wanted], tangents, allow_unused=True
+                [roots[i] for i in self._tangents],
+                [xs[i] for i in wanted],
+                tangents,
+                allow_unused=True,
             )
-        if recording.draws != self._draws or any(recording.contents[storage_of(x)] not in inputs for x in xs):
+        if recording.draws != self._draws or any(
+            recording.contents[storage_of(x)] not in inputs for x in xs
+        ):
             raise NeedsValues("its backward pass draws random numbers, or changes an input")
 
-        gradients = {i: g.resolve_conj().resolve_neg() for i, g in zip(wanted, found) if g is not None}
+        gradients = {
+            i: g.resolve_conj().resolve_neg() for i, g in zip(wanted, found) if g is not None
+        }
         self._gradients = {i: _like(xs[i]) for i in gradients}
         results = [(recording.read(g), self._gradients[i]) for i, g in gradients.items()]
         self._backward = recording.formula(results)
@@ -198,7 +215,9 @@ class PlannedGraph:
             at_hand[kind][i] = x
         for i, layout in self._tangents.items():
             if (g := given[i]) is not None:
-                is_fit = Layout.of(g) == layout and not (g.is_conj() or g.is_neg() or g._is_zerotensor())
+                is_fit = Layout.of(g) == layout and not (
+                    g.is_conj() or g.is_neg() or g._is_zerotensor()
+                )
                 at_hand["tangents"][i] = g if is_fit else layout.empty().copy_(g)
         gradients = {i: layout.empty() for i, layout in self._gradients.items()}
         if self._backward:
@@ -232,7 +251,9 @@ def _alias(buffer: Tensor, root: _View) -> Tensor:
     """It shares the buffer's memory and its count of changes, but is no view to autograd."""
     dtype, shape, strides = root.layout
     y = buffer.detach()
-    y.data = torch.empty(0, dtype=dtype, device="cpu").set_(storage_of(buffer), root.offset, shape, strides)
+    y.data = torch.empty(0, dtype=dtype, device="cpu").set_(
+        storage_of(buffer), root.offset, shape, strides
+    )
     return y
 
 
@@ -256,7 +277,9 @@ class _Function(torch.autograd.Function):
         context.graph, context.memory = graph, memory
         context.save_for_backward(*graph.kept(at_hand))
         context.set_materialize_grads(False)
-        context.mark_non_differentiable(*(y for y, root in zip(roots, graph._roots) if not root.requires_grad))
+        context.mark_non_differentiable(
+            *(y for y, root in zip(roots, graph._roots) if not root.requires_grad)
+        )
         return tuple(roots)
 
     @staticmethod

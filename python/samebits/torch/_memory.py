@@ -245,7 +245,9 @@ class DeviceMemory(Memory):
             self._give_up(storage, copy)
         return storage, copy
 
-    def _source(self, x: torch.Tensor, storage: torch.UntypedStorage, copy: _Copy, formula: Formula) -> Any:
+    def _source(
+        self, x: torch.Tensor, storage: torch.UntypedStorage, copy: _Copy, formula: Formula
+    ) -> Any:
         if copy.buffer is None:
             span = Layout.of(x).span() * x.element_size()
             if span == x.element_size() and not (x.is_complex() or formula.is_planned):

@@ -165,7 +165,9 @@ class Traced(Operator):
         results = [None if i is None else tensors[i] for i in step.returned]
         return results[0] if self.returns == 1 else tuple(results) or None
 
-    def _with_fewer_axes(self, args: Sequence[Any], kwargs: Arguments, tensors: list[Tensor]) -> Any:
+    def _with_fewer_axes(
+        self, args: Sequence[Any], kwargs: Arguments, tensors: list[Tensor]
+    ) -> Any:
         """A copy goes a slice at a time, and any other operator works on flat copies."""
         shape = torch.broadcast_shapes(*(x.shape for x in tensors))
         if self.name == "aten::copy_":

@@ -137,7 +137,9 @@ def _updated(flat: Value, y: Value, layout: Layout, offset: int) -> Value:
             for axis, (start, n, whole) in enumerate(zip(starts, extents, shape)):
                 if n < whole:
                     box = sb.pad(box, axis, start, whole - start - n)
-                    i = along(sb.arange(whole, "int32" if whole < 2**31 else "int64"), axis, len(shape))
+                    i = along(
+                        sb.arange(whole, "int32" if whole < 2**31 else "int64"), axis, len(shape)
+                    )
                     is_inside = (i >= start) & (i < start + n) & is_inside
             return sb.where(is_inside, box, flat.reshape(shape)).ravel()
     places = strided(sb.arange(flat.size), layout.shape, layout.strides, offset)

@@ -26,7 +26,9 @@ class Block(nn.Module):
         super().__init__()
         self.tokens, self.norm = nn.Embedding(20, 16), nn.LayerNorm(16)
         self.mix, self.drop = nn.Linear(16, 48), nn.Dropout(0.2)
-        self.image = nn.Sequential(nn.Conv2d(2, 3, 3), nn.BatchNorm2d(3), nn.ReLU(True), nn.MaxPool2d(2))
+        self.image = nn.Sequential(
+            nn.Conv2d(2, 3, 3), nn.BatchNorm2d(3), nn.ReLU(True), nn.MaxPool2d(2)
+        )
 
     def forward(self, tokens):
         parts = self.mix(self.norm(self.tokens(tokens))).split(16, -1)

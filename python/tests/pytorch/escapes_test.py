@@ -125,14 +125,18 @@ def test_a_loop_traces_nothing_and_keeps_its_memory(backend):
         with sb.torch.enabled(sb.{"opencl" if isinstance(backend, sb.opencl) else "cpu"}()):
             model = torch.nn.Sequential(torch.nn.Linear(64, 64), torch.nn.Dropout())
             optimizer = torch.optim.AdamW(model.parameters())
+            schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 0.01, 401)
             for step in range(400):
+                if step == 3:
+                    _operators.Formula = None
                 if step == 100:
                     before = resident()
-                    _operators.Formula = None
-                optimizer.param_groups[0]['lr'] = 1 / (100 + step)
                 optimizer.zero_grad()
-                model(torch.randn(256, 64)).square().mean().backward()
+                (loss := model(torch.randn(256, 64)).square().mean()).backward()
+                torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
                 optimizer.step()
+                schedule.step()
+                loss.item()
             print(resident() - before)
     """
     assert int(output_of(program)) < 4 << 20

@@ -168,23 +168,28 @@ def test_bad_input_is_an_error_that_names_the_operator(enabled):
 
 
 OPTIMIZERS = [
-    (name, options)
-    for name in "SGD Adam AdamW Adagrad RMSprop Adadelta Adamax NAdam RAdam ASGD Rprop".split()
-    for options in [{}, {"foreach": True}, {"fused": True}][: 2 + (name[-3:] in "SGD dam amW")]
-    if name not in ("NAdam", "RAdam", "ASGD") or "fused" not in options
+    *((name, {}) for name in "Adagrad RMSprop Adadelta Adamax NAdam RAdam ASGD Rprop".split()),
+    ("RMSprop", {"foreach": True, "centered": True}),
+    ("SGD", {}),
+    ("SGD", {"momentum": 0.9, "dampening": 0.1, "maximize": True}),
+    ("SGD", {"momentum": 0.9, "nesterov": True, "weight_decay": 0.1, "fused": True}),
+    ("Adam", {"weight_decay": 0.1, "amsgrad": True, "betas": (0.5, 0.6)}),
+    ("Adam", {"maximize": True, "foreach": True}),
+    ("AdamW", {"weight_decay": 0.1}),
+    ("AdamW", {"fused": True}),
 ]
 
 
 @pytest.mark.parametrize("name, options", OPTIMIZERS)
 def test_optimizers_are_within_rounding(name, options):
     def trained():
-        w = nn.Parameter(torch.linspace(-1, 1, 50))
-        optimizer = getattr(torch.optim, name)([w], 0.01, **options)
-        for _ in range(4):
+        w, rare = nn.Parameter(torch.linspace(-1, 1, 50)), nn.Parameter(torch.ones(()))
+        optimizer = getattr(torch.optim, name)([w, rare], 0.01, **options)
+        for step in range(4):
             optimizer.zero_grad()
-            (w.sin() - 0.3).square().sum().backward()
+            (w.sin() - (0.3 if step == 1 else rare * 0.3)).square().mean().backward()
             optimizer.step()
-        return w
+        return w, rare
 
     with sb.torch.enabled(sb.cpu()):
         ours = trained()
@@ -204,3 +209,11 @@ def test_recurrent_and_transformer_layers_are_within_rounding(backend):
     with sb.torch.enabled(backend):
         ours = run()
     torch.testing.assert_close(ours, run())
+
+
+@pytest.mark.skipif(not hasattr(torch.ops.aten, "_upsample_lanczos2d_aa"), reason="it is newer")
+def test_lanczos_is_within_rounding():
+    x, options = torch.rand(1, 2, 20, 9), {"mode": "lanczos", "antialias": True}
+    with sb.torch.enabled(sb.cpu()):
+        ours = nn.functional.interpolate(x, (7, 13), **options)
+    torch.testing.assert_close(ours, nn.functional.interpolate(x, (7, 13), **options))

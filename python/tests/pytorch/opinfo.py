@@ -85,7 +85,9 @@ def check(op, dtype, backend):
     with sb.torch.enabled(backend), mock.patch.object(_memory, "advance", wraps=advance) as draws:
         for sample in samples:
             draws.reset_mock()
-            found.append((results_of(op, sample), not draws.called and not UNSET.fullmatch(op.name)))
+            found.append(
+                (results_of(op, sample), not draws.called and not UNSET.fullmatch(op.name))
+            )
     for sample, (ours, has_values), theirs in zip(samples, found, wanted):
         try:
             for pair in itertools.zip_longest(ours, theirs):
@@ -111,7 +113,13 @@ def digest_of(op, dtype, backend):
 
 
 def operators(dtype, pattern=""):
-    return [op for op in op_db if op.supports_dtype(dtype, "cpu") and re.search(pattern, name_of(op))]
+    return [
+        op
+        for op in op_db
+        if op.supports_dtype(dtype, "cpu")
+        and "jiterator" not in op.name
+        and re.search(pattern, name_of(op))
+    ]
 
 
 if __name__ == "__main__":

@@ -33,30 +33,38 @@ DIFFERENT = {
         "(arg|m)?sort|topk|kthvalue|mode",
     ),
     "it saves other things for its backward operator": (".*", ".*flash_attention_for_cpu"),
-    "it saves statistics in float, as on CUDA": ("b?float16", "_?native_.*norm.*|_batch_norm_with.*"),
-    "PyTorch has positions in 16 bits, and we in float": ("b?float16", "histc|.*grid_sample.*"),
+    "it saves statistics in float, as on CUDA": (
+        "b?float16",
+        "_?native_.*norm.*|_batch_norm_with.*",
+    ),
+    "PyTorch takes steps in 16 bits": ("b?float16", "histc|.*grid_sample.*|div.trunc.*|matrix_exp"),
+    "PyTorch gives NaN if the quotient overflows": ("bfloat16", "fmod|remainder"),
+    "an older PyTorch truncates the end": ("int64", "arange"),
     "PyTorch has weights in fixed point": ("uint8", r".*interpolate\.bi.*|_upsample_bi.*"),
     "PyTorch has a constant in float": ("float64", r".*\.hardsigmoid"),
-    "a sample's gradient is ill-conditioned": ("float(32|64)", r"logcumsumexp|.*\.instance_norm|.*singular"),
+    "a sample's gradient is ill-conditioned": (
+        "float(32|64)",
+        r"logcumsumexp|.*\.instance_norm|.*singular",
+    ),
 }
 
 
-def is_explained(name, dtype, fault):
-    reasons = REFUSED if isinstance(fault, sb.torch.unsupported) else DIFFERENT
-    return isinstance(fault, (sb.torch.unsupported, AssertionError)) and any(
-        re.fullmatch(dtypes, dtype) and re.fullmatch(names, name) for dtypes, names in reasons.values()
-    )
+def is_listed(reasons, name, dtype):
+    return any(re.fullmatch(x, dtype) and re.fullmatch(y, name) for x, y in reasons.values())
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_samples_are_within_rounding(dtype):
     passed, unexplained = 0, {}
     for op in opinfo.operators(getattr(torch, dtype)):
+        name = opinfo.name_of(op)
         try:
-            passed += opinfo.check(op, getattr(torch, dtype), sb.cpu()) > 0
-        except Exception as fault:
-            if not is_explained(opinfo.name_of(op), dtype, fault):
-                unexplained[opinfo.name_of(op)] = repr(fault)
+            samples = opinfo.check(op, getattr(torch, dtype), sb.cpu())
+            passed += samples > 0 and not is_listed(DIFFERENT, name, dtype)  # Some pass by luck.
+        except (sb.torch.unsupported, AssertionError) as fault:
+            reasons = DIFFERENT if isinstance(fault, AssertionError) else REFUSED
+            if not is_listed(reasons, name, dtype):
+                unexplained[name] = repr(fault)
     assert unexplained == {}
     if counts := COUNTS.get(".".join(torch.__version__.split(".")[:2])):
         assert passed == counts[DTYPES.index(dtype)]

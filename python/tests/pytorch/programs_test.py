@@ -61,7 +61,9 @@ def test_one_hash_and_pytorch_s_results(name, device, tmp_path):
 def test_ranks_add_in_one_order_on_any_backend_and_with_any_buckets(device, tmp_path):
     launcher = "-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1"
     hashes = {
-        hash_of(*launcher, "--nproc-per-node=3", *OURS, on, PROGRAMS / "ranks.py", tmp_path / "x", size)
+        hash_of(
+            *launcher, "--nproc-per-node=3", *OURS, on, PROGRAMS / "ranks.py", tmp_path / "x", size
+        )
         for on, size in (("cpu", 25), (device.device, 0.001))
     }
     assert len(hashes) == 1

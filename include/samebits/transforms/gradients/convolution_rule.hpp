@@ -107,11 +107,11 @@ class convolution_rule {
   node_ptr with_channels_last(product_node product, const shape& result, node_ptr image,
                               node_ptr taps) const {
     constexpr std::int64_t wide = 16;
-    if (result[0] * result[1] >= wide) {
-      const dims pixels_first =
-          followed_by(other_axes({0, 1, 2, last_}, last_ + 1), {0, 1, 2, last_});
-      image = make_transpose(stored(image, pixels_first), inverse_of(pixels_first));
-      taps = make_transpose(stored(taps, pixels_first), inverse_of(pixels_first));
+    const dims pixels_first =
+        followed_by(other_axes({0, 1, 2, last_}, last_ + 1), {0, 1, 2, last_});
+    for (node_ptr* x : {&image, &taps}) {
+      if ((*x)->shape[1] * (*x)->shape[last_] >= wide)
+        *x = make_transpose(stored(*x, pixels_first), inverse_of(pixels_first));
     }
     product.stride.push_back(1);
     product.dilation.push_back(1);
@@ -121,8 +121,9 @@ class convolution_rule {
                      last_);
     };
     const shape moved = followed_by(result.with(0, 1), {result[0]});
-    const node_ptr sums =
-        make_product(product, moved, widened(as_image(image)), widened(as_taps(taps)));
+    node_ptr sums = make_product(product, moved, widened(as_image(image)), widened(as_taps(taps)));
+    // Otherwise the product would take its columns in the order of the weights, taps last.
+    if (sizes().count() > 1) sums = stored(sums, other_axes({}, last_ + 1));
     return make_reshape(swapped(sums, 0, last_), result);
   }
 

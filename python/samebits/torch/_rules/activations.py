@@ -9,7 +9,18 @@ from ... import _operators as sb
 from ..._errors import error
 from .._layouts import DTYPES
 from .table import Call, elementwise, own_rule, rule
-from .values import INFINITY, NAN, Value, axes_of, axis_of, cast, gradients, like, widened, with_an_axis
+from .values import (
+    INFINITY,
+    NAN,
+    Value,
+    axes_of,
+    axis_of,
+    cast,
+    gradients,
+    like,
+    widened,
+    with_an_axis,
+)
 
 
 def _with_gradient(name: str, f: Callable[[Value], Value], **traits: Any) -> None:
@@ -36,7 +47,9 @@ elementwise("tanh_backward")(lambda g, y, /: g * (1 - y * y))
 elementwise("hardsigmoid")(lambda x, /: sb.clamp(x + 3, 0, 6) / 6)
 elementwise("hardsigmoid_backward")(lambda g, x, /: sb.where(abs(x) < 3, g / 6, 0))
 elementwise("hardtanh")(lambda x, /, low, high: sb.clamp(x, like(x, low), like(x, high)))
-elementwise("hardtanh_backward")(lambda g, x, /, low, high: sb.where((x <= low) | (x >= high), 0, g))
+elementwise("hardtanh_backward")(
+    lambda g, x, /, low, high: sb.where((x <= low) | (x >= high), 0, g)
+)
 elementwise("hardshrink")(lambda x, /, width: sb.where(abs(x) <= width, 0, x))
 elementwise("softshrink")(lambda x, /, width: x - sb.clamp(x, -width, width))
 elementwise("hardshrink_backward softshrink_backward")(

@@ -56,7 +56,9 @@ def ctc_loss(x: Tensor, targets: Tensor, times: Any, lengths: Any, blank: int, _
     logs = torch.full(lattice.states.shape, _IMPOSSIBLE, dtype=x.dtype)
     logs[:, 0] = 0
     for t, is_open in enumerate(torch.arange(len(x))[:, None, None] < lattice.times[:, None]):
-        forward[t] = logs = torch.where(is_open, lattice.advanced(logs, 1) + lattice.scores[t], logs)
+        forward[t] = logs = torch.where(
+            is_open, lattice.advanced(logs, 1) + lattice.scores[t], logs
+        )
     return -lattice.ends(logs).logsumexp(1), forward.transpose(0, 1).contiguous()
 
 

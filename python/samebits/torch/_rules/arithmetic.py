@@ -251,9 +251,7 @@ def atan2(y: Value, x: Value) -> Value:
     if x.dtype != np.float64:
         return sb.atan2(y, x)
     size = sb.maximum(abs(x), abs(y))
-    b, a = (
-        sb.where(sb.isinf(v), sb.sign(v), v / sb.where(size == 0, 1, size)) for v in (y, x)
-    )
+    b, a = (sb.where(sb.isinf(v), sb.sign(v), v / sb.where(size == 0, 1, size)) for v in (y, x))
     a = sb.where(size == 0, copysign(like(x, 1), x), a)
     first = cast(sb.atan2(cast(b, np.float32), cast(a, np.float32)), np.float64)
     cos, sin = sb.cos(first), sb.sin(first)
@@ -341,4 +339,6 @@ def _angle(x: Value) -> Value:
 own_rule("polar", is_elementwise=True)(lambda c, size, angle: polar(size, angle))
 own_rule("complex", is_elementwise=True)(lambda c, real, imag: Complex(real, imag))
 _unary("angle", _angle, to_float=True, takes_complex=True, gives="real")
-_unary("conj_physical", lambda x: x.conjugate() if isinstance(x, Complex) else x, takes_complex=True)
+_unary(
+    "conj_physical", lambda x: x.conjugate() if isinstance(x, Complex) else x, takes_complex=True
+)

@@ -68,7 +68,9 @@ def _range(c: Call, start: Any, step: Any, count: int) -> Value:
     if not is_floating(c.dtype):
         return cast(sb.arange(count) * int(step) + int(start), c.dtype)
     dtype = working_dtype(c.dtype)
-    return cast(sb.fma(sb.arange(count, dtype), constant(step, dtype), constant(start, dtype)), c.dtype)
+    return cast(
+        sb.fma(sb.arange(count, dtype), constant(step, dtype), constant(start, dtype)), c.dtype
+    )
 
 
 def _require_range(start: Any, stop: Any, step: Any) -> None:
@@ -98,7 +100,10 @@ def _spaced(c: Call, start: Any, stop: Any, count: int) -> Value:
     if not is_floating(dtype):
         dtype, start, stop = np.float64, int(start), int(stop)
     i, step = sb.arange(count, dtype), constant((stop - start) / max(count - 1, 1), dtype)
-    rising, falling = sb.fma(i, step, constant(start, dtype)), sb.fma(i - (count - 1), step, constant(stop, dtype))
+    rising, falling = (
+        sb.fma(i, step, constant(start, dtype)),
+        sb.fma(i - (count - 1), step, constant(stop, dtype)),
+    )
     return sb.where(i < max(count // 2, 1), rising, falling)
 
 

@@ -49,7 +49,11 @@ moving_rule("take")(lambda c, x, index: sb.take(x.ravel(), index, 0))
 def _identity(x: Value, combine: str) -> Value:
     if combine in ("add", "multiply"):
         return like(x, int(combine == "multiply"))
-    low, high = (-INFINITY, INFINITY) if is_floating(x.dtype) else (np.iinfo(x.dtype).min, np.iinfo(x.dtype).max)
+    low, high = (
+        (-INFINITY, INFINITY)
+        if is_floating(x.dtype)
+        else (np.iinfo(x.dtype).min, np.iinfo(x.dtype).max)
+    )
     return like(x, low if combine == "maximum" else high)
 
 
@@ -65,7 +69,9 @@ def _scattered(
         raise error(f"reduce is one of {', '.join(_COMBINE)}, not {reduce!r}")
     x, updates = (cast(y, working_dtype(x.dtype)) for y in (x, updates))
     if not includes_x:
-        x = sb.scatter(x, index, sb.broadcast_to(_identity(x, _COMBINE[reduce]), updates.shape), axis)
+        x = sb.scatter(
+            x, index, sb.broadcast_to(_identity(x, _COMBINE[reduce]), updates.shape), axis
+        )
     y = sb.scatter(x, index, updates, axis, _COMBINE[reduce])
     if reduce != "mean":
         return y
@@ -89,7 +95,9 @@ def scatter(
     return _scattered(x, from_zero(index, x.shape[axis]), updates, axis, reduce, include_self)
 
 
-moving_rule("scatter_add")(lambda c, x, dim, index, source: scatter(c, x, dim, index, source, "add"))
+moving_rule("scatter_add")(
+    lambda c, x, dim, index, source: scatter(c, x, dim, index, source, "add")
+)
 
 
 @moving_rule("index_copy index_reduce")
@@ -114,7 +122,9 @@ def index_add(c: Call, x: Value, dim: int, index: Value, source: Value, alpha: A
 @rule("index_fill", keeps_dtypes=True)
 def index_fill(c: Call, x: Value, dim: int, index: Value, value: Any) -> Value:
     x, axis = with_an_axis(x), axis_of(x, dim)
-    is_named = _scattered(sb.zeros(x.shape[axis], bool), index.ravel(), sb.ones(index.size, bool), 0, None)
+    is_named = _scattered(
+        sb.zeros(x.shape[axis], bool), index.ravel(), sb.ones(index.size, bool), 0, None
+    )
     return sb.where(along(is_named, axis, x.ndim), like(x, value), x)
 
 

@@ -66,7 +66,9 @@ def solve_triangular(
     for k in reversed(range(n)) if upper else range(n):
         if not unitriangular:
             x[..., k, :] /= a[..., k, k, None]
-        x -= torch.where(rows < k if upper else rows > k, others[..., k, None] * x[..., k, None, :], 0)
+        x -= torch.where(
+            rows < k if upper else rows > k, others[..., k, None] * x[..., k, None, :], 0
+        )
     return x
 
 

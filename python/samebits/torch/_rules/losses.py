@@ -37,7 +37,9 @@ def _of_differences(name: str, loss: Callable[..., Value], slope: Callable[..., 
         return cast(_reduced(loss(d, *width), reduction), dtype)
 
     @own_rule(f"{name}_backward {name}_backward.default", keeps_dtypes=True)
-    def backward(c: Call, g: Value, x: Value, target: Value, reduction: int, *width: float) -> Value:
+    def backward(
+        c: Call, g: Value, x: Value, target: Value, reduction: int, *width: float
+    ) -> Value:
         d, _ = difference(x, target)
         return cast(_shared(cast(g, d.dtype), slope(d, *width), reduction), x.dtype)
 
@@ -70,7 +72,9 @@ def binary_cross_entropy_backward(
     return c.like(p, _shared(g, slopes if weight is None else slopes * weight, reduction))
 
 
-def _targets(x: Value, target: Value, weight: Value, ignored: int) -> tuple[int, Value, Value, Value]:
+def _targets(
+    x: Value, target: Value, weight: Value, ignored: int
+) -> tuple[int, Value, Value, Value]:
     """The axis of the classes; and along it the targets, whether each counts, and its weight."""
     axis = min(x.ndim - 1, 1)
     shape = (*x.shape[:axis], 1, *x.shape[axis + 1 :])
@@ -102,7 +106,14 @@ def nll_loss(c: Call, x: Value, target: Value, weight: Value, reduction: int, ig
 
 @own_rule("nll_loss_backward nll_loss2d_backward")
 def nll_loss_backward(
-    c: Call, g: Value, x: Value, target: Value, weight: Value, reduction: int, ignored: int, _: Value
+    c: Call,
+    g: Value,
+    x: Value,
+    target: Value,
+    weight: Value,
+    reduction: int,
+    ignored: int,
+    _: Value,
 ) -> Value:
     axis, index, counts, weights = _targets(x, target, weight, ignored)
     g = g.reshape(index.shape) if reduction == _NONE else g

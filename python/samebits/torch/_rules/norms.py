@@ -46,7 +46,9 @@ def layer_norm_backward(
     normal = (x - mean) * scale
     dx = c.like(x, _input_gradient(_times(g, weight), normal, scale, range(first, x.ndim)))
     sums = sb.sum(g * normal, range(first)), sb.sum(g, range(first))
-    return masked([dx, *(w if w is None else c.like(w, y) for w, y in zip((weight, bias), sums))], mask)
+    return masked(
+        [dx, *(w if w is None else c.like(w, y) for w, y in zip((weight, bias), sums))], mask
+    )
 
 
 @own_rule("native_group_norm")
@@ -96,7 +98,9 @@ def batch_norm(
         unbiased = variance * (count / max(count - 1, 1))
         for running, now in ((running_mean, mean), (running_variance, unbiased)):
             if running is not None:
-                c.update(running, running * (1 - momentum) + cast(now, running.dtype).ravel() * momentum)
+                c.update(
+                    running, running * (1 - momentum) + cast(now, running.dtype).ravel() * momentum
+                )
     return c.like(x, sb.batch_norm(x, mean, variance, eps, weight, bias)), *saved
 
 

@@ -102,7 +102,9 @@ def sgd(
         g = shared.gradient(g)
         g = g + w * decay if weight_decay else g
         if momentum:
-            speed = shared.update(speeds[i], g if is_first_step else speeds[i] * inertia + g * share)
+            speed = shared.update(
+                speeds[i], g if is_first_step else speeds[i] * inertia + g * share
+            )
             g = g + speed * inertia if nesterov else speed
         shared.update(w, w - g * rate)
 

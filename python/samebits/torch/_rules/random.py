@@ -140,9 +140,14 @@ def integers(c: Call, x: Value, *ends: int | None) -> Value:
     else:
         most = 1 if x.dtype == bool else int(np.iinfo(x.dtype).max)
     stop = most + 1 if stop is None else stop
-    _require(low < stop and (is_floating(x.dtype) or stop <= most + 1), f"there is no {x.dtype} from {low} up to {stop}")
+    _require(
+        low < stop and (is_floating(x.dtype) or stop <= most + 1),
+        f"there is no {x.dtype} from {low} up to {stop}",
+    )
     words = _words(c, x.shape)
-    return cast(cast(words % (stop - low) if stop - low < 2**64 else words, np.int64) + low, x.dtype)
+    return cast(
+        cast(words % (stop - low) if stop - low < 2**64 else words, np.int64) + low, x.dtype
+    )
 
 
 @random_rule("randperm")
@@ -222,7 +227,9 @@ def binomial(count: Tensor, p: Tensor, generator: Any) -> Tensor:
 @procedure("poisson")
 def poisson(rate: Tensor, generator: Any) -> Tensor:
     """It waits for most of the expected events at once, and counts those before the end."""
-    _require(bool(((rate >= 0) & rate.isfinite()).all()), "the rates must be finite, and not negative")
+    _require(
+        bool(((rate >= 0) & rate.isfinite()).all()), "the rates must be finite, and not negative"
+    )
     left = rate.double()
     y = torch.zeros_like(left)
     while (is_open := left > 0).any():

@@ -79,7 +79,9 @@ def _variance(x: Value, dim: Dim, correction: float | None) -> Value:
     axes = axes_of(x, dim)
     count, correction = count_of(x, axes), 1 if correction is None else correction
     y = sb.variance(x, axes)
-    return y * (count / (count - correction) if count > correction else INFINITY) if correction else y
+    return (
+        y * (count / (count - correction) if count > correction else INFINITY) if correction else y
+    )
 
 
 def _spread(name: str, f: Callable[[Value], Value]) -> None:

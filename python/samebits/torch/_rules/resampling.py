@@ -45,6 +45,12 @@ def _cubic(a: float, d: Value) -> Value:
     return sb.where(d < 1, near, sb.where(d < 2, far, 0))
 
 
+def _lanczos(d: Value) -> Value:
+    angle = d * math.pi
+    y = 3 * sb.sin(angle) * sb.sin(angle / 3) / (angle * angle)
+    return sb.where(d < 2.0**-30, 1, sb.where(d < 3, y, 0))
+
+
 def _blended(x: Value, axis: int, taps: Value, weights: Value) -> Value:
     """The taps and their weights have a row for each result."""
     taken = sb.take(x, sb.clamp(cast(taps, np.int64), 0, x.shape[axis] - 1), axis)
@@ -99,13 +105,16 @@ def _upsampling(names: str, resize: Resize, *, blends: bool = True) -> None:
 
 
 _upsampling(" ".join(f"upsample_nearest{n}d" for n in (1, 2, 3)), _nearest(0), blends=False)
-_upsampling(" ".join(f"_upsample_nearest_exact{n}d" for n in (1, 2, 3)), _nearest(0.5), blends=False)
+_upsampling(
+    " ".join(f"_upsample_nearest_exact{n}d" for n in (1, 2, 3)), _nearest(0.5), blends=False
+)
 _upsampling(
     "upsample_linear1d upsample_bilinear2d upsample_trilinear3d", _interpolating(_triangle, 1)
 )
 _upsampling("upsample_bicubic2d", _interpolating(functools.partial(_cubic, -0.75), 2))
 _upsampling("_upsample_bilinear2d_aa", _antialiasing(_triangle, 1))
 _upsampling("_upsample_bicubic2d_aa", _antialiasing(functools.partial(_cubic, -0.5), 2))
+_upsampling("_upsample_lanczos2d_aa", _antialiasing(_lanczos, 3))
 
 
 def _sampled(x: Value, grid: Value, mode: int, padding: int, aligns: bool) -> Value:

@@ -42,7 +42,9 @@ def _bluestein(z: Complex) -> Complex:
     distance = sb.minimum(sb.arange(size), size - sb.arange(size))[None]
     signal = _stockham(Complex.of_pairs(sb.pad((z * chirp).pairs(), 1, 0, size - n)))
     product = signal * _stockham(_turns(distance * distance, 2 * n).conjugate())
-    return Complex.of_pairs(_swapped(_stockham(_swapped(product))).pairs()[:, :n]) * chirp * (1 / size)
+    return (
+        Complex.of_pairs(_swapped(_stockham(_swapped(product))).pairs()[:, :n]) * chirp * (1 / size)
+    )
 
 
 def _fft(pairs: Value, dim: int) -> Value:

@@ -9,7 +9,9 @@ from compressai.models import JointAutoregressiveHierarchicalPriors, MeanScaleHy
 from report import report
 
 torch.manual_seed(0)
-models = [kind(N=16, M=24).eval() for kind in (MeanScaleHyperprior, JointAutoregressiveHierarchicalPriors)]
+models = [
+    kind(N=16, M=24).eval() for kind in (MeanScaleHyperprior, JointAutoregressiveHierarchicalPriors)
+]
 picture = (torch.arange(3 * 64 * 128) ** 2 % 1013 / 1013).view(1, 3, 64, 128)
 archive = Path(sys.argv[2])
 with torch.no_grad():
