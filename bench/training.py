@@ -19,6 +19,7 @@ from typing import Any
 import numpy as np
 import samebits as sb
 import torch
+from numpy.linalg import norm
 from torch_modes import allow_tf32
 from training_models import Job, Weights, gpt2, resnet18
 
@@ -134,7 +135,7 @@ def main() -> None:
         torch.cuda.empty_cache()
         for row in rows:
             ours, loss, found, note = ways[row](job, on)
-            error = max(np.linalg.norm(found[k] - g) / np.linalg.norm(g) for k, g in wanted.items())
+            error = np.max([norm(found[k] - g) / norm(g) for k, g in wanted.items()])
             print(
                 f"{row}: {ours:.1f} ms ({note}); PyTorch {theirs:.1f} ms ({their_note}); "
                 f"{100 * theirs / ours:.0f}%; gradients within {error:.1e}; "

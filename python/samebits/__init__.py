@@ -9,6 +9,8 @@ An operator builds an expression, and a backend computes it.
 
 # ruff: noqa: F401, F403, F405
 
+import typing as _typing
+
 from . import _core, _methods, llm, mpi, onnx
 from ._arrays import expr, operand, tensor
 from ._backends import backend, best_backend, cpu, devices, opencl, oracle, program_counts
@@ -46,12 +48,15 @@ descending = sort_order.descending
 fixed16 = precision.fixed16
 keepdims = True
 
+if _typing.TYPE_CHECKING:
+    from . import torch as torch
+else:
 
-def __getattr__(name: str) -> object:
-    """`samebits.torch` imports PyTorch, and so waits until it is asked for."""
-    if name == "torch":
-        return __import__("samebits.torch").torch
-    raise AttributeError(f"module 'samebits' has no attribute {name!r}")
+    def __getattr__(name: str) -> object:
+        """`samebits.torch` imports PyTorch, and so waits until it is asked for."""
+        if name == "torch":
+            return __import__("samebits.torch").torch
+        raise AttributeError(f"module 'samebits' has no attribute {name!r}")
 
 
 # The operators are named in their modules.

@@ -207,9 +207,8 @@ class Methods(Shaped):
         values = self._values()
         if copy is False and is_converted:
             raise bad_value(f"asarray: {self.dtype} cannot be seen as {dtype} without a copy")
-        return (np.array if copy else np.asarray)(
-            as_numbers(values) if is_converted else values, dtype
-        )
+        values = as_numbers(values) if is_converted else values
+        return np.array(values, dtype) if copy else np.asarray(values, dtype)
 
     def copy(self) -> tensor:
         """The values in a new row-major tensor."""

@@ -5,6 +5,11 @@
 # The tests that download models, but for SmolLM2.
 tests_with_models=("$root"/python/tests/{examples,clients}_test.py)
 
+# The tests of samebits.torch. The quick ones need no models, and build few kernels.
+pytorch_tests=$root/python/tests/pytorch
+quick_pytorch_tests=("$pytorch_tests"/{meaning,escapes,cuda,compile}_test.py)
+pytorch_packages=(accelerate expecttest hypothesis pytest sentence-transformers timm)
+
 # Runs the tests with this Python, and these arguments.
 python_tests() {
   PYTHONDONTWRITEBYTECODE=1 "$1" -m pytest -q -p no:cacheprovider "${@:2}"
@@ -32,6 +37,9 @@ leg_python() {
 
   POCL_EXTRA_BUILD_FLAGS=-cl-opt-disable python_tests venv/bin/python "$root/python/tests" \
     "${tests_with_models[@]/#/--ignore=}"
+
+  venv/bin/pip install --quiet torch
+  POCL_EXTRA_BUILD_FLAGS=-cl-opt-disable python_tests venv/bin/python "${quick_pytorch_tests[@]}"
 }
 
 # The package is built whole, as a user's pip does it.
@@ -63,4 +71,20 @@ leg_torch() {
     'optimum[onnxruntime]' sentence-transformers 'lm_eval[api,hf]' openai
   python_tests conda/bin/python \
     "$root"/python/tests/{torch,gradient_torch,optimum,package,llm_transformers,harness}_test.py
+}
+
+# samebits.torch on the newest PyTorch that is known to work.
+leg_torch_newest() {
+  rm -rf venv
+  python3 -m venv venv
+  venv/bin/pip install --quiet "$root" 'torch==2.16.*' "${pytorch_packages[@]}" torchvision
+  POCL_EXTRA_BUILD_FLAGS=-cl-opt-disable python_tests venv/bin/python "$pytorch_tests"
+}
+
+# And on the oldest, with the oldest NumPy. CompressAI needs that NumPy, and TorchScript.
+leg_torch_oldest() {
+  conda_packages python=3.12 pytorch-cpu=2.6 torchvision numpy=1.26 pip
+  conda/bin/python -m pip install --quiet "$root" "${pytorch_packages[@]}" compressai
+  POCL_EXTRA_BUILD_FLAGS=-cl-opt-disable python_tests conda/bin/python "$pytorch_tests" \
+    "$root"/python/tests/{configured,digests}_test.py
 }

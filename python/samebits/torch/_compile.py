@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import torch
+from torch import Tensor
 
 from .. import _backends
 from . import _cuda, _kernels
@@ -24,7 +25,6 @@ from ._patches import patched, set_to
 from ._recording import NeedsValues
 from ._rules.products import precision
 
-Tensor = torch.Tensor
 
 #: So many signatures of a graph are planned at first sight, and any others at the second.
 _FIRST_SIGNATURES = 8

@@ -13,16 +13,16 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
+from torch import Generator as _Generator
+from torch import Tensor
 
 from ._kernels import Kernel, overload_named, registered
 from ._memory import current, storage_of
 from ._patches import patched, replaced_by, set_to
 
 Original = Callable[..., Any]
-Tensor = torch.Tensor
 
 _CPU = torch.device("cpu")
-_Generator = torch.Generator
 _FACTORIES = "empty.memory_format empty_strided tril_indices triu_indices _efficientzerotensor"
 
 #: What the program has put on `cuda`. Results of operators are not listed.

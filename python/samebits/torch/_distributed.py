@@ -12,6 +12,7 @@ from typing import Any
 
 import torch
 import torch.distributed as dist
+from torch import Tensor
 
 from ._cuda import is_cuda
 from ._formulas import unsupported
@@ -20,7 +21,6 @@ from ._memory import current
 from ._operators import leaves
 from ._patches import patched
 
-Tensor = torch.Tensor
 Original = Callable[..., Any]
 
 _REDUCTIONS: dict[str, Callable[[Tensor], Tensor]] = {

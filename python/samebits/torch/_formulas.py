@@ -25,7 +25,8 @@ def explained(fault: error, culprit: str) -> error:
     """It names the operator, and is an IndexError where PyTorch's is."""
     if str(fault).startswith("aten::"):
         return fault
-    return (bad_index if "is out of range" in str(fault) else type(fault))(f"{culprit}: {fault}")
+    kind: type[error] = bad_index if "is out of range" in str(fault) else type(fault)
+    return kind(f"{culprit}: {fault}")
 
 
 def parameter(layout: Layout) -> expr:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
+from torch import Tensor
 
 from .. import _backends
 from .. import _operators as sb
@@ -15,8 +16,6 @@ from ._formulas import Formula
 from ._layouts import Layout
 from ._memory import Memory, address_of, advance, current, storage_of
 from ._recording import Content, NeedsValues, Recording
-
-Tensor = torch.Tensor
 
 
 @dataclasses.dataclass(frozen=True)
@@ -98,7 +97,7 @@ class PlannedGraph:
         self._draws = recording.draws
 
         # For each parameter of a plan, its place among the tensors that the pass has at hand.
-        self._sources: dict[int, tuple[str, int]] = {0: ("key", 0), 1: ("key", 1)}
+        self._sources: dict[int, tuple[str, Any]] = {0: ("key", 0), 1: ("key", 1)}
         self._sources |= {2 + i: ("inputs", i) for i in range(len(xs))}
         self.has_gradient = any(y.requires_grad for y in roots)
         if self.has_gradient:
@@ -225,7 +224,7 @@ class PlannedGraph:
         return gradients
 
     def _backward_plan(self, given: Sequence[Any]) -> Formula:
-        """The gradient of an output that the loss does not use is a constant, and takes no memory."""
+        """The gradient of an output that the loss does not use is a constant zero."""
         assert self._backward
         key = tuple(g is None for g in given)
         if key not in self._backward_plans:

@@ -94,7 +94,7 @@ def _kernels_for(name: str) -> Iterator[tuple[str, Kernel]]:
     rule = RULES.get(f"{base}.{overload or 'default'}")
     if rule or _has_kernel(name, "CPU"):
         rule = rule or RULES.get(functional)
-        kernel = operator_for(overload_named(name), rule) if rule else _lacking(name)
+        kernel: Any = operator_for(overload_named(name), rule) if rule else _lacking(name)
         yield "CPU", kernel
         if rule and rule.is_above_autograd:
             yield "AutogradCPU", kernel

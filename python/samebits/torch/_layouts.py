@@ -12,15 +12,17 @@ from .._dtypes import bfloat16
 
 Shape = tuple[int, ...]
 
+_INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
+
 #: Ours for each of PyTorch's. A complex number is a pair of its parts.
 DTYPES: dict[torch.dtype, np.dtype[Any]] = {
     torch.bool: np.dtype(bool),
-    **{getattr(torch, f"{u}int{n}"): np.dtype(f"{u}int{n}") for u in ("", "u") for n in (8, 16, 32, 64)},
+    **{getattr(torch, name): np.dtype(name) for name in _INTEGERS},
     torch.float16: np.dtype(np.float16),
     torch.bfloat16: bfloat16,
     torch.float32: np.dtype(np.float32),
     torch.float64: np.dtype(np.float64),
-}  # fmt: skip
+}
 TORCH_DTYPES = {ours: theirs for theirs, ours in DTYPES.items()}
 DTYPES |= {torch.complex64: np.dtype(np.float32), torch.complex128: np.dtype(np.float64)}
 

@@ -339,7 +339,7 @@ class _Current:
 
     def _switch(self) -> None:
         old, new = self.shared, self._blocks[-1] if self._blocks else None
-        with old.lock if old else contextlib.nullcontext():
+        with old.lock if old else self._lock:
             self.shared = new
             if old and old is not new:
                 old.release()

@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import torch
+from torch import Tensor
 
 from .. import _operators as sb
 from .._errors import error
@@ -21,7 +22,6 @@ from ._memory import current
 from ._rules.table import Call, Rule, dtype_of
 from ._rules.values import Complex, cast, widened
 
-Tensor = torch.Tensor
 Arguments = dict[str, Any]
 
 _MOST_AXES = 8  # of an expression

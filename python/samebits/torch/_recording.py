@@ -13,6 +13,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
+from torch import Tensor
 
 from .. import _backends
 from .. import _operators as sb
@@ -20,8 +21,6 @@ from ._formulas import Formula, parameter
 from ._layouts import DTYPES, Layout
 from ._memory import Memory, Tensors, storage_of
 from ._rules.values import Value, along, strided
-
-Tensor = torch.Tensor
 
 
 class NeedsValues(Exception):

@@ -1,5 +1,10 @@
+import importlib.util
+
 import pytest
 import samebits as sb
+
+if not importlib.util.find_spec("torch"):
+    pytest.skip("it needs PyTorch; `./dev matrix torch_newest` has that", allow_module_level=True)
 
 
 @pytest.fixture(params=["cpu", "device"])

@@ -5,11 +5,11 @@ from __future__ import annotations
 from typing import Any
 
 import torch
+from torch import Tensor
 
 from ..._errors import error
 from .table import procedure
 
-Tensor = torch.Tensor
 _IMPOSSIBLE = -torch.inf
 
 

@@ -288,7 +288,7 @@ def triangle(rows: int, columns: int, diagonal: int, *, is_upper: bool) -> tuple
     ends = sb.cumsum(columns - edges if is_upper else edges, 0)
     row = sb.searchsorted(ends, sb.arange(count), "right")
     back = sb.take(ends, row, 0) - sb.arange(count)
-    return row, (columns if is_upper else sb.take(edges, row, 0)) - back
+    return row, columns - back if is_upper else sb.take(edges, row, 0) - back
 
 
 def _triangle_indices(name: str, is_upper: bool) -> None:

@@ -11,12 +11,12 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
+from torch import Tensor
 
 from ..._errors import error
 from .._formulas import unsupported
 from .table import procedure
 
-Tensor = torch.Tensor
 _MOST_SWEEPS = 60
 
 
@@ -210,9 +210,10 @@ def lu_unpack(lu: Tensor, pivots: Tensor, with_factors: bool, with_pivots: bool)
     return p, lu[..., :size].tril(-1) + _eye(lu, m, size), lu[..., :size, :].triu()
 
 
-_of_matrices("linalg_lu", square=False)(
-    lambda a, pivot: lu_unpack(*lu_factor(a, pivot)[:2], True, pivot)
-)
+@_of_matrices("linalg_lu", square=False)
+def unpacked_lu(a: Tensor, pivot: bool) -> Any:
+    lu, pivots, _ = lu_factor(a, pivot)
+    return lu_unpack(lu, pivots, True, pivot)
 
 
 @_of_matrices("linalg_lu_solve")
@@ -345,7 +346,7 @@ def eigh(a: Tensor, part: str, with_vectors: bool) -> Any:
 
 @_of_matrices("linalg_lstsq.out", square=False)
 def least_squares(a: Tensor, b: Tensor, rcond: float | None, driver: str | None) -> Any:
-    """Whichever driver is named, it is by the singular values. The driver decides what is listed."""
+    """By the singular values. The driver only decides which other results there are."""
     (m, n), driver = a.shape[-2:], (driver or "gelsy").lower()
     is_vector = b.dim() == 1 or b.shape == a.shape[:-1]
     b = b[..., None] if is_vector else b

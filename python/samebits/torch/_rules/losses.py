@@ -147,7 +147,7 @@ _backward_of("multi_margin_loss", _margin_loss)
 
 
 def _labels(target: Value) -> tuple[Value, Value, Value]:
-    """Each row's labels, which of them stand before its first -1, and the classes that those name."""
+    """Each row's labels, which of them stand before its first -1, and the classes so named."""
     rows = target.reshape(-1, target.shape[-1] if target.shape else 1)
     is_listed = sb.cumsum(rows < 0, 1) == 0
     index = sb.where(is_listed, rows, 0)

@@ -111,7 +111,8 @@ def batch_norm_without_statistics(c: Call, x: Value, weight: Value, bias: Value,
 
 @own_rule("_batch_norm_with_update")
 def batch_norm_with_update(c: Call, *arguments: Any) -> Any:
-    return *batch_norm(c, *arguments[:5], True, *arguments[5:]), sb.zeros(0, "uint8")
+    in_training = *arguments[:5], True, *arguments[5:]
+    return *batch_norm(c, *in_training), sb.zeros(0, "uint8")
 
 
 @own_rule("batch_norm_backward")

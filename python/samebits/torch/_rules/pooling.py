@@ -71,7 +71,7 @@ def _max_pool(rank: int) -> None:
             x.reshape(-1, *extents), axes=range(1, rank + 1), size=size, stride=stride,
             before=padding, after=padding, dilation=dilation, ceil_mode=options[4],
         )  # fmt: skip
-        kind = np.int32 if math.prod(extents) < 2**31 else np.int64
+        kind: Any = np.int32 if math.prod(extents) < 2**31 else np.int64
         places = sb.arange(math.prod(extents), kind).reshape(extents)
         positions = _windows(places, axes, counts, np.iinfo(kind).max)
         return y, _first_maximum(_windows(x, axes, counts, _lowest(x)), positions, y, rank)

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from ... import _operators as sb
 from ..._dtypes import is_floating
@@ -19,7 +20,6 @@ from .arithmetic import elementary
 from .table import Call, elementwise, own_rule, procedure
 from .values import Ints, Value, cast, like
 
-Tensor = torch.Tensor
 random_rule = functools.partial(own_rule, is_random=True)
 
 
@@ -133,7 +133,7 @@ def rrelu(c: Call, x: Value, noise: Value, low: float, high: float, is_training:
 
 
 @random_rule("random", keeps_dtypes=True)
-def integers(c: Call, x: Value, *ends: int | None) -> Value:
+def integers(c: Call, x: Value, *ends: Any) -> Value:
     low, stop = ends if len(ends) == 2 else (0, *ends, None)[:2]
     if is_floating(x.dtype):
         most = int(2 / torch.finfo(c.results[0].dtype).eps)

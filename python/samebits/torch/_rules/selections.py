@@ -5,12 +5,11 @@ from __future__ import annotations
 from typing import Any
 
 import torch
+from torch import Tensor
 
 from ..._errors import error
 from .._memory import current
 from .table import procedure
-
-Tensor = torch.Tensor
 
 
 @procedure("_local_scalar_dense")

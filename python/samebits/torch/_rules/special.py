@@ -32,7 +32,7 @@ def _polynomial(x: Value, coefficients: list[float]) -> Value:
 
 
 def _inverse_of_erf(x: Value, rest: Value) -> Value:
-    """For x from 0 to 1, where `rest` is 1 - x. Winitzki's estimate, and three of Halley's steps."""
+    """For x from 0 to 1, where `rest` is 1 - x. Winitzki's estimate, and Halley's method."""
     w = -sb.where(x < 0.5, sb.log1p(-(x * x)), sb.log(rest * (1 + x)))
     t, u = 2 / (math.pi * 0.147) - w * 0.5, w / 0.147
     root = sb.sqrt(t * t + u)

@@ -118,7 +118,7 @@ def promoted(*xs: Any) -> torch.dtype:
     default = torch.get_default_dtype()
     numbers = {bool: torch.bool, int: torch.int64, float: default, complex: default.to_complex()}
     tensors = [x for x in xs if x is not None and type(x) not in numbers]
-    result = None
+    result: Any = None
     for dtypes in (
         [dtype_of(x) for x in tensors if x.shape],
         [dtype_of(x) for x in tensors if not x.shape],
@@ -136,8 +136,9 @@ def elementwise(
 ) -> Callable[[F], F]:
     """f(operands..., /, options...) takes its operands promoted, in their working dtype.
 
-    Integers become floats if `to_float`. If `exact`, a number is first rounded to a 16-bit operand's
-    dtype, as for a comparison. The result has the promoted dtype, unless it `gives` "bool" or "real".
+    Integers become floats if `to_float`. If `exact`, a number is first rounded to a 16-bit
+    operand's dtype, as for a comparison. The result has the promoted dtype, unless it `gives`
+    "bool" or "real".
     """
 
     def add(f: F) -> F:

@@ -98,7 +98,7 @@ def hypot(a: Value, b: Value) -> Value:
 def working_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
     if is_floating(dtype) and dtype.itemsize == 2:
         return np.dtype(np.float32)
-    return np.dtype(np.uint8) if dtype == bool else dtype
+    return np.dtype(np.uint8) if dtype.kind == "b" else dtype
 
 
 def widened(x: Value) -> Value:
@@ -111,7 +111,7 @@ def cast(x: Value, dtype: Any) -> Value:
     if isinstance(x, Complex):
         if is_floating(dtype):
             return Complex(cast(x.real, dtype), cast(x.imag, dtype))
-        return (x.real != 0) | (x.imag != 0) if dtype == bool else cast(x.real, dtype)
+        return (x.real != 0) | (x.imag != 0) if dtype.kind == "b" else cast(x.real, dtype)
     if x.dtype == dtype:
         return x
     if is_floating(x.dtype) and is_integer(dtype) and dtype.itemsize < 4:
@@ -129,7 +129,7 @@ def constant(number: Any, dtype: Any, shape: Ints = ()) -> Value:
     if is_integer(dtype):
         low = int(np.iinfo(dtype).min)
         return sb.full(shape, (int(number) - low) % 256**dtype.itemsize + low, dtype)
-    return sb.full(shape, bool(number) if dtype == bool else float(number), dtype)
+    return sb.full(shape, bool(number) if dtype.kind == "b" else float(number), dtype)
 
 
 def like(x: Value, number: Any) -> Value:
@@ -198,7 +198,7 @@ def from_zero(index: Value, extent: int) -> Value:
 
 
 def gradients(f: Callable[..., Value], g: Value, *xs: Value, saved: Value = None) -> list[Value]:
-    """Those of `xs` by our own rules, where `g` is that of f(xs...), which may have been `saved`."""
+    """Those of `xs` by our own rules. `g` is that of f(xs...), which may have been `saved`."""
     variables = [_core.variable(x._value) for x in xs]
     y = f(*map(expr, variables))._value
     if saved is not None:

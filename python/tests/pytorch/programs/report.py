@@ -1,4 +1,4 @@
-"""These programs know nothing of samebits. Each takes a file's name, and saves its results there."""
+"""These programs know nothing of samebits. Each saves its results in the file that it is given."""
 
 import hashlib
 import sys
