@@ -25,7 +25,7 @@ def explained(fault: error, culprit: str) -> error:
     """It names the operator, and is an IndexError where PyTorch's is."""
     if str(fault).startswith("aten::"):
         return fault
-    kind: type[error] = bad_index if "is out of range" in str(fault) else type(fault)
+    kind: Any = bad_index if "is out of range" in str(fault) else type(fault)
     return kind(f"{culprit}: {fault}")
 
 

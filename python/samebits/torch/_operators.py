@@ -104,7 +104,7 @@ class Procedure(Operator):
             for place, y in zip(places, leaves(returned)):
                 if y is not place:
                     self.require_fit(Layout.of(y), Layout.of(place))
-                    place.resize_(y.shape).copy_(y)
+                    (place if place.shape == y.shape else place.resize_(y.shape)).copy_(y)
         return places[0] if len(places) == 1 else tuple(places)
 
 

@@ -4,6 +4,7 @@ Usage: opinfo.py DTYPE [PATTERN], which prints what does not pass.
 """
 
 import contextlib
+import ctypes
 import itertools
 import re
 import sys
@@ -41,11 +42,23 @@ def _weights(y):
     return torch.arange(y.numel()).mul(7).remainder(11).sub(5).div(4).view(y.shape).to(y.dtype)
 
 
-def results_of(op, sample):
+def in_place(op, x, *args, **kwargs):
+    return op.inplace_variant(x.clone(), *args, **kwargs)
+
+
+def into_out(op, *args, **kwargs):
+    with torch.no_grad():
+        y = op(*args, **kwargs)
+        out = tree_map(lambda x: x.new_empty(0), tuple(y) if isinstance(y, tuple) else y)
+        op(*args, **kwargs, out=out)
+    return out
+
+
+def results_of(op, sample, way=None):
     """The results, and then the gradients."""
     first, args, kwargs = tree_map(_copied, (sample.input, sample.args, sample.kwargs))
     xs = [x for x in tree_leaves((first, args, kwargs)) if getattr(x, "requires_grad", False)]
-    results = op(first, *args, **kwargs)
+    results = way(op, first, *args, **kwargs) if way else op(first, *args, **kwargs)
     if xs:
         results = sample.output_process_fn_grad(results)
     ys = [y for y in tree_leaves(results) if getattr(y, "requires_grad", False)]
@@ -74,19 +87,19 @@ def samples_of(op, dtype):
         yield sample
 
 
-def check(op, dtype, backend):
+def check(op, dtype, backend, way=None):
     """The count of its samples. It raises what is wrong with the first that does not pass."""
     samples, wanted = [], []
     for sample in samples_of(op, dtype):
         with contextlib.suppress(Exception):  # PyTorch itself fails on a few.
-            wanted.append(results_of(op, sample))
+            wanted.append(results_of(op, sample, way))
             samples.append(sample)
     found = []
     with sb.torch.enabled(backend), mock.patch.object(_memory, "advance", wraps=advance) as draws:
         for sample in samples:
             draws.reset_mock()
             found.append(
-                (results_of(op, sample), not draws.called and not UNSET.fullmatch(op.name))
+                (results_of(op, sample, way), not draws.called and not UNSET.fullmatch(op.name))
             )
     for sample, (ours, has_values), theirs in zip(samples, found, wanted):
         try:
@@ -110,6 +123,16 @@ def digest_of(op, dtype, backend):
             return str(fault)
     ys = (y.detach().resolve_conj().flatten().clone() for y in ys if torch.is_tensor(y))
     return tuple(sb.digest(y.view(torch.uint8).numpy()) for y in ys if y.numel())
+
+
+class HiddenMemory(_memory.DeviceMemory):
+    """A device's memory at the host's speed. Whatever reads a tensor past us finds zeros."""
+
+    def run(self, formula, outs, inputs):
+        with mock.patch.object(formula, "is_small", False):
+            super().run(formula, outs, inputs)
+        for storage, copy in map(self._find, outs):
+            ctypes.memset(storage.data_ptr(), 0, storage.nbytes() * copy.is_newer)
 
 
 def operators(dtype, pattern=""):

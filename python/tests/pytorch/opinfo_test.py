@@ -53,21 +53,38 @@ def is_listed(reasons, name, dtype):
     return any(re.fullmatch(x, dtype) and re.fullmatch(y, name) for x, y in reasons.values())
 
 
-@pytest.mark.parametrize("dtype", DTYPES)
-def test_samples_are_within_rounding(dtype):
+def count_of_passing(operators, dtype, way=None):
     passed, unexplained = 0, {}
-    for op in opinfo.operators(getattr(torch, dtype)):
+    for op in operators:
         name = opinfo.name_of(op)
         try:
-            samples = opinfo.check(op, getattr(torch, dtype), sb.cpu())
+            samples = opinfo.check(op, getattr(torch, dtype), sb.cpu(), way)
             passed += samples > 0 and not is_listed(DIFFERENT, name, dtype)  # Some pass by luck.
         except (sb.torch.unsupported, AssertionError) as fault:
             reasons = DIFFERENT if isinstance(fault, AssertionError) else REFUSED
             if not is_listed(reasons, name, dtype):
                 unexplained[name] = repr(fault)
     assert unexplained == {}
+    return passed
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_samples_are_within_rounding(dtype, monkeypatch):
+    if dtype in ("float32", "int64"):
+        monkeypatch.setattr(sb.torch, "memory_for", opinfo.HiddenMemory)
+    passed = count_of_passing(opinfo.operators(getattr(torch, dtype)), dtype)
     if counts := COUNTS.get(".".join(torch.__version__.split(".")[:2])):
         assert passed == counts[DTYPES.index(dtype)]
+
+
+def test_in_place_and_into_out(monkeypatch):
+    """PyTorch's `addbmm_` alone may grow its operand."""
+    monkeypatch.setattr(sb.torch, "memory_for", opinfo.HiddenMemory)
+    operators = opinfo.operators(torch.float32)
+    in_place = [op for op in operators if op.inplace_variant and op.name != "addbmm"]
+    assert count_of_passing(in_place, "float32", opinfo.in_place) > 120
+    with_out = [op for op in operators if op.supports_out]
+    assert count_of_passing(with_out, "float32", opinfo.into_out) > 250
 
 
 def test_the_device_has_the_host_s_bits(device):

@@ -33,3 +33,12 @@ def fraction_and_exponent(x: Tensor) -> tuple[Tensor, Tensor]:
     fraction = (bits - (exponent << 52)).view(torch.float64).to(x.dtype)
     is_plain = x.isfinite() & (x != 0)
     return torch.where(is_plain, fraction, x), ((exponent - 64 * is_tiny) * is_plain).int()
+
+
+@procedure("ldexp.Tensor ldexp_.default ldexp.out", is_above_autograd=True)
+def times_power_of_two(x: Tensor, exponent: Tensor) -> Tensor:
+    """An integer exponent goes in two halves, since its power alone may leave the range."""
+    if exponent.is_floating_point() or not x.is_floating_point():
+        return x.clone() * 2.0**exponent  # The gradient needs x, which ldexp_ overwrites.
+    wide, half = torch.promote_types(x.dtype, torch.float32), exponent // 2
+    return (x * half.to(wide).exp2() * (exponent - half).to(wide).exp2()).to(x.dtype)

@@ -237,7 +237,7 @@ _median("median", False)
 _median("nanmedian", True)
 
 
-@own_rule("mode", keeps_dtypes=True)
+@own_rule("mode mode.values", keeps_dtypes=True)
 def mode(c: Call, x: Value, dim: int, keepdim: bool) -> Any:
     """The least of the commonest values, at its last place."""
 
