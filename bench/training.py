@@ -4,8 +4,9 @@ Usage: training.py [PATTERN]
 
 It takes an NVIDIA GPU if PyTorch has one, and otherwise this machine's cores and a small batch.
 PATTERN picks among the rows JOB/WAY. The jobs are gpt2/full, gpt2/fixed16 and resnet18. The ways
-are grad, and PyTorch's program under samebits.torch: unchanged, and compiled. Each row checks its
-first gradients and its last loss against PyTorch's in float. On a GPU, TF32 meets fixed16.
+are grad, and PyTorch's program under samebits.torch: unchanged, compiled, and beside a GPU on its
+host. Those three must end at the same weights. Each row checks its first gradients and its last
+loss against PyTorch's in float. On a GPU, TF32 meets fixed16.
 """
 
 import functools
@@ -125,6 +126,8 @@ def main() -> None:
             f"{name}/unchanged": functools.partial(unchanged, uses_tf32=is_rounded),
             f"{name}/compiled": functools.partial(unchanged, uses_tf32=is_rounded, compiles=True),
         }
+        if HAS_GPU:
+            ways[f"{name}/host"] = lambda job, _: unchanged(job, sb.cpu(), uses_tf32=is_rounded)
         rows = [row for row in ways if re.search(sys.argv[1] if sys.argv[1:] else "", row)]
         if not rows:
             continue
@@ -133,6 +136,7 @@ def main() -> None:
         if is_rounded and HAS_GPU:
             theirs, _, _, their_note = in_torch(job, True)
         torch.cuda.empty_cache()
+        digests = set()
         for row in rows:
             ours, loss, found, note = ways[row](job, on)
             error = np.max([norm(found[k] - g) / norm(g) for k, g in wanted.items()])
@@ -144,6 +148,9 @@ def main() -> None:
             )
             if error > 0.05 or abs(loss - wanted_loss) > 0.01 * wanted_loss:
                 sys.exit(f"{row}: the results are not PyTorch's")
+            digests |= set() if row.endswith("grad") else {note}
+            if len(digests) > 1:
+                sys.exit(f"{row}: the weights are not those of the rows before")
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ import torch
 
 from .. import _backends
 from .._errors import bad_type
-from . import _access, _compile, _cuda, _distributed, _kernels, _optimizers, _processes
+from . import _access, _compile, _cuda, _distributed, _kernels, _optimizers, _placement, _processes
 from ._formulas import unsupported
 from ._memory import current, memory_for
 from ._patches import Shared
@@ -29,6 +29,7 @@ if torch.__version__ < (2, 6):
 _changes = Shared(
     lambda: _kernels.replaced,
     _access.watched,
+    _placement.followed,
     _cuda.redirected,
     _distributed.ordered,
     _optimizers.fused,

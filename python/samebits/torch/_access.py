@@ -14,10 +14,19 @@ from typing import Any
 import torch
 import torch.utils.dlpack
 
-from ._memory import current, storage_of
+from ._memory import current
 from ._patches import patched
 
 Original = Callable[..., Any]
+
+_SAVES = "save save_to_buffer _save_for_mobile _save_to_buffer_for_mobile"
+
+
+def _unwrapped(x: Any) -> Any:
+    """Within `torch.func`'s transforms, a tensor only wraps the one that has the memory."""
+    while isinstance(x, torch.Tensor) and torch._C._functorch.is_functorch_wrapped_tensor(x):
+        x = torch._C._functorch.get_unwrapped(x)
+    return x
 
 
 def _has_memory(x: Any) -> bool:
@@ -30,7 +39,7 @@ def _after(action: str) -> Callable[..., Any]:
 
     def wrapper(original: Original, *args: Any, **kwargs: Any) -> Any:
         with torch._C.DisableTorchFunction():
-            for x in filter(_has_memory, args):
+            for x in filter(_has_memory, map(_unwrapped, args)):
                 getattr(current.get(), action)(x)
         return original(*args, **kwargs)
 
@@ -56,11 +65,16 @@ def _to_numpy(original: Original, x: torch.Tensor, *, force: bool = False) -> An
 
 
 def _from_storage(original: Original, *args: Any, **kwargs: Any) -> Any:
-    """`torch.load` and safetensors make tensors of storages that nobody else holds."""
-    x = original(*args, **kwargs)
-    if args and torch.is_storage(args[0]) and _has_memory(x):
-        current.get().note_private(storage_of(x))
-    return x
+    """safetensors makes tensors of storages that nobody else holds."""
+    if args and isinstance(args[0], torch.UntypedStorage):
+        current.get().note_private(args[0])
+    return original(*args, **kwargs)
+
+
+def _loading(original: Original, map_location: Any) -> Any:
+    """So does `torch.load`."""
+    restore = original(map_location)
+    return lambda storage, location: _from_storage(restore, storage, location)
 
 
 def _on_host(original: Original, *args: Any, **kwargs: Any) -> Any:
@@ -111,9 +125,9 @@ def watched() -> Iterator[None]:
         (torch, "to_dlpack", _after("share")),
         (torch.utils.dlpack, "to_dlpack", _after("share")),
         (torch, "asarray", _from_storage),
-        (torch._utils, "_rebuild_tensor", _from_storage),
-        (getattr(torch.jit, "RecursiveScriptModule", None), "save save_to_buffer", _on_host),
-        (getattr(torch.jit, "ScriptFunction", None), "save save_to_buffer", _on_host),
+        (torch.serialization, "_get_restore_location", _loading),
+        (getattr(torch._C, "ScriptModule", None), _SAVES, _on_host),
+        (getattr(torch._C, "ScriptFunction", None), _SAVES, _on_host),
         (importlib.machinery.ExtensionFileLoader, "exec_module", _load_extension),
     ]
     with contextlib.ExitStack() as undo:

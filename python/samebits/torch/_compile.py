@@ -14,9 +14,10 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.utils.checkpoint import checkpoint
 
 from .. import _backends
-from . import _cuda, _kernels
+from . import _kernels, _placement
 from ._formulas import unsupported
 from ._graphs import PlannedGraph, modes, overlap
 from ._layouts import Layout
@@ -41,17 +42,30 @@ def _signature(x: Any) -> Any:
 
 
 def _is_opaque(target: Any) -> bool:
-    """A custom operator may keep state, or leave PyTorch."""
-    is_operator = isinstance(target, (torch._ops.OpOverload, torch._ops.OpOverloadPacket))
-    return is_operator and not str(target).startswith("aten.")
+    """A custom operator may keep state or leave PyTorch, and `torch.func` wraps the tensors."""
+    if isinstance(target, (torch._ops.OpOverload, torch._ops.OpOverloadPacket)):
+        return not str(target).startswith("aten.")
+    return "_functorch" in str(getattr(target, "__module__", ""))
+
+
+def _checkpointed(f: Any, *args: Any, preserve_rng_state: bool = True, **_: Any) -> Any:
+    """Dynamo's own node counts on a compiler to repeat the random numbers."""
+    watched = [x for x in args if getattr(x, "requires_grad", False)]  # Buffers may change.
+    options = {"use_reentrant": False, "preserve_rng_state": preserve_rng_state}
+    return checkpoint(lambda *_: f(*args), *watched, **options)
 
 
 class CompiledGraph:
     def __init__(self, module: torch.fx.GraphModule) -> None:
         self._module = module
         self._plans: dict[Any, PlannedGraph | str | None] = {}
-        graphs = [x.graph for x in module.modules() if isinstance(x, torch.fx.GraphModule)]
-        self._is_opaque = any(_is_opaque(node.target) for graph in graphs for node in graph.nodes)
+        self._is_opaque = False
+        for part in (x for x in module.modules() if isinstance(x, torch.fx.GraphModule)):
+            for node in part.graph.nodes:
+                self._is_opaque |= _is_opaque(node.target)
+                if str(node.target) == "tag_activation_checkpoint":
+                    node.target = _checkpointed
+                    part.recompile()
 
     def __call__(self, *args: Any) -> Any:
         memory = current.shared or memory_for(_backends.best_backend())
@@ -75,7 +89,7 @@ class CompiledGraph:
         """The plan, or why there is none."""
         layouts = tuple(map(_signature, (*held.values(), *args)))
         if self._is_opaque or not all(layouts) or memory.is_away:
-            return "it has a custom operator, or a tensor that is not a plain one of the CPU"
+            return "it has a custom operator, a transform, or a tensor that is not a plain one"
         key = memory.on, layouts, modes(), precision(), torch.get_default_dtype()
         is_due = key in self._plans or len(self._plans) < _FIRST_SIGNATURES or not current.shared
         plan = self._plans.pop(key, None)
@@ -130,7 +144,7 @@ def redirected() -> Iterator[None]:
         from torch._subclasses.fake_tensor import FakeTensor
 
         _keep_dynamo_out()
-        undo.enter_context(patched(FakeTensor, "__new__", _cuda.fake_tensor))
+        undo.enter_context(patched(FakeTensor, "__new__", _placement.fake_tensor))
 
     def compile_(original: Any, *args: Any, **kwargs: Any) -> Any:
         prepare()

@@ -14,12 +14,13 @@ import torch
 import torch.distributed as dist
 from torch import Tensor
 
-from ._cuda import is_cuda
+from . import _synced_norm
 from ._formulas import unsupported
 from ._kernels import Kernel, overload_named, registered
 from ._memory import current
 from ._operators import leaves
-from ._patches import patched
+from ._patches import patched, replaced_by
+from ._placement import is_cuda
 
 Original = Callable[..., Any]
 
@@ -185,4 +186,8 @@ def ordered() -> Iterator[None]:
             undo.enter_context(patched(dist, "new_group", _new_group))
             undo.enter_context(patched(dist, "barrier", _barrier))
             undo.enter_context(patched(parallel, "__init__", _data_parallel))
+            undo.enter_context(patched(torch.nn.SyncBatchNorm, "forward", _synced_norm.forward))
+            undo.enter_context(
+                replaced_by(parallel, "_passing_sync_batchnorm_handle", lambda *_: 0)
+            )
         yield

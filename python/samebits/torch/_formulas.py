@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,6 +13,9 @@ from .._arrays import expr, operand
 from .._dtypes import core_dtype
 from .._errors import bad_index, error
 from ._layouts import DTYPES, Layout
+
+#: Where an index must not count from the end, a negative one is moved down by this.
+FAR_BELOW = 1 << 48
 
 #: So many integers are indices, lengths or a generator's state, which C++ code may read directly.
 _MOST_SMALL_INTEGERS = 1 << 16
@@ -26,7 +30,10 @@ def explained(fault: error, culprit: str) -> error:
     if str(fault).startswith("aten::"):
         return fault
     kind: Any = bad_index if "is out of range" in str(fault) else type(fault)
-    return kind(f"{culprit}: {fault}")
+    text = str(fault)
+    if (found := re.search(r"(-\d+) (is out.* from) -\d+", text)) and int(found[1]) < -FAR_BELOW:
+        text = text.replace(found[0], f"{int(found[1]) + FAR_BELOW} {found[2]} 0")
+    return kind(f"{culprit}: {text}")
 
 
 def parameter(layout: Layout) -> expr:

@@ -12,7 +12,8 @@ from torch import Tensor
 
 from .. import _backends
 from .. import _operators as sb
-from ._formulas import Formula
+from .._errors import error
+from ._formulas import Formula, explained
 from ._layouts import Layout
 from ._memory import Memory, address_of, advance, current, storage_of
 from ._recording import Content, NeedsValues, Recording
@@ -242,8 +243,11 @@ class PlannedGraph:
         if plan:
             at_hand["constants"] = self._constants
             inputs = [at_hand[kind][i] for kind, i in map(self._sources.__getitem__, plan.reads)]
-            with current.visiting(memory):
-                memory.run(plan, [y for y in outs if y.numel()], inputs)
+            try:
+                with current.visiting(memory):
+                    memory.run(plan, [y for y in outs if y.numel()], inputs)
+            except error as fault:
+                raise explained(fault, "a compiled graph") from None
 
 
 def _alias(buffer: Tensor, root: _View) -> Tensor:

@@ -18,11 +18,12 @@ import torch
 from ._formulas import unsupported
 from ._memory import current
 from ._operators import leaves, operator_for
-from ._patches import Shared, patched, switched_off
+from ._patches import Shared, patched, switched_off, variable_set
 from ._rules import RULES
 
 Kernel = Callable[..., Any]
 _has_kernel = torch._C._dispatch_has_kernel_for_dispatch_key
+_COMPOSITE = "CompositeImplicitAutograd", "CompositeExplicitAutograd"
 
 #: They allocate, make views or look at shapes, and touch no value.
 _LEFT_TO_PYTORCH = frozenset(
@@ -33,6 +34,13 @@ _LEFT_TO_PYTORCH = frozenset(
     _coalesced_ _indices _nnz _sparse_coo_tensor_with_dims _sparse_coo_tensor_with_dims_and_tensors
     _values dense_dim is_coalesced sparse_dim detach
     """.split()
+)
+
+#: PyTorch composes them of other operators, but reads their lengths or places from memory.
+_READERS_OF_INTEGERS = frozenset(
+    f"aten::{name}"
+    for name in """_pack_padded_sequence _pad_packed_sequence ctc_loss.Tensor gru.data lstm.data
+    rnn_relu.data rnn_tanh.data tensor_split.tensor_indices_or_sections""".split()
 )
 
 #: The kinds of tensor that have kernels of their own.
@@ -85,10 +93,52 @@ def _lacking(name: str) -> Kernel:
     return _refusal(name, "samebits lacks this operator, and PyTorch's bits depend on the machine")
 
 
+def _keys_above(name: str) -> list[str]:
+    """Where to stand in front of a kernel for all devices. Autograd may look inside of that."""
+    return ["CPU", "AutogradCPU"] if _has_kernel(name, _COMPOSITE[0]) else ["CPU"]
+
+
+def _composite(name: str, args: Any, kwargs: Any) -> Any:
+    """Calls the kernel for all devices, to which any key without one of its own leads."""
+    keys = torch._C.DispatchKeySet(torch._C.DispatchKey.IPU)
+    return overload_named(name).redispatch(keys, *args, **kwargs)
+
+
+def _tensors_among(args: Any, kwargs: Any) -> list[torch.Tensor]:
+    found = leaves([args, list(kwargs.values())])
+    return [x for x in found if isinstance(x, torch.Tensor) and torch._C._has_storage(x)]
+
+
+def _fetching(name: str) -> Kernel:
+    def run(*args: Any, **kwargs: Any) -> Any:
+        for x in _tensors_among(args, kwargs):
+            if not x.is_floating_point() and x.dim() < 2:
+                current.get().fetch(x)
+        return _composite(name, args, kwargs)
+
+    return run
+
+
+def _on_host(name: str) -> Kernel:
+    """Another library's kernel for all devices may read any memory, as a codec does."""
+
+    def run(*args: Any, **kwargs: Any) -> Any:
+        memory = current.get()
+        for x in _tensors_among(args, kwargs):
+            memory.hand_over(x)
+        with memory.on_host():
+            return _composite(name, args, kwargs)
+
+    return run
+
+
 def _kernels_for(name: str) -> Iterator[tuple[str, Kernel]]:
     """A rule that names an overload takes it even if PyTorch composes that of other operators."""
     base, _, overload = name.removeprefix("aten::").partition(".")
     if base in _LEFT_TO_PYTORCH:
+        return
+    if name in _READERS_OF_INTEGERS:
+        yield from ((key, _fetching(name)) for key in _keys_above(name))
         return
     functional = base if base.endswith("__") else base.removesuffix("_")
     rule = RULES.get(f"{base}.{overload or 'default'}")
@@ -120,25 +170,8 @@ def _foreign_kernels(name: str) -> Iterator[tuple[str, Kernel]]:
         yield "CPU", operator_for(overload_named(name), RULES[name])
     elif is_compiled("CPU"):
         yield "CPU", _lacking(name)
-    elif is_compiled("CompositeExplicitAutograd") and not _has_kernel(name, "CPU"):
-        yield "CPU", _on_host(name)
-    elif is_compiled("CompositeImplicitAutograd") and not _has_kernel(name, "CPU"):
-        yield from ((key, _on_host(name)) for key in ("CPU", "AutogradCPU"))
-
-
-def _on_host(name: str) -> Kernel:
-    """A kernel for all devices may read memory, as a codec does. Any unused key leads to it."""
-    keys = torch._C.DispatchKeySet(torch._C.DispatchKey.IPU)
-
-    def run(*args: Any, **kwargs: Any) -> Any:
-        memory = current.get()
-        for x in leaves([args, list(kwargs.values())]):
-            if isinstance(x, torch.Tensor) and torch._C._has_storage(x):
-                memory.hand_over(x)
-        with memory.on_host():
-            return overload_named(name).redispatch(keys, *args, **kwargs)
-
-    return run
+    elif not _has_kernel(name, "CPU") and any(map(is_compiled, _COMPOSITE)):
+        yield from ((key, _on_host(name)) for key in _keys_above(name))
 
 
 @contextlib.contextmanager
@@ -166,6 +199,8 @@ def _replaced() -> Iterator[None]:
         undo.enter_context(patched(torch._ops._OpNamespace, "__getattr__", look_up))
         for is_on, turn in _SHORTCUTS:
             undo.enter_context(switched_off(is_on, turn))
+        # Otherwise transformers downloads compiled kernels for the device that it is told of.
+        undo.enter_context(variable_set("USE_HUB_KERNELS", "NO"))
         yield
 
 

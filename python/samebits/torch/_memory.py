@@ -165,7 +165,8 @@ class DeviceMemory(Memory):
 
     def hand_over(self, x: torch.Tensor) -> None:
         with self.lock:
-            self._give_up(*self._find(x))
+            if storage_of(x) in self._copies:
+                self._give_up(*self._find(x))
 
     def lend(self, x: torch.Tensor) -> Callable[[], None]:
         with self.lock:
@@ -346,3 +347,6 @@ class _Current:
 
 
 current = _Current()
+
+#: The storages that the program has put on `cuda`, and those that operators made of them.
+placed = weakref.WeakSet[torch.UntypedStorage]()

@@ -18,7 +18,7 @@ from .. import _operators as sb
 from .._errors import error
 from ._formulas import Formula, explained, parameter, unsupported
 from ._layouts import DTYPES, Layout, elementwise_order, image_order
-from ._memory import current
+from ._memory import current, placed, storage_of
 from ._rules.table import Call, Rule, dtype_of
 from ._rules.values import Complex, cast, widened
 
@@ -159,6 +159,8 @@ class Traced(Operator):
             tensors[i].resize_(layout.shape).as_strided_(layout.shape, layout.strides)
         for layout in step.new:
             tensors.append(layout.empty())
+        if placed and step.new and not placed.isdisjoint(map(storage_of, tensors[:2])):
+            placed.update(map(storage_of, tensors[-len(step.new) :]))
         if formula := step.formula:
             outs, inputs = [tensors[i] for i in step.written], [tensors[i] for i in formula.reads]
             memory.run(formula, outs, inputs)

@@ -27,8 +27,9 @@ def _can_fuse(lists: Any, options: dict[str, Any]) -> bool:
 
 
 def _preferring(fused: Step) -> Step:
+    @torch._disable_dynamo
     def step(original: Step, *lists: Any, **options: Any) -> None:
-        if torch.compiler.is_compiling() or not _can_fuse(lists, options):
+        if not _can_fuse(lists, options):
             return original(*lists, **options)
         fused(*lists, **options)
         torch.autograd.graph.increment_version(lists[0])

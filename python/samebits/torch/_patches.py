@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import os
 import threading
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -31,6 +32,7 @@ def patched(
     def function(*args: Any, **kwargs: Any) -> Any:
         return wrapper(original, *args, **kwargs)
 
+    vars(function)["__prepare_scriptable__"] = lambda: original  # TorchScript cannot read ours.
     return set_to(owner, name, function)
 
 
@@ -49,6 +51,15 @@ def switched_off(is_on: Callable[[], bool], turn: Callable[[bool], Any]) -> Iter
         yield
     finally:
         turn(old)
+
+
+@contextlib.contextmanager
+def variable_set(name: str, value: str) -> Iterator[None]:
+    old, os.environ[name] = os.environ.get(name), value
+    try:
+        yield
+    finally:
+        os.environ.pop(name, None) if old is None else os.environ.update({name: old})
 
 
 class Shared:

@@ -7,6 +7,7 @@ import pytest
 import samebits as sb
 import torch
 from torch import nn
+from torch.utils.checkpoint import checkpoint
 
 
 @pytest.fixture(autouse=True)
@@ -116,3 +117,25 @@ def test_a_repeated_call_plans_nothing(enabled, monkeypatch):
     model(tokens).backward()
     monkeypatch.setattr("samebits.torch._formulas.Formula.plan", None)
     model(tokens).backward()
+
+
+@pytest.mark.parametrize("layer", [nn.Tanh(), nn.Dropout(), nn.BatchNorm1d(30)], ids=repr)
+def test_checkpoints_have_the_eager_gradients(enabled, layer):
+    def f(x):
+        return checkpoint(lambda y: layer(y).sin(), x, use_reentrant=False).sum()
+
+    def gradient(run):
+        torch.manual_seed(0)
+        x = torch.randn(4, 30, requires_grad=True)
+        return torch.autograd.grad(run(x), x)[0].tolist(), torch.rand(1)
+
+    assert gradient(compiled(f)) == gradient(f)
+
+
+def test_transforms_and_optimizers(enabled):
+    f, x = torch.func.vmap(torch.func.grad(lambda x: x.sin().sum())), torch.randn(3, 2)
+    assert torch.equal(compiled(f)(x), x.cos())
+    w = nn.Parameter(torch.zeros(4))
+    w.sum().backward()
+    compiled(torch.optim.AdamW([w], 0.5).step)()
+    assert w.tolist() == pytest.approx([-0.5] * 4)

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import samebits as sb
 import torch
+from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 from torch import nn
 
@@ -110,9 +111,31 @@ def test_files_and_copies_have_the_latest_values(enabled, tmp_path):
 @pytest.mark.filterwarnings("ignore:.*torch.jit")
 def test_torchscript(enabled):
     model, x = nn.Sequential(nn.Linear(40, 30), nn.GELU(), nn.Tanh()), torch.randn(5, 40)
-    torch.jit.save(torch.jit.script(model), file := io.BytesIO())
-    loaded = torch.jit.load(io.BytesIO(file.getvalue()))
-    assert all(torch.equal(loaded(x), model(x)) for _ in range(4))
+    for script in (torch.jit.script(model), torch.jit.trace(model, x)):
+        nn.init.normal_(model[0].weight)
+        torch.jit.save(script, file := io.BytesIO())
+        loaded = torch.jit.load(io.BytesIO(file.getvalue()))
+        assert all(torch.equal(loaded(x), model(x)) for _ in range(4))
+
+
+def test_pytorch_s_own_readers_of_memory_see_the_latest_values(enabled):
+    odd = torch.arange(70000) * 2 + 1
+    assert [len(x) for x in torch.ones(10).tensor_split(odd[:3])] == [1, 2, 2, 5]
+    packed = nn.utils.rnn.pack_padded_sequence(torch.ones(3, 2), (odd.flip(0) + 0)[-2:])
+    assert packed.batch_sizes.tolist() == [2, 1, 1]
+    assert (torch.ones(2) * 2)._lazy_clone().tolist() == [2, 2]
+    if torch.__version__ >= "2.16":
+        slope = torch.func.grad(lambda x: x.sum() * (x * 2).tolist()[0])(torch.ones(2))
+        assert slope.tolist() == [2, 2]
+
+
+def test_loaded_weights_are_uploaded_once(device, tmp_path):
+    save_file({"w": torch.ones(100)}, tmp_path / "a")
+    torch.save(torch.ones(100), tmp_path / "b")
+    with sb.torch.enabled(device), safe_open(tmp_path / "a", "pt") as file:
+        for w in (file.get_slice("w")[...], torch.load(tmp_path / "b")):
+            assert w.sum() == 100
+            assert sb.torch.current.get()._find(w)[1].buffer is not None
 
 
 def test_tensors_outlive_the_block(backend):
@@ -160,8 +183,8 @@ def test_bad_input_is_an_error_that_names_the_operator(enabled):
     x = torch.ones(3, 4)
     with pytest.raises(RuntimeError, match=r"aten::add.*\(3, 4\) and \(5"):
         x + torch.ones(5)
-    with pytest.raises(IndexError):
-        nn.functional.embedding(torch.tensor([3]), x).tolist()
+    with pytest.raises(IndexError, match="index -1 is out of range; it must be from 0 to 2"):
+        nn.functional.embedding(torch.tensor([-1]), x).tolist()
     with pytest.raises(RuntimeError, match="overlaps itself"):
         x[:1].expand(3, 4).add_(1)
     assert x.sum() == 12

@@ -14,7 +14,7 @@ DTYPES = "float32 float64 bfloat16 float16 int64 uint8 bool".split()
 #: The operators that pass, for each of those dtypes, in the oldest and the newest release.
 COUNTS = {
     "2.6": [0] * 7,
-    "2.16": [0] * 7,
+    "2.16": [632, 630, 521, 516, 430, 421, 316],
 }
 
 #: Why the rest do not: the dtypes, and the names. These are refused.

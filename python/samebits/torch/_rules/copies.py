@@ -14,7 +14,7 @@ from ..._dtypes import is_floating
 from ..._errors import error
 from .._layouts import DTYPES
 from .encodings import bits_of
-from .table import Call, dtype_of, moving_rule, own_rule
+from .table import Call, dtype_of, moving_rule, own_rule, procedure
 from .values import (
     Complex, Ints, Value, axis_of, cast, constant, gradients, like, working_dtype,
 )  # fmt: skip
@@ -48,6 +48,9 @@ def copy(c: Call, x: Value, source: Any, negates: bool = False, conjugates: bool
     y = like(x, source) if isinstance(source, (int, float, complex)) else source
     y = -y if negates else y
     return _written(c, x, y.conjugate() if conjugates and isinstance(y, Complex) else y)
+
+
+procedure("_lazy_clone.default")(lambda x: x.clone())
 
 
 @own_rule("fill zero", **_whole)

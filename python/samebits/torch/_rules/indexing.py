@@ -33,14 +33,14 @@ def index_select(c: Call, x: Value, dim: int, index: Value) -> Value:
     if index.ndim > 1 or index.dtype.kind != "i":
         raise bad_index(f"the index must be a vector of integers, not {index.dtype} {index.shape}")
     rows, axis = with_an_axis(x), axis_of(x, dim)
-    y = sb.take(rows, from_zero(index, rows.shape[axis]).ravel(), axis)
+    y = sb.take(rows, from_zero(index).ravel(), axis)
     return y if x.shape else y.reshape(())
 
 
 @moving_rule("gather")
 def gather(c: Call, x: Value, dim: int, index: Value, sparse_grad: bool) -> Value:
     x, index, axis = with_an_axis(x), with_an_axis(index), axis_of(x, dim)
-    return sb.take_along_axis(_cropped(x, index.shape, axis), from_zero(index, x.shape[axis]), axis)
+    return sb.take_along_axis(_cropped(x, index.shape, axis), from_zero(index), axis)
 
 
 moving_rule("take")(lambda c, x, index: sb.take(x.ravel(), index, 0))
@@ -92,7 +92,7 @@ def scatter(
     if isinstance(source, (int, float)):
         source = sb.broadcast_to(like(x, source), index.shape)
     updates = _cropped(with_an_axis(source), index.shape)
-    return _scattered(x, from_zero(index, x.shape[axis]), updates, axis, reduce, include_self)
+    return _scattered(x, from_zero(index), updates, axis, reduce, include_self)
 
 
 moving_rule("scatter_add")(
@@ -109,7 +109,7 @@ def index_reduce(
     shape = [index.size if i == axis else extent for i, extent in enumerate(x.shape)]
     if with_an_axis(source).shape != tuple(shape):
         raise error(f"the source has shape {source.shape}, but must have {tuple(shape)}")
-    index = along(from_zero(index, x.shape[axis]), axis, x.ndim)
+    index = along(from_zero(index), axis, x.ndim)
     return _scattered(x, index, with_an_axis(source), axis, reduce, include_self)
 
 

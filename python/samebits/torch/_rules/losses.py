@@ -84,7 +84,7 @@ def _targets(
         raise error(f"the input has shape {x.shape}, and the targets {target.shape}")
     target = cast(target, np.int64).reshape(shape)
     counts = target != ignored
-    index = sb.where(counts, from_zero(target, x.shape[axis]), 0)
+    index = sb.where(counts, from_zero(target), 0)
     if weight is not None and weight.size != x.shape[axis]:
         raise error(f"there are {x.shape[axis]} classes, and {weight.size} weights")
     weights = like(x, 1) if weight is None else sb.take(weight.ravel(), index, 0)
@@ -134,7 +134,7 @@ def _margin_loss(x: Value, target: Value, p: int, margin: float, weight: Value, 
     if p not in (1, 2):
         raise error(f"p is 1 or 2, not {p}")
     rows = x.reshape(target.size, x.shape[-1] if x.shape else 1)
-    index = from_zero(target, rows.shape[1]).reshape(len(rows), 1)
+    index = from_zero(target).reshape(len(rows), 1)
     excess = sb.relu(margin - sb.take_along_axis(rows, index, 1) + rows)
     excess = excess * excess if p == 2 else excess
     excess = excess if weight is None else excess * sb.take(weight.ravel(), index, 0)

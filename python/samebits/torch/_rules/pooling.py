@@ -120,7 +120,7 @@ def _unpool(rank: int) -> None:
     def unpool(c: Call, x: Value, indices: Value, size: Ints, *_: Any) -> Value:
         shape = math.prod(x.shape[:-rank]), math.prod(x.shape[-rank:])
         zeros = sb.zeros((shape[0], math.prod(size)), x.dtype)
-        index = from_zero(indices, math.prod(size)).reshape(shape)
+        index = from_zero(indices).reshape(shape)
         return sb.scatter(zeros, index, x.reshape(shape), 1).reshape(*x.shape[:-rank], *size)
 
 

@@ -14,6 +14,7 @@ from ... import _operators as sb
 from ..._arrays import expr
 from ..._dtypes import is_floating, is_integer
 from ..._errors import bad_index
+from .._formulas import FAR_BELOW
 
 #: An expression, or a `Complex` of two. Where a schema allows it, it may be None or a number.
 Value: TypeAlias = Any
@@ -188,10 +189,10 @@ def strided(x: Value, shape: Ints, strides: Ints, offset: int = 0) -> Value:
     return expr(_core.strided(x._value, shape, strides, offset))
 
 
-def from_zero(index: Value, extent: int) -> Value:
+def from_zero(index: Value) -> Value:
     """Our gathers count a negative index from the end. This one is out of range instead."""
     index = cast(index, np.int64)
-    return sb.where(index < 0, index - extent, index)
+    return sb.where(index < 0, index - FAR_BELOW, index)
 
 
 # Gradients.

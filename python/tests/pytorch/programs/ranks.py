@@ -27,6 +27,14 @@ share = torch.empty(2)
 dist.reduce_scatter(share, list(own[: 2 * count].chunk(count)), dist.ReduceOp.MAX)
 assert torch.equal(share, torch.stack(everybody).amax(0)[2 * rank : 2 * rank + 2])
 
+batches = [torch.arange(12.0).view(4, 3).sin() * (1 + i) for i in range(count)]
+x, whole = batches[rank].requires_grad_(), torch.cat(batches).detach().requires_grad_()
+synced, plain = nn.SyncBatchNorm(3), nn.BatchNorm1d(3)
+nn.parallel.DistributedDataParallel(synced)(x).exp().sum().backward()
+plain(whole).exp().sum().backward()
+torch.testing.assert_close(x.grad, whole.grad.chunk(count)[rank])
+torch.testing.assert_close(synced.running_var, plain.running_var)
+
 weights = [None] * count
 dist.all_gather_object(weights, model[0].weight.detach() * 2)
 assert all(torch.equal(w, model[0].weight * 2) for w in weights)
