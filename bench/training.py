@@ -118,7 +118,6 @@ def main() -> None:
         "gpt2/fixed16": lambda: gpt2(*tokens, "fixed16"),
         "resnet18": lambda: resnet18(64 if HAS_GPU else 8),
     }
-    on = sb.opencl() if HAS_GPU else sb.cpu()
     for name, make in jobs.items():
         is_rounded = name.endswith("fixed16")
         ways: dict[str, Callable[..., Any]] = {
@@ -138,7 +137,7 @@ def main() -> None:
         torch.cuda.empty_cache()
         digests = set()
         for row in rows:
-            ours, loss, found, note = ways[row](job, on)
+            ours, loss, found, note = ways[row](job, sb.opencl() if HAS_GPU else sb.cpu())
             error = np.max([norm(found[k] - g) / norm(g) for k, g in wanted.items()])
             print(
                 f"{row}: {ours:.1f} ms ({note}); PyTorch {theirs:.1f} ms ({their_note}); "

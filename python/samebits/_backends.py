@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import operator
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, overload
 
 import numpy as np
@@ -273,9 +274,10 @@ class opencl(backend):
             raise bad_type(f"opencl: the device is a part of one of these names: {devices()}")
         paths = (use_double, double_functions, native_divide, gpu_style, work_group_size)
         best = None if multipliers is None else choice(_core.multipliers, multipliers)
-        self._native = _core.open_device(
-            device, *paths, flush_subnormals, best, cache_dir, cache_bytes, on_build
-        )
+        with _keeping_the_list_of_drivers():
+            self._native = _core.open_device(
+                device, *paths, flush_subnormals, best, cache_dir, cache_bytes, on_build
+            )
         self._name = self._native.name
 
     @property
@@ -307,7 +309,18 @@ class opencl(backend):
 
 def devices() -> list[str]:
     """The names of the OpenCL devices. There are none without a loader and a driver."""
-    return _core.device_names()
+    with _keeping_the_list_of_drivers():
+        return _core.device_names()
+
+
+@contextlib.contextmanager
+def _keeping_the_list_of_drivers() -> Iterator[None]:
+    """NVIDIA's loader cuts this variable at its first colon, and a child would miss the rest."""
+    try:
+        yield
+    finally:
+        if drivers := os.environ.get("OCL_ICD_FILENAMES"):
+            os.putenv("OCL_ICD_FILENAMES", drivers)
 
 
 @functools.cache

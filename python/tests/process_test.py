@@ -25,6 +25,15 @@ def test_it_works_with_no_driver(tmp_path):
     assert "no OpenCL device was found" in output_of(WITHOUT_OPENCL, **hidden)
 
 
+def test_a_child_gets_the_whole_list_of_drivers():
+    program = """
+        os.putenv("OCL_ICD_FILENAMES", "a.so")  # As some loaders leave it.
+        sb.devices()
+        os.system("echo $OCL_ICD_FILENAMES")
+    """
+    assert output_of(program, OCL_ICD_FILENAMES="a.so:b.so") == "a.so:b.so\n"
+
+
 def test_it_works_with_no_loader(tmp_path):
     (tmp_path / "libOpenCL.so.1").touch()  # This is found first, and does not load.
     folders = f"{tmp_path}:{os.environ.get('LD_LIBRARY_PATH', '/usr/lib')}"

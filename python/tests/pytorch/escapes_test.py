@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import samebits as sb
 import torch
-from processes import output_of
+from processes import PATIENCE, output_of
 
 
 def uniform(count, seed, draw):
@@ -80,7 +80,7 @@ def test_threads_are_covered(enabled):
 def test_processes_are_covered(enabled, method):
     x = torch.ones(300) * 2
     with multiprocessing.get_context(method).Pool(1) as pool:
-        assert pool.apply(seeded) == uniform(300, 3, 0)
+        assert pool.apply_async(seeded).get(PATIENCE) == uniform(300, 3, 0)
         assert pool.apply(torch.exp, [x]).equal(x.exp())
 
 

@@ -4,6 +4,7 @@ Usage: opinfo.py DTYPE [PATTERN], which prints what does not pass.
 """
 
 import contextlib
+import copy
 import ctypes
 import itertools
 import re
@@ -129,10 +130,11 @@ class HiddenMemory(_memory.DeviceMemory):
     """A device's memory at the host's speed. Whatever reads a tensor past us finds zeros."""
 
     def run(self, formula, outs, inputs):
-        with mock.patch.object(formula, "is_small", False):
-            super().run(formula, outs, inputs)
-        for storage, copy in map(self._find, outs):
-            ctypes.memset(storage.data_ptr(), 0, storage.nbytes() * copy.is_newer)
+        formula = copy.copy(formula)
+        formula.is_small = False
+        super().run(formula, outs, inputs)
+        for storage, hidden in map(self._find, outs):
+            ctypes.memset(storage.data_ptr(), 0, storage.nbytes() * hidden.is_newer)
 
 
 def operators(dtype, pattern=""):

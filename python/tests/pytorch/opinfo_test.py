@@ -13,7 +13,7 @@ DTYPES = "float32 float64 bfloat16 float16 int64 uint8 bool".split()
 
 #: The operators that pass, for each of those dtypes, in the oldest and the newest release.
 COUNTS = {
-    "2.6": [0] * 7,
+    "2.6": [627, 625, 515, 510, 429, 419, 314],
     "2.16": [632, 630, 521, 516, 430, 421, 316],
 }
 
@@ -70,8 +70,7 @@ def count_of_passing(operators, dtype, way=None):
 
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_samples_are_within_rounding(dtype, monkeypatch):
-    if dtype in ("float32", "int64"):
-        monkeypatch.setattr(sb.torch, "memory_for", opinfo.HiddenMemory)
+    monkeypatch.setattr(sb.torch, "memory_for", opinfo.HiddenMemory)
     passed = count_of_passing(opinfo.operators(getattr(torch, dtype)), dtype)
     if counts := COUNTS.get(".".join(torch.__version__.split(".")[:2])):
         assert passed == counts[DTYPES.index(dtype)]

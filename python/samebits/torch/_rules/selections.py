@@ -181,3 +181,7 @@ def _quantile(
 for _name in ("quantile", "nanquantile"):
     _names = " ".join(f"{_name}.{each}" for each in ("default", "scalar", "out", "scalar_out"))
     procedure(_names, is_above_autograd=True)(functools.partial(_quantile, _name == "nanquantile"))
+
+
+# Some releases call their own kernel of `nansum` here.
+procedure("nanmean.out")(lambda x, dim, keepdim, dtype: x.nanmean(dim, keepdim, dtype=dtype))
