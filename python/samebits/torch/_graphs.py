@@ -14,8 +14,9 @@ from .. import _backends
 from .. import _operators as sb
 from .._errors import error
 from ._formulas import Formula, explained
+from ._generators import advance
 from ._layouts import Layout
-from ._memory import Memory, address_of, advance, current, storage_of
+from ._memory import Memory, address_of, current, storage_of
 from ._recording import Content, NeedsValues, Recording
 
 

@@ -15,7 +15,7 @@ from unittest import mock
 import samebits as sb
 import torch
 from samebits.torch import _memory
-from samebits.torch._memory import advance
+from samebits.torch._generators import advance
 from torch.testing._internal.common_methods_invocations import op_db
 from torch.utils._pytree import tree_leaves, tree_map
 
