@@ -97,7 +97,8 @@ class formula {
       if (!y.on_device()) detail::prefer_huge_pages(y.data(), y.shape().count() * size_of(y.type));
     }
     for (const any_expr& x : parameters_)
-      inputs.push_back(placed(x.untyped()->as<detail::leaf_node>()->data, in_places[inputs.size()]));
+      inputs.push_back(
+          placed(x.untyped()->as<detail::leaf_node>()->data, in_places[inputs.size()]));
     const auto is_afar = [&](const array& x) { return x.on_device() != outs.at(0).on_device(); };
     without_gil([&] {
       if (program_) {
@@ -157,8 +158,8 @@ void bind_formulas(nb::module_& m) {
     const auto seen = detail::layout::checked("as_strided", extents, strides, offset);
     if (seen.shape.count() > 0 && (seen.span().first < 0 || seen.span().second > x.size()))
       detail::fail("as_strided", "the view reaches outside the {} elements", x.size());
-    return with_untyped(x, make_node(detail::view_node{seen}, x.dtype().untyped(), seen.shape,
-                                     {x.untyped()}));
+    return with_untyped(
+        x, make_node(detail::view_node{seen}, x.dtype().untyped(), seen.shape, {x.untyped()}));
   });
   m.def("known_as", known_as);
   m.def("bytes_at", [](nb::handle place, i64 count) {
