@@ -15,9 +15,8 @@ import torch
 import torch.utils.dlpack
 
 from ._memory import current
-from ._patches import patched
+from ._patches import Original, patched
 
-Original = Callable[..., Any]
 
 _SAVES = "save save_to_buffer _save_for_mobile _save_to_buffer_for_mobile"
 

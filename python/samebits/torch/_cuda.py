@@ -9,7 +9,7 @@ from __future__ import annotations
 import contextlib
 import time
 import types
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import torch
@@ -17,10 +17,9 @@ from torch import Generator as _Generator
 from torch import Tensor
 
 from ._memory import current
-from ._patches import patched, replaced_by, set_to
+from ._patches import Original, patched, replaced_by, set_to
 from ._placement import is_cuda
 
-Original = Callable[..., Any]
 
 _MEMORY_BYTES = 80 << 30
 _KINDS = "Bool Byte Char Short Int Long Half BFloat16 Float Double"

@@ -19,10 +19,9 @@ from ._formulas import unsupported
 from ._kernels import Kernel, overload_named, registered
 from ._memory import current
 from ._operators import leaves
-from ._patches import patched, replaced_by
+from ._patches import Original, patched, replaced_by
 from ._placement import is_cuda
 
-Original = Callable[..., Any]
 
 _REDUCTIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "SUM": lambda rows: rows.sum(0, dtype=rows.dtype),

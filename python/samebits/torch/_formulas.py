@@ -27,10 +27,10 @@ class unsupported(error, NotImplementedError):
 
 def explained(fault: error, culprit: str) -> error:
     """It names the operator, and is an IndexError where PyTorch's is."""
-    if str(fault).startswith("aten::"):
-        return fault
-    kind: Any = bad_index if "is out of range" in str(fault) else type(fault)
     text = str(fault)
+    if text.startswith("aten::"):
+        return fault
+    kind: Any = bad_index if "is out of range" in text else type(fault)
     if (found := re.search(r"(-\d+) (is out.* from) -\d+", text)) and int(found[1]) < -FAR_BELOW:
         text = text.replace(found[0], f"{int(found[1]) + FAR_BELOW} {found[2]} 0")
     return kind(f"{culprit}: {text}")

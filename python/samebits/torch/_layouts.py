@@ -99,8 +99,12 @@ def elementwise_order(shape: Shape, operands: Sequence[Layout]) -> list[int]:
     return order[::-1]
 
 
+def channels_last(rank: int) -> list[int]:
+    return [0, *range(2, rank), 1]
+
+
 def image_order(shape: Shape, operands: Sequence[Layout]) -> list[int]:
     """Channels last if an operand has that order alone, and otherwise row-major."""
-    last = [0, *range(2, len(shape)), 1]
+    last = channels_last(len(shape))
     alike = [x for x in operands if len(x.shape) == len(shape) in (4, 5)]
     return last if any(x.has_order(last) and not x.has_order(()) for x in alike) else []

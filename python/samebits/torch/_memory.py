@@ -168,7 +168,8 @@ class DeviceMemory(Memory):
                 try:
                     self._download(storage, copy)
                 except error as fault:
-                    faults += [fault] * is_news
+                    if is_news:
+                        faults.append(fault)
         if faults:
             raise faults[0]
 

@@ -9,6 +9,9 @@ import threading
 from collections.abc import Callable, Iterator
 from typing import Any
 
+#: What a wrapper is given first: the function whose place it takes.
+Original = Callable[..., Any]
+
 _INHERITED = object()
 
 

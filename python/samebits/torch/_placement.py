@@ -8,18 +8,17 @@ from __future__ import annotations
 
 import contextlib
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from ._kernels import Kernel, overload_named, registered
-from ._layouts import Layout
+from ._layouts import Layout, channels_last
 from ._memory import placed, storage_of
-from ._patches import patched, set_to
+from ._patches import Original, patched, set_to
 
-Original = Callable[..., Any]
 
 CPU = torch.device("cpu")
 _FACTORIES = "empty.memory_format empty_strided tril_indices triu_indices _efficientzerotensor"
@@ -47,7 +46,7 @@ def _factory(name: str) -> Kernel:
 def _unpinned(shape: Any, *, memory_format: Any = None, dtype: Any = None, **_: Any) -> Tensor:
     """`empty`. Pinned memory would need CUDA's driver."""
     is_last = memory_format in (torch.channels_last, torch.channels_last_3d)
-    order = [0, *range(2, len(shape)), 1] if is_last else []
+    order = channels_last(len(shape)) if is_last else []
     return Layout.dense(dtype or torch.get_default_dtype(), shape, order).empty()
 
 
@@ -82,7 +81,7 @@ def _to(original: Original, x: Tensor, *args: Any, **kwargs: Any) -> Tensor:
     device = args[0] if args else kwargs.get("device")
     if isinstance(device, (str, torch.device)) and device is not CPU and str(device) == "cpu":
         return _to_host(original, x, *args, **kwargs)
-    return _with_named_device(functools.partial(original, x), *args, **kwargs)
+    return _moved(original, x, *args, **kwargs)
 
 
 def _device_of(x: Tensor) -> torch.device:
@@ -99,7 +98,7 @@ def _with_named_device(original: Original, *args: Any, **kwargs: Any) -> Any:
     return original(*args, **kwargs)
 
 
-def _to_cuda(original: Original, x: Tensor, *args: Any, **kwargs: Any) -> Tensor:
+def _moved(original: Original, x: Tensor, *args: Any, **kwargs: Any) -> Tensor:
     return _with_named_device(functools.partial(original, x), *args, **kwargs)
 
 
@@ -123,7 +122,7 @@ def followed() -> Iterator[None]:
     with (
         registered("aten", kernels),
         patched(Tensor, "cpu", _to_host),
-        patched(Tensor, "cuda", _to_cuda),
+        patched(Tensor, "cuda", _moved),
         patched(Tensor, "to", _to),
         set_to(Tensor, "device", property(_device_of)),
         patched(torch._C._nn, "_parse_to", _with_named_device),
