@@ -51,7 +51,7 @@ function(add_test_program folder)
   target_link_libraries(${program} PRIVATE samebits-test-main ${ARGN})
   # These calls reach the driver by way of harness/pretend.cpp.
   foreach(call clCreateKernel clCreateProgramWithBinary clEnqueueNDRangeKernel clEnqueueWriteBuffer
-               clGetDeviceIDs clGetDeviceInfo clGetKernelWorkGroupInfo)
+               clGetDeviceIDs clGetDeviceInfo clGetKernelWorkGroupInfo clGetPlatformIDs)
     target_link_options(${program} PRIVATE LINKER:--wrap=${call},--undefined=__wrap_${call})
   endforeach()
   if(samebits-harness IN_LIST ARGN)

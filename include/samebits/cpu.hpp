@@ -4,6 +4,7 @@
 
 #include "samebits/core/digest.hpp"
 #include "samebits/core/print.hpp"
+#include "samebits/core/version.hpp"
 #include "samebits/cpu/backend.hpp"
 #include "samebits/ops/apply.hpp"
 #include "samebits/ops/elementwise/elementary.hpp"

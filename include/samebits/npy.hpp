@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "samebits/cpu.hpp"
+#include "samebits/support/paths.hpp"
 #include "samebits/support/replace_file.hpp"
 
 #if __has_include(<xtensor/core/xtensor_config.hpp>)
@@ -141,7 +142,7 @@ inline array load(const std::filesystem::path& path, std::optional<dtype> type =
     if (!in) throw error(std::generic_category().message(errno));
     return read(in, type);
   } catch (const error& fault) {
-    fail("load_npy", "{}: {}", path.string(), fault.what());
+    fail("load_npy", "{}: {}", utf8_of(path), fault.what());
   }
 }
 
@@ -165,7 +166,7 @@ inline void save(const std::filesystem::path& path, const array& given) {
                            (fs::is_regular_file(present) && fs::hard_link_count(path, fault) == 1 &&
                             std::ofstream(path, std::ios::app));
   fault = replaceable ? replace_file(path, write) : write_file(path, write);
-  if (fault) fail("save_npy", "{}: {}", path.string(), fault.message());
+  if (fault) fail("save_npy", "{}: {}", utf8_of(path), fault.message());
 }
 
 }  // namespace detail::npy

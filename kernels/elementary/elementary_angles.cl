@@ -41,16 +41,18 @@ static inline float sb_wide_arc(float a, float eighths, float factor) {
 
 // Beyond 1/2, asin a = pi / 2 - 2 asin(sqrt((1 - a) / 2)).
 static inline float sb_wide_asin(float x) {
-  const bool far = fabs(x) > 0.5f;
-  const float y = sb_wide_arc(fabs(x), sb_math_if(far, 2.0f, 0.0f), sb_math_if(far, -2.0f, 1.0f));
+  const bool is_far = fabs(x) > 0.5f;
+  const float y =
+      sb_wide_arc(fabs(x), sb_math_if(is_far, 2.0f, 0.0f), sb_math_if(is_far, -2.0f, 1.0f));
   return sb_math_if(fabs(x) < 0x1p-12f, x, sb_math_signed(y, as_uint(x)));
 }
 
 // acos x = pi / 2 - asin x, with the multiples of pi / 2 taken together first.
 static inline float sb_wide_acos(float x) {
-  const bool far = fabs(x) > 0.5f;
-  const float eighths = sb_math_if(far, sb_math_if(x < 0.0f, 4.0f, 0.0f), 2.0f);
-  return sb_wide_arc(fabs(x), eighths, sb_math_flipped(sb_math_if(far, 2.0f, -1.0f), as_uint(x)));
+  const bool is_far = fabs(x) > 0.5f;
+  const float eighths = sb_math_if(is_far, sb_math_if(x < 0.0f, 4.0f, 0.0f), 2.0f);
+  return sb_wide_arc(fabs(x), eighths,
+                     sb_math_flipped(sb_math_if(is_far, 2.0f, -1.0f), as_uint(x)));
 }
 
 // The angle of the point (d, n), for 0 <= n <= d and d in [1, 2^28]. It is mirrored in the diagonal
@@ -95,9 +97,9 @@ static inline float sb_wide_atan2(float y, float x) {
   const uint kept = sb_math_bits_if(apart < 32u, apart, 32u);
   const bool on_axis = (smaller == 0.0f) | ((larger == sb_math_infinity()) & (smaller != larger));
   const bool unordered = (x != x) | (y != y);
-  const float near =
+  const float scaled =
       sb_math_if(on_axis | unordered, 0.0f, n.significand * sb_math_exp2(-(int)kept));
-  const sb_wide angle = sb_wide_direction(near, d.significand, steep, behind);
+  const sb_wide angle = sb_wide_direction(scaled, d.significand, steep, behind);
   const int exponent = -(int)sb_math_bits_if(steep | behind | on_axis, 0u, apart - kept);
   const float magnitude = sb_wide_round_scaled(angle, exponent, sb_wide_direction_error());
   return sb_math_if(unordered, sb_math_nan(), sb_math_signed(magnitude, as_uint(y)));

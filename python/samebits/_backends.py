@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import operator
 import os
-from collections.abc import Callable, Iterator, Sequence
+import warnings
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, overload
 
 import numpy as np
@@ -274,11 +274,12 @@ class opencl(backend):
             raise bad_type(f"opencl: the device is a part of one of these names: {devices()}")
         paths = (use_double, double_functions, native_divide, gpu_style, work_group_size)
         best = None if multipliers is None else choice(_core.multipliers, multipliers)
-        with _keeping_the_list_of_drivers():
-            self._native = _core.open_device(
-                device, *paths, flush_subnormals, best, cache_dir, cache_bytes, on_build
-            )
+        self._native = _core.open_device(
+            device, *paths, flush_subnormals, best, cache_dir, cache_bytes, on_build
+        )
         self._name = self._native.name
+        if device is None and "SAMEBITS_DEVICE" not in os.environ:
+            _warn_of_a_missing_gpu()
 
     @property
     def device(self) -> str:
@@ -309,18 +310,16 @@ class opencl(backend):
 
 def devices() -> list[str]:
     """The names of the OpenCL devices. There are none without a loader and a driver."""
-    with _keeping_the_list_of_drivers():
-        return _core.device_names()
+    return _core.device_names()
 
 
-@contextlib.contextmanager
-def _keeping_the_list_of_drivers() -> Iterator[None]:
-    """NVIDIA's loader cuts this variable at its first colon, and a child would miss the rest."""
+def _warn_of_a_missing_gpu() -> None:
     try:
-        yield
-    finally:
-        if drivers := os.environ.get("OCL_ICD_FILENAMES"):
-            os.putenv("OCL_ICD_FILENAMES", drivers)
+        advice = _core.missing_gpu_advice()
+    except error:  # A forked child cannot ask.
+        return
+    if advice:
+        warnings.warn(f"samebits: the GPU is not used: {advice}", RuntimeWarning, stacklevel=1)
 
 
 @functools.cache
@@ -350,5 +349,6 @@ def _best_backend(process: int, name: str | None) -> backend:
     try:
         device = opencl()
     except error:
+        _warn_of_a_missing_gpu()
         return host()
     return device if device._native.is_quick_gpu else host()

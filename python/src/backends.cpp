@@ -104,9 +104,14 @@ auto asking_driver(F f) {
 
 std::vector<std::string> device_names() {
   std::vector<std::string> names;
-  if (!has_opencl_loader()) return names;
   for (const auto& device : asking_driver(detail::all_devices)) names.push_back(device.name());
   return names;
+}
+
+std::string missing_gpu_advice() {
+  if (!detail::os::has_nvidia_card()) return {};
+  return std::string(
+      asking_driver([] { return detail::missing_gpu_advice(detail::all_devices()); }));
 }
 
 auto open_device(const optional<std::string>& name, bool use_double,
@@ -126,7 +131,8 @@ auto open_device(const optional<std::string>& name, bool use_double,
       cache_bytes,      on_build.value_or(nullptr),
       flush_subnormals, best};
   const auto find = [&] {
-    return name ? detail::best_device_named(name->c_str(), "device") : detail::best_device();
+    return name ? detail::best_device_named(name->c_str(), "device")
+                : detail::best_device_named(std::getenv("SAMEBITS_DEVICE"), "SAMEBITS_DEVICE");
   };
   return make_for_python([&] { return opencl(asking_driver(find), options); });
 }
@@ -184,6 +190,7 @@ void bind_devices(nb::module_& m) {
       });
   m.def("open_device", open_device);
   m.def("device_names", [] { return without_gil(device_names); });
+  m.def("missing_gpu_advice", [] { return without_gil(missing_gpu_advice); });
 }
 
 // Programs. Python traces a function itself, since its errors and its frames are the user's.

@@ -40,11 +40,12 @@ class guard {
     std::vector<nb::object> values;
     values.reserve(steps_.size());
     for (const auto& [how, source, key, wanted, expected] : steps_) {
-      nb::object value = how == fetch::root       ? nb::object(roots[source])
-                         : how == fetch::constant ? nb::borrow(key)
-                         : how == fetch::item
-                             ? item(values[source], key)
-                             : checked(PyObject_CallOneArg(key.ptr(), values[source].ptr()));
+      nb::object value =
+          how == fetch::root       ? nb::object(roots[source])
+          : how == fetch::constant ? nb::borrow(key)
+          : how == fetch::item
+              ? item(values[source], key)
+              : checked(PyObject_CallFunctionObjArgs(key.ptr(), values[source].ptr(), nullptr));
       if (!passes(value, wanted, expected, values)) return std::ssize(values);
       values.push_back(std::move(value));
     }

@@ -23,7 +23,7 @@ NB_MODULE(_core, m) {
   m.def("raise_errors_as", [](const nb::type_object& error) {
     nb::register_exception_translator(raise_in_python, error.inc_ref().ptr());
   });
-  m.attr("version") = SAMEBITS_VERSION;
+  m.attr("version") = text_of(samebits::version);
   bind_arrays(m);
   bind_enums(m);
   nb::module_ operators = m.def_submodule("operators");
@@ -37,4 +37,5 @@ NB_MODULE(_core, m) {
   bind_onnx(m);
   bind_llm(m, operators);
   bind_server(m);
+  bind_check(m);
 }

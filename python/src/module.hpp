@@ -59,5 +59,6 @@ void bind_mpi(nb::module_& m);
 void bind_onnx(nb::module_& m);
 void bind_llm(nb::module_& m, nb::module_& operators);
 void bind_server(nb::module_& m);
+void bind_check(nb::module_& m);
 
 }  // namespace samebits::python

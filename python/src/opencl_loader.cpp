@@ -19,7 +19,12 @@
 namespace {
 
 void* loader() {
-  static void* const handle = dlopen("libOpenCL.so.1", RTLD_NOW | RTLD_LOCAL);
+#if defined(__APPLE__)
+  constexpr const char* name = "/System/Library/Frameworks/OpenCL.framework/OpenCL";
+#else
+  constexpr const char* name = "libOpenCL.so.1";
+#endif
+  static void* const handle = dlopen(name, RTLD_NOW | RTLD_LOCAL);
   return handle;
 }
 
@@ -33,6 +38,14 @@ Function* find_in_loader(const char* name) {
 }  // namespace
 
 bool samebits::python::has_opencl_loader() { return loader() != nullptr; }
+
+// With no loader there are no platforms, so no other function is reached.
+extern "C" cl_int clGetPlatformIDs(cl_uint room, cl_platform_id* platforms, cl_uint* count) {
+  if (loader() != nullptr)
+    return find_in_loader<decltype(clGetPlatformIDs)>("clGetPlatformIDs")(room, platforms, count);
+  if (count != nullptr) *count = 0;
+  return CL_SUCCESS;
+}
 
 #define PARAMETER(z, i, name) \
   std::tuple_element_t<i, boost::callable_traits::args_t<decltype(name)>> x##i
@@ -68,7 +81,6 @@ FORWARD(clGetEventInfo, 5)
 FORWARD(clGetEventProfilingInfo, 5)
 FORWARD(clGetKernelWorkGroupInfo, 6)
 FORWARD(clGetMemObjectInfo, 5)
-FORWARD(clGetPlatformIDs, 3)
 FORWARD(clGetPlatformInfo, 5)
 FORWARD(clGetProgramBuildInfo, 6)
 FORWARD(clGetProgramInfo, 5)

@@ -25,13 +25,17 @@ def test_it_works_with_no_driver(tmp_path):
     assert "no OpenCL device was found" in output_of(WITHOUT_OPENCL, **hidden)
 
 
-def test_a_child_gets_the_whole_list_of_drivers():
+def test_a_fall_to_the_cpu_is_not_silent(tmp_path):
     program = """
-        os.putenv("OCL_ICD_FILENAMES", "a.so")  # As some loaders leave it.
-        sb.devices()
-        os.system("echo $OCL_ICD_FILENAMES")
+        import warnings
+        sb._core.missing_gpu_advice = lambda: "register the driver"
+        with warnings.catch_warnings(record=True) as seen:
+            assert isinstance(sb.best_backend(), sb.cpu)
+        print(*[x.message for x in seen])
     """
-    assert output_of(program, OCL_ICD_FILENAMES="a.so:b.so") == "a.so:b.so\n"
+    hidden = {"OCL_ICD_VENDORS": tmp_path, "OCL_ICD_FILENAMES": None}
+    assert "register the driver" in output_of(program, SAMEBITS_DEVICE=None, **hidden)
+    assert output_of(program, SAMEBITS_DEVICE="cpu", **hidden) == "\n"
 
 
 def test_it_works_with_no_loader(tmp_path):

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cstdlib>
 #include <cstring>
 #include <string_view>
 #include <thread>
@@ -16,6 +17,7 @@ decltype(clEnqueueWriteBuffer) __real_clEnqueueWriteBuffer, __wrap_clEnqueueWrit
 decltype(clGetDeviceIDs) __real_clGetDeviceIDs, __wrap_clGetDeviceIDs;
 decltype(clGetDeviceInfo) __real_clGetDeviceInfo, __wrap_clGetDeviceInfo;
 decltype(clGetKernelWorkGroupInfo) __real_clGetKernelWorkGroupInfo, __wrap_clGetKernelWorkGroupInfo;
+decltype(clGetPlatformIDs) __real_clGetPlatformIDs, __wrap_clGetPlatformIDs;
 }
 
 namespace {
@@ -31,6 +33,13 @@ cl_device_id extra_device() { return reinterpret_cast<cl_device_id>(&model_of_ex
 
 test::pretence::pretence() { current = this; }
 test::pretence::~pretence() { current = nullptr; }
+
+cl_int __wrap_clGetPlatformIDs(cl_uint room, cl_platform_id* platforms, cl_uint* count) {
+  if (char* const list = std::getenv("OCL_ICD_FILENAMES");
+      current != nullptr && current->cuts_list_of_drivers && list != nullptr)
+    std::replace(list, list + std::strlen(list), ':', '\0');
+  return __real_clGetPlatformIDs(room, platforms, count);
+}
 
 cl_int __wrap_clGetDeviceIDs(cl_platform_id platform, cl_device_type type, cl_uint room,
                              cl_device_id* devices, cl_uint* count) {

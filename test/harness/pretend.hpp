@@ -34,6 +34,9 @@ struct pretence {
   /// If there are any, one more device is listed, which says these things. It cannot compute.
   answers extra_device;
 
+  /// The loader cuts OCL_ICD_FILENAMES at its colons, in place.
+  bool cuts_list_of_drivers = false;
+
   /// If it is not 0, no kernel takes a larger work group, whatever the device does.
   std::size_t kernel_group_limit = 0;
 

@@ -15,6 +15,7 @@ g (float[batch, 3] x, float[batch, ?] mask) => (float[batch, 3] z, int64[2] a) {
     [twice] z = Add(x, x)
     a = Shape(mask)
 }"""
+UNDER_WINE = "WINEPREFIX" in os.environ
 X = np.arange(6, dtype=np.float32).reshape(2, 3)
 
 
@@ -100,10 +101,26 @@ def test_seeded_inputs_follow_the_seed_and_the_extents():
     assert run("m.onnx", "--dim", "batch=4", "--dim=?=5", "--seed", "1").stdout != first.stdout
 
 
-def test_kernels_are_built_once_with_progress(folder):
+def test_kernels_are_built_once_with_progress(folder, monkeypatch):
+    if UNDER_WINE:  # It sets LOCALAPPDATA itself.
+        monkeypatch.setenv("SAMEBITS_CACHE_DIR", "cache/samebits")
     assert "building kernels" in run("m.onnx", device=None).stderr
     assert list((folder / "cache" / "samebits").iterdir())
     assert "building kernels" not in run("m.onnx", device=None).stderr
+
+
+def test_paths_may_have_any_letters(folder, monkeypatch):
+    os.mkdir("données 模型")
+    monkeypatch.setenv("SAMEBITS_CACHE_DIR", "noyaux-é-核")
+    model = onnx.parser.parse_model(MODEL.replace("Add(x, x)", "Add(x, w)"))
+    model.graph.initializer.append(onnx.numpy_helper.from_array(X, "w"))
+    outside = {"save_as_external_data": True, "location": "poids-ü-重.bin", "size_threshold": 0}
+    onnx.save(model, "données 模型/réseau.onnx", **outside)
+    np.save("entrée-Ω.npy", X)
+    run("données 模型/réseau.onnx", "x=entrée-Ω.npy", "--out", "résultats/ж", device=None)
+    assert np.array_equal(np.load("résultats/ж/0.npy"), X + X)
+    assert list((folder / "noyaux-é-核").iterdir())
+    assert "perdu-é-失.onnx" in run("perdu-é-失.onnx", status=2).stderr
 
 
 def test_verify_and_profile():
@@ -162,7 +179,9 @@ def test_an_error_names_its_cause_and_writes_nothing(folder, arguments, cause):
     def cap_memory():
         resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
 
-    done = run("--out", "results", *arguments, status=2, preexec_fn=cap_memory)
+    done = run(
+        "--out", "results", *arguments, status=2, preexec_fn=None if UNDER_WINE else cap_memory
+    )
     assert cause in done.stderr
     assert not done.stdout
     assert not (folder / "results").exists()

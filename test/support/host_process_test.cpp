@@ -8,7 +8,7 @@
 #include "harness/harness.hpp"
 #include "harness/scratch_directory.hpp"
 #include "samebits/support/fork_safe.hpp"
-#include "samebits/support/usable_cores.hpp"
+#include "samebits/support/system.hpp"
 
 using namespace test;
 
@@ -20,7 +20,7 @@ struct control_groups : scratch_directory {
     std::ofstream(path / file) << text;
   }
 
-  int cores() const { return sb::detail::cores_in_quotas(path / "list", path / "mounts"); }
+  int cores() const { return sb::detail::os::cores_in_quotas(path / "list", path / "mounts"); }
 };
 
 }  // namespace

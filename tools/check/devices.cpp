@@ -5,6 +5,26 @@
 #include "subject.hpp"
 
 namespace samebits::check {
+namespace {
+
+/// What decides which kernels a device gets.
+std::string facts_of(const boost::compute::device& device) {
+  std::vector<std::string> facts = {
+      device.version(), format("{} compute units", device.compute_units()),
+      format("{} MiB", device.global_memory_size() >> 20),
+      format("{} KiB of local memory", device.local_memory_size() >> 10),
+      format("groups of {}", device.max_work_group_size())};
+  const auto add = [&](bool has, const char* name) {
+    facts.push_back(format("{}{}", has ? "" : "no ", name));
+  };
+  add(device.supports_extension("cl_khr_fp64"), "double");
+  add(detail::floats_have(device, CL_FP_DENORM), "subnormals");
+  add(detail::floats_have(device, CL_FP_FMA), "fma");
+  add(detail::floats_have(device, CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT), "exact divide");
+  return detail::join(facts, ", ");
+}
+
+}  // namespace
 
 std::vector<subject> devices(const paths& chosen) {
   std::vector<subject> found;
@@ -20,9 +40,12 @@ std::vector<subject> devices(const paths& chosen) {
     found.push_back({format("{} ({}, driver {})", device.name(), device.platform().name(),
                             device.driver_version()),
                      [=] { return std::make_unique<opencl>(device, options); },
+                     [=] { return facts_of(device); },
                      [=] { report_speed(opencl(device, options)); }});
   }
   return found;
 }
+
+std::string_view missing_gpu_advice() { return detail::missing_gpu_advice(detail::all_devices()); }
 
 }  // namespace samebits::check

@@ -5,4 +5,6 @@ namespace samebits::check {
 
 std::vector<subject> devices(const paths& /*chosen*/) { return {}; }
 
+std::string_view missing_gpu_advice() { return {}; }
+
 }  // namespace samebits::check

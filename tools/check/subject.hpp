@@ -5,6 +5,7 @@
 #include <optional>
 #include <samebits/cpu.hpp>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace samebits::check {
@@ -13,7 +14,8 @@ namespace samebits::check {
 struct subject {
   std::string name;
   std::function<std::unique_ptr<backend>()> open;
-  std::function<void()> report_speed{};  ///< Devices only.
+  std::function<std::string()> facts{};  ///< Devices only.
+  std::function<void()> report_speed{};  ///< Likewise.
 };
 
 /// The paths that a device would not choose.
@@ -25,6 +27,9 @@ struct paths {
 
 /// Every OpenCL device.
 std::vector<subject> devices(const paths& chosen);
+
+/// What to tell a user whose GPU is not among them. Empty if none is missing.
+std::string_view missing_gpu_advice();
 
 /// Runs every program and prints what is exact. False if one differs or fails; a refusal is
 /// neither.

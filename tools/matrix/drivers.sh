@@ -14,6 +14,13 @@ all_exact() {
   grep -q ' exact, 0 refused, 0 wrong' report
 }
 
+# The same on a device without double.
+exact_but_for_double() {
+  "$@" | tee report
+  grep -q ' 65 exact, 8 refused, 0 wrong' report
+  grep -c '^  refused  double ' report | grep -x 8
+}
+
 # Runs the test cases that have TAG. Any further arguments are a command that runs each program.
 with_tag() {
   local folder folders
@@ -63,13 +70,11 @@ leg_oclgrind() {
   under_oclgrind "$build/test/process/samebits-process" statics
 }
 
-# It has no subnormals, no fma and no double. Only double may be refused.
+# It has no subnormals, no fma and no double.
 leg_rusticl() {
   export RUSTICL_ENABLE=llvmpipe SAMEBITS_DEVICE=rusticl
   choose_devices rusticl
-  "${check[@]}" --mode downward | tee report
-  grep -q ' 65 exact, 8 refused, 0 wrong' report
-  grep -c '^  refused  double ' report | grep -x 8
+  exact_but_for_double "${check[@]}" --mode downward
   with_tag flushing
   python3 -m venv venv
   install_onnx venv/bin/python

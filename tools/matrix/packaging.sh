@@ -89,7 +89,7 @@ leg_release() {
 leg_headers() {
   local check=(xargs -0 -I HEADER clang++ -std=c++20 "${warnings[@]}" -fsyntax-only
     -I "$root/include" -isystem "$(pkg-config --variable=includedir mpich)" -include HEADER -xc++ /dev/null)
-  find "$root/include" -name '*.hpp' -not -path '*/onnx/*' -not -path '*/llm/*' -print0 |
-    "${check[@]}"
+  find "$root/include" -name '*.hpp' -not -path '*/onnx/*' -not -path '*/llm/*' \
+    -not -name windows.hpp -not -name mingw.hpp -print0 | "${check[@]}"
   find "$root"/include/samebits/{onnx,llm} -name '*.hpp' -print0 | "${check[@]}" -DSAMEBITS_COMPILED
 }

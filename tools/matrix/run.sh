@@ -13,6 +13,8 @@ source "$root/tools/matrix/faults.sh"
 source "$root/tools/matrix/drivers.sh"
 # shellcheck source=tools/matrix/onnx.sh
 source "$root/tools/matrix/onnx.sh"
+# shellcheck source=tools/matrix/systems.sh
+source "$root/tools/matrix/systems.sh"
 # shellcheck source=tools/matrix/llm.sh
 source "$root/tools/matrix/llm.sh"
 # shellcheck source=tools/matrix/python.sh
@@ -21,7 +23,7 @@ source "$root/tools/matrix/python.sh"
 # The longest first, so that the cores finish together.
 ci_legs=(pocl python release aarch64 clang llm_fuzz onnx unused oracle fast_math kinds nvidia)
 other_legs=(sanitizers newest slow torch_newest torch_oldest wheel models torch intel oclgrind
-  headers packaging rusticl arm32 older_x86 optimized fuzz threads amd bench)
+  windows libcxx macos headers packaging rusticl arm32 older_x86 optimized fuzz threads amd bench)
 
 # The Debian packages of each leg, beyond the library's own.
 declare -A leg_packages=(
@@ -32,8 +34,10 @@ declare -A leg_packages=(
   [rusticl]="mesa-opencl-icd catch2 python3-venv" [sanitizers]=catch2 [threads]=catch2
   [onnx]=python3-venv [fuzz]="clang libclang-rt-dev libonnx-testdata"
   [amd]="clang-15 rocm-device-libs" [arm32]="g++-arm-linux-gnueabihf qemu-user"
-  [python]="mpich python3-dev python3-venv" [wheel]="git python3-dev python3-venv"
+  [python]="mpich python3-dev python3-venv" [wheel]="git libboost-tools-dev python3-dev python3-venv"
   [torch_newest]="python3-dev python3-venv"
+  [windows]="g++-mingw-w64-x86-64-posix libz-mingw-w64-dev wine64 python3-venv"
+  [libcxx]="clang libc++-dev libc++abi-dev python3-venv" [macos]=python3-venv
   [nvidia]=clang [older_x86]=qemu-user [llm_fuzz]="clang libclang-rt-dev"
 )
 

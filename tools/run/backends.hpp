@@ -1,7 +1,5 @@
 #pragma once
 
-#include <unistd.h>
-
 #include <chrono>
 #include <cstddef>
 #include <cstdlib>
@@ -13,6 +11,8 @@
 #include "samebits/opencl/device.hpp"
 #include "samebits/opencl/disk_cache.hpp"
 #include "samebits/samebits.hpp"
+// On Windows this brings the system's macros.
+#include "../command_line.hpp"
 
 namespace samebits::run {
 
@@ -21,8 +21,8 @@ class build_progress {
  public:
   void operator()(std::size_t done, std::size_t all) {
     const std::string line = format("building kernels: {} of {} steps", done, all);
-    if (isatty(STDERR_FILENO) != 0) {
-      std::cerr << "\r\x1b[K" + (done < all ? line : "");
+    if (tools::errors_go_to_a_terminal()) {
+      std::cerr << '\r' + (done < all ? line : std::string(line.size(), ' ') + '\r');
     } else if (clock::now() >= next_line_) {
       std::cerr << line + '\n';
       next_line_ = clock::now() + std::chrono::seconds(2);
@@ -40,8 +40,11 @@ inline std::unique_ptr<const backend> backend_named(const std::optional<std::str
   const std::string name = option.value_or(variable != nullptr ? variable : "");
   if (name == "cpu") return std::make_unique<cpu>(cpu::options{.threads = 0});
   if (name == "oracle") return std::make_unique<oracle>();
-  if (detail::all_devices().empty())
-    throw error("no OpenCL device was found; install a driver, or use --device cpu");
+  if (detail::all_devices().empty()) {
+    const std::string_view advice = detail::missing_gpu_advice({});
+    throw error(format("no OpenCL device was found; {}",
+                       advice.empty() ? "install a driver, or use --device cpu" : advice));
+  }
   const auto device =
       option ? detail::best_device_named(name.c_str(), "--device") : detail::best_device();
   return std::make_unique<opencl>(

@@ -11,6 +11,7 @@
 #include "npz.hpp"
 #include "samebits/onnx.hpp"
 #include "samebits/onnx/file/tensor_reader.hpp"
+#include "samebits/support/paths.hpp"
 
 // The inputs that the command line gives.
 
@@ -39,7 +40,7 @@ inline named_arrays read_arrays(const std::filesystem::path& file) {
     if (file.extension() == ".pb") return read_pb(file);
     return npz_reader::read(detail::mapped_file(file).bytes());
   } catch (const error& fault) {
-    detail::fail(file.string(), "{}", fault.what());
+    detail::fail(detail::utf8_of(file), "{}", fault.what());
   }
 }
 
@@ -69,9 +70,11 @@ class given_inputs {
         named = &input;
     }
     const std::size_t equals = argument.find('=');
-    if (named == nullptr && equals != std::string::npos && !std::filesystem::exists(argument))
+    if (named == nullptr && equals != std::string::npos &&
+        !std::filesystem::exists(detail::path_of(argument)))
       detail::importer::refuse_input_name(model_, argument.substr(0, equals));
-    files.emplace_back(named != nullptr ? argument.substr(named->name.size() + 1) : argument);
+    files.push_back(
+        detail::path_of(argument.substr(named != nullptr ? named->name.size() + 1 : 0)));
     const named_arrays arrays = read_arrays(files.back());
     named != nullptr ? give(*named, array_for(*named, arrays)) : distribute(arrays);
   }
@@ -79,7 +82,8 @@ class given_inputs {
   const detail::array& array_for(const onnx::value_info& input, const named_arrays& arrays) const {
     const auto found = arrays.size() == 1 ? arrays.begin() : arrays.find(input.name);
     if (found == arrays.end())
-      detail::fail(files.back().string(), "none of its arrays is named {}", in_quotes(input.name));
+      detail::fail(detail::utf8_of(files.back()), "none of its arrays is named {}",
+                   in_quotes(input.name));
     return found->second;
   }
 
@@ -97,7 +101,7 @@ class given_inputs {
     for (int i = 0; !arrays.empty(); ++i) {
       const auto next = is_alone ? arrays.begin() : arrays.find(format("arr_{}", i));
       if (next == arrays.end()) detail::importer::refuse_input_name(model_, arrays.begin()->first);
-      unnamed_.emplace_back(files.back().string(), arrays.extract(next).mapped());
+      unnamed_.emplace_back(detail::utf8_of(files.back()), arrays.extract(next).mapped());
     }
   }
 

@@ -11,6 +11,7 @@
 #include "backends.hpp"
 #include "output_folder.hpp"
 #include "reports.hpp"
+#include "samebits/support/paths.hpp"
 #include "seeded_inputs.hpp"
 
 namespace samebits::run {
@@ -19,7 +20,8 @@ namespace {
 int run_model(const settings& chosen) {
   // Bad files are found before a driver takes its time and its memory.
   const onnx::model_info model = onnx::inspect(chosen.model);
-  if (!model.obstacles.empty()) detail::fail(chosen.model.string(), "{}", why_it_cannot_run(model));
+  if (!model.obstacles.empty())
+    detail::fail(detail::utf8_of(chosen.model), "{}", why_it_cannot_run(model));
   given_inputs given(model, chosen.files);
   given.files.push_back(chosen.model);
   std::optional<output_folder> out;
@@ -67,7 +69,7 @@ int run_model(const settings& chosen) {
 
 int main(int argc, char** argv) try {
   using namespace samebits;
-  const run::settings chosen = run::read_settings({argv + 1, argv + argc});
+  const run::settings chosen = run::read_settings(tools::arguments_of(argc, argv));
   int status = 0;
   if (chosen.help) {
     std::cout << run::usage;

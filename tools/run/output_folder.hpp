@@ -1,7 +1,5 @@
 #pragma once
 
-#include <unistd.h>
-
 #include <cstddef>
 #include <cstdlib>
 #include <filesystem>
@@ -13,6 +11,8 @@
 
 #include "samebits/npy.hpp"
 #include "samebits/onnx.hpp"
+#include "samebits/support/paths.hpp"
+#include "samebits/support/system.hpp"
 
 namespace samebits::run {
 
@@ -33,11 +33,11 @@ class output_folder {
     std::error_code ignored;
     while (!fs::exists(nearest, ignored)) nearest = nearest.parent_path();
     if (!fs::is_directory(nearest)) refuse(nearest, "is not a folder");
-    if (access(nearest.c_str(), W_OK) != 0) refuse(nearest, "cannot be written");
+    if (!detail::os::is_writable(nearest)) refuse(nearest, "cannot be written");
     const std::map<fs::path, std::size_t> results = older_results();
     for (const auto& [file, number] : results) {
       if (number >= count_) continue;
-      if (fs::is_directory(file) || access(file.c_str(), W_OK) != 0)
+      if (fs::is_directory(file) || !detail::os::is_writable(file))
         refuse(file, "cannot be written");
       for (const fs::path& input : inputs) {
         if (fs::equivalent(input, file, ignored))
@@ -52,11 +52,11 @@ class output_folder {
   /// No file is replaced until all are written. NumPy has no bfloat16, so that becomes float.
   void write(const output_files& outputs) const {
     for (const auto& [file, number] : older_results()) {
-      if (!outputs.contains(file.filename().string())) refuse_as_stale(file);
+      if (!outputs.contains(detail::utf8_of(file.filename()))) refuse_as_stale(file);
     }
     fs::create_directories(folder_);
     const auto draft = [&](const std::string& name) {
-      return folder_ / format(".{}.{}.part", name, getpid());
+      return folder_ / format(".{}.{}.part", name, detail::os::process_id());
     };
     try {
       for (const auto& [name, y] : outputs) {
@@ -73,7 +73,7 @@ class output_folder {
 
  private:
   [[noreturn]] static void refuse(const fs::path& path, const char* why) {
-    detail::fail("--out", "{} {}", path.string(), why);
+    detail::fail("--out", "{} {}", detail::utf8_of(path), why);
   }
 
   [[noreturn]] static void refuse_as_stale(const fs::path& path) {
@@ -85,7 +85,7 @@ class output_folder {
     std::map<fs::path, std::size_t> found;
     std::error_code ignored;
     for (const fs::directory_entry& other : fs::directory_iterator(folder_, ignored)) {
-      const std::string name = other.path().filename().string();
+      const std::string name = detail::utf8_of(other.path().filename());
       char* rest = nullptr;
       const std::size_t number = std::strtoul(name.c_str(), &rest, 10);
       const std::size_t item = *rest == '_' ? std::strtoul(rest + 1, nullptr, 10) : 0;

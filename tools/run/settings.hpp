@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "samebits/core/policies.hpp"
+#include "samebits/support/paths.hpp"
 
 namespace samebits::run {
 
@@ -72,13 +73,13 @@ inline settings read_settings(const std::vector<std::string>& arguments) {
       return text;
     };
     if (!argument.starts_with('-') && result.model.empty()) {
-      result.model = argument;
+      result.model = detail::path_of(argument);
     } else if (!argument.starts_with('-')) {
       result.files.push_back(argument);
     } else if (option == "--device") {
       result.device = value();
     } else if (option == "--out") {
-      result.out = value();
+      result.out = detail::path_of(value());
     } else if (option == "--seed") {
       result.seed = whole_number(option, value());
     } else if (option == "--precision") {

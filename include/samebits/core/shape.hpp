@@ -68,6 +68,7 @@ class dims {
 
   std::size_t size() const { return size_; }
   bool empty() const { return size_ == 0; }
+  const std::int64_t* data() const { return values_.data(); }
   const std::int64_t* begin() const { return values_.data(); }
   const std::int64_t* end() const { return values_.data() + size_; }
   std::int64_t operator[](std::size_t axis) const { return values_[axis]; }

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <sys/mman.h>
-
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -17,6 +15,7 @@
 
 #include "samebits/core/dtype.hpp"
 #include "samebits/core/layout.hpp"
+#include "samebits/support/system.hpp"
 
 namespace boost::compute {
 class buffer;
@@ -74,18 +73,6 @@ inline std::shared_ptr<storage> borrow_host(const void* data, std::shared_ptr<vo
   return memory;
 }
 
-/// The first touch of a large tensor costs more than most operators do, unless its pages are large.
-inline void prefer_huge_pages([[maybe_unused]] void* data, [[maybe_unused]] std::int64_t bytes) {
-#if defined(MADV_HUGEPAGE)
-  constexpr std::int64_t page = 2 << 20;
-  const std::int64_t address = address_of(data);
-  const std::int64_t first = round_up(address, page);
-  const std::int64_t length = (address + bytes) / page * page - first;
-  if (length > page)
-    madvise(reinterpret_cast<void*>(first), static_cast<std::size_t>(length), MADV_HUGEPAGE);
-#endif
-}
-
 struct heap_storage : storage {
   struct release {
     void operator()(void* block) const { ::operator delete(block); }
@@ -109,7 +96,7 @@ inline std::shared_ptr<storage> allocate_host(std::int64_t bytes) {
   // The spare bytes would otherwise hide a loop that goes past the end.
   __asan_poison_memory_region(static_cast<std::byte*>(data) + size, room - size);
 #endif
-  prefer_huge_pages(data, bytes);
+  os::prefer_huge_pages(data, size);
   auto memory = std::make_shared<heap_storage>();
   memory->host = static_cast<std::byte*>(data);
   memory->origin = address_of(data);

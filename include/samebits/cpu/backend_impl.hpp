@@ -6,7 +6,7 @@
 
 #include "samebits/cpu/backend.hpp"
 #include "samebits/cpu/runtime.hpp"
-#include "samebits/support/usable_cores.hpp"
+#include "samebits/support/system.hpp"
 
 namespace samebits {
 
@@ -17,7 +17,7 @@ SAMEBITS_INLINE cpu::cpu(const options& chosen) {
                  chosen.threads, most_threads);
   }
   runtime_ = std::make_shared<detail::host_runtime>(
-      chosen.threads == 0 ? detail::usable_cores() : chosen.threads, chosen.vectors);
+      chosen.threads == 0 ? detail::os::usable_cores() : chosen.threads, chosen.vectors);
 }
 
 SAMEBITS_INLINE int cpu::threads() const { return runtime_->threads; }

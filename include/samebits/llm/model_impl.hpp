@@ -13,6 +13,7 @@
 #include "samebits/llm/model.hpp"
 #include "samebits/llm/run/running_batch.hpp"
 #include "samebits/llm/scheduler.hpp"
+#include "samebits/support/paths.hpp"
 
 namespace samebits::llm {
 
@@ -41,7 +42,7 @@ SAMEBITS_INLINE model::model(const backend& on, const std::filesystem::path& pat
     decoder::checkpoint files(path);
     model_ = std::make_shared<decoder::loaded_model>(on, files, how);
   } catch (const error& fault) {
-    fail(who, "cannot load {}: {}", path.string(), fault.what());
+    fail(who, "cannot load {}: {}", utf8_of(path), fault.what());
   }
 }
 

@@ -13,6 +13,7 @@
 
 #include "samebits/onnx/run/first_difference.hpp"
 #include "samebits/onnx/session.hpp"
+#include "samebits/support/paths.hpp"
 
 namespace samebits {
 namespace detail::importer {
@@ -49,7 +50,7 @@ namespace onnx {
 
 SAMEBITS_INLINE model_info inspect(const std::filesystem::path& file) {
   using namespace detail::importer;
-  return on_behalf_of("onnx: " + file.string(), [&] {
+  return on_behalf_of("onnx: " + detail::utf8_of(file), [&] {
     model_files files(file);
     return read_and_link(files).info;
   });
@@ -58,7 +59,7 @@ SAMEBITS_INLINE model_info inspect(const std::filesystem::path& file) {
 SAMEBITS_INLINE session::session(const backend& on, const std::filesystem::path& file,
                                  const session_options& options) {
   using namespace detail::importer;
-  model_ = on_behalf_of("onnx: " + file.string(), [&] {
+  model_ = on_behalf_of("onnx: " + detail::utf8_of(file), [&] {
     model_files files(file);
     return load(on, files, options);
   });

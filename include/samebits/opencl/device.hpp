@@ -1,9 +1,11 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <bit>
 #include <boost/algorithm/string/predicate.hpp>
 #include <cstdint>
+#include <cstdio>
 #include <cstdlib>
 #include <locale>
 #include <string>
@@ -15,17 +17,28 @@
 #include "samebits/codegen/profile.hpp"
 #include "samebits/core/dtype.hpp"
 #include "samebits/opencl/compute.hpp"
+#include "samebits/opencl/missing_gpu.hpp"
 #include "samebits/opencl/options.hpp"
 #include "samebits/plan/memory_plan.hpp"
 #include "samebits/support/float_environment.hpp"
 
 namespace samebits::detail {
 
+/// The loader of Khronos and NVIDIA cuts this variable at its colons, in place. A child process
+/// would then find only the first driver.
+inline std::vector<compute::platform> all_platforms() {
+  char* const drivers = std::getenv("OCL_ICD_FILENAMES");
+  const std::string whole = drivers != nullptr ? drivers : "";
+  std::vector<compute::platform> platforms = compute::system::platforms();
+  if (drivers != nullptr && whole != drivers) whole.copy(drivers, whole.size());
+  return platforms;
+}
+
 /// A driver's threads start here, and may keep the floating-point environment that they start in.
 inline std::vector<compute::device> all_devices() {
   const default_float_environment environment;
   std::vector<compute::device> devices;
-  for (const compute::platform& platform : compute::system::platforms()) {
+  for (const compute::platform& platform : all_platforms()) {
     try {
       for (const compute::device& device : platform.devices()) devices.push_back(device);
     } catch (const compute::opencl_error&) {
@@ -71,9 +84,12 @@ inline bool is_asked_to_flush(const opencl_options& options) {
 inline compute::device best_device_named(const char* wanted, std::string_view setting) {
   std::vector<compute::device> devices = all_devices();
   if (devices.empty()) {
-    fail("opencl", "no OpenCL device was found; install a driver, such as PoCL for the CPU");
+    const std::string_view advice = missing_gpu_advice(devices);
+    fail("opencl", "no OpenCL device was found; {}",
+         advice.empty() ? "install a driver, such as PoCL for the CPU" : advice);
   }
   if (wanted != nullptr) {
+    const std::string_view advice = missing_gpu_advice(devices);
     std::vector<std::string> names;
     std::erase_if(devices, [&](const compute::device& device) {
       names.push_back(format("{} ({})", device.name(), device.platform().name()));
@@ -82,7 +98,8 @@ inline compute::device best_device_named(const char* wanted, std::string_view se
              !boost::icontains(names.back(), wanted, std::locale::classic());
     });
     if (devices.empty()) {
-      fail("opencl", "{}={} matches none of: {}", setting, wanted, join(names, "; "));
+      fail("opencl", "{}={} matches none of: {}{}{}", setting, wanted, join(names, "; "),
+           advice.empty() ? "" : ". Also, ", advice);
     }
   }
   const auto strength = [](const compute::device& device) {
@@ -97,8 +114,15 @@ inline compute::device best_device_named(const char* wanted, std::string_view se
                            [&](const auto& a, const auto& b) { return strength(a) < strength(b); });
 }
 
+/// If nothing is named and that leaves a GPU idle, it says so on the standard error, once.
 inline compute::device best_device() {
-  return best_device_named(std::getenv("SAMEBITS_DEVICE"), "SAMEBITS_DEVICE");
+  const char* const wanted = std::getenv("SAMEBITS_DEVICE");
+  compute::device best = best_device_named(wanted, "SAMEBITS_DEVICE");
+  static std::atomic<bool> has_looked = false;
+  if (wanted != nullptr || has_looked.exchange(true)) return best;
+  if (const std::string_view advice = missing_gpu_advice(all_devices()); !advice.empty())
+    std::fputs(format("samebits: using {}, though {}\n", best.name(), advice).c_str(), stderr);
+  return best;
 }
 
 /// NVIDIA's compute capability, major and minor, or zeros.

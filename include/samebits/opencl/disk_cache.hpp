@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <optional>
@@ -14,20 +13,18 @@
 #include <vector>
 
 #include "samebits/core/digest.hpp"
+#include "samebits/support/paths.hpp"
 #include "samebits/support/replace_file.hpp"
+#include "samebits/support/system.hpp"
 
 namespace samebits::detail {
 
 /// Where a program that keeps its kernels by default keeps them. It is empty, which turns the cache
 /// off, if the user has no such directory.
 inline std::filesystem::path users_cache_directory() {
-  const auto variable = [](const char* name) {
-    const char* found = std::getenv(name);
-    return std::filesystem::path(found != nullptr ? found : "");
-  };
-  if (std::getenv("SAMEBITS_CACHE_DIR") != nullptr) return variable("SAMEBITS_CACHE_DIR");
-  if (variable("XDG_CACHE_HOME").is_absolute()) return variable("XDG_CACHE_HOME") / "samebits";
-  return variable("HOME").empty() ? "" : variable("HOME") / ".cache" / "samebits";
+  if (const auto chosen = os::variable("SAMEBITS_CACHE_DIR")) return path_of(*chosen);
+  const std::filesystem::path caches = os::users_caches();
+  return caches.empty() ? caches : caches / "samebits";
 }
 
 /// Program binaries in a directory that processes may share. A cache never fails a program: what
@@ -41,7 +38,7 @@ class disk_cache {
       : directory_(std::move(directory)), most_bytes_(most_bytes) {}
 
   std::optional<std::string> load(const std::string& key) const {
-    const std::filesystem::path file = path_of(key);
+    const std::filesystem::path file = file_of(key);
     std::error_code fault;
     const std::uintmax_t size = std::filesystem::file_size(file, fault);
     const std::size_t header = digest_length + key.size() + 1;
@@ -58,7 +55,7 @@ class disk_cache {
     const std::string rest = (key + '\0').append(binary);
     std::error_code fault;
     std::filesystem::create_directories(directory_, fault);
-    replace_file(path_of(key), [&](std::ostream& out) { out << digest_of(rest) << rest; });
+    replace_file(file_of(key), [&](std::ostream& out) { out << digest_of(rest) << rest; });
     trim();
   }
 
@@ -71,7 +68,7 @@ class disk_cache {
     return hex(samebits::digest(bytes), 8);
   }
 
-  std::filesystem::path path_of(const std::string& key) const {
+  std::filesystem::path file_of(const std::string& key) const {
     return directory_ / format("{}{}.bin", prefix, digest_of(key));
   }
 
@@ -81,7 +78,7 @@ class disk_cache {
     std::vector<std::pair<fs::file_time_type, fs::path>> files;
     std::error_code fault;
     for (fs::directory_iterator at(directory_, fault), stop; at != stop; at.increment(fault)) {
-      if (at->path().filename().string().starts_with(format("{}0x", prefix))) {
+      if (utf8_of(at->path().filename()).starts_with(format("{}0x", prefix))) {
         files.emplace_back(at->last_write_time(fault), at->path());
       }
     }

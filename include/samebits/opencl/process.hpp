@@ -1,7 +1,5 @@
 #pragma once
 
-#include <pthread.h>
-
 #include <algorithm>
 #include <atomic>
 #include <chrono>
@@ -17,6 +15,7 @@
 #include <utility>
 
 #include "samebits/opencl/events.hpp"
+#include "samebits/support/system.hpp"
 
 // Drivers are fragile at four moments in the life of a process: when threads first call them or
 // compile together, when they are asked for a binary, after a fork, and at exit. This file holds
@@ -160,13 +159,14 @@ class process {
   static void finish(command_source& source) {
     using namespace std::chrono_literals;
     if (forked_) return;
-    std::thread([&, deadline = std::chrono::steady_clock::now() + 30s] {
+    const auto wait = [&, deadline = std::chrono::steady_clock::now() + 30s] {
       for (const compute::event& event : source.last_events()) {
         while (!has_ended(event) && std::chrono::steady_clock::now() < deadline) {
           std::this_thread::sleep_for(1ms);
         }
       }
-    }).join();
+    };
+    os::can_start_threads_at_exit ? std::thread(wait).join() : wait();
   }
 
   static void finish_all() {
@@ -185,7 +185,7 @@ class process {
   /// Set up as the program starts, which is on the thread that will return from `main`.
   static inline const bool watching_ = [] {
     watch_for_exit();
-    return pthread_atfork(nullptr, nullptr, [] { forked_ = uses_driver_.load(); }) == 0;
+    return os::after_fork([] { forked_ = uses_driver_.load(); });
   }();
 };
 

@@ -21,8 +21,9 @@
 #include "samebits/opencl/ptx_edits.hpp"
 #include "samebits/support/bounded_cache.hpp"
 #include "samebits/support/float_environment.hpp"
+#include "samebits/support/paths.hpp"
+#include "samebits/support/system.hpp"
 #include "samebits/support/thread_pool.hpp"
-#include "samebits/support/usable_cores.hpp"
 
 namespace samebits::detail {
 
@@ -41,8 +42,8 @@ class program_store {
         flags_(flags_for(device_, profile)),
         flushes_(is_asked_to_flush(options)),
         on_build_(options.on_build) {
-    const char* from_environment = std::getenv("SAMEBITS_CACHE_DIR");
-    const auto directory = options.cache_dir.value_or(from_environment ? from_environment : "");
+    const auto directory =
+        options.cache_dir.value_or(path_of(os::variable("SAMEBITS_CACHE_DIR").value_or("")));
     if (!directory.empty()) disk_.emplace(directory, options.cache_bytes);
   }
 
@@ -257,7 +258,7 @@ class program_store {
   std::optional<disk_cache> disk_;
   bool edits_ptx_ = compute_capability(device_).first >= 9;
   bool in_parallel_ = builds_in_parallel(device_);
-  int builders_ = in_parallel_ ? usable_cores() : 1;
+  int builders_ = in_parallel_ ? os::usable_cores() : 1;
 
   std::mutex reporting_;
   std::size_t steps_done_ = 0;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <cfenv>
+#include "samebits/support/system.hpp"
 
 #if defined(__FAST_MATH__) || (defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__) || \
     (defined(__GCC_IEC_559) && __GCC_IEC_559 == 0)
@@ -22,16 +22,13 @@ namespace samebits::detail {
 /// Rounds to nearest and keeps subnormals while it lives, whatever the caller has set.
 class default_float_environment {
  public:
-  default_float_environment() {
-    std::fegetenv(&saved_);
-    std::fesetenv(FE_DFL_ENV);
-  }
-  ~default_float_environment() { std::fesetenv(&saved_); }
+  default_float_environment() { os::save_and_reset(saved_); }
+  ~default_float_environment() { os::restore(saved_); }
   default_float_environment(const default_float_environment&) = delete;
   default_float_environment& operator=(const default_float_environment&) = delete;
 
  private:
-  std::fenv_t saved_{};
+  os::float_state saved_{};
 };
 
 /// f(x...) in the default environment. Compilers move arithmetic across `fesetenv`, but not

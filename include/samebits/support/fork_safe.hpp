@@ -1,7 +1,5 @@
 #pragma once
 
-#include <pthread.h>
-
 #include <atomic>
 #include <chrono>
 #include <memory>
@@ -9,6 +7,7 @@
 #include <thread>
 
 #include "samebits/support/interruption.hpp"
+#include "samebits/support/system.hpp"
 
 namespace samebits::detail {
 
@@ -19,7 +18,7 @@ class fork_depth {
 
  private:
   static inline std::atomic<unsigned> depth_ = 0;
-  static inline const bool counts_ = pthread_atfork(nullptr, nullptr, [] { ++depth_; }) == 0;
+  static inline const bool counts_ = os::after_fork([] { ++depth_; });
 };
 
 /// A cache under a lock, which goes on working in a forked child.

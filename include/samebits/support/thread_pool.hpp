@@ -1,11 +1,10 @@
 #pragma once
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
+#include <cstdint>
 #include <exception>
 #include <memory>
 #include <mutex>
@@ -16,6 +15,7 @@
 #include "samebits/support/float_environment.hpp"
 #include "samebits/support/function_ref.hpp"
 #include "samebits/support/interruption.hpp"
+#include "samebits/support/system.hpp"
 #include "samebits/support/vector.hpp"
 
 namespace samebits::detail {
@@ -30,7 +30,7 @@ class thread_pool {
 
   ~thread_pool() {
     crew* const last = crew_.load();
-    if (last != nullptr && last->process == getpid()) delete last;
+    if (last != nullptr && last->process == os::process_id()) delete last;
   }
 
   int helpers() const { return helpers_; }
@@ -88,7 +88,7 @@ class thread_pool {
       for (std::thread& helper : threads_) helper.join();
     }
 
-    const pid_t process = getpid();
+    const std::int64_t process = os::process_id();
 
     void run(int wanted, function_ref<void()> work) {
       job own{work, wanted};
@@ -158,7 +158,7 @@ class thread_pool {
   /// A parent's crew is left as it is in a child, where its locks may be held for ever.
   crew& current_crew() {
     crew* known = crew_.load();
-    if (known != nullptr && known->process == getpid()) return *known;
+    if (known != nullptr && known->process == os::process_id()) return *known;
     auto made = std::make_unique<crew>(helpers_);
     return crew_.compare_exchange_strong(known, made.get()) ? *made.release() : *known;
   }

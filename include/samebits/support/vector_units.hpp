@@ -3,12 +3,9 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 
-#if defined(__x86_64__)
-#include <cpuid.h>
-#elif defined(__aarch64__) && defined(__linux__)
-#include <sys/auxv.h>
-#endif
+#include "samebits/support/system.hpp"
 
 // Neither a user's build nor a wheel has -march=native. So the host's loops are compiled for each
 // kind of vector unit, under these attributes, and the processor picks among them as it runs.
@@ -62,15 +59,20 @@ namespace detail {
 #if defined(__x86_64__)
 inline constexpr bool may_have_wide_vectors = true;
 
+/// The registers eax and ecx after `cpuid`. The macros of <cpuid.h> would clash with Windows' own.
+inline std::pair<unsigned, unsigned> ask_processor(unsigned leaf, unsigned subleaf) {
+  unsigned others[2];
+  __asm__ volatile("cpuid" : "+a"(leaf), "+c"(subleaf), "=b"(others[0]), "=d"(others[1]));
+  return {leaf, subleaf};
+}
+
 /// Clang 14's `__builtin_cpu_supports` does not know F16C. The answer is kept, since asking the
 /// processor is slow in a virtual machine.
 inline bool has_half_conversions() {
+  constexpr unsigned f16c = 1U << 29;
   static constinit std::atomic<unsigned> features = 0;
-  if (unsigned registers[4] = {}; features == 0) {
-    __get_cpuid(1, &registers[0], &registers[1], &registers[2], &registers[3]);
-    features = registers[2];
-  }
-  return (features & bit_F16C) != 0;
+  if (features == 0) features = ask_processor(1, 0).second;
+  return (features & f16c) != 0;
 }
 
 /// Whether narrow vectors have an instruction for dot products of four bytes: AVX-VNNI.
@@ -78,10 +80,8 @@ inline bool has_byte_dot_products() {
   constexpr unsigned asked = 1U << 31;
   constexpr unsigned avx_vnni = 1U << 4;
   static constinit std::atomic<unsigned> features = 0;
-  if (unsigned registers[4] = {}; features == 0) {
-    __get_cpuid_count(7, 1, &registers[0], &registers[1], &registers[2], &registers[3]);
-    features = registers[0] | asked;
-  }
+  if (features == 0)
+    features = asked | (ask_processor(0, 0).first >= 7 ? ask_processor(7, 1).first : 0);
   return (features & avx_vnni) != 0;
 }
 
@@ -100,9 +100,8 @@ inline constexpr bool may_have_wide_vectors = false;
 inline bool has_byte_dot_products() {
 #if defined(__ARM_FEATURE_DOTPROD)
   return true;
-#elif defined(__aarch64__) && defined(__linux__)
-  constexpr unsigned long dot_products = 1UL << 20;  // HWCAP_ASIMDDP
-  return (getauxval(AT_HWCAP) & dot_products) != 0;
+#elif defined(__aarch64__)
+  return os::has_arm_dot_products();
 #else
   return false;
 #endif

@@ -9,20 +9,25 @@ from collections.abc import Sequence
 
 from .. import _core
 from .._errors import error
-from . import chat, serve, verify
+from . import chat, check, serve, verify
 
 _COMMANDS = {"chat": chat, "serve": serve, "verify": verify}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(
-        prog="samebits", description="Language models with the same bits on every machine."
+        prog="samebits",
+        description="Runs language models with the same bits on every machine, and checks devices.",
     )
     parser.add_argument("--version", action="version", version=f"samebits {_core.version}")
     words = parser.add_subparsers(dest="command", required=True)
     for word, command in _COMMANDS.items():
         summary = command.__doc__
         command.add_arguments(words.add_parser(word, help=summary, description=summary))
+    words.add_parser("check", help=check.__doc__)
+    arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments and arguments[0] == "check":
+        return check.run(arguments[1:])
     given = parser.parse_args(arguments)
     if not sys.stderr.isatty():
         os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")

@@ -174,9 +174,11 @@ class region {
   void for_each_inside(std::span<const variable_id> guards, function_ref<void()> f) {
     if (guards.empty()) return f();
     const std::int64_t extent = space_[guards[0]].extent;
-    constexpr std::int64_t far = std::int64_t{1} << 61;
+    constexpr std::int64_t endless = std::int64_t{1} << 61;
     const auto cell_of = [&](std::int64_t x) {
-      return x < 0 ? interval{-far, far} : x < extent ? interval{0, extent} : interval{extent, far};
+      return x < 0        ? interval{-endless, endless}
+             : x < extent ? interval{0, extent}
+                          : interval{extent, endless};
     };
     for_each_part(sources_[guards[0]], [&](const linear& place) {
       cut(place, cell_of, [&](const interval& cell) {

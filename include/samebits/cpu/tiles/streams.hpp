@@ -33,11 +33,11 @@ class stream_finder {
 
   /// Whether another load reads the same elements a little earlier, as a stencil's taps do.
   bool trails_another(const step& load) const {
-    constexpr std::int64_t near = 1 << 16;
+    constexpr std::int64_t longest_lead = 1 << 16;
     return std::any_of(plan_.body.steps.begin(), plan_.body.steps.end(), [&](const step& other) {
       const affine lead = affine(other.at).add(load.at, -1);
       return other.source == load.source && other.lookups.empty() && lead.variables().empty() &&
-             lead.offset > 0 && lead.offset < near;
+             lead.offset > 0 && lead.offset < longest_lead;
     });
   }
 

@@ -114,10 +114,10 @@ class host_tiler {
   /// A window far longer than its input is taken for one output at a time, since only then are the
   /// taps that fall inside few.
   bool moves_huge_window(variable_id v) const {
-    constexpr std::int64_t far = 64;
+    constexpr std::int64_t huge_ratio = 64;
     for (const scope& s : body_.scopes) {
       for (std::size_t k = 0; k < std::min(s.taps.size(), s.guards.size()); ++k) {
-        const bool is_huge = body_.extent(s.taps[k]) > far * body_.extent(s.guards[k]);
+        const bool is_huge = body_.extent(s.taps[k]) > huge_ratio * body_.extent(s.guards[k]);
         if (is_huge && body_.space.depends(affine::of(s.guards[k]), v)) return true;
       }
     }

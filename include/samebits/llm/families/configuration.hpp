@@ -183,10 +183,10 @@ inline std::vector<llm::token> read_end_tokens(const checkpoint& files, std::int
       texts != nullptr && texts->is_array()) {
     for (std::size_t id = 0; id < texts->size(); ++id) {
       const auto* text = (*texts)[id].get_ptr<const std::string*>();
-      if (text != nullptr && std::ranges::find(usual, *text) != usual.end()) add(id);
+      if (text != nullptr && std::find(usual.begin(), usual.end(), *text) != usual.end()) add(id);
     }
   }
-  std::ranges::sort(all);
+  std::sort(all.begin(), all.end());
   all.erase(std::unique(all.begin(), all.end()), all.end());
   return all;
 }

@@ -13,6 +13,7 @@
 #include "samebits/core/mapped_file.hpp"
 #include "samebits/llm/files/gguf.hpp"
 #include "samebits/llm/files/safetensors.hpp"
+#include "samebits/support/paths.hpp"
 
 namespace samebits::detail::decoder {
 
@@ -23,7 +24,7 @@ class checkpoint {
     if (std::error_code fault; std::filesystem::is_directory(path, fault)) {
       read_folder(path);
     } else if (is_there(path) && path.extension() == ".safetensors") {
-      read_folder(path.parent_path(), path.filename().string());
+      read_folder(path.parent_path(), utf8_of(path.filename()));
     } else if (is_there(path) && path.filename() == "config.json") {
       read_folder(path.parent_path());
     } else {
@@ -59,7 +60,7 @@ class checkpoint {
       return read(bytes);
     } catch (const error& fault) {
       if (is_named) throw;
-      refuse_file("{}: {}", in_quotes(path.filename().string()), fault.what());
+      refuse_file("{}: {}", in_quotes(utf8_of(path.filename())), fault.what());
     }
   }
 
@@ -82,7 +83,7 @@ class checkpoint {
       const auto digits = [](std::int64_t n) { return format("{}", 100000 + n).substr(1); };
       return format("-{}-of-{}.gguf", digits(part + 1), digits(parts));
     };
-    std::string stem = path.string();
+    std::string stem = utf8_of(path);
     const std::string own = ending(settings(named.metadata).count("split.no", {}, 0));
     if (!stem.ends_with(own))
       refuse_file("it is one of {} parts, so its name must end in {}", parts, own);
@@ -90,7 +91,7 @@ class checkpoint {
     paths.clear();
     files_.clear();
     for (std::int64_t part = 0; part < parts; ++part) {
-      file_contents next = open(stem + ending(part), false, read);
+      file_contents next = open(path_of(stem + ending(part)), false, read);
       if (settings(next.metadata).count("split.no", -1, 0) != part)
         refuse_file("the file that ends in {} is not that part", ending(part));
       if (part == 0) config = std::move(next.metadata);
@@ -124,12 +125,13 @@ class checkpoint {
       generation = read_json(folder / "generation_config.json");
     const std::filesystem::path index = folder / "model.safetensors.index.json";
     std::set<std::string> shards = is_there(index) ? read_index(index) : std::set<std::string>();
-    if (is_there(folder / weights) && !shards.contains(weights)) shards = {weights};
+    if (is_there(folder / path_of(weights)) && !shards.contains(weights)) shards = {weights};
     if (shards.empty())
       refuse_file(
           "the folder has neither model.safetensors nor a model.safetensors.index.json that lists "
           "its shards; PyTorch's .bin files are not read");
-    for (const std::string& shard : shards) add(open(folder / shard, false, read_safetensors));
+    for (const std::string& shard : shards)
+      add(open(folder / path_of(shard), false, read_safetensors));
   }
 
   std::deque<mapped_file> files_;

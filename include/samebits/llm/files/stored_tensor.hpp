@@ -60,7 +60,7 @@ inline std::span<const std::byte> part_of(std::string_view data, const std::stri
         "have {}",
         in_quotes(name), count, first, data.size());
   }
-  return std::as_bytes(std::span(data))
+  return std::as_bytes(std::span(data.data(), data.size()))
       .subspan(static_cast<std::size_t>(first), static_cast<std::size_t>(count));
 }
 
@@ -69,7 +69,9 @@ inline void require_apart(const stored_tensors& all) {
   for (const auto& entry : all) {
     if (!entry.second.bytes.empty()) in_order.push_back(&entry);
   }
-  std::ranges::sort(in_order, {}, [](const auto* x) { return x->second.bytes.data(); });
+  std::sort(in_order.begin(), in_order.end(), [](const auto* a, const auto* b) {
+    return a->second.bytes.data() < b->second.bytes.data();
+  });
   for (std::size_t i = 1; i < in_order.size(); ++i) {
     const std::span<const std::byte> before = in_order[i - 1]->second.bytes;
     if (before.data() + before.size() > in_order[i]->second.bytes.data())

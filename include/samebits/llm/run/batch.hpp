@@ -61,7 +61,8 @@ struct batch_shape {
 
 struct batch {
   batch(std::span<const segment> segments, bool is_on_device)
-      : favours_singles_(is_on_device && std::ranges::all_of(segments, [](const segment& s) {
+      : favours_singles_(is_on_device &&
+                         std::all_of(segments.begin(), segments.end(), [](const segment& s) {
                            return s.pages.size() <= fewest_pages_of_single;
                          })) {
     measure(segments);
@@ -71,7 +72,8 @@ struct batch {
     auto pages_of_prompts = indices.begin() + sizes.prompts_at();
     auto wanted = indices.begin() + sizes.wanted_at();
     for (const segment& s : segments) {
-      if (is_prompt(s)) pages_of_prompts = std::ranges::copy(s.pages, pages_of_prompts).out;
+      if (is_prompt(s))
+        pages_of_prompts = std::copy(s.pages.begin(), s.pages.end(), pages_of_prompts);
       for (std::int64_t i = 0; i < std::ssize(s.tokens); ++i) {
         const std::int64_t row = is_prompt(s) ? next_in_prompt++ : next_single++;
         add_token(row, s, i);
@@ -122,7 +124,8 @@ struct batch {
                                position % page_length);
     if (is_prompt(s)) return;
     set(sizes.counts_at(), position + 1);
-    std::ranges::copy(s.pages, indices.begin() + sizes.pages_at() + row * sizes.pages_of_single);
+    std::copy(s.pages.begin(), s.pages.end(),
+              indices.begin() + sizes.pages_at() + row * sizes.pages_of_single);
   }
 
   bool favours_singles_;

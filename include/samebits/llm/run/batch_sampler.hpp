@@ -8,8 +8,8 @@
 #include <span>
 
 #include "samebits/llm/run/sampler.hpp"
+#include "samebits/support/system.hpp"
 #include "samebits/support/thread_pool.hpp"
-#include "samebits/support/usable_cores.hpp"
 
 namespace samebits::detail::decoder {
 
@@ -24,7 +24,7 @@ class batch_sampler {
   };
 
   explicit batch_sampler(std::int64_t most_rows)
-      : threads_(most_rows > 1 ? usable_cores() - 1 : 0) {}
+      : threads_(most_rows > 1 ? os::usable_cores() - 1 : 0) {}
 
   void draw_on_host(const tensor<float>& rows, std::span<draw> all) {
     const std::int64_t vocabulary = rows.shape()[1];

@@ -15,7 +15,7 @@
 
 #include "samebits/llm/families/configuration.hpp"
 #include "samebits/llm/run/network.hpp"
-#include "samebits/support/usable_memory.hpp"
+#include "samebits/support/system.hpp"
 
 namespace samebits::detail::decoder {
 
@@ -116,8 +116,8 @@ class loaded_model {
     if (!rows.untyped().on_device()) return rows;
     const std::int64_t count = rows.shape()[0];
     const std::int64_t room = count <= 64 ? 64 : chunk_;
-    const auto idle = std::ranges::find_if(
-        page_locked_, [](const array& x) { return x.memory.use_count() <= 1; });
+    const auto idle = std::find_if(page_locked_.begin(), page_locked_.end(),
+                                   [](const array& x) { return x.memory.use_count() <= 1; });
     if (room * info_.vocabulary > 1 << 27 || idle == page_locked_.end())
       return tensor<float>(on_->download_untyped(rows.untyped()));
     if (!idle->memory || idle->shape()[0] < count)
@@ -151,7 +151,7 @@ class loaded_model {
   /// The cache gets what the weights leave. A context that the user has asked for must fit.
   void share_out_memory(const llm::options& how) {
     const std::int64_t of_device = backend_access::device_memory(*on_);
-    const std::int64_t of_backend = of_device > 0 ? of_device : usable_memory();
+    const std::int64_t of_backend = of_device > 0 ? of_device : os::usable_memory();
     const std::int64_t all = how.memory > 0 ? std::min(how.memory, of_backend) : of_backend;
     const std::int64_t tokens = round_up(std::max<std::int64_t>(how.context, 1), page_length);
     cache_.room = all - info_.weight_bytes;

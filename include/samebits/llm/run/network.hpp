@@ -34,7 +34,7 @@ class network {
     const array indices{nullptr, layout::dense({one_token.wanted_at() + 1}), dtype::s32};
     for (std::size_t i = 0; i < model.windows.size(); ++i) {
       part made{trace_layer(i, one_token, indices).weights};
-      const auto alike = std::ranges::find_if(layers_, [&](const part& other) {
+      const auto alike = std::find_if(layers_.begin(), layers_.end(), [&](const part& other) {
         return model.windows[other.first_alike] == model.windows[i] && other.is_like(made);
       });
       made.first_alike = alike != layers_.end() ? alike->first_alike : i;
@@ -98,10 +98,11 @@ class network {
     }
 
     bool is_like(const part& other) const {
-      return std::ranges::equal(weights, other.weights, [](const weight* a, const weight* b) {
-        return a->is == b->is && a->extents == b->extents &&
-               a->pieces[0]->type == b->pieces[0]->type;
-      });
+      return std::equal(weights.begin(), weights.end(), other.weights.begin(), other.weights.end(),
+                        [](const weight* a, const weight* b) {
+                          return a->is == b->is && a->extents == b->extents &&
+                                 a->pieces[0]->type == b->pieces[0]->type;
+                        });
     }
   };
 

@@ -13,7 +13,7 @@
 namespace samebits::detail::decoder {
 
 inline std::int64_t common_length(std::span<const llm::token> a, std::span<const llm::token> b) {
-  return std::ranges::mismatch(a, b).in1 - a.begin();
+  return std::mismatch(a.begin(), a.end(), b.begin(), b.end()).first - a.begin();
 }
 
 inline std::int64_t in_whole_pages(std::int64_t tokens) { return tokens - tokens % page_length; }

@@ -57,7 +57,8 @@ class running_batch {
   }
 
   void remove(std::int64_t number) {
-    const auto found = std::ranges::find(replies_, number, &reply::number);
+    const auto found = std::find_if(replies_.begin(), replies_.end(),
+                                    [&](const reply& x) { return x.number == number; });
     if (found == replies_.end()) return;
     prefixes.keep(found->owner, std::move(found->known));
     replies_.erase(found);
@@ -115,7 +116,7 @@ class running_batch {
                             .first(static_cast<std::size_t>(std::min<std::int64_t>(
                                 std::ssize(own.tokens) - 1, own.logits_from)));
     prefixes.lend(own.owner, wanted, own.known);
-    return std::ranges::all_of(older, [&](const reply* other) {
+    return std::all_of(older.begin(), older.end(), [&](const reply* other) {
       if (other->owner != own.owner) return true;
       const std::int64_t common = in_whole_pages(common_length(other->tokens, wanted));
       adopt_prefix(own.known, other->known, std::min(common, in_whole_pages(other->known.size())));
@@ -148,13 +149,16 @@ class running_batch {
   /// neither a long one nor many short ones hold up the rest.
   std::vector<part> share_out_chunk(std::vector<reply*> ready) {
     shortest_lead_ = !shortest_lead_;
-    std::ranges::stable_sort(ready, {}, [&](const reply* x) {
+    const auto rank = [&](const reply* x) {
       return shortest_lead_ ? x->pending() : std::min<std::int64_t>(x->pending(), 2);
-    });
+    };
+    std::stable_sort(ready.begin(), ready.end(),
+                     [&](const reply* a, const reply* b) { return rank(a) < rank(b); });
     std::vector<part> parts;
     std::int64_t room = model_.chunk();
     // On a CPU, running replies would wait seconds for a whole chunk, and this is as quick.
-    const std::int64_t singles = std::ranges::count(ready, 1, &reply::pending);
+    const std::int64_t singles =
+        std::count_if(ready.begin(), ready.end(), [](const reply* x) { return x->pending() == 1; });
     if (singles > 0 && !model_.is_on_device()) room = std::min(room, singles + 96);
     for (reply* own : ready) {
       if (room == 0) break;
@@ -205,7 +209,8 @@ class running_batch {
     made.has_ended = (own.asked.on_token && !own.asked.on_token(*made.drawn)) ||
                      std::ssize(own.tokens) == own.most_tokens ||
                      (own.asked.stops_at_end_token &&
-                      std::ranges::binary_search(model_.info().end_tokens, *made.drawn));
+                      std::binary_search(model_.info().end_tokens.begin(),
+                                         model_.info().end_tokens.end(), *made.drawn));
   }
 
   loaded_model& model_;

@@ -40,13 +40,14 @@ class sampler {
     const float best = host_.item(max(view(logits)));
     if (!std::isfinite(best)) return {};
     if (how.temperature == 0)
-      return static_cast<llm::token>(std::ranges::find(logits, best) - logits.begin());
+      return static_cast<llm::token>(std::find(logits.begin(), logits.end(), best) -
+                                     logits.begin());
     if (how.top_k == 0 || how.top_k >= std::ssize(logits))
       return static_cast<llm::token>(draw_among(logits, best, how, position));
 
     const std::vector<candidate> kept = likeliest(logits, static_cast<std::size_t>(how.top_k));
     std::vector<float> few(kept.size());
-    std::ranges::transform(kept, few.begin(), &candidate::logit);
+    std::transform(kept.begin(), kept.end(), few.begin(), [](candidate x) { return x.logit; });
     return static_cast<llm::token>(kept[draw_among(few, best, how, position)].index);
   }
 
@@ -64,14 +65,14 @@ class sampler {
   static std::vector<candidate> likeliest(std::span<const float> logits, std::size_t count) {
     std::vector<candidate> kept(count);
     for (std::uint32_t i = 0; i < count; ++i) kept[i] = {logits[i], i};
-    std::ranges::make_heap(kept, is_likelier);
+    std::make_heap(kept.begin(), kept.end(), is_likelier);
     for (std::size_t i = count; i < logits.size(); ++i) {
       if (logits[i] <= kept[0].logit) continue;
-      std::ranges::pop_heap(kept, is_likelier);
+      std::pop_heap(kept.begin(), kept.end(), is_likelier);
       kept.back() = {logits[i], static_cast<std::uint32_t>(i)};
-      std::ranges::push_heap(kept, is_likelier);
+      std::push_heap(kept.begin(), kept.end(), is_likelier);
     }
-    std::ranges::sort(kept, {}, &candidate::index);
+    std::sort(kept.begin(), kept.end(), [](candidate a, candidate b) { return a.index < b.index; });
     return kept;
   }
 
@@ -116,7 +117,7 @@ class sampler {
       const std::uint32_t mask = bin >= last ? ~0U : 0;  // A branch here is often mispredicted.
       weights[i] = std::bit_cast<float>(std::bit_cast<std::uint32_t>(weights[i]) & mask);
     }
-    std::ranges::sort(border, is_likelier);
+    std::sort(border.begin(), border.end(), is_likelier);
     for (const candidate& x : border) {
       if (total > 0 && static_cast<double>(total) >= goal) weights[x.index] = 0;
       total += floor_of(weights[x.index]);

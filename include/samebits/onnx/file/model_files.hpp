@@ -11,6 +11,7 @@
 
 #include "samebits/core/mapped_file.hpp"
 #include "samebits/onnx/file/proto.hpp"
+#include "samebits/support/paths.hpp"
 
 namespace samebits::detail::importer {
 
@@ -31,7 +32,7 @@ class model_files {
 
   /// All of the file that a tensor names as its location.
   std::string_view external(const std::string& location) {
-    const std::filesystem::path relative(location);
+    const std::filesystem::path relative = path_of(location);
     if (location.empty() || location.find('\0') != std::string::npos || relative.has_root_path() ||
         std::count(relative.begin(), relative.end(), "..") > 0) {
       reject("its external data is at {}, which is not within the model's folder",
@@ -48,7 +49,7 @@ class model_files {
         throw error("a link leads out of the model's folder; copy the file there");
       return mapped(file);
     } catch (const error& fault) {
-      reject("its external data {} cannot be read: {}", in_quotes((*folder_ / relative).string()),
+      reject("its external data {} cannot be read: {}", in_quotes(utf8_of(*folder_ / relative)),
              fault.what());
     }
   }
@@ -89,7 +90,7 @@ class model_files {
   /// With no links. Its error has the cause alone.
   static std::filesystem::path resolved(const std::filesystem::path& path) {
     std::error_code fault;
-    std::filesystem::path found = std::filesystem::weakly_canonical(path, fault);
+    std::filesystem::path found = os::resolved(path, fault);
     if (fault) throw error(fault.message());
     return found;
   }

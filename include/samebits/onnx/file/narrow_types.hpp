@@ -89,7 +89,8 @@ inline const narrow_type* find_narrow_type(std::int64_t number) {
       {25, "uint2", 2, unsigned_integer, 0, 0, 3},
       {26, "int2", 2, signed_integer, 0, 0, 1},
   };
-  const auto* const found = std::ranges::find(all, number, &narrow_type::number);
+  const auto* const found = std::find_if(std::begin(all), std::end(all),
+                                         [&](const narrow_type& x) { return x.number == number; });
   return found != std::end(all) ? found : nullptr;
 }
 

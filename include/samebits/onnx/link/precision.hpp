@@ -23,7 +23,7 @@ class weight_marker {
   explicit weight_marker(std::size_t slots) : is_weight_(slots) {}
 
   bool are_weights(const std::vector<slot>& xs) const {
-    return std::ranges::all_of(xs, [&](slot x) { return x == no_slot || is_weight_[x]; });
+    return std::all_of(xs.begin(), xs.end(), [&](slot x) { return x == no_slot || is_weight_[x]; });
   }
 
   /// Returns whether the graph draws random numbers.

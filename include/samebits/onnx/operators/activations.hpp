@@ -42,7 +42,8 @@ inline activation_record activation_named(std::string_view name) {
        {"Selu", {[](in x, float a, float b) { return b * elu(x, a); }, 1.67326319F, 1.05070102F}},
        {"Tanh", {[](in x, float, float) { return tanh(x); }}}});
   for (const auto& [candidate, f] : known) {
-    if (std::ranges::equal(candidate, name, [](char a, char b) { return (a | 32) == (b | 32); }))
+    if (std::equal(candidate.begin(), candidate.end(), name.begin(), name.end(),
+                   [](char a, char b) { return (a | 32) == (b | 32); }))
       return f;
   }
   reject("it names the activation {}", in_quotes(name));

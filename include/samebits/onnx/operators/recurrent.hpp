@@ -211,7 +211,7 @@ class recurrent_node {
         given.push_back({now[i], is_weight(i) && c_.has(i) && c_.is_fixed(i)});
       results = c_.run_kept(d, given, [&](const std::vector<std::optional<any_expr>>& stand_ins) {
         inputs own;
-        std::ranges::copy(stand_ins, own.begin());
+        std::copy(stand_ins.begin(), stand_ins.end(), own.begin());
         return steps_of(d, own);
       });
       store.on().assign(slice(y, 0, first, first + count), results[0]);

@@ -270,8 +270,8 @@ class interpreter {
     for (const node_ptr& root : path.program->function.graph().roots())
       outs.push_back(path.program->allocate(root->type, root->shape));
     if (state.timings != nullptr) {
-      std::ranges::move(path.program->timed_run(outs, addresses),
-                        std::back_inserter(*state.timings));
+      for (auto& timing : path.program->timed_run(outs, addresses))
+        state.timings->push_back(std::move(timing));
     } else {
       path.program->run(outs, addresses, {});
     }

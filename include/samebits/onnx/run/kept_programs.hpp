@@ -85,7 +85,7 @@ class kept_programs {
       outs.push_back(planned->allocate(root->type, root->shape));
     planned->run(outs, addresses, {});
     std::vector<any_tensor> results(outs.size());
-    std::ranges::transform(outs, results.begin(), as_tensor);
+    std::transform(outs.begin(), outs.end(), results.begin(), as_tensor);
     return results;
   }
 

@@ -95,7 +95,8 @@ class loaded_model {
 
   frame frame_of(const onnx::named_values& given) const {
     const auto is_given = [&](const onnx::value_info& x) { return given.contains(x.name); };
-    if (std::ranges::count_if(info().inputs, is_given) < std::ssize(given)) refuse_names(given);
+    if (std::count_if(info().inputs.begin(), info().inputs.end(), is_given) < std::ssize(given))
+      refuse_names(given);
     frame all;
     for (std::size_t i = 0; i < info().inputs.size(); ++i) {
       const onnx::value_info& input = info().inputs[i];

@@ -32,7 +32,8 @@ struct call_site {
   void renumber(std::span<kernel_timing> timings) const {
     for (kernel_timing& timing : timings) {
       for (std::uint32_t& origin : timing.origins) {
-        const auto found = std::ranges::find(callee->code, origin, &instruction::number);
+        const auto found = std::find_if(callee->code.begin(), callee->code.end(),
+                                        [&](const instruction& x) { return x.number == origin; });
         if (found != callee->code.end())
           origin = numbers[static_cast<std::size_t>(found - callee->code.begin())];
       }

@@ -12,8 +12,8 @@
 
 #include "samebits/ops/quantized/file_formats.hpp"
 #include "samebits/ops/quantized/weights.hpp"
+#include "samebits/support/system.hpp"
 #include "samebits/support/thread_pool.hpp"
-#include "samebits/support/usable_cores.hpp"
 
 namespace samebits {
 namespace detail {
@@ -32,7 +32,7 @@ inline quantized_weights packed_weights(
   const array own = on.empty<std::uint8_t>({panels * each}).untyped();
   const array made = own.on_device() ? allocate_dense(dtype::u8, own.shape()) : own;
   const auto helpers = static_cast<int>(
-      std::min<std::int64_t>(made.bytes() / bytes_for_a_thread, usable_cores() - 1));
+      std::min<std::int64_t>(made.bytes() / bytes_for_a_thread, os::usable_cores() - 1));
   std::atomic<std::int64_t> taken = 0;
   thread_pool(helpers).run(helpers, [&] {
     for (std::int64_t p = taken++; p < panels; p = taken++) {

@@ -21,7 +21,8 @@ enum class grid_padding : std::uint8_t { zeros, border, reflection };
 struct grid_sample_options {
   interpolation mode = interpolation::linear;
   grid_padding padding = grid_padding::zeros;
-  bool align_corners = false;  ///< -1 and 1 are the centres of the end pixels, not their far edges.
+  bool align_corners =
+      false;  ///< -1 and 1 are the centres of the end pixels, not their farthest edges.
 };
 
 namespace detail {
@@ -66,10 +67,10 @@ class grid_sampler {
 
   std::vector<tap> taps_along(const expr<W>& coordinate, std::int64_t n,
                               std::int64_t stride) const {
-    constexpr float far = 0x1p30F;
+    constexpr float farthest = 0x1p30F;
     const expr<W> unbounded = options_.align_corners ? (coordinate + 1) * 0.5F * (n - 1)
                                                      : ((coordinate + 1) * n - 1) * 0.5F;
-    const expr<W> place = clamp(unbounded, -far, far);
+    const expr<W> place = clamp(unbounded, -farthest, farthest);
     const expr<W> whole = options_.mode == interpolation::nearest ? round(place) : floor(place);
     const expr<W> t = place - whole;
     constexpr float a = -0.75F;

@@ -39,7 +39,7 @@ inline void rotary_by_three_positions(call& c) {
   const list sections = c.ints("mrope_section", {});
   const i64 of_table = c.with_rank(2, 2, 2).shape()[1];
   const auto fits = [&](i64 count) { return count >= 0 && count <= of_table; };
-  if (sections.size() != 3 || !std::ranges::all_of(sections, fits))
+  if (sections.size() != 3 || !std::all_of(sections.begin(), sections.end(), fits))
     reject("its attribute mrope_section must have 3 counts of its {} angles", of_table);
   const i64 count = sections[0] + sections[1] + sections[2];
   list followed;
@@ -81,7 +81,7 @@ class group_query_attention {
     // The padding of a causal prompt is as good as tokens.
     is_full_ = !slides() && total == held + tokens_ && !has_sinks() &&
                ((starts_empty_ && c.flag("causal", true)) ||
-                std::ranges::count(c.ints(lengths), total - 1) == batch);
+                c.ints(lengths) == list(static_cast<std::size_t>(batch), total - 1));
     if (is_full_) return;
     after_ = reshape(converted(c.in(lengths), count_dtype), {batch, 1, 1, 1}) + 1;
     before_ = starts_empty_ ? zeros(after_.shape(), count_dtype) : maximum(after_ - tokens_, 0);

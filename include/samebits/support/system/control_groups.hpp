@@ -1,16 +1,15 @@
 #pragma once
 
-#include <sched.h>
-
 #include <algorithm>
 #include <cstdint>
 #include <fstream>
 #include <limits>
 #include <locale>
 #include <string>
-#include <thread>
 
-namespace samebits::detail {
+// The limits that Linux puts on a container.
+
+namespace samebits::detail::os {
 
 /// The cores' worth of time that one control group allows, rounded up. Version 2 has the quota and
 /// its period in one file, and version 1 in two. A quota of "max" or -1 is no limit.
@@ -26,6 +25,16 @@ inline std::int64_t cores_in_quota(const std::string& group) {
   read("/cpu.cfs_quota_us", quota);
   read("/cpu.cfs_period_us", period);
   return quota > 0 && period > 0 ? (quota - 1) / period + 1 : std::numeric_limits<int>::max();
+}
+
+/// The bytes that one control group allows, in version 2 or 1. A limit of "max" is none.
+inline std::int64_t memory_in_group(const std::string& group) {
+  for (const char* name : {"/memory.max", "/memory.limit_in_bytes"}) {
+    std::ifstream file(group + name);
+    file.imbue(std::locale::classic());
+    if (std::int64_t bytes = 0; file >> bytes) return bytes;
+  }
+  return std::numeric_limits<std::int64_t>::max();
 }
 
 /// The least `limit_in` this process's control groups for a controller, and in their ancestors. A
@@ -56,13 +65,4 @@ inline int cores_in_quotas(const std::string& list = "/proc/self/cgroup",
       least_in_groups("cpu", cores_in_quota, list, mounts), std::numeric_limits<int>::max()));
 }
 
-/// The cores that this process may keep busy.
-inline int usable_cores() {
-#if defined(__linux__)
-  if (cpu_set_t allowed; sched_getaffinity(0, sizeof allowed, &allowed) == 0)
-    return std::min(CPU_COUNT(&allowed), cores_in_quotas());
-#endif
-  return static_cast<int>(std::max(std::thread::hardware_concurrency(), 1U));
-}
-
-}  // namespace samebits::detail
+}  // namespace samebits::detail::os

@@ -1,0 +1,14 @@
+"""Checks the CPU and each OpenCL device, and prints a report that you can send us."""
+
+from __future__ import annotations
+
+import signal
+from collections.abc import Sequence
+
+from .. import _core
+
+
+def run(arguments: Sequence[str]) -> int:
+    """This is the program samebits-check, which reads its own options."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # A driver that hangs is one thing that it finds.
+    return _core.check(list(arguments))
