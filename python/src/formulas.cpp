@@ -94,7 +94,8 @@ class formula {
     std::vector<array> inputs;
     for (const array& like : outputs_) outs.push_back(placed(like, out_places[outs.size()]));
     for (const array& y : outs) {
-      if (!y.on_device()) detail::prefer_huge_pages(y.data(), y.shape().count() * size_of(y.type));
+      if (!y.on_device())
+        detail::os::prefer_huge_pages(y.data(), static_cast<std::size_t>(y.bytes()));
     }
     for (const any_expr& x : parameters_)
       inputs.push_back(

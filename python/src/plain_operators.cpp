@@ -102,7 +102,7 @@ void bind_elementary(nb::module_& m) {
   BINARY(atan2, y, x, "The angle of the point (x, y), from -pi to pi, correctly rounded.");
 }
 
-void bind_layers(nb::module_& m) {
+void bind_plain_layers(nb::module_& m) {
   UNARY(relu, "maximum(x, 0)");
   UNARY(hard_swish, "x * (clamp(x + 3, 0, 6) / 6), and -0 for -inf.");
   UNARY(sigmoid, "1 / (1 + exp(-x))");
@@ -206,7 +206,7 @@ void bind_indexing(nb::module_& m) {
         "x with zeros where column - row < k, in its last two axes.");
 }
 
-void bind_signals(nb::module_& m) {
+void bind_plain_signals(nb::module_& m) {
   m.def("fft", fft<any_expr>, "x"_a, "axis"_a,
         "Element k is the sum of x[j] exp(-2 pi i j k / n), for complex float32 of any length n.");
   m.def("ifft", ifft<any_expr>, "x"_a, "axis"_a,
@@ -236,9 +236,9 @@ void bind_plain_operators(nb::module_& m) {
   bind_arithmetic(m);
   bind_bits(m);
   bind_elementary(m);
-  bind_layers(m);
+  bind_plain_layers(m);
   bind_indexing(m);
-  bind_signals(m);
+  bind_plain_signals(m);
 }
 
 }  // namespace samebits::python

@@ -39,7 +39,13 @@ using ints = vector_of<std::int32_t, lanes>::type;
 using words = vector_of<std::uint32_t, lanes>::type;
 
 SAMEBITS_NARROW_FLOAT_VECTORS
-inline floats fma(floats a, floats b, floats c) { return __builtin_ia32_vfmaddps256(a, b, c); }
+inline floats fma(floats a, floats b, floats c) {
+#if __has_builtin(__builtin_elementwise_fma)
+  return __builtin_elementwise_fma(a, b, c);
+#else
+  return __builtin_ia32_vfmaddps256(a, b, c);
+#endif
+}
 
 /// These two give `b` if either is NaN, or if both are zeros.
 SAMEBITS_NARROW_FLOAT_VECTORS
@@ -93,10 +99,19 @@ inline words load_shorts(const std::byte* from) {
 }
 
 SAMEBITS_NARROW_FLOAT_VECTORS
+inline floats from_halves(vector_of<short, lanes>::type halves) {
+  floats x;
+  __asm__("vcvtph2ps {%1, %0|%0, %1}" : "=x"(x) : "x"(halves));
+  return x;
+}
+
+SAMEBITS_NARROW_FLOAT_VECTORS
 inline floats load_halves(const std::byte* from) {
-  vector_of<short, lanes>::type halves;
-  std::memcpy(&halves, from, sizeof halves);
-  return __builtin_ia32_vcvtph2ps256(halves);
+  floats x;
+  __asm__("vcvtph2ps {%1, %0|%0, %1}"
+          : "=x"(x)
+          : "m"(*reinterpret_cast<const std::byte(*)[2 * lanes]>(from)));
+  return x;
 }
 
 /// Each lane holds a half, with zeros above it.
@@ -104,8 +119,7 @@ SAMEBITS_NARROW_FLOAT_VECTORS
 inline floats widened_halves(words x) {
   const auto with_sign = reinterpret_cast<ints>(x);
   const auto twice = __builtin_ia32_packusdw256(with_sign, with_sign);
-  return __builtin_ia32_vcvtph2ps256(
-      __builtin_shufflevector(twice, twice, 0, 1, 2, 3, 8, 9, 10, 11));
+  return from_halves(__builtin_shufflevector(twice, twice, 0, 1, 2, 3, 8, 9, 10, 11));
 }
 
 /// Each lane gets two bytes, as two 16-bit integers.

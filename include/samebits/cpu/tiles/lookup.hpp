@@ -10,6 +10,7 @@
 
 #include "samebits/core/dtype.hpp"
 #include "samebits/cpu/tiles/frame.hpp"
+#include "samebits/cpu/tiles/shuffles.hpp"
 #include "samebits/graph/kinds/check.hpp"
 #include "samebits/support/vector_units.hpp"
 
@@ -31,6 +32,7 @@ struct position_tile {
   strided_tile tile;
   dtype type;
   std::int64_t stride;
+  std::int64_t extent;  ///< All are below it.
 
   std::int64_t first() const {
     std::int64_t value = 0;
@@ -43,9 +45,9 @@ struct position_tile {
 /// row, is moved as one *item*.
 class tile_lookup {
  public:
-  tile_lookup(std::int64_t size, const strided_tile& to, const strided_tile& from,
+  tile_lookup(vectors unit, std::int64_t size, const strided_tile& to, const strided_tile& from,
               std::span<const position_tile> by, const tile_numbers& counts)
-      : size_(size), to_(to), from_(from), by_(by), counts_(counts) {
+      : unit_(unit), size_(size), to_(to), from_(from), by_(by), counts_(counts) {
     for (std::size_t d = tile_rank; d-- > 0;) {
       const auto changes = [d](const position_tile& p) { return p.tile.strides[d] != 0; };
       if (to.strides[d] == item_ && from.strides[d] == item_ &&
@@ -84,6 +86,7 @@ class tile_lookup {
     std::int64_t stride;
     std::int64_t length;
     std::int64_t item_bytes;
+    std::int64_t extent = 0;  ///< Of the positions, if it is known.
   };
 
   static std::byte* element(const strided_tile& x, const tile_numbers& i, std::int64_t size) {
@@ -126,12 +129,13 @@ class tile_lookup {
     }
     r.position_step = only->tile.strides[inner_];
     r.stride *= only->stride;
+    r.extent = only->extent;
     with_positions(only->type, element(only->tile, i, size_of(only->type)),
                    [&](const auto* positions) { move_items(r, positions); });
   }
 
   template <class Position>
-  static void move_items(const row& r, const Position* positions) {
+  void move_items(const row& r, const Position* positions) const {
     switch (r.item_bytes) {
       case 1: return move_items_of<1>(r, positions);
       case 2: return move_items_of<2>(r, positions);
@@ -146,12 +150,16 @@ class tile_lookup {
   /// `Bytes` is 0 for items of any size. No store can change a copy of the row, so it stays in
   /// registers.
   template <std::int64_t Bytes, class Position>
-  static void move_items_of(const row r, const Position* positions) {
+  void move_items_of(const row r, const Position* positions) const {
     const auto bytes = static_cast<std::size_t>(Bytes > 0 ? Bytes : r.item_bytes);
     if (r.to_step == Bytes && r.from_step == 0 && r.position_step == 1 && r.stride == Bytes) {
+      std::int64_t k = 0;
+      if constexpr (Bytes == 1 && std::is_same_v<Position, std::uint8_t>) {
+        if (unit_ == vectors::wide && r.extent >= 256)
+          k = look_up_bytes(r.to, r.from, positions, r.length);
+      }
 #pragma GCC unroll 4
-      for (std::int64_t k = 0; k < r.length; ++k)
-        std::memcpy(r.to + k * Bytes, r.from + positions[k] * Bytes, bytes);
+      for (; k < r.length; ++k) std::memcpy(r.to + k * Bytes, r.from + positions[k] * Bytes, bytes);
       return;
     }
     for (std::int64_t k = 0; k < r.length; ++k) {
@@ -160,6 +168,7 @@ class tile_lookup {
     }
   }
 
+  vectors unit_;
   std::int64_t size_;
   strided_tile to_;
   strided_tile from_;

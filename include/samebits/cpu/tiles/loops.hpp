@@ -21,6 +21,8 @@ class tile_loops {
 
   prefetcher ahead;
 
+  vectors unit() const { return unit_; }
+
   void copy(dtype type, const strided_tile& to, const strided_tile& from,
             const tile_numbers& counts) {
     tile_copy(type, unit_, to, from, counts).run(ahead);

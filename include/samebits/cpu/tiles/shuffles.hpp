@@ -178,4 +178,37 @@ inline void gather_even_words(const rows_of_bytes& given) {
 #endif
 }
 
+/// to[i] = table[positions[i]], for a table of 256 bytes. It does whole vectors of AVX-512, and
+/// returns how many elements those are.
+SAMEBITS_WIDE_VECTORS
+inline std::int64_t look_up_bytes([[maybe_unused]] std::byte* to,
+                                  [[maybe_unused]] const std::byte* table,
+                                  [[maybe_unused]] const std::uint8_t* positions,
+                                  [[maybe_unused]] std::int64_t count) {
+  std::int64_t done = 0;
+#if defined(__x86_64__)
+  // Not every such processor shuffles bytes across a vector, so each entry is found as half a word.
+  using words = vector_of<std::uint16_t, 32>::type;
+  words quarters[4];
+  std::memcpy(quarters, table, sizeof quarters);
+  for (; done + 64 <= count; done += 64) {
+    words pairs;
+    std::memcpy(&pairs, positions + done, sizeof pairs);
+    words entries{};
+#pragma GCC unroll 2
+    for (int shift = 0; shift < 16; shift += 8) {
+      const words at = pairs >> shift;
+      words low = at >> 1;
+      words high = low;
+      __asm__("vpermi2w {%2, %1, %0|%0, %1, %2}" : "+v"(low) : "v"(quarters[0]), "v"(quarters[1]));
+      __asm__("vpermi2w {%2, %1, %0|%0, %1, %2}" : "+v"(high) : "v"(quarters[2]), "v"(quarters[3]));
+      const words both = (at & 128) != 0 ? high : low;
+      entries |= (both >> ((at & 1) << 3) & 255) << shift;
+    }
+    std::memcpy(to + done, &entries, sizeof entries);
+  }
+#endif
+  return done;
+}
+
 }  // namespace samebits::detail

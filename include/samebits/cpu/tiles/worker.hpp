@@ -305,7 +305,7 @@ class tile_worker : tile_folds<tile_worker> {
       for (std::size_t k = 0; k < s.operands.size(); ++k) {
         const tile_frame& frame = position_frames_[first + k];
         const position_tile by{frame.part(), program_.steps[s.operands[k]].type(),
-                               s.source->lookups[k].stride};
+                               s.source->lookups[k].stride, s.source->lookups[k].extent};
         if (frame.elements() > 1) {
           positions_.push_back(by);
         } else {
@@ -331,11 +331,11 @@ class tile_worker : tile_folds<tile_worker> {
   void look_up(const tile_step& s, const strided_tile& to, const strided_tile& from) {
     const tile_numbers counts = region_.counts(s.changes);
     if (!program_.tiles.has_planes || from.strides[2] != 1 || counts[2] == 1)
-      return tile_lookup(s.size(), to, from, positions_, counts).run(position_sums_);
+      return tile_lookup(loops_.unit(), s.size(), to, from, positions_, counts).run(position_sums_);
     pixels_.resize(std::max(pixels_.size(), static_cast<std::size_t>(program_.tile_bytes(s))));
     const std::int64_t plane = counts[2] * counts[3];
     const strided_tile whole{pixels_.data(), {counts[1] * plane, plane, 1, counts[2]}};
-    tile_lookup(s.size(), whole, from, positions_, counts).run(position_sums_);
+    tile_lookup(loops_.unit(), s.size(), whole, from, positions_, counts).run(position_sums_);
     loops_.copy(s.type(), to, whole, counts);
   }
 
