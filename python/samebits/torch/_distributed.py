@@ -16,7 +16,7 @@ from torch import Tensor
 
 from . import _synced_norm
 from ._formulas import unsupported
-from ._kernels import Kernel, overload_named, registered
+from ._kernels import Kernel, has_kernel, names_in, overload_named, refusal, registered
 from ._memory import current
 from ._operators import leaves
 from ._patches import Original, patched, replaced_by
@@ -114,13 +114,12 @@ def _moving(name: str) -> Kernel:
     is_between_two = name in ("c10d::send", "c10d::recv_", "c10d::recv_any_source_")
 
     def move(*args: Any) -> Any:
-        memory = current.get()
-        for x in leaves(args):
-            if isinstance(x, Tensor):
-                memory.share(x) if is_between_two else memory.hand_over(x)
+        memory, tensors = current.get(), [x for x in leaves(args) if isinstance(x, Tensor)]
         if is_between_two:  # To wait here could deadlock.
+            for x in tensors:
+                memory.share(x)
             return to_gloo(*args)
-        with memory.on_host():
+        with memory.on_host_with(tensors):
             returned = to_gloo(*args)
             work = returned[-1] if isinstance(returned, tuple) else returned
             if work is not None:
@@ -136,11 +135,7 @@ def _kernel(name: str) -> Kernel:
         return torch.no_grad()(_COMPUTING[base])
     if "reduce" not in base:
         return _moving(name)
-
-    def refuse(*_: Any, **__: Any) -> None:
-        raise unsupported(f"{name}: samebits lacks this reduction among processes")
-
-    return refuse
+    return refusal(name, "samebits lacks this reduction among processes")
 
 
 def _with_gloo(original: Original, backend: Any = None, *args: Any, **kwargs: Any) -> Any:
@@ -170,9 +165,7 @@ def _data_parallel(
 @functools.cache
 def _kernels() -> list[tuple[str, str, Kernel]]:
     """BackendSelect lies above the CPU's key, so gloo's kernels stay within reach."""
-    has_kernel = torch._C._dispatch_has_kernel_for_dispatch_key
-    names = [x for x in torch._C._dispatch_get_all_op_names() if x.startswith("c10d::")]
-    return [(name, "BackendSelect", _kernel(name)) for name in names if has_kernel(name, "CPU")]
+    return [(x, "BackendSelect", _kernel(x)) for x in names_in("c10d") if has_kernel(x, "CPU")]
 
 
 @contextlib.contextmanager

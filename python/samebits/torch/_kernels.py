@@ -22,7 +22,7 @@ from ._patches import Shared, patched, switched_off, variable_set
 from ._rules import RULES
 
 Kernel = Callable[..., Any]
-_has_kernel = torch._C._dispatch_has_kernel_for_dispatch_key
+has_kernel = torch._C._dispatch_has_kernel_for_dispatch_key
 _COMPOSITE = "CompositeImplicitAutograd", "CompositeExplicitAutograd"
 
 #: They allocate, make views or look at shapes, and touch no value.
@@ -76,13 +76,17 @@ def registered(namespace: str, kernels: list[tuple[str, str, Kernel]]) -> Iterat
         library.reset()
 
 
+def names_in(namespace: str) -> list[str]:
+    return [x for x in torch._C._dispatch_get_all_op_names() if x.startswith(f"{namespace}::")]
+
+
 def overload_named(name: str) -> Any:
     namespace, _, rest = name.partition("::")
     base, _, overload = rest.partition(".")
     return getattr(getattr(getattr(torch.ops, namespace), base), overload or "default")
 
 
-def _refusal(name: str, reason: str) -> Kernel:
+def refusal(name: str, reason: str) -> Kernel:
     def refuse(*args: Any, **kwargs: Any) -> None:
         raise unsupported(f"{name}: {reason}")
 
@@ -90,12 +94,12 @@ def _refusal(name: str, reason: str) -> Kernel:
 
 
 def _lacking(name: str) -> Kernel:
-    return _refusal(name, "samebits lacks this operator, and PyTorch's bits depend on the machine")
+    return refusal(name, "samebits lacks this operator, and PyTorch's bits depend on the machine")
 
 
 def _keys_above(name: str) -> list[str]:
     """Where to stand in front of a kernel for all devices. Autograd may look inside of that."""
-    return ["CPU", "AutogradCPU"] if _has_kernel(name, _COMPOSITE[0]) else ["CPU"]
+    return ["CPU", "AutogradCPU"] if has_kernel(name, _COMPOSITE[0]) else ["CPU"]
 
 
 def _composite(name: str, args: Any, kwargs: Any) -> Any:
@@ -123,10 +127,7 @@ def _on_host(name: str) -> Kernel:
     """Another library's kernel for all devices may read any memory, as a codec does."""
 
     def run(*args: Any, **kwargs: Any) -> Any:
-        memory = current.get()
-        for x in _tensors_among(args, kwargs):
-            memory.hand_over(x)
-        with memory.on_host():
+        with current.get().on_host_with(_tensors_among(args, kwargs)):
             return _composite(name, args, kwargs)
 
     return run
@@ -142,21 +143,20 @@ def _kernels_for(name: str) -> Iterator[tuple[str, Kernel]]:
         return
     functional = base if base.endswith("__") else base.removesuffix("_")
     rule = RULES.get(f"{base}.{overload or 'default'}")
-    if rule or _has_kernel(name, "CPU"):
+    if rule or has_kernel(name, "CPU"):
         rule = rule or RULES.get(functional)
         kernel: Any = operator_for(overload_named(name), rule) if rule else _lacking(name)
         yield "CPU", kernel
         if rule and rule.is_above_autograd:
             yield "AutogradCPU", kernel
     for key, kind in _OTHER_KINDS.items():
-        if _has_kernel(name, key):
-            yield key, _refusal(name, f"samebits does not compute with {kind}")
+        if has_kernel(name, key):
+            yield key, refusal(name, f"samebits does not compute with {kind}")
 
 
 @functools.cache
 def _aten_kernels() -> list[tuple[str, str, Kernel]]:
-    names = [x for x in torch._C._dispatch_get_all_op_names() if x.startswith("aten::")]
-    return [(name, *found) for name in names for found in _kernels_for(name)]
+    return [(name, *found) for name in names_in("aten") for found in _kernels_for(name)]
 
 
 def _foreign_kernels(name: str) -> Iterator[tuple[str, Kernel]]:
@@ -164,13 +164,13 @@ def _foreign_kernels(name: str) -> Iterator[tuple[str, Kernel]]:
     namespace, _, rest = name.partition("::")
 
     def is_compiled(key: str) -> bool:
-        return _has_kernel(name, key) and f"{namespace}/{rest}/{key}" not in torch.library._impls
+        return has_kernel(name, key) and f"{namespace}/{rest}/{key}" not in torch.library._impls
 
     if name in RULES:
         yield "CPU", operator_for(overload_named(name), RULES[name])
     elif is_compiled("CPU"):
         yield "CPU", _lacking(name)
-    elif not _has_kernel(name, "CPU") and any(map(is_compiled, _COMPOSITE)):
+    elif not has_kernel(name, "CPU") and any(map(is_compiled, _COMPOSITE)):
         yield from ((key, _on_host(name)) for key in _keys_above(name))
 
 

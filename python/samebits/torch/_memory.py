@@ -10,7 +10,7 @@ import contextlib
 import ctypes
 import threading
 import weakref
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import torch
@@ -63,6 +63,14 @@ class Memory:
     def on_host(self) -> contextlib.AbstractContextManager[None]:
         """Within it, results are in the host's memory as soon as they are computed."""
         return contextlib.nullcontext()
+
+    @contextlib.contextmanager
+    def on_host_with(self, tensors: Iterable[torch.Tensor]) -> Iterator[None]:
+        """The same, for code that mixes operators with its own reads and writes of `tensors`."""
+        for x in tensors:
+            self.hand_over(x)
+        with self.on_host():
+            yield
 
     def stay_on_host(self) -> bool:
         """The same, from now on. It says whether that is a change."""

@@ -3,9 +3,9 @@
 # ruff: noqa: F401
 
 from . import (
-    activations, alignment, arithmetic, attention, copies, detection, encodings, indexing,
-    linalg, losses, norms, optimizers, pooling, products, random, reductions, resampling,
-    selections, signals, special,
+    activations, alignment, arithmetic, attention, copies, detection, encodings, histograms,
+    indexing, linalg, losses, norms, optimizers, pooling, products, quantiles, random, reductions,
+    resampling, selections, signals, special,
 )  # fmt: skip
 from .table import RULES
 

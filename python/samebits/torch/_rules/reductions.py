@@ -12,7 +12,7 @@ from ..._dtypes import is_floating
 from ..._errors import error
 from .._layouts import DTYPES
 from .arithmetic import logaddexp
-from .table import Call, own_rule, promoted, rule
+from .table import Call, own_rule, procedure, promoted, rule
 from .values import (
     INFINITY, NAN, Complex, Ints, Value, axes_of, axis_of, cast, constant, count_of, like, places,
     strided, with_an_axis, without_signed_zeros, working_dtype,
@@ -38,6 +38,9 @@ _reduction("prod", sb.prod)
 _reduction("nansum", lambda x, axes: sb.sum(sb.where(x != x, 0, x), axes))
 _reduction("amax max", sb.max)
 _reduction("amin min", sb.min)
+
+# Some releases call their own kernel of `nansum` here.
+procedure("nanmean.out")(lambda x, dim, keepdim, dtype: x.nanmean(dim, keepdim, dtype=dtype))
 
 
 def _test(name: str, f: Callable[[Value, Ints], Value]) -> None:
