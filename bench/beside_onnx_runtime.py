@@ -23,6 +23,7 @@ import public_models as models
 import samebits as sb
 from seeded_models import Inputs, Model
 from tool_models import TOOL_MODELS
+from verdicts import verdict
 
 
 def sessions(path: Path, threads: int) -> tuple[Any, Any]:
@@ -52,10 +53,6 @@ def warm_seconds(session: Any, inputs: Inputs) -> float:
     while len(times) < 3 or sum(times) < 0.1:
         times.append(timed(session, inputs)[0])
     return statistics.median(times)
-
-
-def verdict(share: float, target: int) -> str:
-    return f"{share:.0f}% of its speed, {target}% {'met' if round(share) >= target else 'MISSED'}"
 
 
 def report(row: str, ours: float, theirs: float, target: int, more: str = "") -> float:

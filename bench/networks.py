@@ -29,6 +29,7 @@ import torch
 from decoder_model import exported_decoder
 from network_files import Network, exported, trained_resnet18
 from torch_modes import allow_tf32
+from verdicts import verdict
 
 LARGEST_ERROR = 1e-4
 
@@ -233,10 +234,6 @@ def decoding(program: str, folder: Path) -> str:
         f"1.5x {'met' if new <= 1.5 * seen else 'MISSED'}; "
         f"{stalls:.0f} stalls to build; 3 {'met' if stalls <= 3 else 'MISSED'}"
     )
-
-
-def verdict(share: float, target: int) -> str:
-    return f"{share:.0f}% of its speed, {target}% {'met' if round(share) >= target else 'MISSED'}"
 
 
 def main(program: str, decode_program: str, folder: str, pattern: str = "") -> None:

@@ -31,21 +31,28 @@ choose_toolchain() {
   export LDFLAGS="-static-libstdc++ -Wl,--exclude-libs,ALL"
 }
 
-# Writes both to FOLDER.
-make_wheel() (
-  local python work=$build/wheel
-  choose_toolchain
-  rm -rf "$work"/{source,built,venv}
+# Writes the source archive to FOLDER.
+make_source_archive() {
+  local work=$build/wheel
+  rm -rf "$work"/{source,venv}
   mkdir -p "$work/source" "$1"
   git -C "$root" ls-files -z --cached --others --exclude-standard |
     tar -C "$root" --null -T - --ignore-failed-read -c | tar -C "$work/source" -x
   bundle_dependencies "$work/source/third_party"
+  "${python:-python3}" -m venv "$work/venv"
+  "$work/venv/bin/pip" install --quiet auditwheel build patchelf
+  "$work/venv/bin/python" -m build --sdist --outdir "$1" "$work/source"
+}
 
-  "$python" -m venv "$work/venv"
-  export PATH=$work/venv/bin:$PATH
-  pip install --quiet auditwheel build patchelf
-  python -m build --outdir "$work/built" "$work/source"
-  auditwheel repair --wheel-dir "$1" "$work"/built/*.whl
-  cp "$work"/built/*.tar.gz "$1"
+# Writes that archive to FOLDER, and the wheel that it builds.
+make_wheel() (
+  local python made=$build/wheel/made
+  choose_toolchain
+  rm -rf "$made"
+  make_source_archive "$made"
+  export PATH=$build/wheel/venv/bin:$PATH
+  pip wheel --no-deps --no-cache-dir --wheel-dir "$made" "$made"/*.tar.gz
+  auditwheel repair --wheel-dir "$1" "$made"/*.whl
+  cp "$made"/*.tar.gz "$1"
   ls -l "$1"
 )

@@ -94,8 +94,6 @@ static inline sb_dd sb_dd_of(double high, double low) {
   return a;
 }
 
-static inline sb_dd sb_dd_negate(sb_dd a) { return sb_dd_of(-a.high, -a.low); }
-
 static inline sb_dd sb_dd_if(bool c, sb_dd a, sb_dd b) {
   return sb_dd_of(sb_double_if(c, a.high, b.high), sb_double_if(c, a.low, b.low));
 }

@@ -19,7 +19,7 @@
 #include "module.hpp"
 #include "opencl_loader.hpp"
 #include "readings.hpp"
-#include "samebits/opencl/device.hpp"
+#include "samebits/opencl/device_choice.hpp"
 #include "samebits/opencl/disk_cache.hpp"
 #include "samebits/opencl/process.hpp"
 #include "samebits/samebits.hpp"

@@ -3,7 +3,7 @@
 
 #include "harness/formulas.hpp"
 #include "harness/pretend.hpp"
-#include "samebits/opencl/device.hpp"
+#include "samebits/opencl/device_choice.hpp"
 #include "samebits/samebits.hpp"
 
 using namespace test;

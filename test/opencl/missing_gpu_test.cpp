@@ -5,7 +5,7 @@
 #include "harness/harness.hpp"
 #include "harness/pretend.hpp"
 #include "harness/scratch_directory.hpp"
-#include "samebits/opencl/device.hpp"
+#include "samebits/opencl/device_choice.hpp"
 
 using namespace test;
 

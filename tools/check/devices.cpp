@@ -1,4 +1,4 @@
-#include <samebits/opencl/device.hpp>
+#include <samebits/opencl/device_choice.hpp>
 #include <samebits/samebits.hpp>
 
 #include "speed.hpp"

@@ -42,24 +42,40 @@ leg_python() {
   POCL_EXTRA_BUILD_FLAGS=-cl-opt-disable python_tests venv/bin/python "${quick_pytorch_tests[@]}"
 }
 
-# The package is built whole, as a user's pip does it.
-leg_wheel() {
-  rm -rf repository wheel venv lacking
-  repository_of .gitignore CMakeLists.txt README.md pyproject.toml cmake include python src
+# Makes the package in `dist` with this function of tools/wheel.sh, and goes to a folder outside the
+# checkout. Its `conda` gets the remaining arguments.
+package_and_leave() {
+  rm -rf dist
+  (build=$PWD "$1" "$PWD/dist")
+  dist=$PWD/dist
+  outside=$(mktemp -d)
+  trap 'rm -rf "$outside"' EXIT
+  cd "$outside" || return
+  conda_packages "${@:2}"
+}
 
-  fails_with "apt install libboost-dev libxtensor-dev" cmake -S repository/python -B lacking \
+leg_sdist() {
+  fails_with "apt install libboost-dev libxtensor-dev" cmake -S "$root/python" -B lacking \
     -DCMAKE_DISABLE_FIND_PACKAGE_{Boost,xtensor}=ON
 
-  python3 -m venv venv
-  venv/bin/pip wheel --quiet --no-deps --no-cache-dir -w wheel "git+file://$PWD/repository"
-  rm -rf repository
-  venv/bin/pip install --quiet wheel/*.whl
-  venv/bin/python -c 'import samebits as sb; assert sb.cpu().item(sb.arange(4).sum()) == 6'
+  package_and_leave make_source_archive python=3.10 pip gxx
+  CXX=$PWD/conda/bin/g++ conda/bin/python -m pip install --quiet --no-cache-dir "$dist"/*.tar.gz
+  conda/bin/samebits check --only reference
+}
+
+leg_wheel() {
+  package_and_leave make_wheel python=3.13
+  conda/bin/python -m venv venv
+  venv/bin/pip install --quiet "$dist"/*-cp312-abi3-*manylinux_2_28_*.whl
+  venv/bin/samebits check --no-speed
+  venv/bin/pip install --quiet abi3audit auditwheel
+  venv/bin/auditwheel show "$dist"/*.whl
+  venv/bin/abi3audit --strict "$dist"/*.whl
 
   # The examples get the newest of their packages, which the tests' own would hold back.
-  venv/bin/pip install --quiet "$(echo wheel/*.whl)[examples]" hypothesis pytest
+  venv/bin/pip install --quiet "$(echo "$dist"/*.whl)[examples]" hypothesis pytest
   python_tests venv/bin/python "$root/python/tests/examples_test.py"
-  venv/bin/pip install --quiet "$(echo wheel/*.whl)[test]"
+  venv/bin/pip install --quiet "$(echo "$dist"/*.whl)[test]"
   python_tests venv/bin/python "$root/python/tests" --ignore "$root/python/tests/examples_test.py"
   language_model_example venv/bin/python
 }

@@ -22,7 +22,7 @@ source "$root/tools/matrix/python.sh"
 
 # The longest first, so that the cores finish together.
 ci_legs=(pocl python release aarch64 clang llm_fuzz onnx unused oracle fast_math kinds nvidia)
-other_legs=(sanitizers newest slow torch_newest torch_oldest wheel models torch intel oclgrind
+other_legs=(sanitizers newest slow torch_newest torch_oldest wheel sdist models torch intel oclgrind
   windows libcxx macos headers packaging rusticl arm32 older_x86 optimized fuzz threads amd bench)
 
 # The Debian packages of each leg, beyond the library's own.
@@ -35,7 +35,7 @@ declare -A leg_packages=(
   [onnx]=python3-venv [fuzz]="clang libclang-rt-dev libonnx-testdata"
   [amd]="clang-15 rocm-device-libs" [arm32]="g++-arm-linux-gnueabihf qemu-user"
   [python]="mpich python3-dev python3-venv" [wheel]="git libboost-tools-dev python3-dev python3-venv"
-  [torch_newest]="python3-dev python3-venv"
+  [sdist]="git libboost-tools-dev python3-venv" [torch_newest]="python3-dev python3-venv"
   [windows]="g++-mingw-w64-x86-64-posix libz-mingw-w64-dev wine64 python3-venv"
   [libcxx]="clang libc++-dev libc++abi-dev python3-venv" [macos]=python3-venv
   [nvidia]=clang [older_x86]=qemu-user [llm_fuzz]="clang libclang-rt-dev"

@@ -8,7 +8,7 @@
 #include <optional>
 #include <string>
 
-#include "samebits/opencl/device.hpp"
+#include "samebits/opencl/device_choice.hpp"
 #include "samebits/opencl/disk_cache.hpp"
 #include "samebits/samebits.hpp"
 // On Windows this brings the system's macros.

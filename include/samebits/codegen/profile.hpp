@@ -7,12 +7,16 @@
 
 #include "samebits/codegen/library/library.hpp"
 #include "samebits/core/multipliers.hpp"
+#include "samebits/core/shape.hpp"
 #include "samebits/graph/op.hpp"
 
 namespace samebits::detail {
 
 /// The widest access, in bytes.
 inline constexpr std::int64_t chunk_bytes = 16;
+
+/// The rate of a GPU's memory, as the tilers of products take it.
+inline constexpr double bytes_in_a_ns = 2500;
 
 /// A CPU keeps private memory on its threads' stacks, which may be as small as 512 KiB. A kernel
 /// with a shortcut may take twice this.
@@ -54,6 +58,16 @@ struct device_profile {
     constexpr std::int64_t least_local_bytes = 40 << 10;
     if (small_group < 128 || local_bytes < least_local_bytes) return plain;
     return std::min(multipliers, usual_group < 256 ? mma : wgmma);
+  }
+
+  /// When the busiest compute unit finishes its share of the work groups, of which it runs
+  /// `together` at once. A group takes one time `among_others`, and another `alone`.
+  double time_of_busiest_unit(std::int64_t groups, std::int64_t together, double among_others,
+                              double alone) const {
+    const std::int64_t each = divide_up(groups, compute_units);
+    const std::int64_t last = each % together;
+    return static_cast<double>(each - last) * among_others +
+           (last > 0 ? std::max(static_cast<double>(last) * among_others, alone) : 0);
   }
 
   /// Whether its arithmetic on `type` may take a subnormal for a zero.

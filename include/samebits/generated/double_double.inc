@@ -95,8 +95,6 @@ typedef struct {
   return a;
 }
 
-[[gnu::always_inline]] inline sb_dd sb_dd_negate(sb_dd a) { return sb_dd_of(-a.high, -a.low); }
-
 [[gnu::always_inline]] inline sb_dd sb_dd_if(bool c, sb_dd a, sb_dd b) {
   return sb_dd_of(sb_double_if(c, a.high, b.high), sb_double_if(c, a.low, b.low));
 }

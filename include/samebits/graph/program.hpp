@@ -38,6 +38,15 @@ class program {
   /// A new row-major tensor on that backend.
   virtual array allocate(dtype type, const shape& shape) const = 0;
 
+  /// One for each output.
+  std::vector<array> new_outputs() const {
+    std::vector<array> outs;
+    outs.reserve(function.graph().roots().size());
+    for (const node_ptr& root : function.graph().roots())
+      outs.push_back(allocate(root->type, root->shape));
+    return outs;
+  }
+
   const traced_function function;
 };
 

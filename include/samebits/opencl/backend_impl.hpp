@@ -10,6 +10,7 @@
 #include "samebits/core/ieee_arithmetic.hpp"
 #include "samebits/cpu/backend.hpp"
 #include "samebits/opencl/backend.hpp"
+#include "samebits/opencl/device_choice.hpp"
 #include "samebits/opencl/transfers.hpp"
 #include "samebits/oracle/backend.hpp"
 #include "samebits/oracle/verifier.hpp"

@@ -21,13 +21,14 @@ inline std::string_view missing_gpu_advice(std::span<const compute::device> devi
   const char* const visible = std::getenv("CUDA_VISIBLE_DEVICES");
   const bool is_hidden = visible != nullptr && (*visible == '\0' || *visible == '-');
   if (!has_card || is_hidden || std::any_of(devices.begin(), devices.end(), is_nvidias)) return {};
-  return "this machine has an NVIDIA GPU that OpenCL does not list. Most likely its driver is not "
-         "registered, which root can do with\n"
-         "  mkdir -p /etc/OpenCL/vendors && "
-         "echo libnvidia-opencl.so.1 >/etc/OpenCL/vendors/nvidia.icd\n"
-         "Without root, put that file in a folder that OCL_ICD_VENDORS names. It takes OpenCL's "
-         "loader (on Debian, ocl-icd-libopencl1), and that library, which a container gets with "
-         "NVIDIA_DRIVER_CAPABILITIES=compute,utility. To choose the CPU, set SAMEBITS_DEVICE=cpu.";
+  return "this machine has an NVIDIA GPU that OpenCL does not list.\n"
+         "Most likely its driver is not registered. To register it, run as root\n"
+         "  mkdir -p /etc/OpenCL/vendors\n"
+         "  echo libnvidia-opencl.so.1 >/etc/OpenCL/vendors/nvidia.icd\n"
+         "or write that file to a folder of your own, and set OCL_ICD_VENDORS=/that/folder/\n"
+         "with the last slash. A container gets that library if it is started with\n"
+         "NVIDIA_DRIVER_CAPABILITIES=compute,utility. OpenCL's loader is needed too, which on\n"
+         "Debian is ocl-icd-libopencl1. To choose the CPU instead, set SAMEBITS_DEVICE=cpu.";
 }
 
 }  // namespace samebits::detail

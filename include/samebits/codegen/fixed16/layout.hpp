@@ -26,4 +26,7 @@ struct fixed16_device_layout {
   }
 };
 
+/// The length of a row of the runs' totals. A work item stores up to 16 of them at once.
+inline std::int64_t fixed16_padded_columns(std::int64_t columns) { return round_up(columns, 16); }
+
 }  // namespace samebits::detail

@@ -89,7 +89,7 @@ class fixed16_tiler {
 
   double bytes_of_totals() const {
     return 4 * static_cast<double>(of_rows_.runs()) * static_cast<double>(product_.batches()) *
-           static_cast<double>(product_.rows() * round_up(product_.columns(), 16));
+           static_cast<double>(product_.rows() * fixed16_padded_columns(product_.columns()));
   }
 
   bool can_split() const {
@@ -130,14 +130,10 @@ class fixed16_tiler {
   double nanoseconds_with(const candidate& c, bool splits_runs) const {
     constexpr double ends = 3;  // A tile's start and its stores, as a number of slabs.
     constexpr double launch = 4000;
-    constexpr double bytes_in_a_ns = 2500;
     constexpr std::int64_t slabs_in_run = run_length / fixed16_device_layout::terms_in_slab;
     const std::int64_t groups = tiles_of(c.tiles) * (splits_runs ? of_rows_.runs() : 1);
-    const std::int64_t each = divide_up(groups, device_.compute_units);
-    const std::int64_t last = each % c.tiles.together;
     const double for_a_slab =
-        static_cast<double>(each - last) * c.among_others +
-        (last > 0 ? std::max(static_cast<double>(last) * c.among_others, c.alone) : 0);
+        device_.time_of_busiest_unit(groups, c.tiles.together, c.among_others, c.alone);
     const auto slabs = static_cast<double>(splits_runs ? slabs_in_run : of_rows_.slabs());
     return for_a_slab * (slabs + ends) +
            (splits_runs ? launch + 2 * bytes_of_totals() / bytes_in_a_ns : 0);

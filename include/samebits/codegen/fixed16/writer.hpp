@@ -9,8 +9,8 @@
 
 #include "samebits/codegen/device_stage.hpp"
 #include "samebits/codegen/fixed16/tiler.hpp"
-#include "samebits/codegen/products/frame.hpp"
 #include "samebits/codegen/products/hopper.hpp"
+#include "samebits/codegen/products/scaled_frame.hpp"
 #include "samebits/generated/dot4.hpp"
 #include "samebits/generated/fixed16.hpp"
 #include "samebits/generated/fixed16_portable.hpp"
@@ -32,7 +32,7 @@ class fixed16_writer {
 
   fixed16_writer(const kernel_context& context, const matrix_product& product,
                  const fixed16_tiling& tiles, const std::optional<routine_buffer>& totals)
-      : frame_(context, product, true),
+      : frame_(context, product),
         source_(frame_.source),
         product_(product),
         tiles_(tiles),
@@ -40,8 +40,6 @@ class fixed16_writer {
         of_rows_{product.rows(), product.terms()} {
     source_.texts = {kernels::fixed16,      kernels::dot4,   kernels::fixed16_portable,
                      kernels::tensor_cores, kernels::hopper, kernels::fixed16_tensor_cores};
-    for (const auto& [id, buffer] : frame_.inputs)
-      source_.note_index(2 * static_cast<double>(buffer.last));
     if (totals) source_.note_index(static_cast<double>(count_of_totals(product)));
   }
 
@@ -49,7 +47,7 @@ class fixed16_writer {
   kernel write_tiles() && {
     define_macros();
     if (totals_) {
-      define("ONE_RUN", 1);
+      frame_.define("ONE_RUN", 1);
       totals_name_ = source_.add_buffer(totals_->id, dtype::f32, true, true);
     }
     const std::string find_job = place_job(tiles_.rows, tiles_.columns, totals_.has_value());
@@ -65,7 +63,7 @@ class fixed16_writer {
       code += compute_tile("shared");
     }
     return std::move(frame_).finish(code, groups * tiles_.work_group, tiles_.work_group, 16,
-                                    macros_);
+                                    frame_.macros);
   }
 
   /// The kernel that joins runs. A work item has one result.
@@ -89,17 +87,8 @@ class fixed16_writer {
  private:
   using form = fixed16_tiling::form;
 
-  /// A work item stores up to 16 totals at once.
-  static std::int64_t padded_columns(const matrix_product& product) {
-    return round_up(product.columns(), 16);
-  }
-
   static std::int64_t totals_in_run(const matrix_product& product) {
-    return product.batches() * product.rows() * padded_columns(product);
-  }
-
-  void define(std::string_view name, std::int64_t value) {
-    macros_ += format("#define {} {}\n", name, value);
+    return product.batches() * product.rows() * fixed16_padded_columns(product.columns());
   }
 
   /// In shorts. The gap keeps a CPU's lines in different sets of its cache.
@@ -130,22 +119,21 @@ class fixed16_writer {
 
   void define_macros() {
     const device_profile& device = frame_.device;
-    define("GROUP", tiles_.work_group);
-    define("TILE_ROWS", tiles_.rows);
-    define("TILE_COLUMNS", tiles_.columns);
-    if (tiles_.is == form::alone) return define("LINE_PITCH", line_pitch());
+    frame_.define("GROUP", tiles_.work_group);
+    frame_.define("TILE_ROWS", tiles_.rows);
+    frame_.define("TILE_COLUMNS", tiles_.columns);
+    if (tiles_.is == form::alone) return frame_.define("LINE_PITCH", line_pitch());
     if (tiles_.stages == 0) {
-      define("HAS_FMA", int{device.library.native_fma});
-      if (device.multipliers >= multipliers::dot_products)
-        define(device.is_nvidia ? "USES_PTX_DOT4" : "MAY_USE_DOT4", 1);
+      frame_.define("HAS_FMA", int{device.library.native_fma});
+      frame_.define_dot4();
       return;
     }
-    define("WARP_ROWS", tiles_.warp_rows);
-    define("WARP_COLUMNS", tiles_.warp_columns);
-    define("STAGES", tiles_.stages);
+    frame_.define("WARP_ROWS", tiles_.warp_rows);
+    frame_.define("WARP_COLUMNS", tiles_.warp_columns);
+    frame_.define("STAGES", tiles_.stages);
     if (tiles_.is == form::by_warps) return;
-    define("RING_BYTES", local_bytes());
-    macros_ += define_wgmma(tiles_.columns, "s8.s8");
+    frame_.define("RING_BYTES", local_bytes());
+    frame_.macros += define_wgmma(tiles_.columns, "s8.s8");
   }
 
   /// Declares the sb_tile `t` of `job`, beside what `product_frame::place_tile` does.
@@ -206,11 +194,8 @@ class fixed16_writer {
       case form::by_warps:
       case form::by_warp_groups: break;
     }
-    const std::int64_t across = tiles_.columns / tiles_.warp_columns;
-    code += format(
-        "const int lane = item % 32;\nconst int warp_row = item / {} * {};\n"
-        "const int warp_column = item / 32 % {} * {};\n",
-        32 * across, tiles_.warp_rows, across, tiles_.warp_columns);
+    code += product_frame::place_warp(tiles_.columns / tiles_.warp_columns, tiles_.warp_rows,
+                                      tiles_.warp_columns);
     return code + frame_.for_fragments({"sums", own_sums(), dtype::f32},
                                        [&](const block_value& own) { return store(own, 8); });
   }
@@ -226,7 +211,7 @@ class fixed16_writer {
     return format("{0} + {0}_base + ((({1} * {2} + batch) * {3} + row) * {4} + {5})", totals_name_,
                   run, source_.number("batches", product_.batches()),
                   frame_.root.extent_of(product_.by_row.side),
-                  source_.number("pitch", padded_columns(product_)), in_column);
+                  source_.number("pitch", fixed16_padded_columns(product_.columns())), in_column);
   }
 
   /// Stores `own`, which is groups of neighbours in `row` that start `step` apart from `column` on.
@@ -253,14 +238,11 @@ class fixed16_writer {
                       store({"sum", {}, dtype::f32}, 0));
   }
 
-  /// It picks row `turn` without an index, which would push the sums out of their registers.
   std::string results_of_item() {
     const std::string place = format(
         "const sb_index row = first_row + item / {0} * 4 + turn;\n"
-        "const sb_index column = first_column + item % {0} * 4;\n"
-        "float own[8];\n"
-        "sb_each(i, 32) own[i % 8] = i < 8 || i / 8 == turn ? sums[i] : own[i % 8];\n",
-        tiles_.columns / 8);
+        "const sb_index column = first_column + item % {0} * 4;\n{1}",
+        tiles_.columns / 8, scaled_frame::pick_own(4, 8));
     return frame_.for_rows_of_sums(4,
                                    place + store({"own", {2, 4}, dtype::f32}, tiles_.columns / 2));
   }
@@ -274,14 +256,13 @@ class fixed16_writer {
         own_sums().count(), lanes, store({"own", {1, lanes}, dtype::f32}, 0));
   }
 
-  product_frame frame_;
+  scaled_frame frame_;
   kernel_source& source_;
   const matrix_product& product_;
   const fixed16_tiling& tiles_;
   std::optional<routine_buffer> totals_;
   fixed16_device_layout of_rows_;
   std::string totals_name_;
-  std::string macros_;
 };
 
 }  // namespace samebits::detail

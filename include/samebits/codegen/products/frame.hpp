@@ -181,9 +181,18 @@ class product_frame : public kernel_frame {
     return format("sb_rolled for (int turn = 0; turn < {}; ++turn) {\n{}}\n", rows, statements);
   }
 
-  /// The same loop for tensor cores. A row of `sums` is a work item's part of a row of matrices of
-  /// 16 by 8: of each, two neighbours in each of two rows, 8 apart. The kernel has `lane`,
-  /// `warp_row` and `warp_column`. `write` gets some pairs in `row`, which lie 8 apart from
+  /// Declares `lane`, `warp_row` and `warp_column`, for warps of this size that lie `across` a
+  /// tile.
+  static std::string place_warp(std::int64_t across, std::int64_t rows, std::int64_t columns) {
+    return format(
+        "const int lane = item % 32;\nconst int warp_row = item / {} * {};\n"
+        "const int warp_column = item / 32 % {} * {};\n",
+        32 * across, rows, across, columns);
+  }
+
+  /// `for_rows_of_sums` for tensor cores. A row of `sums` is a work item's part of a row of
+  /// matrices of 16 by 8: of each, two neighbours in each of two rows, 8 apart. The kernel has
+  /// `lane`, `warp_row` and `warp_column`. `write` gets some pairs in `row`, which lie 8 apart from
   /// `column` on.
   std::string for_fragments(const block_value& sums,
                             function_ref<std::string(const block_value&)> write) {

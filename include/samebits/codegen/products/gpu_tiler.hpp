@@ -30,8 +30,7 @@ class gpu_product_tiler {
 
   /// Cutting the terms gives more work groups, and costs a pass that joins their sums.
   std::int64_t segment() const {
-    constexpr double launch = 3000;  // ns
-    constexpr double bytes_in_a_ns = 2500;
+    constexpr double launch = 3000;                 // ns
     constexpr double worth_a_second_kernel = 0.85;  // of the time with one
     constexpr double sure_gain = 20000;             // ns
     const std::int64_t whole = std::max(power_of_two_from(product_.terms()), run_length);
@@ -166,11 +165,8 @@ class gpu_product_tiler {
       const std::int64_t groups = segments * product_.batches() *
                                   divide_up(product_.rows(), c.tiles.rows.size()) *
                                   divide_up(product_.columns(), c.tiles.columns.size());
-      const std::int64_t each = divide_up(groups, device_.compute_units);
-      const std::int64_t last = each % c.together;
       const double for_a_term =
-          static_cast<double>(each - last) * c.among_others +
-          (last > 0 ? std::max(static_cast<double>(last) * c.among_others, c.alone) : 0);
+          device_.time_of_busiest_unit(groups, c.together, c.among_others, c.alone);
       const double time =
           for_a_term * (static_cast<double>(length > 0 ? length : product_.length()) + c.ends);
       if (time < best.nanoseconds) best = {c.tiles, time};

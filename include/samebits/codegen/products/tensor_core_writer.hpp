@@ -33,10 +33,8 @@ class tensor_core_writer {
     const std::int64_t rows = tiles_.rows.size();
     const std::int64_t columns = tiles_.columns.size();
     std::string code = declare_ring() + frame_.place_tile(rows, columns);
-    code += format(
-        "const int item = get_local_id(0);\nconst int lane = item % 32;\n"
-        "const int warp_row = item / {} * {};\nconst int warp_column = item / 32 % {} * {};\n",
-        32 * tiles_.columns.items, tiles_.rows.each, tiles_.columns.items, tiles_.columns.each);
+    code += "const int item = get_local_id(0);\n" +
+            product_frame::place_warp(tiles_.columns.items, tiles_.rows.each, tiles_.columns.each);
     code += frame_.find_terms();
     sums_ = frame_.source.declare(code, dtype::s32,
                                   {tiles_.rows.each / 16, tiles_.columns.each / 2}, true);

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <utility>
 
-#include "samebits/codegen/products/frame.hpp"
+#include "samebits/codegen/products/scaled_frame.hpp"
 #include "samebits/codegen/quantized/tiler.hpp"
 #include "samebits/generated/dot4.hpp"
 #include "samebits/generated/quantized_one_row.hpp"
@@ -24,7 +24,7 @@ namespace samebits::detail {
 class quantized_writer {
  public:
   quantized_writer(const kernel_context& context, const matrix_product& product)
-      : frame_(context, product, true),
+      : frame_(context, product),
         source_(frame_.source),
         product_(product),
         format_(product.action().of->weights),
@@ -38,16 +38,14 @@ class quantized_writer {
                      kernels::quantized_portable,
                      kernels::quantized_tensor_cores,
                      kernels::quantized_one_row};
-    for (const auto& [id, buffer] : frame_.inputs)
-      source_.note_index(2 * static_cast<double>(buffer.last));
   }
 
   kernel write() && {
     define_format();
-    define("GROUP", tiles_.work_group);
-    define("TILE_ROWS", tiles_.rows);
-    define("TEAMS", tiles_.teams);
-    define("OWN", tiles_.is == form::one_row || tiles_.is == form::alone ? 1 : 4);
+    frame_.define("GROUP", tiles_.work_group);
+    frame_.define("TILE_ROWS", tiles_.rows);
+    frame_.define("TEAMS", tiles_.teams);
+    frame_.define("OWN", tiles_.is == form::one_row || tiles_.is == form::alone ? 1 : 4);
     if (tiles_.local_bytes > 0)
       source_.add_local_array(dtype::f32, "shared", tiles_.local_bytes / 4);
     std::string code = "const int item = get_local_id(0);\n" + declare_operands();
@@ -56,29 +54,25 @@ class quantized_writer {
                                     ? std::min(panels(), frame_.device.compute_units)
                                     : frame_.tiles();
     return std::move(frame_).finish(code, groups * tiles_.work_group, tiles_.work_group, 16,
-                                    macros_);
+                                    frame_.macros);
   }
 
  private:
   using form = quantized_tiling::form;
 
-  void define(std::string_view name, std::int64_t value) {
-    macros_ += format("#define {} {}\n", name, value);
-  }
-
   void define_format() {
-    define("BITS", format_.bits);
-    define("CENTRE", format_.centre());
-    define("PARTS", format_.parts());
-    define("SETS", format_.sets());
-    define("GROUP_BLOCKS", format_.blocks_in_group());
-    define("SCALE_BYTES", format_.scale_bytes());
-    define("HEAD_BYTES", format_.head_bytes());
-    define("STEPS_AT", format_.steps_at());
-    define("STEP_BYTES", format_.step_bytes());
-    define("HAS_OFFSETS", int{format_.has_offsets()});
-    define("HAS_ZERO_POINTS", int{format_.has_zero_points()});
-    define("WHOLE_STEPS", int{of_rows_.blocks() == of_rows_.padded_blocks()});
+    frame_.define("BITS", format_.bits);
+    frame_.define("CENTRE", format_.centre());
+    frame_.define("PARTS", format_.parts());
+    frame_.define("SETS", format_.sets());
+    frame_.define("GROUP_BLOCKS", format_.blocks_in_group());
+    frame_.define("SCALE_BYTES", format_.scale_bytes());
+    frame_.define("HEAD_BYTES", format_.head_bytes());
+    frame_.define("STEPS_AT", format_.steps_at());
+    frame_.define("STEP_BYTES", format_.step_bytes());
+    frame_.define("HAS_OFFSETS", int{format_.has_offsets()});
+    frame_.define("HAS_ZERO_POINTS", int{format_.has_zero_points()});
+    frame_.define("WHOLE_STEPS", int{of_rows_.blocks() == of_rows_.padded_blocks()});
   }
 
   std::int64_t panels() const { return divide_up(product_.columns(), weight_format::panel); }
@@ -109,12 +103,12 @@ class quantized_writer {
 
   std::string take_panels_in_turn() {
     const bool has_norm = operands().size() > 2;
-    define("HAS_NORM", int{has_norm});
-    define("WHOLE_BLOCKS", int{product_.terms() % weight_format::block == 0 && is_aligned(0) &&
-                               (!has_norm || is_aligned(2))});
-    define("WHOLE_RUNS", int{product_.terms() % run_length == 0});
-    define("TURNS", tiles_.turns);
-    define("MOST_JOBS", tiles_.most_jobs);
+    frame_.define("HAS_NORM", int{has_norm});
+    frame_.define("WHOLE_BLOCKS", int{product_.terms() % weight_format::block == 0 &&
+                                      is_aligned(0) && (!has_norm || is_aligned(2))});
+    frame_.define("WHOLE_RUNS", int{product_.terms() % run_length == 0});
+    frame_.define("TURNS", tiles_.turns);
+    frame_.define("MOST_JOBS", tiles_.most_jobs);
     const std::string gains = start_of(has_norm ? 2 : 0);
     const std::string terms = source_.number("terms", product_.terms());
     const std::string eps = source_.number("eps", product_.action().of->norm_eps);
@@ -148,14 +142,13 @@ class quantized_writer {
           sums, own, store("sums[i + l]", 16));
     }
     if (tiles_.is == form::tile) {
-      define("STAGES", quantized_tiler::stages);
+      frame_.define("STAGES", quantized_tiler::stages);
       return call("sb_multiply_tile", "shared") +
              for_each_own(16, 4, "first_row + turn / 4 * 16 + item % 4 * 4 + turn % 4",
                           "first_column + item / 4 * 4");
     }
-    define("ITEM_ROWS", tiles_.item_rows);
-    if (frame_.device.multipliers >= multipliers::dot_products)
-      define(frame_.device.is_nvidia ? "USES_PTX_DOT4" : "MAY_USE_DOT4", 1);
+    frame_.define("ITEM_ROWS", tiles_.item_rows);
+    frame_.define_dot4();
     return call(tiles_.is == form::by_teams ? "sb_multiply_by_teams" : "sb_multiply_by_items",
                 "shared") +
            for_each_own(own, 1,
@@ -164,14 +157,10 @@ class quantized_writer {
                         "first_column + (turn * GROUP + item) % 32");
   }
 
-  /// It picks the sums of each `turn` without an index, which would push them out of their
-  /// registers.
   std::string for_each_own(std::int64_t turns, std::int64_t lanes, std::string_view row,
                            std::string_view column) {
-    const std::string place = format(
-        "const sb_index row = {0};\nconst sb_index column = {1};\nfloat own[{2}];\n"
-        "sb_each(i, {3}) own[i % {2}] = i < {2} || i / {2} == turn ? sums[i] : own[i % {2}];\n",
-        row, column, lanes, turns * lanes);
+    const std::string place = format("const sb_index row = {};\nconst sb_index column = {};\n{}",
+                                     row, column, scaled_frame::pick_own(turns, lanes));
     return frame_.for_rows_of_sums(turns, place + store(lanes == 1 ? "own[0]" : "own[l]", lanes));
   }
 
@@ -182,13 +171,12 @@ class quantized_writer {
                                 frame_.named("column", product_.columns() + slack, lanes));
   }
 
-  product_frame frame_;
+  scaled_frame frame_;
   kernel_source& source_;
   const matrix_product& product_;
   weight_format format_;
   rounded_rows_on_device of_rows_;
   quantized_tiling tiles_;
-  std::string macros_;
 };
 
 }  // namespace samebits::detail

@@ -140,9 +140,7 @@ class network {
 
   static std::vector<array> run_once(const shared_program& planned,
                                      const std::vector<const array*>& inputs) {
-    std::vector<array> outs;
-    for (const node_ptr& root : planned->function.graph().roots())
-      outs.push_back(planned->allocate(root->type, root->shape));
+    std::vector<array> outs = planned->new_outputs();
     planned->run(outs, inputs, {});
     return outs;
   }

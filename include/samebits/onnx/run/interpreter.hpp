@@ -265,10 +265,7 @@ class interpreter {
       addresses.push_back(&inputs.emplace_back(store_.resident(*tensor_in(*own.at(x).tensor))));
     for (std::size_t k = 0; bound.weights && k < bound.weights->size(); ++k)
       addresses.push_back(&(*bound.weights)[k]);
-    std::vector<array> outs;
-    outs.reserve(path.results.size());
-    for (const node_ptr& root : path.program->function.graph().roots())
-      outs.push_back(path.program->allocate(root->type, root->shape));
+    const std::vector<array> outs = path.program->new_outputs();
     if (state.timings != nullptr) {
       for (auto& timing : path.program->timed_run(outs, addresses))
         state.timings->push_back(std::move(timing));

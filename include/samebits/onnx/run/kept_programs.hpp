@@ -80,9 +80,7 @@ class kept_programs {
     std::vector<const array*> addresses;
     addresses.reserve(tensors.size());
     for (const array& x : tensors) addresses.push_back(&x);
-    std::vector<array> outs;
-    for (const node_ptr& root : planned->function.graph().roots())
-      outs.push_back(planned->allocate(root->type, root->shape));
+    const std::vector<array> outs = planned->new_outputs();
     planned->run(outs, addresses, {});
     std::vector<any_tensor> results(outs.size());
     std::transform(outs.begin(), outs.end(), results.begin(), as_tensor);

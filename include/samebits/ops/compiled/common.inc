@@ -57,6 +57,8 @@ SAMEBITS_PRECOMPILED struct trees_of<ops::add<float>, float>;
 SAMEBITS_PRECOMPILED struct trees_of<ops::minimum<float>, float>;
 SAMEBITS_PRECOMPILED struct trees_of<ops::maximum<float>, float>;
 
+SAMEBITS_PRECOMPILED expr<float> layer_normalized(const expr<float>&, const norm_rows&);
+
 SAMEBITS_FACE(multiply_add<float, float, float>)
 SAMEBITS_PRECOMPILED struct product_loops_of<float, float>;
 SAMEBITS_PRECOMPILED float tree_of_runs<float>(const float*, const float*, std::size_t);

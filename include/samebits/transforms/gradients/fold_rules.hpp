@@ -52,13 +52,16 @@ expr<W> of_scan(const site<W>& s, const scan_job& job) {
     const scan_options back{job.is_exclusive, !job.is_reversed};
     return reshape(cumsum(reshape(s.g, {outer, length, inner}), 1, back), s.g.shape());
   }
+  const auto ahead = [](const expr<W>& lines, std::int64_t by) {
+    return pad(slice(lines, 1, by, end), 1, 0, by, 0);
+  };
   // h[i] = g[i] + x[i + 1] * h[i + 1], by steps that double in length.
   const expr<W> x = in_order(s.x());
-  expr<W> h = job.is_exclusive ? shifted_down(in_order(s.g), 1, 1) : in_order(s.g);
-  expr<W> factor = shifted_down(x, 1, 1);
+  expr<W> h = job.is_exclusive ? ahead(in_order(s.g), 1) : in_order(s.g);
+  expr<W> factor = ahead(x, 1);
   for (std::int64_t span = 1; span < length; span *= 2) {
-    h = expr<W>(make_stored((h + factor * shifted_down(h, 1, span)).untyped()));
-    factor = expr<W>(make_stored((factor * shifted_down(factor, 1, span)).untyped()));
+    h = expr<W>(make_stored((h + factor * ahead(h, span)).untyped()));
+    factor = expr<W>(make_stored((factor * ahead(factor, span)).untyped()));
   }
   return reshape(in_order(h * cumprod(x, 1, {.exclusive = true})), s.g.shape());
 }

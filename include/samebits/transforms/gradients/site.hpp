@@ -79,12 +79,6 @@ X pairwise(std::span<const X> terms, Join join) {
   return join(pairwise(terms.first(half), join), pairwise(terms.subspan(half), join));
 }
 
-/// `x` moved `distance` places down an axis, with zeros in the places that it leaves.
-template <class W>
-expr<W> shifted_down(const expr<W>& x, std::int64_t axis, std::int64_t distance) {
-  return pad(slice(x, axis, distance, end), axis, 0, distance, 0);
-}
-
 [[noreturn]] inline void refuse_operator(std::string_view name) {
   fail("grad",
        "{} has no rule for its gradient; give it one with custom_gradient(), or apply "
