@@ -7,7 +7,9 @@ bundle_dependencies() {
   local package used
   mkdir -p "$1"/{include,licenses}
   mapfile -t used < <(grep -rhoP '#include <\Kboost/[^>]+' "$root"/{include,python/src,tools} | sort -u)
-  bcp --boost=/usr/include "${used[@]}" "$1/include" >/dev/null
+  # bcp follows Boost's includes into the system's headers too.
+  bcp --boost=/usr/include "${used[@]}" "$1/include" &>/dev/null
+  find "$1/include" -mindepth 1 -maxdepth 1 -not -name boost -exec rm -r {} +
   cp -rL /usr/include/{xtensor,xtl,protozero,nlohmann,CL} "$1/include"
   for package in boost xtensor xtl protozero nlohmann CL/cl.h; do
     package=$(dpkg-query -S "/usr/include/$package" | sed 's/[:,].*//')

@@ -100,6 +100,7 @@ leg_sanitizers() {
   ASAN_OPTIONS+=:use_sigaltstack=0
   # g++ 12's leak checker can misjudge where a driver's thread-local data lies, and crash there.
   ASAN_OPTIONS+=:intercept_tls_get_addr=0
+  ASAN_OPTIONS+=:detect_stack_use_after_return=1
   export LSAN_OPTIONS=suppressions=$root/tools/matrix/driver_leaks.txt
   run_suite -DCMAKE_BUILD_TYPE=None \
     -DCMAKE_CXX_FLAGS="-fsanitize=address,undefined -fno-sanitize-recover=all"

@@ -76,7 +76,7 @@ leg_macos() {
   ln -sfn /usr/include/CL headers/OpenCL
   printf 'extern "C" void %s() {}\n' crc32 inflate inflateEnd inflateInit2_ >zlib.cpp
   printf '#include "%s"\n' "$root"/tools/check/{*_programs,devices,digests,main}.cpp >check.cpp
-  for target in aarch64 x86_64; do
+  for target in x86_64 aarch64; do
     local compile=(venv/bin/python -m ziglang c++ -target "$target-macos.13.3" -std=c++20 -O0 -g0
       -fno-sanitize=undefined -Wall -Werror -I "$root/include" -isystem conda/include
       -isystem headers -DSAMEBITS_COMPILED{,_DTYPES})

@@ -37,13 +37,12 @@ struct tree_loops {
     all_levels(out, in, rows, length);
   }
 
-  SAMEBITS_NARROW_VECTORS
   static void narrow(void* out, const void* in, std::size_t rows, std::size_t length) {
     if constexpr (has_lanes) {
       if (length > narrow_lanes::lanes / 2)
         return narrow_lanes::trees<Op::in_chain>::run(out, in, rows, length);
     }
-    all_levels(out, in, rows, length);
+    narrow_levels(out, in, rows, length);
   }
 
   SAMEBITS_WIDE_VECTORS
@@ -71,6 +70,11 @@ struct tree_loops {
     requires Op::in_chain == opcode::add || Op::in_chain == opcode::minimum ||
         Op::in_chain == opcode::maximum;
   };
+
+  SAMEBITS_NARROW_VECTORS
+  static void narrow_levels(void* out, const void* in, std::size_t rows, std::size_t length) {
+    all_levels(out, in, rows, length);
+  }
 
   SAMEBITS_WITHIN_VECTORS
   static void all_levels(void* out, const void* in, std::size_t rows, std::size_t length) {
@@ -107,7 +111,8 @@ struct tree_loops {
     constexpr std::size_t block = std::min<std::size_t>(64 / sizeof(T), vector_block);
     std::size_t first = 0;
     for (; first + block <= pairs; first += block) {
-      std::array<held, block> sums;  // NOLINT(*-member-init)
+      // Under AddressSanitizer, g++ 13 would move it as if it were aligned, and not align it.
+      alignas(64) std::array<held, block> sums;  // NOLINT(*-member-init)
       for (std::size_t i = 0; i < block; ++i) sums[i] = pair(first + i);
       std::memcpy(out + first, sums.data(), sizeof sums);
     }
