@@ -5,7 +5,7 @@ Usage: beside_onnx_runtime.py FOLDER [PATTERN]
 Models are downloaded or exported into FOLDER. The rows warm/THREADS/MODEL repeat one shape. The
 rows lengths/THREADS/MODEL meet each length once, and so do the rows tools/THREADS/MODEL, whose
 files ONNX Runtime's tools write. PATTERN picks among them. Each result is first compared with ONNX
-Runtime's.
+Runtime's. FOLDER also gets a chart of each kind of row.
 """
 
 import os
@@ -21,6 +21,7 @@ import numpy as np
 import onnxruntime
 import public_models as models
 import samebits as sb
+from chart import Groups, draw
 from seeded_models import Inputs, Model
 from tool_models import TOOL_MODELS
 from verdicts import verdict
@@ -114,7 +115,7 @@ def pictures(session: Any) -> Iterator[tuple[float, np.ndarray]]:
         yield seconds, outputs[0]
 
 
-def lengths(row: str, path: Path, threads: int, calls: Callable, tolerance: float) -> None:
+def lengths(row: str, path: Path, threads: int, calls: Callable, tolerance: float) -> float:
     """The mean of all calls but the first two, which lay out the weights and take their memory."""
     seconds, first, grown = [], [], []
     for session in sessions(path, threads):
@@ -125,10 +126,10 @@ def lengths(row: str, path: Path, threads: int, calls: Callable, tolerance: floa
         seconds.append(statistics.mean(taken for taken, _ in series))
         grown.append(resident_bytes() - before)
     require_close(row, first[0], first[1], tolerance)
-    report(row, seconds[0], seconds[1], 80, f"; {grown[0] / 1e6:.0f} MB more")
+    return report(row, seconds[0], seconds[1], 80, f"; {grown[0] / 1e6:.0f} MB more")
 
 
-def of_tools(row: str, name: str, model: Model, folder: Path, threads: int) -> None:
+def of_tools(row: str, name: str, model: Model, folder: Path, threads: int) -> float:
     """A classifier takes one size alone. test/onnx/real_models.py judges what rounds to bytes."""
     path = folder / name / "model.onnx"
     if not path.exists():
@@ -137,9 +138,9 @@ def of_tools(row: str, name: str, model: Model, folder: Path, threads: int) -> N
     tolerance = 0.6 if model.by_node or "qdq" in name else 1e-2
     series = {"minilm": sentences, "smollm2": tokens, "lstm": lines, "yolo": pictures}
     if calls := series.get(name.partition("_")[0]):
-        lengths(row, path, threads, calls, tolerance)
-    else:
-        warm(row, models.Model(lambda _: path, model.inputs(path), tolerance), folder, threads, 80)
+        return lengths(row, path, threads, calls, tolerance)
+    fixed = models.Model(lambda _: path, model.inputs(path), tolerance)
+    return warm(row, fixed, folder, threads, 80)
 
 
 CHANGING = {
@@ -150,22 +151,32 @@ CHANGING = {
 }
 
 
-def main(folder: str, pattern: str = "") -> None:
-    for threads in sorted({1, len(os.sched_getaffinity(0))}):
-        shares = [
-            warm(row, model, Path(folder), threads)
-            for name, model in models.TEN.items()
-            if re.search(pattern, row := f"warm/{threads}/{name}")
-        ]
-        if len(shares) == len(models.TEN):
-            print(f"{'The geometric mean':38}{verdict(statistics.geometric_mean(shares), 100)}")
-        for name, (fetch, calls, tolerance) in CHANGING.items():
-            if re.search(pattern, row := f"lengths/{threads}/{name}"):
-                lengths(row, fetch(Path(folder)), threads, calls, tolerance)
-        for name, made in TOOL_MODELS.items():
-            if re.search(pattern, row := f"tools/{threads}/{name}"):
-                of_tools(row, name, made, Path(folder), threads)
+def main(folder: Path, pattern: str = "") -> None:
+    kinds: dict[str, tuple[Any, Callable[[str, str, Any, int], float]]] = {
+        "warm": (models.TEN, lambda row, _, model, threads: warm(row, model, folder, threads)),
+        "lengths": (
+            CHANGING,
+            lambda row, _, x, threads: lengths(row, x[0](folder), threads, *x[1:]),
+        ),
+        "tools": (
+            TOOL_MODELS,
+            lambda row, name, x, threads: of_tools(row, name, x, folder, threads),
+        ),
+    }
+    for kind, (table, measure) in kinds.items():
+        groups: Groups = {}
+        for threads in sorted({1, len(os.sched_getaffinity(0))}):
+            label = f"{threads} thread{'s' * (threads > 1)}"
+            for name, model in table.items():
+                if re.search(pattern, row := f"{kind}/{threads}/{name}"):
+                    groups.setdefault(name, {})[label] = measure(row, name, model, threads)
+            shares = [bars[label] for bars in groups.values() if label in bars]
+            if kind == "warm" and len(shares) == len(table):
+                print(f"{'The geometric mean':38}{verdict(statistics.geometric_mean(shares), 100)}")
+        if groups:
+            chart = draw("Speed on sb::cpu as a share of ONNX Runtime's", groups)
+            (folder / f"onnx_{kind}.svg").write_text(chart)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main(Path(sys.argv[1]), *sys.argv[2:])

@@ -5,8 +5,9 @@ from html import escape
 Groups = dict[str, dict[str, float]]  # By the name of a group, and then by that of a bar.
 
 COLOURS = ["#0b6bcb", "#b8b8b8", "#e69f00", "#009e73", "#cc79a7", "#555555", "#56b4e9", "#d55e00"]
-BAR, GAP, TOP = 11, 10, 62  # In pixels, like all sizes here.
-LONGEST_BAR, FIGURE, LETTER = 220, 45, 6.2
+BAR, GAP, TOP = 11, 8, 62  # In pixels, like all sizes here.
+LONGEST_BAR, FIGURE, LETTER = 200, 45, 6.2
+MOST_SHOWN = 200  # A longer bar is cut short, and keeps its figure.
 
 
 def text(x: float, y: float, content: str, style: str = "") -> str:
@@ -18,6 +19,7 @@ def bar(x: float, y: float, width: float, colour: str) -> str:
 
 
 def draw(title: str, groups: Groups) -> str:
+    """A line marks 100%."""
     colours = dict(zip(dict.fromkeys(name for bars in groups.values() for name in bars), COLOURS))
     parts = [text(10, 20, title, 'font-size="15"')]
     x = 10.0
@@ -27,14 +29,15 @@ def draw(title: str, groups: Groups) -> str:
 
     label = 16 + LETTER * max(map(len, groups), default=0)
     column_width = label + LONGEST_BAR + FIGURE
-    greatest = max((share for bars in groups.values() for share in bars.values()), default=100)
+    shares = [share for bars in groups.values() for share in bars.values()]
+    scale = LONGEST_BAR / min(max([100.0, *shares]), MOST_SHOWN)
     bottoms = [TOP, TOP]
     for i, (group, bars) in enumerate(groups.items()):
         column = int(2 * i >= len(groups))
         left = column_width * column + label
         parts.append(text(left - 6, bottoms[column] + 9, group, 'text-anchor="end"'))
         for name, share in bars.items():
-            width = LONGEST_BAR * share / greatest
+            width = scale * min(share, MOST_SHOWN)
             parts.append(bar(left, bottoms[column], width, colours[name]))
             parts.append(text(left + width + 4, bottoms[column] + 9, f"{share:.0f}%"))
             bottoms[column] += BAR
@@ -46,4 +49,7 @@ def draw(title: str, groups: Groups) -> str:
         f'<svg xmlns="http://www.w3.org/2000/svg" {size} {font}>',
         f'<rect {size} fill="#fff"/>',
     ]
+    for column, bottom in enumerate(bottoms):
+        x = column_width * column + label + 100 * scale
+        head.append(f'<path d="M{x:.0f} {TOP - 4}V{bottom - 4}" stroke="#ccc"/>')
     return "\n".join([*head, *parts, "</svg>\n"])

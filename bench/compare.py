@@ -1,4 +1,4 @@
-"""Runs samebits-bench and the peers, prints a table, and writes results.json and two charts.
+"""Runs samebits-bench and the peers, prints a table, and writes results.json and charts.
 
 Usage: compare.py BENCH_PROGRAM OUTPUT_FOLDER [BENCHMARK_ARGUMENT...]
 """
@@ -11,11 +11,9 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from chart import draw
+from figures import Row, write_charts
 
-Row = dict[str, Any]
 TIMED = "--benchmark_filter=^(device|cpu|reference|planner|runtime|peer)/"
-PRODUCTS = ("matmul/", "conv/", "depthwise/", "attention/")
 COUNTERS = ("us", "GB/s", "share", "target", "operations", "differ", "peer_target", "rate_target")
 
 
@@ -88,23 +86,6 @@ def describe(name: str, row: Row) -> str:
     return "\n".join(lines)
 
 
-def write_charts(folder: Path, device: str, rows: dict[str, Row]) -> None:
-    """Products are drawn against their vendor's library, and the operators that memory bounds
-    against a copy. Whole jobs, sorts and the like have no common measure, and are left out."""
-    by_copy, by_peer = {}, {}
-    for name, row in rows.items():
-        peers = row.get("peers")
-        if not peers:
-            continue
-        if name.startswith(PRODUCTS):
-            by_peer[name] = {"samebits": 100 * peers[0]["us"] / row["us"], "vendor": 100}
-        elif peers[0]["peer"] != "PyTorch" and not name.startswith("job/"):
-            by_copy[name] = {"samebits": row["share"], **{p["peer"]: p["share"] for p in peers}}
-    (folder / "chart.svg").write_text(draw(f"Speed as a share of a copy, on {device}", by_copy))
-    title = f"Speed as a share of the vendor's, on {device}"
-    (folder / "products.svg").write_text(draw(title, by_peer))
-
-
 def main(program: str, folder: str, *arguments: str) -> int:
     report = json.loads(output_of([program, "--benchmark_format=json", TIMED, *arguments]))
     device = report["context"]["device"]
@@ -114,7 +95,7 @@ def main(program: str, folder: str, *arguments: str) -> int:
     out = Path(folder)
     (out / "results.json").write_text(json.dumps({"device": device, "rows": rows}, indent=1))
     write_charts(out, device, rows)
-    print(f"wrote results.json, chart.svg and products.svg in {out}")
+    print(f"wrote results.json and the charts in {out}")
     return int(any("error" in row for row in rows.values()))
 
 

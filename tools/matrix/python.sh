@@ -66,7 +66,7 @@ leg_sdist() {
 leg_wheel() {
   package_and_leave make_wheel python=3.13
   conda/bin/python -m venv venv
-  venv/bin/pip install --quiet "$dist"/*-cp312-abi3-*manylinux_2_28_*.whl
+  venv/bin/pip install --quiet "$dist"/*-cp312-abi3-manylinux_2_2[0-8]_*.whl
   venv/bin/samebits check --no-speed
   venv/bin/pip install --quiet abi3audit auditwheel
   venv/bin/auditwheel show "$dist"/*.whl
