@@ -28,6 +28,7 @@ choose_toolchain() {
   fi
   [[ -d $tools/conda-meta ]] || micromamba create -y -q -p "$tools" -c conda-forge python=3.12 \
     "gxx_impl_linux-${arch/x86_/}=12" "sysroot_linux-${arch/x86_/}=2.28"
+  rm -f "$tools"/lib/gcc/*/*/specs # It would write this folder into the module, as a path to search.
   python=${PYTHON:-$tools/bin/python}
   export CXX=$tools/bin/$arch-conda-linux-gnu-g++
   export LDFLAGS="-static-libstdc++ -Wl,--exclude-libs,ALL"

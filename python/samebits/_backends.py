@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import operator
 import os
+import sys
+import traceback
 import warnings
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, overload
@@ -319,7 +322,9 @@ def _warn_of_a_missing_gpu() -> None:
     except error:  # A forked child cannot ask.
         return
     if advice:
-        warnings.warn(f"samebits: the GPU is not used: {advice}", RuntimeWarning, stacklevel=1)
+        files = (frame.f_code.co_filename for frame, _ in traceback.walk_stack(sys._getframe()))
+        ours = itertools.takewhile(lambda file: file.startswith(os.path.dirname(__file__)), files)
+        warnings.warn(f"samebits: {advice}", RuntimeWarning, stacklevel=1 + len([*ours]))
 
 
 @functools.cache

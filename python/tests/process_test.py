@@ -31,10 +31,12 @@ def test_a_fall_to_the_cpu_is_not_silent(tmp_path):
         sb._core.missing_gpu_advice = lambda: "register the driver"
         with warnings.catch_warnings(record=True) as seen:
             assert isinstance(sb.best_backend(), sb.cpu)
-        print(*[x.message for x in seen])
+        print(*[f"{x.filename}: {x.message}" for x in seen])
     """
     hidden = {"OCL_ICD_VENDORS": tmp_path, "OCL_ICD_FILENAMES": None}
-    assert "register the driver" in output_of(program, SAMEBITS_DEVICE=None, **hidden)
+    assert "<string>: samebits: register the driver" in output_of(
+        program, SAMEBITS_DEVICE=None, **hidden
+    )
     assert output_of(program, SAMEBITS_DEVICE="cpu", **hidden) == "\n"
 
 

@@ -68,6 +68,7 @@ leg_wheel() {
   conda/bin/python -m venv venv
   venv/bin/pip install --quiet "$dist"/*-cp312-abi3-manylinux_2_2[0-8]_*.whl
   venv/bin/samebits check --no-speed
+  if readelf -d venv/lib/*/site-packages/samebits/_core.abi3.so | grep PATH; then return 1; fi
   venv/bin/pip install --quiet abi3audit auditwheel
   venv/bin/auditwheel show "$dist"/*.whl
   venv/bin/abi3audit --strict "$dist"/*.whl

@@ -35,7 +35,7 @@ leg_windows() {
   chmod +x run
   python3 -m venv venv
   install_onnx venv/bin/python pytest
-  SAMEBITS_RUN=$PWD/run
+  export SAMEBITS_RUN=$PWD/run
   venv/bin/python -m pytest -q -p no:cacheprovider "$root/test/onnx/command_line_test.py"
   real_models "cpu,Portable Computing Language" minilm squeezenet
   same_reply_as_here wine64 programs/examples/samebits-language-model.exe
@@ -58,7 +58,7 @@ leg_libcxx() {
   grep -c '^No result is wrong' report
   python3 -m venv venv
   install_onnx venv/bin/python pytest
-  SAMEBITS_RUN=$PWD/programs/tools/run/samebits-run
+  export SAMEBITS_RUN=$PWD/programs/tools/run/samebits-run
   venv/bin/python -m pytest -q -p no:cacheprovider "$root/test/onnx/command_line_test.py"
   real_models cpu minilm squeezenet
   same_reply_as_here programs/examples/samebits-language-model
