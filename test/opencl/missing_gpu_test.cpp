@@ -6,6 +6,7 @@
 #include "harness/pretend.hpp"
 #include "harness/scratch_directory.hpp"
 #include "samebits/opencl/device_choice.hpp"
+#include "samebits/samebits.hpp"
 
 using namespace test;
 

@@ -4,10 +4,13 @@
 #include <bit>
 #include <cfenv>
 #include <cstdint>
+#include <locale>
 #include <samebits/core/error.hpp>
+#include <stdexcept>
+#include <string>
 #include <string_view>
 
-// The floating-point modes that a program which calls samebits may have set.
+// The floating-point modes and locales that a program which calls samebits may have set.
 
 namespace samebits::check {
 
@@ -39,6 +42,12 @@ inline void set_float_mode(std::string_view mode) {
   } else {
     detail::fail("--mode", "{} is not flush-to-zero, upward, downward or toward-zero", mode);
   }
+}
+
+inline void set_locale(const std::string& name) try {
+  std::locale::global(std::locale(name));
+} catch (const std::runtime_error&) {
+  detail::fail("--locale", "this system has no locale {}", name);
 }
 
 /// Results that tell all of those modes apart.

@@ -39,27 +39,29 @@ struct settings {
 inline settings apply_options(const std::vector<std::string>& arguments) {
   settings result;
   for (auto next = arguments.begin(); next != arguments.end();) {
-    const std::string& option = *next++;
+    const std::string& argument = *next++;
+    const std::string option = argument.substr(0, argument.find('='));
     const auto value = [&] {
+      if (option != argument) return argument.substr(option.size() + 1);
       if (next == arguments.end()) detail::fail(option, "a value is missing");
       return *next++;
     };
     if (option == "--only") {
       result.only = value();
-    } else if (option == "--no-speed") {
+    } else if (argument == "--no-speed") {
       result.speed = false;
-    } else if (option == "--other-paths") {
+    } else if (argument == "--other-paths") {
       result.on_devices.other = true;
-    } else if (option == "--flushing") {
+    } else if (argument == "--flushing") {
       result.on_devices.flushing = true;
     } else if (option == "--multipliers") {
       result.on_devices.multipliers = detail::multipliers_named(option, value());
     } else if (option == "--mode") {
       set_float_mode(value());
     } else if (option == "--locale") {
-      std::locale::global(std::locale(value()));
+      set_locale(value());
     } else {
-      detail::fail(option, "there is no such option; see --help");
+      detail::fail(argument, "there is no such option; see --help");
     }
   }
   return result;
@@ -90,7 +92,8 @@ inline int run(const settings& options) {
   std::string_view advice;
   if (options.only != "reference") {
     const std::vector<subject> found = devices(options.on_devices);
-    if (found.empty()) std::cout << "There is no OpenCL device.\n";
+    if (found.empty())
+      std::cout << "There is no OpenCL device. A GPU needs its driver for OpenCL.\n";
     advice = missing_gpu_advice();
     subjects.insert(subjects.end(), found.begin(), found.end());
   }
@@ -103,8 +106,9 @@ inline int run(const settings& options) {
   bool fine = true;
   for (const subject& given : subjects) fine = passes(given, options) && fine;
   std::cout << (fine ? "No result is wrong."
-                     : "SOME RESULTS ARE WRONG. Please send us this report.")
+                     : "SOME RESULTS ARE WRONG. Please report that, with these lines.")
             << (advice.empty() ? "" : " The NVIDIA GPU was not checked: see above.") << std::endl;
+  if (!std::cout) throw error("the report could not be written");
   return fine ? 0 : 1;
 }
 

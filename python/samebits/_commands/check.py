@@ -1,4 +1,4 @@
-"""Checks the CPU and each OpenCL device, and prints a report that you can send us."""
+"""Check the CPU and each OpenCL device, and print a report to go with a bug report."""
 
 from __future__ import annotations
 

@@ -12,7 +12,11 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Iterator
 
-import torch
+try:
+    import torch
+except ModuleNotFoundError as fault:
+    advice = "samebits.torch needs PyTorch; run pip install 'samebits[torch]'"
+    raise ModuleNotFoundError(advice, name=fault.name) from fault
 
 from .. import _backends
 from .._errors import bad_type

@@ -26,13 +26,14 @@ inline constexpr attention_arithmetic arithmetic_of_attention{
     &op_for<deferred<ops::elementary<"tanh", math::tanh_quick, math::tanh_slow>, W>>,
     folds::max<W>::value};
 
+inline constexpr op attention_arithmetic{.name = "attention", .result = dtype::f32};
+
 /// It is a template so that only its users need the backends' part.
 template <std::same_as<attention_job> Job>
 node_ptr make_attention_routine(const Job& job, const shape& result,
                                 std::vector<node_ptr> operands) {
-  static constexpr op arithmetic{.name = "attention", .result = dtype::f32};
-  return make_node(routine_node{job, &attention_on_cpu, &write_attention, &arithmetic}, dtype::f32,
-                   result, std::move(operands));
+  return make_node(routine_node{job, &attention_on_cpu, &write_attention, &attention_arithmetic},
+                   dtype::f32, result, std::move(operands));
 }
 
 /// The last axis but two counts the heads.

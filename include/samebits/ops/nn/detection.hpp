@@ -36,6 +36,9 @@ struct suppression_options {
 
 namespace detail {
 
+inline constexpr op region_arithmetic{.name = "roi_align", .result = dtype::f32};
+inline constexpr op suppression_arithmetic{.name = "non_max_suppression", .result = dtype::s64};
+
 inline void check_regions(const shape& x, const shape& regions, const shape& images,
                           const roi_align_options& options) {
   constexpr std::string_view who = "roi_align";
@@ -72,10 +75,9 @@ expr<W> aligned_regions(const expr<W>& x, const expr<W>& regions, const I& image
           ? full<W>(bin.shape(), options.sampling_ratio)
           : where(bin > 0, minimum(ceil(bin), pair(2 * x.shape()[2] + 2, 2 * x.shape()[3] + 2)), 0);
 
-  static constexpr op arithmetic{.name = "roi_align", .result = dtype::f32};
   const expr<W> pooled(make_node(
       routine_node{region_job{options.maximum, options.sampling_ratio},
-                   &host_regions<deferred<void, W>>, &write_regions, &arithmetic},
+                   &host_regions<deferred<void, W>>, &write_regions, &region_arithmetic},
       dtype::f32, to,
       {x.untyped(),
        checked_positions("roi_align", images, x.shape()[0], as_dtype<std::int64_t>).untyped(),
@@ -111,10 +113,9 @@ expr<std::int64_t> chosen_boxes(const expr<W>& boxes, const expr<W>& scores,
   const expr<bool> is_eligible =
       options.score_threshold ? sorted > *options.score_threshold : !isnan(sorted);
 
-  static constexpr op arithmetic{.name = who, .result = dtype::s64};
   const expr<index> lists(make_node(
       routine_node{suppression_job{}, &host_suppression<deferred<void, W>>, &write_suppression,
-                   &arithmetic},
+                   &suppression_arithmetic},
       dtype::s64, {to[0] * to[1], to[2]},
       {reshape(sorted_boxes, {-1, n, 4}).untyped(), reshape(is_eligible, {-1, n}).untyped(),
        constant<W>(options.iou_threshold).untyped()}));

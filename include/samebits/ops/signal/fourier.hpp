@@ -21,6 +21,8 @@ SAMEBITS_RULE(fourier, x == any_dtype::of<float>(),
 
 namespace detail {
 
+inline constexpr op fourier_arithmetic{.name = "fft", .result = dtype::f32};
+
 /// The real or the imaginary part of exp(-2 pi i k / n).
 template <bool IsImaginary>
 struct root_part : flush_proof {
@@ -89,10 +91,10 @@ class fourier_transform {
   };
 
   static expr<T> by_stages(const fourier_job& job, const expr<T>& x, const shape& to) {
-    static constexpr op arithmetic{.name = "fft", .result = dtype::f32};
     using loops = host_fourier<deferred<complex_lanes<16>, T>>;
-    return expr<T>(make_node(routine_node{job, &loops::prepare, &write_fourier, &arithmetic},
-                             dtype::f32, to, {x.untyped()}));
+    return expr<T>(
+        make_node(routine_node{job, &loops::prepare, &write_fourier, &fourier_arithmetic},
+                  dtype::f32, to, {x.untyped()}));
   }
 
   static complex as_whole_lines(const fourier_job& job, const expr<T>& x) {

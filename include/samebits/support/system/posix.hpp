@@ -65,7 +65,7 @@ inline void restore(const float_state& saved) { std::fesetenv(&saved); }
 
 /// Where programs keep what they can make again. It is empty if the user has no such folder.
 inline std::filesystem::path users_caches() {
-  const std::filesystem::path chosen = variable("XDG_CACHE_HOME").value_or("");
+  std::filesystem::path chosen = variable("XDG_CACHE_HOME").value_or("");
   if (chosen.is_absolute()) return chosen;
   const std::filesystem::path home = variable("HOME").value_or("");
   return home.empty() ? home : home / ".cache";
