@@ -26,13 +26,13 @@ inline constexpr attention_arithmetic arithmetic_of_attention{
     &op_for<deferred<ops::elementary<"tanh", math::tanh_quick, math::tanh_slow>, W>>,
     folds::max<W>::value};
 
-inline constexpr op attention_arithmetic{.name = "attention", .result = dtype::f32};
+inline constexpr op attention_in_float{.name = "attention", .result = dtype::f32};
 
 /// It is a template so that only its users need the backends' part.
 template <std::same_as<attention_job> Job>
 node_ptr make_attention_routine(const Job& job, const shape& result,
                                 std::vector<node_ptr> operands) {
-  return make_node(routine_node{job, &attention_on_cpu, &write_attention, &attention_arithmetic},
+  return make_node(routine_node{job, &attention_on_cpu, &write_attention, &attention_in_float},
                    dtype::f32, result, std::move(operands));
 }
 
