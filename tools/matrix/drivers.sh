@@ -31,9 +31,16 @@ with_tag() {
   done
 }
 
+on_other_paths() {
+  all_exact "${check[@]}" --other-paths --mode flush-to-zero
+  all_exact "${check[@]}" --flushing
+}
+
 # All of the ordinary build's tests, with the driver's optimizer.
 leg_slow() {
   SAMEBITS_BUILD_DIR=$build flock "$build/matrix/lock" "$root/dev" test --all
+  choose_devices "Portable Computing Language"
+  on_other_paths
 }
 
 leg_pocl() {
@@ -45,8 +52,7 @@ leg_pocl() {
   rm -rf "$POCL_CACHE_DIR"
   LOCPATH=$PWD/locales all_exact "${check[@]}" --locale de_DE.UTF-8 --mode upward
   in_every_mode all_exact "${check[@]}"
-  all_exact "${check[@]}" --other-paths --mode flush-to-zero
-  all_exact "${check[@]}" --flushing
+  POCL_EXTRA_BUILD_FLAGS=-cl-opt-disable on_other_paths
   LOCPATH=$PWD/locales in_every_mode "${check[@]}" --only reference --locale de_DE.UTF-8
 }
 
