@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "../options.hpp"
 #include "caller.hpp"
 #include "host.hpp"
 #include "subject.hpp"
@@ -38,16 +39,11 @@ struct settings {
 /// Modes and locales take effect at once.
 inline settings apply_options(const std::vector<std::string>& arguments) {
   settings result;
-  for (auto next = arguments.begin(); next != arguments.end();) {
-    const std::string& argument = *next++;
-    const std::string option = argument.substr(0, argument.find('='));
-    const auto value = [&] {
-      if (option != argument) return argument.substr(option.size() + 1);
-      if (next == arguments.end()) detail::fail(option, "a value is missing");
-      return *next++;
-    };
+  for (tools::option_reader words(arguments); words.next();) {
+    const std::string argument = words.argument();
+    const std::string option = words.option();
     if (option == "--only") {
-      result.only = value();
+      result.only = words.value();
     } else if (argument == "--no-speed") {
       result.speed = false;
     } else if (argument == "--other-paths") {
@@ -55,11 +51,11 @@ inline settings apply_options(const std::vector<std::string>& arguments) {
     } else if (argument == "--flushing") {
       result.on_devices.flushing = true;
     } else if (option == "--multipliers") {
-      result.on_devices.multipliers = detail::multipliers_named(option, value());
+      result.on_devices.multipliers = detail::multipliers_named(option, words.value());
     } else if (option == "--mode") {
-      set_float_mode(value());
+      set_float_mode(words.value());
     } else if (option == "--locale") {
-      set_locale(value());
+      set_locale(words.value());
     } else {
       detail::fail(argument, "there is no such option; see --help");
     }

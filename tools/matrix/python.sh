@@ -42,6 +42,17 @@ leg_python() {
   POCL_EXTRA_BUILD_FLAGS=-cl-opt-disable python_tests venv/bin/python "${quick_pytorch_tests[@]}"
 }
 
+# The package is built whole, as a user's pip does it.
+leg_git_url() {
+  rm -rf repository wheel venv
+  repository_of .gitignore CMakeLists.txt README.md pyproject.toml cmake include python src tools
+  python3 -m venv venv
+  venv/bin/pip wheel --quiet --no-deps --no-cache-dir -w wheel "git+file://$PWD/repository"
+  rm -rf repository
+  venv/bin/pip install --quiet wheel/*.whl
+  venv/bin/python -c 'import samebits as sb; assert sb.cpu().item(sb.arange(4).sum()) == 6'
+}
+
 # Makes the package in `dist` with this function of tools/wheel.sh, and goes to a folder outside the
 # checkout. Its `conda` gets the remaining arguments.
 package_and_leave() {

@@ -23,7 +23,8 @@ source "$root/tools/matrix/python.sh"
 # The longest first, so that the cores finish together.
 ci_legs=(pocl python release aarch64 clang llm_fuzz onnx unused oracle fast_math kinds nvidia)
 other_legs=(sanitizers newest slow torch_newest torch_oldest wheel sdist models torch intel oclgrind
-  windows libcxx macos headers packaging rusticl arm32 older_x86 optimized fuzz threads amd bench)
+  windows libcxx macos headers packaging git_url rusticl arm32 older_x86 optimized fuzz threads amd
+  bench)
 
 # The Debian packages of each leg, beyond the library's own.
 declare -A leg_packages=(
@@ -38,6 +39,7 @@ declare -A leg_packages=(
   [sdist]="git libboost-tools-dev python3-venv" [torch_newest]="python3-dev python3-venv"
   [windows]="g++-mingw-w64-x86-64-posix libz-mingw-w64-dev wine64 python3-venv"
   [libcxx]="clang libc++-dev libc++abi-dev python3-venv" [macos]=python3-venv
+  [git_url]="git python3-dev python3-venv"
   [nvidia]=clang [older_x86]=qemu-user [llm_fuzz]="clang libclang-rt-dev"
 )
 

@@ -54,8 +54,9 @@ print(hub.snapshot_download("HuggingFaceTB/SmolLM2-135M-Instruct",
 
 leg_libcxx() {
   build_programs -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_CXX_FLAGS=-stdlib=libc++
-  programs/tools/check/samebits-check --no-speed | tee report
-  grep -c '^No result is wrong' report
+  local check=(programs/tools/check/samebits-check --no-speed)
+  "${check[@]}" --only reference
+  all_exact "${check[@]}" --only "Portable Computing Language"
   python3 -m venv venv
   install_onnx venv/bin/python pytest
   export SAMEBITS_RUN=$PWD/programs/tools/run/samebits-run

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "../options.hpp"
 #include "samebits/core/policies.hpp"
 #include "samebits/support/paths.hpp"
 
@@ -58,18 +59,14 @@ inline std::uint64_t whole_number(std::string_view option, std::string_view text
   return value;
 }
 
-/// An option's value follows it, or an equals sign.
 inline settings read_settings(const std::vector<std::string>& arguments) {
   settings result;
-  for (auto next = arguments.begin(); next != arguments.end();) {
-    const std::string& argument = *next++;
-    const std::string option = argument.substr(0, argument.find('='));
+  for (tools::option_reader words(arguments); words.next();) {
+    const std::string argument = words.argument();
+    const std::string option = words.option();
     const auto value = [&] {
-      const bool is_joined = option != argument;
-      std::string text = is_joined                 ? argument.substr(option.size() + 1)
-                         : next != arguments.end() ? *next++
-                                                   : "";
-      if (text.empty()) detail::fail(option, "a value is missing");
+      std::string text = words.value();
+      if (text.empty()) tools::option_reader::refuse_missing_value(option);
       return text;
     };
     if (!argument.starts_with('-') && result.model.empty()) {

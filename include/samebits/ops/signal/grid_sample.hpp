@@ -21,8 +21,7 @@ enum class grid_padding : std::uint8_t { zeros, border, reflection };
 struct grid_sample_options {
   interpolation mode = interpolation::linear;
   grid_padding padding = grid_padding::zeros;
-  bool align_corners =
-      false;  ///< -1 and 1 are the centres of the end pixels, not their farthest edges.
+  bool align_corners = false;  ///< -1 and 1 are the centres of the end pixels, not their far edges.
 };
 
 namespace detail {
