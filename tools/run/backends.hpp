@@ -40,13 +40,9 @@ inline std::unique_ptr<const backend> backend_named(const std::optional<std::str
   const std::string name = option.value_or(variable != nullptr ? variable : "");
   if (name == "cpu") return std::make_unique<cpu>(cpu::options{.threads = 0});
   if (name == "oracle") return std::make_unique<oracle>();
-  if (detail::all_devices().empty()) {
-    const std::string_view advice = detail::missing_gpu_advice({});
-    throw error(format("no OpenCL device was found; {}",
-                       advice.empty() ? "install a driver, or use --device cpu" : advice));
-  }
+  const auto all = detail::some_devices("install a driver, or use --device cpu");
   const auto device =
-      option ? detail::best_device_named(name.c_str(), "--device") : detail::best_device();
+      option ? detail::best_device_named(name.c_str(), "--device", all) : detail::best_device();
   return std::make_unique<opencl>(
       device,
       opencl::options{.cache_dir = detail::users_cache_directory(), .on_build = build_progress()});

@@ -1,11 +1,8 @@
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
 #include <filesystem>
 #include <string_view>
 #include <system_error>
-#include <utility>
 
 #include "samebits/core/error.hpp"
 #include "samebits/support/system.hpp"
@@ -23,10 +20,7 @@ class mapped_file {
     if (fault) throw error(fault.message());
     if (fs::is_directory(kind)) throw error("it is a folder");
     if (!fs::is_regular_file(kind)) throw error("it is not a regular file");
-    const std::uintmax_t size = fs::file_size(path, fault);
-    if (fault) throw error(fault.message());
-    if (!std::in_range<std::ptrdiff_t>(size)) throw error("it is too large for this host");
-    if (size > 0) bytes_ = os::map(path, static_cast<std::size_t>(size), fault);
+    bytes_ = os::map(path, fault);
     if (fault) throw error(fault.message());
   }
 

@@ -43,18 +43,22 @@ inline std::vector<compute::device> all_devices() {
   return devices;
 }
 
+/// Fails if there is none, and then suggests `remedy` unless a GPU lacks only its driver's entry.
+inline std::vector<compute::device> some_devices(
+    std::string_view remedy = "install a driver, such as PoCL for the CPU") {
+  std::vector<compute::device> devices = all_devices();
+  if (!devices.empty()) return devices;
+  const std::string_view advice = missing_gpu_advice(devices);
+  fail("opencl", "no OpenCL device was found; {}", advice.empty() ? remedy : advice);
+}
+
 /// The strongest of the devices that can do the most, among those with `wanted` in their name or
 /// their platform's, unless that is null. "cpu" also matches every device that is one. `setting` is
 /// how the user said so.
-inline compute::device best_device_named(const char* wanted, std::string_view setting) {
-  std::vector<compute::device> devices = all_devices();
-  if (devices.empty()) {
-    const std::string_view advice = missing_gpu_advice(devices);
-    fail("opencl", "no OpenCL device was found; {}",
-         advice.empty() ? "install a driver, such as PoCL for the CPU" : advice);
-  }
+inline compute::device best_device_named(const char* wanted, std::string_view setting,
+                                         const std::vector<compute::device>& all = some_devices()) {
+  std::vector<compute::device> devices = all;
   if (wanted != nullptr) {
-    const std::string_view advice = missing_gpu_advice(devices);
     std::vector<std::string> names;
     std::erase_if(devices, [&](const compute::device& device) {
       names.push_back(format("{} ({})", device.name(), device.platform().name()));
@@ -63,6 +67,7 @@ inline compute::device best_device_named(const char* wanted, std::string_view se
              !boost::icontains(names.back(), wanted, std::locale::classic());
     });
     if (devices.empty()) {
+      const std::string_view advice = missing_gpu_advice(all);
       fail("opencl", "{}={} matches none of: {}{}{}", setting, wanted, join(names, "; "),
            advice.empty() ? "" : ". Also, ", advice);
     }
@@ -82,10 +87,11 @@ inline compute::device best_device_named(const char* wanted, std::string_view se
 /// If nothing is named and that leaves a GPU idle, it says so on the standard error, once.
 inline compute::device best_device() {
   const char* const wanted = std::getenv("SAMEBITS_DEVICE");
-  compute::device best = best_device_named(wanted, "SAMEBITS_DEVICE");
+  const std::vector<compute::device> all = some_devices();
+  compute::device best = best_device_named(wanted, "SAMEBITS_DEVICE", all);
   static std::atomic<bool> has_looked = false;
   if (wanted != nullptr || has_looked.exchange(true)) return best;
-  if (const std::string_view advice = missing_gpu_advice(all_devices()); !advice.empty())
+  if (const std::string_view advice = missing_gpu_advice(all); !advice.empty())
     std::fputs(format("samebits: using {}, though {}\n", best.name(), advice).c_str(), stderr);
   return best;
 }

@@ -42,6 +42,12 @@ TEST_CASE("take follows NumPy along every axis") {
         both_shapes);
 }
 
+TEST_CASE("every entry of a table of bytes is found, in vectors and after the last of them") {
+  const auto table = host::noise<u8>({256});
+  const auto picks = generate<u8>({1285}, [](s64 i) { return i % 257 * 7; });
+  check({{"a table", sb::take(table, picks, 0), by_formula(table, picks, 256, 1, {1285})}});
+}
+
 TEST_CASE("pixels of bytes are gathered whole, up to the tensor's last byte", "[small]") {
   for (const s64 channels : {2, 3, 4}) {
     for (const s64 pixels : {2, 5}) {

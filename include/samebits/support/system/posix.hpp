@@ -17,6 +17,7 @@
 #include <string>
 #include <string_view>
 #include <system_error>
+#include <utility>
 
 // What Linux and macOS have in common.
 
@@ -80,14 +81,22 @@ inline std::filesystem::path resolved(const std::filesystem::path& path, std::er
   return std::filesystem::weakly_canonical(path, fault);
 }
 
-/// Maps the `size` bytes of a regular file, which are more than none, for reading.
-inline std::string_view map(const std::filesystem::path& path, std::size_t size,
-                            std::error_code& fault) {
+/// Maps a regular file for reading. The size is that of the file that was opened, since another may
+/// take its name at any time.
+inline std::string_view map(const std::filesystem::path& path, std::error_code& fault) {
   const int file = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-  void* const start = file < 0 ? MAP_FAILED : mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file, 0);
-  if (start == MAP_FAILED) fault.assign(errno, std::generic_category());
+  std::string_view bytes;
+  if (struct stat facts{}; file < 0 || fstat(file, &facts) != 0) {
+    fault.assign(errno, std::generic_category());
+  } else if (!std::in_range<std::ptrdiff_t>(facts.st_size)) {
+    fault = std::make_error_code(std::errc::file_too_large);
+  } else if (const auto size = static_cast<std::size_t>(facts.st_size); size > 0) {
+    void* const start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file, 0);
+    if (start == MAP_FAILED) fault.assign(errno, std::generic_category());
+    if (start != MAP_FAILED) bytes = {static_cast<const char*>(start), size};
+  }
   if (file >= 0) close(file);
-  return fault ? std::string_view() : std::string_view(static_cast<const char*>(start), size);
+  return bytes;
 }
 
 inline void unmap(std::string_view bytes) { munmap(const_cast<char*>(bytes.data()), bytes.size()); }

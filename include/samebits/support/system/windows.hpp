@@ -143,10 +143,13 @@ inline std::filesystem::path resolved(const std::filesystem::path& path, std::er
   return name.erase(0, 4);
 }
 
-inline std::string_view map(const std::filesystem::path& path, std::size_t size,
-                            std::error_code& fault) {
+inline std::string_view map(const std::filesystem::path& path, std::error_code& fault) {
   const handle file = open(path, winapi::GENERIC_READ_, fault);
   if (!file) return {};
+  winapi::LARGE_INTEGER_ length{};
+  if (winapi::GetFileSizeEx(file.get(), &length) == 0) fault = last_fault();
+  const auto size = static_cast<std::size_t>(length.QuadPart);
+  if (size == 0) return {};
   const handle mapping =
       owned(winapi::create_file_mapping(file.get(), nullptr, winapi::PAGE_READONLY_, 0, 0,
                                         static_cast<const wchar_t*>(nullptr)),
