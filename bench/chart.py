@@ -5,8 +5,8 @@ from html import escape
 Groups = dict[str, dict[str, float]]  # By the name of a group, and then by that of a bar.
 
 COLOURS = ["#0b6bcb", "#b8b8b8", "#e69f00", "#009e73", "#cc79a7", "#555555", "#56b4e9", "#d55e00"]
-BAR, GAP, TOP = 11, 8, 62  # In pixels, like all sizes here.
-LONGEST_BAR, FIGURE, LETTER = 200, 45, 6.2
+BAR, GAP, TOP, LEGEND = 11, 8, 38, 24  # In pixels, like all sizes here.
+LONGEST_BAR, FIGURE, LETTER = 200, 45, 6.6
 MOST_SHOWN = 200  # A longer bar is cut short, and keeps its figure.
 
 
@@ -23,15 +23,17 @@ def draw(title: str, groups: Groups) -> str:
     colours = dict(zip(dict.fromkeys(name for bars in groups.values() for name in bars), COLOURS))
     parts = [text(10, 20, title, 'font-size="15"')]
     x = 10.0
-    for name, colour in colours.items():
+    has_legend = len(colours) > 1
+    for name, colour in colours.items() if has_legend else ():
         parts += [bar(x, 34, BAR, colour), text(x + 16, 43, name)]
         x += 36 + LETTER * len(name)
 
-    label = 16 + LETTER * max(map(len, groups), default=0)
+    label = 20 + LETTER * max(map(len, groups), default=0)
     column_width = label + LONGEST_BAR + FIGURE
     shares = [share for bars in groups.values() for share in bars.values()]
     scale = LONGEST_BAR / min(max([100.0, *shares]), MOST_SHOWN)
-    bottoms = [TOP, TOP]
+    top = TOP + LEGEND * has_legend
+    bottoms = [top, top]
     for i, (group, bars) in enumerate(groups.items()):
         column = int(2 * i >= len(groups))
         left = column_width * column + label
@@ -51,5 +53,5 @@ def draw(title: str, groups: Groups) -> str:
     ]
     for column, bottom in enumerate(bottoms):
         x = column_width * column + label + 100 * scale
-        head.append(f'<path d="M{x:.0f} {TOP - 4}V{bottom - 4}" stroke="#ccc"/>')
+        head.append(f'<path d="M{x:.0f} {top - 4}V{bottom - 4}" stroke="#ccc"/>')
     return "\n".join([*head, *parts, "</svg>\n"])

@@ -4,6 +4,7 @@ Usage: figures.py RESULTS_FILE OUTPUT_FOLDER
 """
 
 import json
+import os
 import re
 import sys
 from collections.abc import Callable
@@ -26,6 +27,15 @@ def beside_peers(name: str, rows: Rows) -> dict[str, float]:
     return {"samebits": rows[name]["share"], **peers} if peers and "PyTorch" not in peers else {}
 
 
+def both_beside_peers(name: str, rows: Rows) -> dict[str, float]:
+    """All are shares of the same copy."""
+    row = rows[name]
+    times = {"sb::cpu": rows.get(f"cpu/{name}", {}).get("us"), "PoCL": row["us"]}
+    times |= {peer["peer"]: peer["us"] for peer in row["peers"]}
+    shares = {way: row["share"] * row["us"] / us for way, us in times.items() if us}
+    return shares if row["peers"] else {}
+
+
 def share_of_peer(name: str, rows: Rows) -> dict[str, float]:
     return {"samebits": 100 * peer["us"] / rows[name]["us"] for peer in rows[name]["peers"][:1]}
 
@@ -40,15 +50,15 @@ ROUTINES = "take|cumsum|scatter|bincount|sort|top_k|resize|fft|random"
 
 # A file, what its bars are shares of, the pattern of its rows, and each row's bars.
 ON_A_GPU: list[tuple[str, str, str, Bars]] = [
-    ("chart", "a copy", "(?!job/|matmul|conv|depthwise|attention)", beside_peers),
+    ("operators", "a copy", "(?!job/|matmul|conv|depthwise|attention)", beside_peers),
     ("products", "the vendor's", "(?!matmul/fixed16)(matmul|conv|depthwise|atten)", share_of_peer),
     ("fixed16", "cuBLAS's in TF32", "matmul/fixed16/", share_of_peer),
     ("elementary", "a copy", "(elementary|double)/[a-z0-9]+$", own_share),
     ("routines", "PyTorch's", f"({ROUTINES})/", share_of_peer),
-    ("flushing", "the usual", "flushing/", own_share),
+    ("flushing", "a copy, or a product's usual speed", "flushing/", own_share),
 ]
 ON_A_CPU: list[tuple[str, str, str, Bars]] = [
-    ("chart", "a copy", "(?!matmul|conv)", beside_peers),
+    ("cpu_operators", "a copy", "(?!matmul|conv)", both_beside_peers),
     ("cpu_matmul", "OpenBLAS's, or oneDNN's for int8", "matmul/(?!fixed16)", on_both_backends),
     ("cpu_conv", "oneDNN's", "conv/", on_both_backends),
     ("camera", "OpenCV's", "camera/", on_both_backends),
@@ -56,12 +66,15 @@ ON_A_CPU: list[tuple[str, str, str, Bars]] = [
 
 
 def write_charts(folder: Path, device: str, rows: Rows) -> None:
+    is_gpu = "NVIDIA" in device
     timed = [name for name, row in rows.items() if "share" in row and not name.startswith("cpu/")]
-    for file, baseline, pattern, bars_of in ON_A_GPU if "NVIDIA" in device else ON_A_CPU:
+    for file, baseline, pattern, bars_of in ON_A_GPU if is_gpu else ON_A_CPU:
         groups = {name: bars_of(name, rows) for name in timed if re.match(pattern, name)}
-        if groups := {name: bars for name, bars in groups.items() if bars}:
-            title = f"Speed as a share of {baseline}, on {device}"
-            (folder / f"{file}.svg").write_text(draw(title, groups))
+        if names := [name for name, bars in groups.items() if bars]:
+            shared = re.sub("[^/]*$", "", os.path.commonprefix(names))
+            title = f"Speed as a share of {baseline}, on {device if is_gpu else 'the CPU'}"
+            chart = draw(title, {name.removeprefix(shared): groups[name] for name in names})
+            (folder / f"{file}.svg").write_text(chart)
 
 
 if __name__ == "__main__":
