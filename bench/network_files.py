@@ -76,6 +76,7 @@ def exported(name: str, batch: int, folder: Path) -> Network:
         torch.onnx.export(
             seeded(name, "eager"), (x,), network.file, input_names=["x"], dynamo=False
         )
+        torch.backends.mha.set_fastpath_enabled(True)
     return network
 
 
