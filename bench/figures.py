@@ -29,11 +29,10 @@ def beside_peers(name: str, rows: Rows) -> dict[str, float]:
 
 def both_beside_peers(name: str, rows: Rows) -> dict[str, float]:
     """All are shares of the same copy."""
-    row = rows[name]
-    times = {"sb::cpu": rows.get(f"cpu/{name}", {}).get("us"), "PoCL": row["us"]}
-    times |= {peer["peer"]: peer["us"] for peer in row["peers"]}
-    shares = {way: row["share"] * row["us"] / us for way, us in times.items() if us}
-    return shares if row["peers"] else {}
+    row, on_cpu = rows[name], rows.get(f"cpu/{name}", {})
+    ours = {"sb::cpu": row["share"] * row["us"] / on_cpu["us"]} if "us" in on_cpu else {}
+    peers = {peer["peer"]: peer["share"] for peer in row["peers"]}
+    return {**ours, "PoCL": row["share"], **peers} if peers else {}
 
 
 def share_of_peer(name: str, rows: Rows) -> dict[str, float]:
