@@ -52,7 +52,10 @@ print(hub.snapshot_download("HuggingFaceTB/SmolLM2-135M-Instruct",
   "$@" "$folder" "${prompt[@]}" | diff --strip-trailing-cr here -
 }
 
+# On PoCL alone: Mesa's Clover throws one of libstdc++'s exceptions as it loads, and libc++abi
+# crashes in destroying that.
 leg_libcxx() {
+  export OCL_ICD_VENDORS=pocl.icd
   build_programs -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_CXX_FLAGS=-stdlib=libc++
   local check=(programs/tools/check/samebits-check --no-speed)
   "${check[@]}" --only reference
